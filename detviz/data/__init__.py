@@ -1,0 +1,1 @@
+"""Column tables of images, classes and boxes; the readers that fill them; joining two sides."""

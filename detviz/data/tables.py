@@ -1,0 +1,91 @@
+"""The column tables that every reader fills and everything else reads."""
+
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+__all__ = ["Boxes", "Classes", "Images", "Paired"]
+
+
+@dataclass(frozen=True, eq=False)
+class Images:
+    """One row per image. A column that the source does not state is None."""
+
+    size: NDArray[np.float64]  # (n, 2), width and height in pixels; NaN where unknown
+    id: NDArray[Any] | None = None  # int64, or str objects
+    file_name: NDArray[np.object_] | None = None
+    fields: dict[str, NDArray[np.object_]] = field(default_factory=dict)  # anything else; None where absent
+
+    def __len__(self) -> int:
+        return len(self.size)
+
+    def take(self, rows: NDArray[Any]) -> "Images":
+        return Images(
+            size=self.size[rows],
+            id=None if self.id is None else self.id[rows],
+            file_name=None if self.file_name is None else self.file_name[rows],
+            fields={name: column[rows] for name, column in self.fields.items()},
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """One row per class, known by id, by name or by both."""
+
+    id: NDArray[Any] | None = None
+    name: NDArray[np.object_] | None = None
+
+    def __len__(self) -> int:
+        return next((len(column) for column in (self.id, self.name) if column is not None), 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Boxes:
+    """One row per ground-truth object or per prediction. A column that the source does not state is None."""
+
+    image: NDArray[np.int32]  # row in the image table
+    label: NDArray[np.int32]  # row in the class table
+    xywh: NDArray[np.float64]  # (n, 4), C-contiguous; left, top, width and height in pixels
+    score: NDArray[np.float64] | None = None
+    id: NDArray[Any] | None = None
+    area: NDArray[np.float64] | None = None  # what COCO's size ranges use, where it is not the box's area
+    crowd: NDArray[np.bool_] | None = None  # an ignored region that any number of predictions may match
+    ignore: NDArray[np.bool_] | None = None  # objects: never counted; predictions: not counted if unmatched
+    shape: NDArray[np.object_] | None = None  # a mask or keypoints, for geometries other than the box
+
+    def __len__(self) -> int:
+        return len(self.image)
+
+    def take(self, rows: NDArray[np.integer]) -> Self:
+        columns = {column.name: getattr(self, column.name) for column in fields(self)}
+        taken = {name: values.take(rows, axis=0) for name, values in columns.items() if values is not None}
+        return replace(self, **taken)
+
+    @property
+    def box_area(self) -> NDArray[np.float64]:
+        return self.xywh[:, 2] * self.xywh[:, 3]
+
+
+@dataclass(frozen=True, eq=False)
+class Paired:
+    """Ground truth and predictions over one image table and one class table.
+
+    Images are in COCO's ranking order. Boxes are in the order of their source, and nothing here shares
+    memory with what the user passed in.
+    """
+
+    images: Images
+    image_ids: NDArray[Any]  # the ground truth's ids, or its file stems where it has none
+    class_names: NDArray[np.object_]  # unique; the ground truth's classes, then those only predicted
+    truth_classes: int  # how many of the names are the ground truth's
+    objects: Boxes  # always with ids: the source's, or else positions in it
+    predictions: Boxes  # always with scores, and with ids as above
+    tags: dict[str, pd.Categorical] = field(default_factory=dict)  # per image
+    split_by: tuple[str, ...] = ()  # the tags that become scopes
+    image_folder: Path | None = None
+    name: str = "ground truth"  # of the data set, for display
+    notices: tuple[str, ...] = ()
