@@ -24,8 +24,17 @@ __all__ = [
 ]
 
 # Names load on first use, so that `import detviz` and `detviz --help` are instant.
-_SUBPACKAGES = {"demo", "pose"}
+_SUBPACKAGES = {"demo", "pose", "rasters", "review"}
 _HOMES = {
+    "Comparison": "results.comparison",
+    "ComparisonWidget": "widgets.comparison",
+    "History": "results.history",
+    "Revision": "results.revision",
+    "RevisionWidget": "widgets.revision",
+    "aggregate": "results.aggregate",
+    "compare": "results.comparison",
+    "compare_revisions": "results.revision",
+    "load": "results.storage",
     "Dataset": "data.dataset",
     "Report": "results.report",
     "ReportWidget": "widgets.report",

@@ -1,0 +1,137 @@
+"""Everything about an evaluation that no threshold changes: the sort, the overlaps and the cap."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detviz.analysis.caching import cached
+from detviz.analysis.settings import OVERLAP_FLOOR, Settings
+from detviz.data.tables import Paired
+from detviz.engine.compiled import in_parallel
+from detviz.engine.matcher import COCO_THRESHOLDS, Matches, match
+from detviz.engine.ordering import by_descending_score, by_image_then_score, grouped, places_in_image
+from detviz.engine.overlaps import Overlaps
+from detviz.engine.pairs import find_pairs
+from detviz.engine.precision import ClassOrder, ClassScores, Ranking
+
+__all__ = ["COCO_CAP", "Matching", "Pass"]
+
+COCO_CAP = 100  # predictions per image and class
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    """One run of the matcher, ranked, with the objects that it is scored against."""
+
+    candidates: Overlaps
+    matches: Matches
+    ranking: Ranking
+    object_image: NDArray[np.int32]
+    object_label: NDArray[np.int32]
+
+    def support(self, weights: NDArray[np.int32]) -> NDArray[np.float64]:
+        classes = len(self.ranking.order.start) - 1
+        return np.bincount(self.object_label, weights[self.object_image], classes).astype(np.float64)
+
+    def score(self, weights: NDArray[np.int32]) -> ClassScores:
+        """AP by class and threshold, with image `i` counted `weights[i]` times."""
+        return self.ranking.score(weights, self.support(weights))
+
+
+class Matching:
+    """Objects sorted by image, and predictions by image and then score. Every row number refers to these."""
+
+    def __init__(self, paired: Paired, settings: Settings) -> None:
+        assert paired.predictions.score is not None
+        self.settings = settings
+        self.images, self.classes = len(paired.images), len(paired.class_names)
+        self.objects = paired.objects.take(grouped(paired.objects.image, self.images)[0])
+        self.predictions = paired.predictions.take(
+            by_image_then_score(paired.predictions.image, paired.predictions.score, self.images)
+        )
+        self.paired = replace(paired, objects=self.objects, predictions=self.predictions)
+        assert self.predictions.score is not None
+        self.score = self.predictions.score
+
+        self.crowd = _or_false(self.objects.crowd, len(self.objects))
+        self.regular = ~(self.crowd | _or_false(self.objects.ignore, len(self.objects)))  # objects that count
+        self.excused = _or_false(self.predictions.ignore, len(self.predictions))  # not false if unmatched
+
+        # The sort needs one thread and the pair finder scales, so they share the cores.
+        _, self.overlaps = in_parallel(lambda step: step(), [self._rank, self._find_overlaps])
+        self.same_class = (
+            self.predictions.label[self.overlaps.query] == self.objects.label[self.overlaps.target]
+        )
+        self.place_in_class = places_in_image(self.predictions.image, self.predictions.label, self.classes)
+        self.cap = self._settle_cap()
+        self.kept = self._within_cap()
+
+    def _rank(self) -> None:
+        self.by_score = by_descending_score(self.score)
+        self.by_class = ClassOrder.of(
+            self.by_score, self.predictions.label, self.predictions.image, self.classes
+        )
+
+    def _find_overlaps(self) -> Overlaps:
+        predictions, objects = self.predictions, self.objects
+        return find_pairs(
+            predictions.xywh,
+            predictions.image,
+            objects.xywh,
+            objects.image,
+            floor=OVERLAP_FLOOR,
+            crowd=self.crowd,
+        )
+
+    def _settle_cap(self) -> int | str | None:
+        """A number per image, "coco" for COCO's 100 per image and class, or None."""
+        if self.settings.max_detections != "auto":
+            return self.settings.max_detections
+        image, label = self.objects.image[self.regular], self.objects.label[self.regular]
+        return None if (places_in_image(image, label, self.classes) >= COCO_CAP).any() else "coco"
+
+    def _within_cap(self) -> NDArray[np.bool_]:
+        if self.cap is None:
+            return np.ones(len(self.predictions), bool)
+        if self.cap == "coco":
+            return self.place_in_class < COCO_CAP
+        return places_in_image(self.predictions.image, np.zeros_like(self.predictions.label), 1) < int(
+            self.cap
+        )
+
+    @cached
+    def _same_class_from(self, lowest: float) -> Overlaps:
+        return self.overlaps.where(self.same_class & (self.overlaps.value >= lowest))
+
+    @cached
+    def coco_pass(self) -> Pass:
+        """The pass behind mAP: all sizes, at COCO's ten thresholds."""
+        return self.run(COCO_THRESHOLDS)
+
+    def run(
+        self,
+        thresholds: Any,
+        *,
+        kept: NDArray[np.bool_] | None = None,
+        in_range: tuple[NDArray[np.bool_], NDArray[np.bool_]] | None = None,
+    ) -> Pass:
+        """Match and rank under the cap, or under another prefix `kept`.
+
+        `in_range` marks the objects and the predictions of a size range. By COCO's rule, objects outside it
+        are ignored, and so are predictions outside it that match nothing.
+        """
+        regular = self.regular if in_range is None else self.regular & in_range[0]
+        excused = self.excused if in_range is None else self.excused | ~in_range[1]
+        kept = self.kept if kept is None else kept
+        # One small table of candidates serves every threshold from 0.5 up.
+        candidates = self._same_class_from(0.5 if min(thresholds) >= 0.5 else OVERLAP_FLOOR)
+        matches = match(candidates, thresholds, ignored=~regular, crowd=self.crowd)
+        unmatched = (matches.hit | matches.ignored) ^ np.uint16((1 << matches.lanes) - 1)
+        ranking = Ranking.of(self.by_class, matches.hit * kept, unmatched * (kept & ~excused), matches.lanes)
+        return Pass(candidates, matches, ranking, self.objects.image[regular], self.objects.label[regular])
+
+
+def _or_false(flags: NDArray[np.bool_] | None, rows: int) -> NDArray[np.bool_]:
+    return np.zeros(rows, bool) if flags is None else flags

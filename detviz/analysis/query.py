@@ -1,0 +1,141 @@
+"""Declarative filters over tables whose columns are computed only for the rows asked for.
+
+js/src/data/query.ts gives an exported page the same semantics; both run tests/fixtures/queries.json.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from detviz.errors import unknown_name
+
+__all__ = ["Column", "Condition", "Filter", "LazyTable", "Values", "between", "equals", "select"]
+
+Values = NDArray[Any] | pd.Categorical
+Column = Callable[[NDArray[np.int64]], Values]
+
+
+class Condition(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A column is one of `values`, or lies in [low, high). A missing value meets no condition."""
+
+    column: str
+    values: tuple[Any, ...] | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class Filter(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """The rows of a named table that meet every condition: what a number opens."""
+
+    table: str
+    where: tuple[Condition, ...] = ()
+
+    def narrowed(self, *conditions: Condition) -> "Filter":
+        return Filter(self.table, (*self.where, *conditions))
+
+
+def equals(column: str, *values: Any) -> Condition:
+    return Condition(
+        column, tuple(value.item() if isinstance(value, np.generic) else value for value in values)
+    )
+
+
+def between(column: str, low: float | None, high: float | None = None) -> Condition:
+    return Condition(
+        column, low=None if low is None else float(low), high=None if high is None else float(high)
+    )
+
+
+def select(table: str, **wanted: Any) -> Filter:
+    """A filter by equality; a list stands for any of its values.
+
+    >>> select("objects", outcome=["tp", "fn"]).where
+    (Condition(column='outcome', values=('tp', 'fn'), low=None, high=None),)
+    """
+    listed = {column: value if isinstance(value, list) else [value] for column, value in wanted.items()}
+    return Filter(table, tuple(equals(column, *values) for column, values in listed.items()))
+
+
+@dataclass(frozen=True, eq=False)
+class LazyTable:
+    """Some rows of a table, in some order. The column `row` holds their numbers."""
+
+    name: str  # of one row, and of the index of `frame`
+    rows: NDArray[np.int64]
+    columns: Mapping[str, Column]
+    public: Sequence[str] = ()  # what `frame` returns by default; all columns if empty
+    image_start: NDArray[np.int64] | None = None  # where each image starts, while `rows` are in that order
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, *, name: str = "row", public: Sequence[str] = ()) -> "LazyTable":
+        def column(values: pd.Series) -> Column:
+            array: Any = values.array if isinstance(values.dtype, pd.CategoricalDtype) else values.to_numpy()
+            return lambda rows: array[rows]
+
+        return cls(
+            name, np.arange(len(frame)), {str(key): column(values) for key, values in frame.items()}, public
+        )
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, column: str) -> Values:
+        if column == "row":
+            return self.rows
+        if column not in self.columns:
+            raise unknown_name("column", column, self.columns)
+        return self.columns[column](self.rows)
+
+    def take(self, positions: Any) -> "LazyTable":
+        return replace(self, rows=self.rows[positions], image_start=None)
+
+    def with_columns(self, columns: Mapping[str, Column]) -> "LazyTable":
+        return replace(self, columns={**self.columns, **columns})
+
+    def where(self, conditions: Iterable[Condition]) -> "LazyTable":
+        table = self
+        for condition in conditions:
+            if (
+                condition.column == "image"
+                and table.image_start is not None
+                and len(condition.values or ()) == 1
+            ):
+                # Every tile of a gallery asks for one image, which must not cost a scan.
+                image = (condition.values or ())[0]
+                bounds = np.searchsorted(table.rows, table.image_start[image : image + 2])
+                table = table.take(slice(*bounds))
+            else:
+                table = table.take(_meets(table[condition.column], condition))
+        return table
+
+    def search(self, text: str, columns: Sequence[str]) -> "LazyTable":
+        """Rows in which one of the columns contains the text, whatever its case."""
+        found = np.zeros(len(self), bool)
+        for column in columns:
+            codes, distinct = pd.factorize(self[column])
+            found |= np.array([*(text.lower() in str(value).lower() for value in distinct), False])[codes]
+        return self.take(found)
+
+    def sort(self, column: str, *, descending: bool = False) -> "LazyTable":
+        """A stable sort with missing values last."""
+        values = pd.Series(np.asarray(self[column]))
+        return self.take(values.sort_values(ascending=not descending, kind="stable").index.to_numpy())
+
+    def frame(self, columns: Sequence[str] = ()) -> pd.DataFrame:
+        names = columns or self.public or self.columns
+        return pd.DataFrame({name: self[name] for name in names}, index=pd.Index(self.rows, name=self.name))
+
+
+def _meets(values: Values, condition: Condition) -> NDArray[np.bool_]:
+    if condition.values is None:
+        low, high = condition.low, condition.high
+        numbers = np.asarray(values, float)
+        return (numbers >= (-np.inf if low is None else low)) & (numbers < (np.inf if high is None else high))
+    if isinstance(values, pd.Categorical):
+        return np.append(values.categories.isin(condition.values), False)[values.codes]
+    return pd.Index(values, copy=False).isin(condition.values) & ~pd.isna(values)

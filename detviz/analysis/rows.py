@@ -1,0 +1,170 @@
+"""One row per prediction, per object and per image: the tables that every filter selects from."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from detviz.analysis import traits
+from detviz.analysis.caching import cached
+from detviz.analysis.confusion import FALSE_ALARM, MISSED, confused
+from detviz.analysis.counts import counts_by
+from detviz.analysis.errors import CLASSIFICATION, ERROR_TYPES, diagnose, nearest_objects
+from detviz.analysis.matching import Matching
+from detviz.analysis.misses import MISS_REASONS, explain_misses
+from detviz.analysis.outcomes import OperatingPoint, View
+from detviz.analysis.query import Column, LazyTable
+from detviz.analysis.ratios import rates
+from detviz.analysis.scopes import Scope
+from detviz.data.tables import Boxes
+from detviz.engine.overlaps import Partners
+
+__all__ = ["detection_rows", "image_columns", "image_rows", "object_rows"]
+
+Rows = NDArray[np.int64]
+
+CORNERS = ("x1", "y1", "x2", "y2")
+DETECTION_OUTCOMES = ("tp", "fp", "ignored", "below_confidence", "cut_by_cap")
+OBJECT_OUTCOMES = ("tp", "fn", "ignored")
+VERDICT = ("outcome", "reason", "partner", "iou")
+
+
+def detection_rows(view: View) -> LazyTable:
+    matching, assignment, point = view.matching, view.assignment, view.point
+    true_label = np.append(matching.objects.label, [matching.classes, -1])
+
+    def outcome(rows: Rows) -> NDArray[np.int8]:
+        rules = [~matching.kept[rows], ~point.active[rows], assignment.true[rows], assignment.false[rows]]
+        return np.select(rules, [np.int8(code) for code in (4, 3, 0, 1)], np.int8(2))
+
+    def true_class(rows: Rows) -> NDArray[np.int64]:
+        """The prediction's row in the confusion matrix."""
+        mistaken_for = confused(point).object_of.row[rows]
+        paired = np.where(assignment.true[rows], assignment.object_of.row[rows], mistaken_for)
+        return true_label[np.where(outcome(rows) > 1, -1, np.where(paired < 0, -2, paired))]
+
+    columns = {
+        "prediction_id": _column(matching.predictions.id),
+        "score": _column(matching.score),
+        "outcome": _named(outcome, DETECTION_OUTCOMES),
+        "reason": _named(lambda rows: diagnose(assignment).kind[rows], ERROR_TYPES),
+        "true_class": _named(true_class, [*matching.paired.class_names, FALSE_ALARM]),
+        "matched": lambda rows: np.where(
+            assignment.true[rows] | assignment.false[rows], assignment.true[rows], np.nan
+        ),
+        "size": lambda rows: traits.relative_sizes(matching)[1][rows],
+        **_partner_columns(lambda rows: _objects_behind(point, rows)),
+    }
+    public = ("image_id", "prediction_id", "class", "score", *CORNERS, *VERDICT, "true_class", "size")
+    return _box_table("detection", view, "predictions", columns, public)
+
+
+def object_rows(view: View) -> LazyTable:
+    matching, point = view.matching, view.point
+    predicted_label = np.append(matching.predictions.label, matching.classes)
+
+    def predicted_class(rows: Rows) -> NDArray[np.int64]:
+        """The object's column in the confusion matrix."""
+        mistaken_as = predicted_label[confused(point).prediction_of.row[rows]]
+        label = np.where(point.found[rows], matching.objects.label[rows], mistaken_as)
+        return np.where(matching.regular[rows], label, -1)
+
+    def partners(rows: Rows) -> Partners:
+        row, overlap = explain_misses(point).partner
+        return Partners(np.where(matching.regular[rows], row[rows], -1), overlap[rows])
+
+    def trait_column(trait: Callable[[Matching], pd.Categorical]) -> Column:
+        return lambda rows: trait(matching)[rows]
+
+    columns = {
+        "annotation_id": _column(matching.objects.id),
+        "outcome": _named(
+            lambda rows: np.where(matching.regular[rows], ~point.found[rows], 2), OBJECT_OUTCOMES
+        ),
+        "reason": _named(lambda rows: explain_misses(point).reason[rows], MISS_REASONS),
+        "predicted_class": _named(predicted_class, [*matching.paired.class_names, MISSED]),
+        "error": _named(lambda rows: diagnose(view.assignment).missed[rows].astype(np.int8) - 1, ["missed"]),
+        **{name: trait_column(trait) for name, trait in traits.OBJECT_TRAITS.items()},
+        **_partner_columns(partners),
+    }
+    public = ("image_id", "annotation_id", "class", *CORNERS, *VERDICT, "predicted_class", "size")
+    return _box_table("object", view, "objects", columns, public)
+
+
+def image_rows(view: View) -> LazyTable:
+    counts = counts_by(view, "image")
+    measures = counts | rates(**counts) | {"mistakes": counts["fp"] + counts["fn"]}
+    columns = image_columns(view.matching, np.arange(view.matching.images))
+    columns |= {name: _column(values) for name, values in measures.items()}
+    return LazyTable(
+        "image", np.flatnonzero(view.scope.includes), columns, ("image_id", "file_name", *measures)
+    )
+
+
+def image_columns(matching: Matching, image: NDArray[np.integer]) -> dict[str, Column]:
+    """What any table can say about its rows' images, given their `image` column."""
+    paired = matching.paired
+    per_image: dict[str, Any] = {
+        "image_id": paired.image_ids,
+        "file_name": paired.image_ids if paired.images.file_name is None else paired.images.file_name,
+        **{f"tag:{tag}": values for tag, values in traits.image_tags(matching).items()},
+    }
+
+    def through_image(values: Any) -> Column:
+        return lambda rows: values[image[rows]]
+
+    return {"image": _column(image)} | {name: through_image(values) for name, values in per_image.items()}
+
+
+def _box_table(
+    name: str, view: View, side: str, columns: dict[str, Column], public: Sequence[str]
+) -> LazyTable:
+    matching = view.matching
+    boxes: Boxes = getattr(matching, side)
+    xywh = boxes.xywh
+    shared: dict[str, Column] = {
+        "class": _named(lambda rows: boxes.label[rows], matching.paired.class_names),
+        "x1": lambda rows: xywh[rows, 0],
+        "y1": lambda rows: xywh[rows, 1],
+        "x2": lambda rows: xywh[rows, 0] + xywh[rows, 2],
+        "y2": lambda rows: xywh[rows, 1] + xywh[rows, 3],
+    }
+    rows, image_start = _rows_in_scope(matching, side, view.scope)
+    return LazyTable(name, rows, image_columns(matching, boxes.image) | shared | columns, public, image_start)
+
+
+@cached
+def _rows_in_scope(matching: Matching, side: str, scope: Scope) -> tuple[Rows, Rows]:
+    image = getattr(matching, side).image
+    rows = np.arange(len(image)) if scope.key is None else np.flatnonzero(scope.includes[image])
+    return rows, np.searchsorted(image, np.arange(matching.images + 1, dtype=np.int32))
+
+
+def _objects_behind(point: OperatingPoint, rows: Rows) -> Partners:
+    """The object that a prediction matched or was confused with, or else the one its error type speaks of."""
+    own, other = nearest_objects(point.matching)
+    matched, mistaken = point.assignment.object_of, confused(point).object_of
+    wrong_class = diagnose(point.assignment).kind[rows] == CLASSIFICATION
+    rules = [matched.row[rows] >= 0, mistaken.row[rows] >= 0, ~wrong_class & (own.row[rows] >= 0)]
+    columns = zip(matched, mistaken, own, other, strict=True)
+    return Partners(*(np.select(rules, [a[rows], b[rows], c[rows]], d[rows]) for a, b, c, d in columns))
+
+
+def _partner_columns(partners: Callable[[Rows], Partners]) -> dict[str, Column]:
+    def iou(rows: Rows) -> NDArray[np.float64]:
+        row, overlap = partners(rows)
+        return np.where(row >= 0, overlap, np.nan)
+
+    return {"partner": lambda rows: partners(rows).row, "iou": iou}
+
+
+def _column(values: Any) -> Column:
+    return lambda rows: values[rows]
+
+
+def _named(codes: Callable[[Rows], Any], names: Any) -> Column:
+    """A categorical column; the code -1 is missing."""
+    dtype = pd.CategoricalDtype(pd.Index(names).unique())
+    return lambda rows: pd.Categorical.from_codes(codes(rows), dtype=dtype, validate=False)

@@ -1,0 +1,67 @@
+"""The sparse table of overlapping pairs, which every geometry fills and every analysis reads."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detviz.engine.compiled import kernel
+
+__all__ = ["Overlaps", "Partners"]
+
+
+class Partners(NamedTuple):
+    """For each row of one side, a row of the other side (-1 for none) and their overlap (0 for none)."""
+
+    row: NDArray[np.int32]
+    overlap: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Overlaps:
+    """Pairs of a query (usually a prediction) and a target (usually an object), sorted by query."""
+
+    query: NDArray[np.int32]
+    target: NDArray[np.int32]
+    value: NDArray[np.float64]
+    queries: int  # rows on each side, with or without a pair
+    targets: int
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def where(self, keep: NDArray[np.bool_]) -> "Overlaps":
+        pairs = np.flatnonzero(keep)
+        return Overlaps(self.query[pairs], self.target[pairs], self.value[pairs], self.queries, self.targets)
+
+    def best_targets(self) -> Partners:
+        """Each query's target of highest overlap; the earlier target wins a tie."""
+        return _best(self.query, self.target, self.value, self.queries)
+
+    def best_queries(self) -> Partners:
+        """Each target's query of highest overlap; the earlier query wins a tie."""
+        return _best(self.target, self.query, self.value, self.targets)
+
+
+def _best(
+    own: NDArray[np.int32], other: NDArray[np.int32], value: NDArray[np.float64], rows: int
+) -> Partners:
+    best = Partners(np.full(rows, -1, np.int32), np.zeros(rows))
+    _keep_best(own, other, value, best.row, best.overlap)
+    return best
+
+
+@kernel
+def _keep_best(
+    own: NDArray[np.int32],
+    other: NDArray[np.int32],
+    value: NDArray[np.float64],
+    best: NDArray[np.int32],
+    best_value: NDArray[np.float64],
+) -> None:
+    for pair in range(len(own)):
+        row = own[pair]
+        if value[pair] > best_value[row] or (value[pair] == best_value[row] and other[pair] < best[row]):
+            best[row] = other[pair]
+            best_value[row] = value[pair]

@@ -1,0 +1,199 @@
+"""The result of evaluating one model."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detviz._display import Displayable
+from detviz.analysis import (
+    average_precision,
+    calibration,
+    confusion,
+    counts,
+    errors,
+    labels,
+    misses,
+    sizes,
+    traits,
+)
+from detviz.analysis.matching import Matching
+from detviz.analysis.notices import notices
+from detviz.analysis.outcomes import Assignment, OperatingPoint, View
+from detviz.analysis.rows import detection_rows, object_rows
+from detviz.analysis.scopes import find_scope, scope_keys
+from detviz.analysis.settings import checked_confidence, checked_iou
+from detviz.errors import InputError
+from detviz.results.tables import table
+
+__all__ = ["Report"]
+
+
+class Report(Displayable):
+    """One model on one data set, at one operating point. In a notebook it shows as a `ReportWidget`.
+
+    Tables are computed on first use. Scores run from 0 to 1, and what is undefined is NaN.
+    """
+
+    _widget_class = "report.ReportWidget"
+
+    def __init__(self, view: View, model: str) -> None:
+        self.view = view  # the arrays behind the tables, for detviz's own use
+        self.model = model
+
+    @classmethod
+    def of(cls, matching: Matching, *, model: str, iou_threshold: Any, confidence: Any) -> "Report":
+        point = OperatingPoint(
+            Assignment(matching, checked_iou(iou_threshold)), checked_confidence(confidence)
+        )
+        return cls(View(point, find_scope(matching.paired, None)), model)
+
+    def __repr__(self) -> str:
+        scope = "" if self.view.scope.key is None else " ({}: {})".format(*self.view.scope.key)
+        score = "n/a" if np.isnan(self.summary["map"]) else f"{self.summary['map']:.3f}"
+        return f"<Report: {self.model} on {self.view.matching.paired.name}{scope}, mAP {score}>"
+
+    # The operating point and the scope
+
+    @property
+    def iou_threshold(self) -> float:
+        return round(self.view.assignment.iou_threshold, 12)
+
+    @property
+    def confidence(self) -> float | dict[str, float]:
+        """The confidence in use: one number, or one per class name."""
+        confidence = self.view.point.confidence
+        if isinstance(confidence, np.ndarray):
+            return dict(zip(self.view.matching.paired.class_names, confidence.tolist(), strict=True))
+        return confidence
+
+    def at(self, *, iou_threshold: float | None = None, confidence: Any = None) -> "Report":
+        """The same evaluation at another operating point. An "auto" confidence is chosen afresh."""
+        assignment = self.view.assignment
+        if iou_threshold is not None and checked_iou(iou_threshold) != assignment.iou_threshold:
+            assignment = Assignment(assignment.matching, checked_iou(iou_threshold))
+        setting = self.view.point.setting if confidence is None else checked_confidence(confidence)
+        return Report(View(OperatingPoint(assignment, setting), self.view.scope), self.model)
+
+    @property
+    def scopes(self) -> list[tuple[str, Any]]:
+        """Each (tag, value) that has an image."""
+        return scope_keys(self.view.matching.paired)
+
+    def scope(self, tag: str, value: Any) -> "Report":
+        """The images with this value of a tag, at this report's confidence. Scopes do not nest."""
+        if self.view.scope.key is not None:
+            raise InputError("Scopes do not nest. Call scope() on the whole report, or tag the combination.")
+        return self.within((tag, value))
+
+    def within(self, key: tuple[str, Any] | None) -> "Report":
+        """The report for another (tag, value), or for all images with None."""
+        return Report(View(self.view.point, find_scope(self.view.matching.paired, key)), self.model)
+
+    @property
+    def notices(self) -> list[str]:
+        """What was skipped, assumed or capped."""
+        return notices(self.view.point)
+
+    # How good it is
+
+    @table
+    def summary(self) -> pd.Series:
+        """The headline metrics."""
+        return counts.summary(self.view)
+
+    @table
+    def coco_stats(self) -> pd.Series:
+        """pycocotools' statistics, always by COCO's protocol."""
+        return average_precision.coco_stats(self.view.matching, self.view.scope)
+
+    @table
+    def per_class(self) -> pd.DataFrame:
+        """AP, counts and rates by class name."""
+        return counts.per_class(self.view)
+
+    @table
+    def per_image(self) -> pd.DataFrame:
+        """Counts, rates and tags by image id."""
+        return counts.per_image(self.view)
+
+    @table
+    def pr_curves(self) -> pd.DataFrame:
+        """Interpolated precision by recall, one column per class."""
+        return average_precision.pr_curves(self.view)
+
+    @table
+    def confidence_curve(self) -> pd.DataFrame:
+        """Counts and rates by confidence."""
+        return calibration.confidence_curve(self.view)
+
+    @table
+    def iou_curve(self) -> pd.DataFrame:
+        """Counts and rates by IoU threshold."""
+        return calibration.iou_curve(self.view)
+
+    @table
+    def reliability(self) -> pd.DataFrame:
+        """All predictions in ten bins of score, with how many of each bin are right."""
+        return calibration.reliability(self.view.assignment, self.view.scope)
+
+    # Why it fails
+
+    @table
+    def errors(self) -> pd.DataFrame:
+        """The six error types over all predictions, and the AP gained by fixing each."""
+        return errors.error_table(self.view.assignment, self.view.scope)
+
+    @table
+    def class_errors(self) -> pd.DataFrame:
+        """The count of each error type by class."""
+        return errors.class_errors(self.view.assignment, self.view.scope)
+
+    @table
+    def confusion(self) -> pd.DataFrame:
+        """Counts with true classes as rows and predicted classes as columns."""
+        return confusion.confusion(self.view)
+
+    @table
+    def confused_pairs(self) -> pd.DataFrame:
+        """Pairs of classes, most often confused first."""
+        return confusion.confused_pairs(self.view)
+
+    @table
+    def miss_reasons(self) -> pd.DataFrame:
+        """The false negatives by the reason they were missed."""
+        return misses.miss_reasons(self.view)
+
+    @table
+    def per_size(self) -> pd.DataFrame:
+        """mAP, recall and error counts by relative size."""
+        return sizes.per_size(self.view)
+
+    @table
+    def recall_by_crowding(self) -> pd.DataFrame:
+        """Recall by the number of objects in the image."""
+        return sizes.recall_by(self.view, traits.crowding(self.view.matching), "crowding")
+
+    @table
+    def recall_by_overlap(self) -> pd.DataFrame:
+        """Recall by an object's highest IoU with another object."""
+        return sizes.recall_by(self.view, traits.neighbour_overlap(self.view.matching), "neighbour_overlap")
+
+    # On which objects
+
+    @table
+    def detections(self) -> pd.DataFrame:
+        """One row per prediction; `partner` is an index of `objects`, or -1."""
+        return detection_rows(self.view).frame()
+
+    @table
+    def objects(self) -> pd.DataFrame:
+        """One row per ground-truth object; `partner` is an index of `detections`, or -1."""
+        return object_rows(self.view).frame()
+
+    @table
+    def annotation_issues(self) -> pd.DataFrame:
+        """Labels that the predictions call into question, most suspect first."""
+        suspects = labels.suspects(self.view.matching)
+        in_scope = self.view.scope.includes[suspects["image"].to_numpy()]
+        return suspects.loc[in_scope, list(labels.PUBLIC_COLUMNS)].rename_axis("suspect")
