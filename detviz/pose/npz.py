@@ -1,0 +1,108 @@
+"""NPZ files whose `data_description` names the positions on each axis of each array."""
+
+import pickle
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from detviz.errors import InputError, a_few, unknown_name
+from detviz.files import atomic_write
+from detviz.pose.arrays import AXES, NamedArray, name_keys
+from detviz.pose.unpickling import load_plain
+
+__all__ = ["AbsentError", "read_array", "write_arrays"]
+
+AxisNames = Mapping[str, Sequence[str]]  # by the names in AXES
+
+_DESCRIPTION = "data_description"
+_DAMAGED = (zipfile.BadZipFile, zlib.error, pickle.UnpicklingError, EOFError, ValueError, NotImplementedError)
+
+
+class AbsentError(InputError):
+    """A sound file does not hold what was asked for, though other files of the experiment may."""
+
+
+def read_array(path: Path, keys: Sequence[str]) -> NamedArray:
+    """Read the first of `keys` that the file holds. An array with four axes gains a data axis of one."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _read(archive, keys)
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    except _DAMAGED as error:
+        raise InputError(
+            f"{path}: is not a complete NPZ file of numeric arrays ({error}). Copy or export it again."
+        ) from None
+
+
+def _read(archive: zipfile.ZipFile, keys: Sequence[str]) -> NamedArray:
+    held = [name.removesuffix(".npy") for name in archive.namelist()]
+    if _DESCRIPTION not in held:
+        raise InputError(
+            f"has no {_DESCRIPTION}. Add one that lists the subjects, cameras, frames and labels of each "
+            "array, as {key: {'axis0': [...], 'axis1': [...], ...}}."
+        )
+    description = _read_description(archive)
+    key = next((key for key in keys if key in held), None)
+    if key is None:
+        raise AbsentError(str(unknown_name("key", keys[0], [name for name in held if name != _DESCRIPTION])))
+    with archive.open(f"{key}.npy") as stream:
+        values = npy.read_array(stream, allow_pickle=False)
+    if values.ndim not in (4, 5) or values.dtype.kind not in "biuf" or not values.size:
+        raise InputError(
+            f"{key!r} is an array of {values.dtype} with shape {values.shape}. It must hold numbers by "
+            "subject, camera, frame, label and, optionally, coordinate."
+        )
+    names = {AXES[axis]: _axis_names(description, key, axis, size) for axis, size in enumerate(values.shape)}
+    if values.ndim == 4:
+        values, names["data"] = values[..., None], [key]
+    return NamedArray(values, names, {axis: np.arange(len(names[axis])) for axis in AXES})
+
+
+def _read_description(archive: zipfile.ZipFile) -> dict[str, Any]:
+    with archive.open(f"{_DESCRIPTION}.npy") as stream:
+        major, _ = npy.read_magic(stream)
+        (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(stream)
+        try:
+            (description,) = load_plain(stream)
+            return dict(description)
+        except InputError:
+            raise
+        except (*_DAMAGED, TypeError, AttributeError, LookupError):
+            raise InputError(f"its {_DESCRIPTION} is not a dict of axis names. Save it as one.") from None
+
+
+def _axis_names(description: dict[str, Any], key: str, axis: int, size: int) -> list[str]:
+    where = f"{_DESCRIPTION}[{key!r}]['axis{axis}']"
+    axes = description.get(key)
+    listed = axes.get(f"axis{axis}") if isinstance(axes, dict) else None
+    if not isinstance(listed, list | tuple):
+        raise InputError(f"{where} is missing or not a list. List the {size:,} {AXES[axis]} names there.")
+    if len(listed) != size:
+        raise InputError(f"{where} has {len(listed):,} names, but that axis has {size:,} entries. Name each.")
+    names = [name.decode(errors="replace") if isinstance(name, bytes) else str(name) for name in listed]
+    keys = name_keys(AXES[axis], names)
+    if repeated := keys[keys.duplicated()].unique().tolist():
+        raise InputError(f"{where} repeats {a_few(repeated)}. Give each {AXES[axis]} its own name.")
+    return names
+
+
+def write_arrays(
+    path: Path, arrays: Mapping[str, tuple[NDArray[Any], AxisNames]], *, compress: bool = True
+) -> None:
+    """Write arrays by key, each with the names on its axes."""
+    members: dict[str, Any] = {key: values for key, (values, _) in arrays.items()}
+    members[_DESCRIPTION] = {
+        key: {f"axis{axis}": list(names[AXES[axis]]) for axis in range(values.ndim)}
+        for key, (values, names) in arrays.items()
+    }
+    with atomic_write(path) as draft:
+        (np.savez_compressed if compress else np.savez)(draft, **members)
