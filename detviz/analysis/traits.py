@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
 
 from detviz.analysis.caching import cached
 from detviz.analysis.matching import Matching
@@ -17,6 +18,12 @@ SIZES = ("small", "medium", "large")
 SMALL_BELOW, LARGE_ABOVE = 0.005, 0.05  # box area over image area
 CROWDING_FROM = {"1": 1, "2–3": 2, "4–7": 4, "8–15": 8, "16–31": 16, "32–99": 32, "100+": 100}
 OVERLAP_FROM = {"none": 0, "under 0.1": np.finfo(float).tiny, "0.1–0.3": 0.1, "0.3–0.5": 0.3, "0.5+": 0.5}
+ASPECTS = ("tall", "squarish", "wide")
+ELONGATED_FROM = 2  # one side over the other
+BORDER_BAND = 0.01  # of the image's width or height
+MOST_FIELD_VALUES, MOST_FIELDS = 20, 12  # for image fields that nobody named as tags
+BOOKKEEPING_FIELDS = ("license", "date_captured")
+PLAIN_VALUES = ("string", "boolean", "integer", "floating", "mixed-integer-float")
 
 
 @cached
@@ -50,15 +57,41 @@ def neighbour_overlap(matching: Matching) -> pd.Categorical:
 
 
 @cached
+def aspect(matching: Matching) -> pd.Categorical:
+    """Per object: whether one side of its box is at least twice the other."""
+    width, height = matching.objects.xywh[:, 2:].T
+    codes = 1 + (width >= ELONGATED_FROM * height).astype(np.int8) - (height >= ELONGATED_FROM * width)
+    return pd.Categorical.from_codes(codes, pd.Index(ASPECTS))
+
+
+@cached
+def border(matching: Matching) -> pd.Categorical:
+    """Per object: whether its box reaches the edge of the image; missing where the image has no size."""
+    xywh, size = matching.objects.xywh, matching.paired.images.size[matching.objects.image]
+    clearance = np.minimum(xywh[:, :2], size - xywh[:, :2] - xywh[:, 2:])
+    touching = (clearance <= BORDER_BAND * size).any(axis=1)
+    codes = np.where((size > 0).all(axis=1), touching, -1)
+    return pd.Categorical.from_codes(codes, pd.Index(["inside", "touching"]))
+
+
+@cached
 def image_tags(matching: Matching) -> dict[str, pd.Categorical]:
-    """Per image: every tag that results can be split by."""
-    return matching.paired.tags
+    """Per image: the user's tags, then other image fields that take a few recurring values."""
+    named, found = matching.paired.tags, {}
+    for name, values in matching.paired.images.fields.items():
+        if name in named or name in BOOKKEEPING_FIELDS or infer_dtype(values) not in PLAIN_VALUES:
+            continue
+        if 2 <= pd.Series(values, dtype=object).nunique() <= min(MOST_FIELD_VALUES, matching.images / 2):
+            found[name] = pd.Categorical(values)
+    return named | dict(list(found.items())[:MOST_FIELDS])
 
 
 OBJECT_TRAITS: dict[str, Callable[[Matching], pd.Categorical]] = {
     "size": lambda matching: relative_sizes(matching)[0],
     "crowding": crowding,
     "neighbour_overlap": neighbour_overlap,
+    "aspect": aspect,
+    "border": border,
 }
 
 

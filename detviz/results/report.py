@@ -8,6 +8,7 @@ import pandas as pd
 from detviz._display import Displayable
 from detviz.analysis import (
     average_precision,
+    bias,
     calibration,
     confusion,
     counts,
@@ -16,6 +17,7 @@ from detviz.analysis import (
     misses,
     sizes,
     traits,
+    weaknesses,
 )
 from detviz.analysis.matching import Matching
 from detviz.analysis.notices import notices
@@ -23,6 +25,7 @@ from detviz.analysis.outcomes import Assignment, OperatingPoint, View
 from detviz.analysis.rows import detection_rows, object_rows
 from detviz.analysis.scopes import find_scope, scope_keys
 from detviz.analysis.settings import checked_confidence, checked_iou
+from detviz.analysis.thresholds import Requirement, thresholds
 from detviz.errors import InputError
 from detviz.results.tables import table
 
@@ -137,7 +140,36 @@ class Report(Displayable):
         """All predictions in ten bins of score, with how many of each bin are right."""
         return calibration.reliability(self.view.assignment, self.view.scope)
 
+    def thresholds(
+        self,
+        *,
+        precision: float | None = None,
+        recall: float | None = None,
+        false_alarms_per_image: float | None = None,
+        per_class: bool = False,
+    ) -> pd.DataFrame:
+        """The confidence that meets one requirement, and what it costs: one row, or one per class.
+
+        It is the lowest that meets a precision or a rate of false alarms, or the highest that meets a recall;
+        NaN where none does. `low` and `high` are a 95 % interval for the required metric at that confidence.
+        """
+        requirement = Requirement.one_of(
+            precision=precision, recall=recall, false_alarms_per_image=false_alarms_per_image
+        )
+        if not isinstance(per_class, bool | np.bool_):
+            raise InputError(f"per_class must be True or False; got {per_class!r}.")
+        return thresholds(self.view, requirement, per_class=per_class)
+
     # Why it fails
+
+    def weak_slices(self) -> pd.DataFrame:
+        """Groups of objects with reliably low recall, by tag, class and shape; most objects lost first."""
+        return weaknesses.weak_slices(self.view).copy(deep=False)
+
+    @table
+    def box_bias(self) -> pd.DataFrame:
+        """By class, how far true positives are off on average: a `width` of 0.08 is 8 % too wide."""
+        return bias.box_bias(self.view)
 
     @table
     def errors(self) -> pd.DataFrame:
