@@ -96,7 +96,7 @@ class BoneLength(Metric, frozen=True, kw_only=True):
                 f"no bone has both its joints among {a_few(joints)}. Name pairs of them as bones."
             )
         if broken := [bone for bone in self.bones if bone not in whole]:
-            notices.append(f"left out {len(broken)} bones for lack of a joint: {a_few(broken)}.")
+            notices.append(f"left out {len(broken)} bones that lack a joint: {a_few(broken)}.")
         return [
             points.select("label", ends).rename("label", list(whole))
             for ends in zip(*whole.values(), strict=True)
@@ -124,7 +124,7 @@ class _AgainstTruth(Metric, frozen=True, kw_only=True):
             return predictions, truth
         if set(ours) != set(theirs):
             raise InputError(
-                f"the predictions' coordinates are {a_few(ours)}, but the ground truth's are {a_few(theirs)}. "
+                f"the predictions' coordinates are {a_few(ours)}, but the truth's are {a_few(theirs)}. "
                 "Choose arrays with the same coordinates."
             )
         return predictions, truth.select("data", ours)

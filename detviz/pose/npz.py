@@ -104,5 +104,9 @@ def write_arrays(
         key: {f"axis{axis}": list(names[AXES[axis]]) for axis in range(values.ndim)}
         for key, (values, names) in arrays.items()
     }
-    with atomic_write(path) as draft:
-        (np.savez_compressed if compress else np.savez)(draft, **members)
+    # What numpy.savez_compressed writes, but at the fastest level, which it does not offer.
+    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+    with atomic_write(path) as draft, zipfile.ZipFile(draft, "w", method, compresslevel=1) as archive:
+        for key, member in members.items():
+            with archive.open(f"{key}.npy", "w", force_zip64=True) as stream:
+                npy.write_array(stream, np.asarray(member))

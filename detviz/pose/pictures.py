@@ -1,6 +1,6 @@
 """A result's PNG files. They are drawn without pyplot, so no display or browser is involved."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +71,7 @@ def _panels(
 def _by_algorithm(result: PoseResult) -> dict[str, PoseResult]:
     """The part of the result behind each row of its score, by a name to show."""
     rows = result.score().iloc[:, :-1].to_dict("records")
-    return {" · ".join(row.values()): result.where(**{str(key): row[key] for key in row}) for row in rows}
+    return {_joined(row.values()): result.where(**{str(key): row[key] for key in row}) for row in rows}
 
 
 def _colour(position: int) -> str:
@@ -156,30 +156,47 @@ def _confusion(result: PoseResult) -> Figure:
 
 
 def _box_plot(result: PoseResult) -> Figure:
+    """One panel; or for bones, whose pooled spread would show how people differ, one for each person."""
     parts, labels = _by_algorithm(result), result.choices("label")
-    figure, (axes,) = _panels(1, 6, 1.2 + len(labels) * (0.1 + 0.13 * len(parts)))
+    keys = [key for key in result.metric.default_group_by if key != "label"]
+    tables = [
+        part.distribution([*keys, "label"]).assign(position=position)
+        for position, part in enumerate(parts.values())
+    ]
+    boxes = pd.concat(tables, ignore_index=True)
+    boxes["panel"] = [_joined(names) for names in boxes[keys].to_numpy()]
     thickness = 0.8 / len(parts)
-    for position, part in enumerate(parts.values()):
-        boxes = part.distribution("label").set_index("label").reindex(labels)
-        centres = np.arange(len(labels)) - 0.4 + thickness * (position + 0.5)
-        axes.hlines(centres, boxes["q05"], boxes["q95"], _colour(position), linewidth=1)
-        axes.barh(
-            centres,
-            boxes["q75"] - boxes["q25"],
-            0.85 * thickness,
-            boxes["q25"],
-            color=_colour(position),
-        )
-        axes.vlines(
-            boxes["median"], centres - 0.42 * thickness, centres + 0.42 * thickness, "#111827", linewidth=1
-        )
-    axes.set_yticks(range(len(labels)), labels)
+    boxes["centre"] = boxes["label"].map(labels.index) - 0.4 + thickness * (boxes["position"] + 0.5)
+    groups = list(boxes.groupby("panel", sort=False))
+    shown = groups[:_MOST_PANELS]
+    height = 1.2 + len(labels) * (0.1 + 0.13 * len(parts))
+    figure, panels = _panels(len(shown), 5, height, across=2, sharex=True, sharey=True)
+    for axes, (name, own) in zip(panels, shown, strict=True):
+        _draw_boxes(axes, own, 0.85 * thickness)
+        axes.set_title(str(name), loc="left")
+    panels[0].set_yticks(range(len(labels)), labels)
+    panels[0].set(ylim=(len(labels) - 0.5, -0.5), xlim=(0, None))
     quantity = result.metric.name.replace("_", " ").capitalize()
-    axes.set(xlabel=f"{quantity}: median, quartiles, 5th and 95th percentile", ylim=(len(labels) - 0.5, -0.5))
-    axes.set_xlim(left=0)
-    axes.grid(axis="x")
+    caption = f"{quantity}: median, quartiles, 5th and 95th percentile{_shortened(len(groups))}"
+    figure.supxlabel(caption, fontsize=9)
     _legend(figure, list(parts))
     return figure
+
+
+def _draw_boxes(axes: Axes, boxes: pd.DataFrame, thickness: float) -> None:
+    centres, colours = boxes["centre"], [_colour(position) for position in boxes["position"]]
+    axes.hlines(centres, boxes["q05"], boxes["q95"], colours, linewidth=1)
+    axes.barh(centres, boxes["q75"] - boxes["q25"], thickness, boxes["q25"], color=colours)
+    axes.vlines(boxes["median"], centres - thickness / 2, centres + thickness / 2, "#111827", linewidth=1)
+    axes.grid(axis="x")
+
+
+def _joined(names: Iterable[object]) -> str:
+    return " · ".join(filter(None, map(str, names)))
+
+
+def _shortened(panels: int) -> str:
+    return f" (the first {_MOST_PANELS} of {panels} panels)" if panels > _MOST_PANELS else ""
 
 
 def _over_time(result: PoseResult) -> Figure:
@@ -193,11 +210,10 @@ def _over_time(result: PoseResult) -> Figure:
             errors = part.where(recording=recording["recording"]).over_time()
             axes, marker = panels[recording["panel"]], "." if len(errors) < 50 else ""
             axes.plot(errors["time"], errors["error"], color=_colour(position), lw=1, marker=marker)
-            axes.set_title(" · ".join(filter(None, (recording[key] for key in clip[:3]))), loc="left")
+            axes.set_title(_joined(recording[key] for key in clip[:3]), loc="left")
             axes.grid(True, axis="y")
     panels[0].set_ylim(bottom=0)
-    rest = f" (the first {len(shown)} of {len(clips)} clips)" if len(shown) < len(clips) else ""
-    panels[-1].set_xlabel(f"Frame{rest}")
+    panels[-1].set_xlabel(f"Frame{_shortened(len(clips))}")
     figure.supylabel(result.metric.error_title, fontsize=9)
     _legend(figure, list(parts))
     return figure
@@ -224,5 +240,5 @@ def _curves(result: PoseResult, group_by: GroupBy) -> Figure:
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), title="A dot marks the best threshold")
     axes.set(xlabel=x.replace("_", " ").capitalize(), ylabel=y.replace("_", " ").capitalize())
     axes.grid(True)
-    _legend(figure, [" · ".join(filter(None, map(str, names))) for names, _ in groups])
+    _legend(figure, [_joined(names) for names, _ in groups])
     return figure
