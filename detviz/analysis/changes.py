@@ -1,0 +1,97 @@
+"""What changes from one model to another: objects fixed and broken, false alarms that came and went."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from detviz.analysis.fingerprints import same_objects
+from detviz.analysis.outcomes import View
+from detviz.analysis.query import LazyTable
+from detviz.analysis.rows import CORNERS, detection_rows, object_rows
+from detviz.engine.matcher import match
+from detviz.engine.pairs import find_pairs
+
+__all__ = ["CHANGES", "PUBLIC_COLUMNS", "Changed", "change_table", "changed"]
+
+CHANGES = ("fixed", "broken", "false_alarm_gone", "false_alarm_new")
+PUBLIC_COLUMNS = (
+    "change", "image_id", "annotation_id", "class", *CORNERS, "reason", "score_before", "score_after",
+)  # fmt: skip
+SAME_ALARM_IOU = 0.5  # two models' false alarms of one class are the same mistake from this box IoU
+
+Rows = NDArray[np.int64]
+
+
+class Changed(NamedTuple):
+    """Each change as rows of the model that makes the mistake."""
+
+    fixed: Rows  # objects that only the earlier model misses
+    broken: Rows  # objects that only the later model misses
+    false_alarm_gone: Rows  # predictions of the earlier model
+    false_alarm_new: Rows  # predictions of the later model
+
+
+def changed(before: View, after: View) -> Changed:
+    """The counts reconcile: fixed less broken is the change in tp, and new less gone the change in fp."""
+    return Changed(
+        _missed_only_by(before, after), _missed_only_by(after, before), *_unshared_alarms(before, after)
+    )
+
+
+def change_table(before: View, after: View) -> pd.DataFrame:
+    """A row per change. Beside PUBLIC_COLUMNS: `image`, and `object` or `detection` of the erring model."""
+    rows = changed(before, after)
+    parts = [
+        _misses(before, after, rows.fixed, "score_before", "score_after"),
+        _misses(after, before, rows.broken, "score_after", "score_before"),
+        _alarms(before, rows.false_alarm_gone, "score_before"),
+        _alarms(after, rows.false_alarm_new, "score_after"),
+    ]
+    table = pd.concat(parts, ignore_index=True).astype({"class": "category", "reason": "category"})
+    table["change"] = pd.Categorical.from_codes(
+        np.repeat(range(4), [len(p) for p in rows]), pd.Index(CHANGES)
+    )
+    return table[[*PUBLIC_COLUMNS, "image", "object", "detection"]]
+
+
+def _missed_only_by(view: View, other: View) -> Rows:
+    return view.fn[other.point.found[same_objects(view.matching, other.matching)[view.fn]]]
+
+
+def _unshared_alarms(before: View, after: View) -> tuple[Rows, Rows]:
+    old, new = before.matching.predictions.take(before.fp), after.matching.predictions.take(after.fp)
+    pairs = find_pairs(new.xywh, new.image, old.xywh, old.image, floor=SAME_ALARM_IOU)
+    old_names, new_names = (pd.Index(view.matching.paired.class_names) for view in (before, after))
+    pairs = pairs.where(old_names.get_indexer(new_names)[new.label[pairs.query]] == old.label[pairs.target])
+    shared = pairs.where(match(pairs, [SAME_ALARM_IOU]).pair != 0)
+    return np.delete(before.fp, shared.target), np.delete(after.fp, shared.query)
+
+
+def _misses(view: View, other: View, rows: Rows, own_score: str, other_score: str) -> pd.DataFrame:
+    """Objects that `view` misses and `other` finds, the surest finds first."""
+    missed = _at(object_rows(view), rows)
+    finder = other.assignment.prediction_of.row[same_objects(view.matching, other.matching)[rows]]
+    table = _described(missed).assign(
+        annotation_id=pd.array(np.asarray(missed["annotation_id"])), object=rows, detection=-1
+    )
+    table[own_score] = np.append(view.matching.score, np.nan)[np.asarray(missed["partner"])]
+    table[other_score] = other.matching.score[finder]
+    return table.sort_values(other_score, ascending=False, kind="stable")
+
+
+def _alarms(view: View, rows: Rows, own_score: str) -> pd.DataFrame:
+    table = _described(_at(detection_rows(view), rows)).assign(object=-1, detection=rows)
+    table[own_score] = view.matching.score[rows]
+    return table.sort_values(own_score, ascending=False, kind="stable")
+
+
+def _at(table: LazyTable, rows: Rows) -> LazyTable:
+    return table.take(np.searchsorted(table.rows, rows))
+
+
+def _described(rows: LazyTable) -> pd.DataFrame:
+    return pd.DataFrame(
+        {name: np.asarray(rows[name]) for name in ("image", "image_id", "class", *CORNERS, "reason")}
+    )

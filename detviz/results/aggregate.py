@@ -1,0 +1,36 @@
+"""Mean and deviation over the training seeds of one model."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from detviz.analysis import standings
+from detviz.files import PathLike
+from detviz.results.comparable import comparable_reports
+from detviz.results.report import Report
+from detviz.spreadsheets import write_csv
+
+__all__ = ["aggregate"]
+
+
+def aggregate(
+    reports: Iterable[Report], *, per_class: bool = False, csv: PathLike | None = None
+) -> pd.DataFrame:
+    """By metric: the `mean`, the sample deviation `std`, `min`, `max`, and the `runs` that define it.
+
+    Args:
+        reports: One per training seed, comparable as for `compare`. They may share a name.
+        per_class: Aggregate each class's metrics, indexed by class and metric, in place of the summary's.
+        csv: A file to write the table to as well.
+    """
+    runs = comparable_reports((reports,), caller="aggregate")
+    if per_class:
+        wide = standings.per_class({name: report.per_class for name, report in runs.items()})
+        values = wide[list(standings.CLASS_METRICS)].stack("metric")
+    else:
+        values = pd.DataFrame({name: report.summary for name, report in runs.items()}).rename_axis("metric")
+    statistics = {name: getattr(values, name)(axis=1) for name in ("mean", "std", "min", "max", "count")}
+    table = pd.DataFrame(statistics).rename(columns={"count": "runs"})
+    if csv is not None:
+        write_csv(table, csv)
+    return table

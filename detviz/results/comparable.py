@@ -1,0 +1,175 @@
+"""Whether reports measure the same thing, and if not, what differs and how to fix it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from detviz.analysis.fingerprints import (
+    images_fingerprint,
+    predictions_fingerprint,
+    truth_classes,
+    truth_fingerprint,
+)
+from detviz.analysis.notices import describe_cap
+from detviz.errors import ComparisonError, a_few
+from detviz.results.report import Report
+
+__all__ = [
+    "check_same_classes",
+    "check_same_images",
+    "check_same_objects",
+    "check_same_scope",
+    "check_same_settings",
+    "comparable_reports",
+    "describe_confidence",
+]
+
+Named = Mapping[str, Report]  # by what a message calls each report
+
+
+def comparable_reports(given: tuple[Any, ...], *, caller: str) -> dict[str, Report]:
+    """Two or more reports, given one by one or as one list, checked and keyed by distinct names."""
+    if len(given) == 1 and isinstance(given[0], Iterable) and not isinstance(given[0], str | bytes):
+        given = tuple(given[0].values() if isinstance(given[0], Mapping) else given[0])
+    for position, report in enumerate(given, 1):
+        if not isinstance(report, Report):
+            raise ComparisonError(
+                f"{caller}() takes reports, but number {position} is a {type(report).__name__}. "
+                "Pass what evaluate() or load() returns."
+            )
+    if len(given) < 2:
+        raise ComparisonError(f"{caller}() needs two or more reports; got {len(given)}.")
+    reports = dict(zip(_distinct([report.model for report in given]), given, strict=True))
+    check_same_images(reports)
+    check_same_classes(reports)
+    check_same_objects(reports)
+    check_same_settings(reports)
+    check_same_scope(reports)
+    _check_none_twice(given)
+    return reports
+
+
+def check_same_images(reports: Named) -> None:
+    if names := _first_difference(reports, lambda report: images_fingerprint(report.view.matching)):
+        ids = {name: reports[name].view.matching.paired.image_ids.tolist() for name in names}
+        raise ComparisonError(
+            f"{_both(names)} were evaluated on different images: {_unshared(ids)}. "
+            "Evaluate both on the same ground truth, without only_predicted_images=True."
+        )
+
+
+def check_same_classes(reports: Named) -> None:
+    if names := _first_difference(reports, lambda report: truth_classes(report.view.matching)):
+        classes = {name: truth_classes(reports[name].view.matching) for name in names}
+        raise ComparisonError(
+            f"{_both(names)} have different ground truth classes: {_unshared(classes)}. "
+            "Evaluate both on the same ground truth, with the same classes= and class_agnostic=."
+        )
+
+
+def check_same_objects(reports: Named) -> None:
+    if names := _first_difference(reports, lambda report: truth_fingerprint(report.view.matching)):
+        one, other = (len(reports[name].view.matching.objects) for name in names)
+        how = (
+            f"{one:,} and {other:,} objects"
+            if one != other
+            else "objects differ in box, area, class or flags"
+        )
+        raise ComparisonError(
+            f"{_both(names)} were evaluated on different ground truth ({how}). Evaluate both on the same "
+            "labels; to measure a change of labels for one model, use compare_revisions()."
+        )
+
+
+def check_same_settings(reports: Named, *, ignore: Iterable[str] = ()) -> None:
+    """Geometry, error order, cap, IoU and confidence, but for the options named in `ignore`."""
+    problems = []
+    for option, (title, read) in _SETTINGS.items():
+        if option not in ignore and (names := _first_difference(reports, read)):
+            values = " but ".join(f"{_shown(read(reports[name]))} for {name!r}" for name in names)
+            live = option in ("iou_threshold", "confidence")
+            fix = (
+                f"Call .at({option}=...) on each report" if live else f"Evaluate each with the same {option}="
+            )
+            problems.append(f"The {title} differs: {values}. {fix}.")
+    if problems:
+        raise ComparisonError(" ".join(problems))
+
+
+def check_same_scope(reports: Named) -> None:
+    """For reports that have the same images."""
+    if names := _first_difference(reports, lambda report: np.packbits(report.view.scope.includes).tobytes()):
+        scopes = " but ".join(f"{_describe_scope(reports[name])} for {name!r}" for name in names)
+        raise ComparisonError(
+            f"The scope holds different images: {scopes}. "
+            "Compare the whole reports, evaluated with the same tags, and call .scope() on the result."
+        )
+
+
+def describe_confidence(report: Report) -> str:
+    setting = report.view.point.setting
+    return "per class" if isinstance(setting, dict) else _shown(setting)
+
+
+_SETTINGS: dict[str, tuple[str, Callable[[Report], Any]]] = {
+    "geometry": ("geometry", lambda report: report.view.matching.settings.geometry),
+    "error_order": ("error order", lambda report: report.view.matching.settings.error_order),
+    "max_detections": ("cap on detections", lambda report: describe_cap(report.view.matching)),
+    "iou_threshold": ("IoU threshold", lambda report: report.iou_threshold),
+    "confidence": ("confidence", lambda report: report.view.point.setting),
+}
+
+
+def _check_none_twice(reports: Iterable[Report]) -> None:
+    for one, other in combinations(reports, 2):
+        matchings = one.view.matching, other.view.matching
+        if one.model == other.model and len(set(map(predictions_fingerprint, matchings))) == 1:
+            raise ComparisonError(
+                f"The report for {one.model!r} is given twice: the same name and the same predictions. "
+                "Leave one out, or evaluate it under another name with model=."
+            )
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Number the names that repeat, in the order given.
+
+    >>> _distinct(["run", "run (1)", "run"])
+    ['run (2)', 'run (1)', 'run (3)']
+    """
+    uses, distinct = Counter(names), []
+    for name in names:
+        numbered = (f"{name} ({number})" for number in range(1, 2 * len(names) + 1))
+        free = (other for other in numbered if other not in uses and other not in distinct)
+        distinct.append(name if uses[name] == 1 else next(free))
+    return distinct
+
+
+def _first_difference(reports: Named, read: Callable[[Report], Any]) -> tuple[str, str] | None:
+    first, *others = reports
+    expected = read(reports[first])
+    return next(((first, name) for name in others if read(reports[name]) != expected), None)
+
+
+def _both(names: tuple[str, str]) -> str:
+    return "{!r} and {!r}".format(*names)
+
+
+def _unshared(members: Mapping[str, list[Any]]) -> str:
+    one, other = map(set, members.values())
+    own = {
+        name: [member for member in listed if member not in one or member not in other]
+        for name, listed in members.items()
+    }
+    return "; ".join(f"only {name!r} has {a_few(listed)}" for name, listed in own.items() if listed)
+
+
+def _describe_scope(report: Report) -> str:
+    key, images = report.view.scope.key, np.count_nonzero(report.view.scope.includes)
+    return f"all {images:,} images" if key is None else f"{key[0]} = {key[1]} ({images:,} images)"
+
+
+def _shown(setting: Any) -> str:
+    return f"per class ({a_few(setting.items(), 3)})" if isinstance(setting, dict) else str(setting)

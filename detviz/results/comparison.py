@@ -1,0 +1,289 @@
+"""The result of comparing models on one ground truth."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+
+from detviz._display import Displayable
+from detviz.analysis import agreement, changes, standings
+from detviz.analysis.bootstrap import units_of
+from detviz.analysis.caching import cached
+from detviz.analysis.lead import Resampled, Verdict
+from detviz.analysis.matching import Matching
+from detviz.analysis.scopes import find_scope
+from detviz.errors import ComparisonError, InputError, a_few, unknown_name
+from detviz.results.comparable import check_same_scope, comparable_reports
+from detviz.results.report import Report
+from detviz.results.tables import table
+
+__all__ = ["Comparison", "compare"]
+
+ScopeKey = tuple[str, Any]
+
+
+def compare(*reports: Any) -> "Comparison":
+    """Compare two or more reports, given in any order, one by one or as a list. Nothing is matched again.
+
+    Raises:
+        ComparisonError: The reports differ in ground truth, settings or scope, or one is given twice.
+    """
+    return Comparison(comparable_reports(reports, caller="compare"))
+
+
+class Comparison(Displayable):
+    """Models on one data set, as `compare` returns them. In a notebook it shows as a `ComparisonWidget`.
+
+    Tables are computed on first use. Models that share a name are numbered, as in "model (2)".
+    """
+
+    _widget_class = "comparison.ComparisonWidget"
+
+    def __init__(self, reports: Mapping[str, Report], origin: "Comparison | None" = None) -> None:
+        self._reports = dict(reports)
+        self._origin = origin  # holds what no scope or operating point changes
+
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{name} {score:.3f}" for name, score in self.ranking["map"].items())
+        outcome = "Tie" if self.winner_name is None else f"{self.winner_name} wins"
+        return f"<Comparison: {outcome}; mAP {scores.replace(' nan', ' n/a')}>"
+
+    @property
+    def reports(self) -> dict[str, Report]:
+        """Each model's report by name, the highest mAP first."""
+        return {name: self._reports[name] for name in self.ranking.index}
+
+    @property
+    def notices(self) -> list[str]:
+        """What each evaluation skipped, assumed or capped, and the scopes that the reports do not share."""
+        said = {name: report.notices for name, report in self.reports.items()}
+        common = [
+            notice for notice in next(iter(said.values())) if all(notice in own for own in said.values())
+        ]
+        notices = common + [f"{name}: {n}" for name, own in said.items() for n in own if n not in common]
+        offered = {key for report in self._reports.values() for key in report.scopes}
+        if tags := sorted({tag for tag, _ in offered - set(self.scopes)}):
+            notices.append(
+                f"Scopes of {a_few(tags)} are left out where the reports do not share them. "
+                "Evaluate every model with the same split_by= and tags=."
+            )
+        return notices
+
+    # The operating point and the scope
+
+    def at(self, *, iou_threshold: float | None = None, confidence: Any = None) -> "Comparison":
+        """Every model at another operating point. With "auto", each has its own best confidence."""
+        point = {"iou_threshold": iou_threshold, "confidence": confidence}
+        return Comparison({name: r.at(**point) for name, r in self._reports.items()}, self._shared)
+
+    @property
+    def scopes(self) -> list[ScopeKey]:
+        """Each (tag, value) that names the same images in every report."""
+        return list(self._shared._common_scopes())
+
+    def scope(self, tag: str, value: Any) -> "Comparison":
+        """The images with this value of a tag, each model at its confidence. Scopes do not nest."""
+        if self._scope_key is not None:
+            raise InputError(
+                "Scopes do not nest. Call scope() on the whole comparison, or tag the combination."
+            )
+        return self.within((tag, value))
+
+    def within(self, key: ScopeKey | None) -> "Comparison":
+        """The comparison for another (tag, value), or for all images with None."""
+        if key is not None:
+            untagged = [
+                name for name, r in self._reports.items() if key[0] not in r.view.matching.paired.tags
+            ]
+            if 0 < len(untagged) < len(self._reports):
+                raise ComparisonError(
+                    f"There is no tag {key[0]!r} for {a_few(untagged)}. "
+                    "Evaluate every model with the same split_by= and tags=."
+                )
+        reports = {name: report.within(key) for name, report in self._reports.items()}
+        check_same_scope(reports)
+        return Comparison(reports, self._shared)
+
+    # Which model is ahead
+
+    @property
+    def winner(self) -> Report | None:
+        """The report with the highest mAP; None in a tie. `verdict()` says whether its lead is real."""
+        return None if self.winner_name is None else self._reports[self.winner_name]
+
+    @property
+    def winner_name(self) -> str | None:
+        """What the tables call the winner."""
+        return self.ranking.index[0] if self.ranking["rank"].iloc[1] > 1 else None
+
+    @table
+    def ranking(self) -> pd.DataFrame:
+        """By model, the best first: `rank`, the report's summary, and `delta`, its mAP minus the best."""
+        return standings.ranking({name: report.summary for name, report in self._reports.items()})
+
+    @table
+    def per_class(self) -> pd.DataFrame:
+        """By class: `support`, the `best` model by AP, and a column per metric and model."""
+        return standings.per_class({name: report.per_class for name, report in self.reports.items()})
+
+    @table
+    def per_image(self) -> pd.DataFrame:
+        """By image id, widest `spread` of F1 first: the `best` model, and a column per metric and model."""
+        return standings.per_image({name: report.per_image for name, report in self.reports.items()})
+
+    @table
+    def errors(self) -> pd.DataFrame:
+        """By model and error type: the count, its share and the AP gained by fixing it."""
+        return self._stacked("errors")
+
+    @table
+    def per_size(self) -> pd.DataFrame:
+        """By model and relative size: mAP, recall and error counts."""
+        return self._stacked("per_size")
+
+    @table
+    def recall_by_crowding(self) -> pd.DataFrame:
+        """By model and the number of objects in the image."""
+        return self._stacked("recall_by_crowding")
+
+    # Whether the lead is real
+
+    def intervals(self, resamples: int = 1000, seed: int = 0, group_by: str | None = None) -> pd.DataFrame:
+        """95 % intervals by model, from resampling images, the same ones for every model.
+
+        Columns: `map`, `low`, `high`; `delta` (its mAP minus the best one's), `delta_low`, `delta_high`; and
+        `p_best`, the share of resamples that it wins. `group_by` names a tag whose images are drawn together,
+        such as the frames of one video.
+        """
+        return self._resampled(self._scope_key, resamples, seed, group_by).overall.copy()
+
+    def class_intervals(
+        self, resamples: int = 1000, seed: int = 0, group_by: str | None = None
+    ) -> pd.DataFrame:
+        """`intervals` of `ap` by class and model; `units` counts the images or groups that hold the class."""
+        return self._resampled(self._scope_key, resamples, seed, group_by).by_class.copy()
+
+    def scope_intervals(
+        self, resamples: int = 1000, seed: int = 0, group_by: str | None = None
+    ) -> pd.DataFrame:
+        """`intervals` by tag, value and model; `units` counts the scope's images or groups with objects."""
+        scopes = self._resampled_scopes(resamples, seed, group_by)
+        levels = ["tag", "value", "model"]
+        if not scopes:
+            columns = [*levels, *self.intervals(1).columns, "units"]
+            return pd.DataFrame(columns=columns).set_index(levels)
+        tables = {key: scope.overall.assign(units=scope.units_with_objects) for key, scope in scopes.items()}
+        return pd.concat(tables, names=levels)
+
+    def verdict(self, resamples: int = 1000, seed: int = 0, group_by: str | None = None) -> Verdict:
+        """Whether the lead is real or too close to call, and the scopes where the winner reliably loses."""
+        options = resamples, seed, group_by
+        return Verdict.of(self._resampled(self._scope_key, *options), self._resampled_scopes(*options))
+
+    # On which objects
+
+    def changes(self, before: str | Report | None = None, after: str | Report | None = None) -> pd.DataFrame:
+        """What going from one model to another fixes and breaks; by default, from second best to best.
+
+        A row per object that only one of them finds (`fixed`, `broken`) and per false alarm that only one
+        raises (`false_alarm_gone`, `false_alarm_new`), with the `reason` of the model that errs.
+        """
+        return self.change_rows(*self._two_models(before, after))[list(changes.PUBLIC_COLUMNS)]
+
+    @table
+    def annotation_issues(self) -> pd.DataFrame:
+        """Labels that the models agree in doubting, most suspect first, with the number of `votes`."""
+        return self.suspect_rows()[list(agreement.PUBLIC_COLUMNS)].rename_axis("suspect")
+
+    # The rows behind the tables, for detviz's own use
+
+    @cached
+    def change_rows(self, before: str, after: str) -> pd.DataFrame:
+        return changes.change_table(self._reports[before].view, self._reports[after].view)
+
+    def suspect_rows(self) -> pd.DataFrame:
+        suspects = self._shared._suspects()
+        return suspects[self._any.view.scope.includes[suspects["image"].to_numpy()]]
+
+    @property
+    def _shared(self) -> "Comparison":
+        return self._origin or self
+
+    @property
+    def _any(self) -> Report:
+        """Stands for all in what they share; chosen by name, so that the order given changes nothing."""
+        return self._reports[min(self._reports)]
+
+    @property
+    def _scope_key(self) -> ScopeKey | None:
+        return self._any.view.scope.key
+
+    @property
+    def _matchings(self) -> dict[str, Matching]:
+        return {name: self._reports[name].view.matching for name in sorted(self._reports)}
+
+    def _stacked(self, name: str) -> pd.DataFrame:
+        return pd.concat(
+            {model: getattr(report, name) for model, report in self.reports.items()}, names=["model"]
+        )
+
+    @cached
+    def _common_scopes(self) -> list[ScopeKey]:
+        offered = [set(report.scopes) for report in self._reports.values()]
+        tables = [matching.paired for matching in self._matchings.values()]
+        return [
+            key
+            for key in self._any.scopes
+            if all(key in keys for keys in offered)
+            and len({find_scope(paired, key).includes.tobytes() for paired in tables}) == 1
+        ]
+
+    @cached
+    def _suspects(self) -> pd.DataFrame:
+        return agreement.agreed_suspects(self._matchings)
+
+    def _resampled_scopes(self, *options: Any) -> dict[ScopeKey, Resampled]:
+        return {} if self._scope_key else {key: self._resampled(key, *options) for key in self.scopes}
+
+    def _resampled(self, key: ScopeKey | None, resamples: int, seed: int, group_by: str | None) -> Resampled:
+        for name, value, least in (("resamples", resamples, 1), ("seed", seed, 0)):
+            if not isinstance(value, Integral) or isinstance(value, bool) or value < least:
+                raise InputError(f"{name} must be a whole number from {least}; got {value!r}.")
+        if not isinstance(group_by, str | None):
+            raise InputError(f"group_by must be the name of one tag; got {group_by!r}.")
+        return self._shared._drawn(key, resamples, seed, group_by)
+
+    @cached
+    def _drawn(self, key: ScopeKey | None, resamples: int, seed: int, group_by: str | None) -> Resampled:
+        scope = find_scope(self._any.view.matching.paired, key)
+        units = units_of(scope, None if group_by is None else self._groups(group_by))
+        return Resampled(self._matchings, units, resamples, seed)
+
+    def _groups(self, tag: str) -> Any:
+        """Per image, its value of a tag or of a field of the ground truth's images."""
+        known: dict[str, Any] = {}
+        for matching in self._matchings.values():
+            known |= matching.paired.images.fields
+        for matching in self._matchings.values():
+            known |= matching.paired.tags
+        if tag not in known:
+            raise unknown_name("tag in group_by:", tag, known)
+        return known[tag]
+
+    def _two_models(self, before: str | Report | None, after: str | Report | None) -> tuple[str, str]:
+        old, new = (None if model is None else self._name_of(model) for model in (before, after))
+        others = (name for name in self.ranking.index if name not in (old, new))
+        new = next(others) if new is None else new
+        old = next(others) if old is None else old
+        if old == new:
+            raise InputError(f"before and after are both {old!r}; name two different models.")
+        return old, new
+
+    def _name_of(self, model: str | Report) -> str:
+        if isinstance(model, Report):
+            same = [name for name, matching in self._matchings.items() if matching is model.view.matching]
+            model = same[0] if len(same) == 1 else model.model
+        if model not in self._reports:
+            raise unknown_name("model", model, self._reports)
+        return model
