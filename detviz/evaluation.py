@@ -1,12 +1,23 @@
-"""`evaluate`: read both sides, join them and return a report."""
+"""`evaluate`: read both sides, let the input doctor examine them, join them and return a report."""
 
-from pathlib import Path
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from detviz.analysis.matching import Matching
-from detviz.analysis.settings import Settings
+from detviz.analysis.settings import Settings, checked_confidence, checked_iou
+from detviz.data.columns import plain
 from detviz.data.dataset import Dataset
 from detviz.data.join import join
+from detviz.data.readers import read
+from detviz.data.readers.function import keeping, run_over_images
+from detviz.data.sides import Reading, Sides
+from detviz.data.tags import with_tags
+from detviz.doctor import examine
+from detviz.engine.compiled import in_parallel
+from detviz.errors import InputError
+from detviz.files import PathLike
 from detviz.results.report import Report
 
 __all__ = ["evaluate"]
@@ -16,23 +27,112 @@ def evaluate(
     ground_truth: Any,
     predictions: Any,
     *,
-    images: Any = None,
+    images: PathLike | None = None,
     model: str | None = None,
+    classes: Iterable[str | int] | None = None,
+    class_agnostic: bool = False,
     iou_threshold: float = 0.5,
-    max_detections: Any = "auto",
-    confidence: Any = "auto",
-    split_by: Any = None,
+    max_detections: int | str | None = "auto",
+    confidence: str | float | Mapping[str, float] = "auto",
+    split_by: str | Sequence[str] | None = None,
+    tags: Any = None,
     geometry: str = "box",
+    box_format: str | None = None,
+    class_map: str | Mapping[Any, Any] | Sequence[str] | None = None,
+    input_size: Any = None,
+    only_predicted_images: bool = False,
     error_order: str = "classification_first",
 ) -> Report:
-    """Score predictions against ground truth."""
+    """Score a detector's predictions against ground truth. In a notebook, the result shows the whole report.
+
+    Formats are recognised by themselves, and neither input is changed. Whatever was skipped or assumed is
+    listed in the report's `notices`.
+
+    Args:
+        ground_truth: A file or folder (COCO, LVIS, YOLO, VOC, CVAT, LabelMe, Label Studio, CSV, Parquet),
+            the same in memory, a `pycocotools.COCO` or a `Dataset`.
+        predictions: Any of those; an N x 7 array; per-image outputs of torchvision, supervision or
+            Ultralytics; or a function from an image's path to its boxes, which is run over the images.
+        images: The folder of image files, for pictures and for sizes that the labels lack.
+        model: The model's name. By default the file's stem, or its folder for `predictions.json`.
+        classes: Names or ids of the classes to keep, on both sides.
+        class_agnostic: Score all boxes as one class.
+        iou_threshold: The overlap that makes a match at the operating point, from 0.1 to 1.
+        max_detections: How many predictions count per image, or None for all. "auto" is COCO's 100 per image
+            and class (LVIS's 300 per image), unless an image holds more objects than that.
+        confidence: The operating point's lowest score: a number, one per class name, or "auto" for the best F1.
+        split_by: Tags or image fields whose values become scopes. By default, all of `tags`.
+        tags: Facts about images: a table or file with an `image_id` or `file_name` column, a dict, or a
+            function of an image's record.
+        geometry: What overlaps are measured on.
+        box_format: How the predictions' four numbers are laid out, where their format's rule does not hold:
+            "xywh", "xyxy", "cxcywh" or "yxyx", each also as "..._normalized".
+        class_map: What the predicted classes are called in the ground truth: a dict (None drops a class), the
+            model's list of names, "+1", "-1", "coco80_from_0", "coco80_from_1" or "coco91_to_80".
+        input_size: The network's input, such as 640 or (640, 480), if predictions are in its pixels. Add
+            "letterbox", "stretch" or "top_left" to say how images were fitted, or overlap decides.
+        only_predicted_images: Leave out images that the predictions do not name, for a run on a subset.
+        error_order: "tide" tests localization before classification, as TIDE does.
+
+    Raises:
+        InputError: An input or setting is unusable, or another reading of the predictions scores decisively
+            better. The message says where, what and the fix.
+    """
     settings = Settings(max_detections=max_detections, geometry=geometry, error_order=error_order)
-    truth, predicted = Dataset.read(ground_truth), Dataset.read(predictions)
-    paired = join(
-        truth,
-        predicted,
-        image_folder=Path(images).absolute() if images else None,
-        split_by=[split_by] if isinstance(split_by, str) else split_by or (),
-    )
-    model = model or (predicted.path.stem if predicted.path else "model")
-    return Report.of(Matching(paired, settings), model=model, iou_threshold=iou_threshold, confidence=confidence)
+    point = {"iou_threshold": checked_iou(iou_threshold), "confidence": checked_confidence(confidence)}
+    reading, wanted = Reading.checked(box_format, input_size, class_map), _checked_classes(classes)
+    _check_switches(class_agnostic=class_agnostic, only_predicted_images=only_predicted_images)
+
+    truth, predicted = _read_sides(ground_truth, predictions, images, geometry)
+    with keeping(predicted) if callable(predictions) else nullcontext():
+        sides, reading = examine(
+            Sides.of(truth, predicted), reading, classes=wanted, class_agnostic=class_agnostic
+        )
+        paired = join(
+            sides,
+            reading,
+            classes=wanted,
+            class_agnostic=class_agnostic,
+            only_predicted_images=only_predicted_images,
+        )
+        paired = with_tags(paired, tags, split_by, sides.truth.images)
+        name = str(model or predicted.name or "model")
+        del sides  # what it alone holds need not stay in memory while matching
+        return Report.of(Matching(paired, settings), model=name, **point)
+
+
+def _read_sides(
+    ground_truth: Any, predictions: Any, images: PathLike | None, geometry: str
+) -> tuple[Dataset, Dataset]:
+    def read_truth() -> Dataset:
+        return read(ground_truth, images=images, geometry=geometry, role="ground_truth")
+
+    def read_predictions() -> Dataset:
+        return read(predictions, geometry=geometry, role="predictions")
+
+    if callable(predictions):
+        truth = read_truth()
+        name = getattr(predictions, "__name__", type(predictions).__name__)
+        return truth, run_over_images(predictions, truth, "model" if name == "<lambda>" else name)
+    if all(
+        isinstance(side, str | os.PathLike) and os.path.isfile(side) for side in (ground_truth, predictions)
+    ):
+        # DuckDB reads a long result list on one core and leaves the interpreter free for the ground truth.
+        truth, predicted = in_parallel(lambda step: step(), [read_truth, read_predictions])
+        return truth, predicted
+    return read_truth(), read_predictions()
+
+
+def _checked_classes(classes: Any) -> list[Any] | None:
+    if classes is None:
+        return None
+    listed = list(classes) if isinstance(classes, Iterable) and not isinstance(classes, str) else [classes]
+    if not listed:
+        raise InputError("classes is empty; name at least one class, or pass None for all.")
+    return [plain(key) for key in listed]
+
+
+def _check_switches(**switches: Any) -> None:
+    for name, value in switches.items():
+        if not isinstance(plain(value), bool):
+            raise InputError(f"{name} must be True or False; got {value!r}.")

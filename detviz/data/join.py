@@ -2,41 +2,175 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
+from detviz.data.class_join import join_classes
+from detviz.data.columns import as_objects, refuse
 from detviz.data.dataset import Dataset
-from detviz.data.tables import Paired
+from detviz.data.federated import LVIS_CAP, unverified
+from detviz.data.image_join import image_keys
+from detviz.data.readers.coco import RESULTS
+from detviz.data.selection import keep_images, pool_classes, select_classes
+from detviz.data.sides import Reading, Sides
+from detviz.data.tables import Boxes, Paired
+from detviz.errors import InputError, a_few
 
 __all__ = ["join"]
 
+SCORE_ROUNDING = 1e-6
+
 
 def join(
-    truth: Dataset, predicted: Dataset, *, image_folder: Path | None = None, split_by: Sequence[str] = ()
+    sides: Sides,
+    reading: Reading = Reading(),  # noqa: B008
+    *,
+    classes: Sequence[Any] | None = None,
+    class_agnostic: bool = False,
+    only_predicted_images: bool = False,
 ) -> Paired:
-    assert truth.images.id is not None
-    assert truth.classes.name is not None
-    images = truth.images.take(np.argsort(truth.images.id))
-    assert images.id is not None
-    image_ids, class_ids = pd.Index(images.id), pd.Index(truth.classes.id)
-    objects = replace(truth.boxes, image=image_ids.get_indexer(truth.images.id).astype("i4")[truth.boxes.image])
-    predictions = replace(
-        predicted.boxes,
-        image=image_ids.get_indexer(predicted.images.id).astype("i4")[predicted.boxes.image],
-        label=class_ids.get_indexer(predicted.classes.id).astype("i4")[predicted.boxes.label],
-        id=np.arange(len(predicted.boxes)),
-    )
-    return Paired(
-        images=images,
-        image_ids=images.id,
-        class_names=truth.classes.name,
-        truth_classes=len(truth.classes),
-        objects=objects,
+    """One table of images in COCO's ranking order, one of classes, and both sides' boxes over them."""
+    truth, predicted = sides.truth, sides.predicted
+    notices = [*truth.notices, *predicted.notices, *sides.notices]
+    joined = join_classes(sides.classes, predicted.classes, reading.class_map)
+    predictions = _predictions(sides, reading, joined.rows, notices)
+    paired = Paired(
+        images=truth.images,
+        image_ids=image_keys(truth.images),
+        class_names=as_objects(joined.names),
+        truth_classes=len(sides.classes.names),
+        objects=_objects(sides, reading),
         predictions=predictions,
-        tags={name: pd.Categorical(images.fields[name]) for name in split_by},
-        split_by=tuple(split_by),
-        image_folder=image_folder,
-        name=truth.path.stem if truth.path else "ground truth",
+        image_folder=truth.image_folder or predicted.image_folder,
+        name=truth.name or "ground truth",
+        truth_path=truth.path,
+        truth_format=truth.format,
     )
+    if truth.format == "LVIS":
+        ignored = replace(predictions, ignore=unverified(paired, sides.classes))
+        paired = replace(paired, predictions=ignored, image_cap=LVIS_CAP)
+        notices.append(
+            "Scored by LVIS's rules: a false alarm counts only where its class was fully labelled."
+        )
+    kept = _measurable(paired, sides, reading, notices) & _wanted(
+        paired, sides, only_predicted_images, notices
+    )
+    rows = np.flatnonzero(kept)
+    paired = keep_images(paired, rows[np.argsort(paired.image_ids[rows], kind="stable")])
+    paired = select_classes(paired, classes, sides.classes)
+    if class_agnostic:
+        paired = pool_classes(paired)
+    elif only_predicted := paired.class_names[paired.truth_classes :].tolist():
+        count = (paired.predictions.label >= paired.truth_classes).sum()
+        notices.append(
+            f"{count:,} predictions are of classes that the ground truth lacks ({a_few(only_predicted)}), and count "
+            "as false positives. Rename them with class_map, or leave them out with classes."
+        )
+    return replace(paired, notices=(*notices, *joined.notices))
+
+
+def _objects(sides: Sides, reading: Reading) -> Boxes:
+    truth = sides.truth
+    boxes = replace(_numbered(truth.boxes), xywh=sides.truth_boxes(reading), score=None)
+    _check_sizes(truth, boxes.xywh, truth.box_format, "correct or remove it")
+    return _without_nominal_area(replace(boxes, label=sides.classes.rows[boxes.label]), sides, reading)
+
+
+def _predictions(sides: Sides, reading: Reading, labels: NDArray[np.int32], notices: list[str]) -> Boxes:
+    predicted, source = sides.predicted, _numbered(sides.predicted.boxes)
+    image = sides.image_rows.take(source.image)
+    xywh = sides.place(predicted.numbers, image, reading)
+    _check_sizes(predicted, xywh, sides.box_format(reading), "correct it, or name the layout with box_format")
+    area = (
+        source.area if predicted.format == RESULTS and xywh is source.xywh else None
+    )  # of a mask without a box
+    score = _scores(predicted, notices)
+    boxes = Boxes(image, labels.take(source.label), xywh, score, source.id, area, shape=source.shape)
+    boxes = _without_nominal_area(boxes, sides, reading)
+    if (sides.image_rows < 0).any() and (skipped := (image < 0).sum()):
+        unknown = image_keys(predicted.images)[sides.image_rows < 0].tolist()
+        notices.append(
+            f"Skipped {skipped:,} predictions on images that the ground truth lacks: {a_few(unknown)}."
+        )
+    if (sides.image_rows < 0).any() or (labels < 0).any():
+        return boxes.take(np.flatnonzero((image >= 0) & (boxes.label >= 0)))
+    return boxes
+
+
+def _numbered(boxes: Boxes) -> Boxes:
+    position = np.arange(len(boxes)) if boxes.position is None else boxes.position
+    return replace(boxes, position=position, id=position if boxes.id is None else boxes.id)
+
+
+def _without_nominal_area(boxes: Boxes, sides: Sides, reading: Reading) -> Boxes:
+    """Boxes on a stand-in size belong to none of COCO's size ranges."""
+    unknown = np.isnan(sides.truth.images.size[:, 0])
+    if not (sides.in_fractions(reading) and unknown.any()):
+        return boxes
+    return replace(boxes, area=np.where(unknown[boxes.image], np.nan, boxes.box_area))
+
+
+def _check_sizes(side: Dataset, xywh: NDArray[np.float64], box_format: str, fix: str) -> None:
+    if (negative := (xywh[:, 2] < 0) | (xywh[:, 3] < 0)).any():
+        row = int(negative.argmax())
+        problem = f"read as {box_format}, its width or height is negative ({negative.sum():,} in all)"
+        refuse(side.origin(row), "the box", side.numbers[row], f"{problem}; {fix}")
+
+
+def _scores(predicted: Dataset, notices: list[str]) -> NDArray[np.float64]:
+    score = np.full(len(predicted.boxes), np.nan) if predicted.boxes.score is None else predicted.boxes.score
+    if not len(score) or 0 <= score.min() <= score.max() <= 1:
+        return score
+    if (outside := (score < 0) | (score > 1 + SCORE_ROUNDING)).any():
+        row = int(outside.argmax())
+        fix = "scores run from 0 to 1. Divide percentages by 100, and pass logits through a sigmoid"
+        refuse(predicted.origin(row), "the score", score[row], fix)
+    if missing := np.isnan(score).sum():
+        notices.append(f"{missing:,} predictions have no score and count as 1.0, so AP cannot rank them.")
+    return np.fmin(score, 1.0)
+
+
+def _measurable(paired: Paired, sides: Sides, reading: Reading, notices: list[str]) -> NDArray[np.bool_]:
+    """The images whose boxes could all be put in pixels."""
+    unknown = np.isnan(paired.images.size[:, 0])
+    kept = np.ones(len(unknown), bool)
+    if not unknown.any():
+        return kept
+    for boxes in (paired.objects, paired.predictions):
+        kept[boxes.image[np.isnan(boxes.xywh[:, 0])]] = False
+    if unknown.all() and not kept.all():
+        raise InputError(
+            f"The boxes need the images' sizes, which {sides.truth.label} does not give. "
+            "Pass the folder that holds these images as images=."
+        )
+    if not kept.all():
+        notices.append(
+            f"Left out {(~kept).sum():,} images whose file is missing or damaged, because their boxes need its "
+            f"size: {a_few(paired.image_ids[~kept].tolist())}."
+        )
+    elif sides.in_fractions(reading):
+        notices.append(f"{unknown.sum():,} images have no known size and are left out of results by size.")
+    return kept
+
+
+def _wanted(paired: Paired, sides: Sides, only_predicted: bool, notices: list[str]) -> NDArray[np.bool_]:
+    total = len(paired.images)
+    named = np.zeros(total, bool)
+    named[sides.image_rows[sides.image_rows >= 0]] = True
+    if only_predicted:
+        if not named.any():
+            raise InputError("only_predicted_images=True leaves no image, because there are no predictions.")
+        if not named.all():
+            notices.append(
+                f"Left out {(~named).sum():,} of {total:,} images, which the predictions do not name."
+            )
+        return named
+    predicted = np.zeros(total, bool)
+    predicted[paired.predictions.image] = True
+    if bare := (~predicted).sum():
+        notice = f"{bare:,} of {total:,} images have no predictions; their objects count as missed."
+        subset = " If the model ran on a subset, pass only_predicted_images=True."
+        notices.append(notice + (subset if 0 < named.sum() < total / 2 else ""))
+    return np.ones(total, bool)

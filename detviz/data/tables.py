@@ -56,6 +56,7 @@ class Boxes:
     crowd: NDArray[np.bool_] | None = None  # an ignored region that any number of predictions may match
     ignore: NDArray[np.bool_] | None = None  # objects: never counted; predictions: not counted if unmatched
     shape: NDArray[np.object_] | None = None  # a mask or keypoints, for geometries other than the box
+    position: NDArray[np.integer] | None = None  # the box's place among those of its source, from 0
 
     def __len__(self) -> int:
         return len(self.image)
@@ -82,10 +83,15 @@ class Paired:
     image_ids: NDArray[Any]  # the ground truth's ids, or its file stems where it has none
     class_names: NDArray[np.object_]  # unique; the ground truth's classes, then those only predicted
     truth_classes: int  # how many of the names are the ground truth's
-    objects: Boxes  # always with ids: the source's, or else positions in it
-    predictions: Boxes  # always with scores, and with ids as above
+    objects: Boxes  # always with positions, and with ids: the source's, or else those positions
+    predictions: Boxes  # always with scores, and with ids like the objects'
     tags: dict[str, pd.Categorical] = field(default_factory=dict)  # per image
     split_by: tuple[str, ...] = ()  # the tags that become scopes
     image_folder: Path | None = None
     name: str = "ground truth"  # of the data set, for display
     notices: tuple[str, ...] = ()
+    truth_path: Path | None = None  # the ground truth's file or folder; None for an object in memory
+    truth_format: str | None = None  # as `Dataset.format`
+    image_cap: int | None = (
+        None  # predictions per image, where the data set's own protocol replaces COCO's cap
+    )

@@ -1,0 +1,94 @@
+"""Finding which of the ground truth's images each predicted image, or each row of tags, means."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detviz.data.columns import as_objects, lookup
+from detviz.data.image_files import path_parts, stem_of
+from detviz.data.tables import Images
+from detviz.errors import InputError
+
+__all__ = ["find_images", "image_keys", "is_anonymous"]
+
+
+def is_anonymous(images: Images) -> bool:
+    """Whether the images are known only by their place in a list."""
+    return images.id is None and images.file_name is None
+
+
+def image_keys(images: Images) -> NDArray[Any]:
+    """What identifies each image: its id, else its stem (its path, where stems repeat), else its position."""
+    if images.id is not None:
+        return images.id
+    if images.file_name is None:
+        return np.arange(len(images))
+    stems = [stem_of(name) for name in images.file_name]
+    return as_objects(stems) if len(set(stems)) == len(stems) else images.file_name
+
+
+def find_images(truth: Images, other: Images, label: str) -> tuple[NDArray[np.int32], bool]:
+    """Each other image's row in the ground truth, or -1; and whether its id served as a file's stem."""
+    if is_anonymous(other) or (is_anonymous(truth) and other.id is None):
+        if len(other) not in (0, len(truth)):
+            raise InputError(
+                f"{label} has {len(other):,} images and the ground truth has {len(truth):,}, and one side does "
+                "not say which they are. Give both as dicts from image id or file name to that image's boxes."
+            )
+        return np.arange(len(other), dtype=np.int32), False
+    if truth.file_name is not None and other.file_name is not None:
+        return _by_name(truth.file_name.tolist(), other.file_name.tolist(), label), False
+    rows = np.full(len(other), -1, np.int32)
+    if truth.id is not None or truth.file_name is None:
+        rows = lookup(image_keys(truth), image_keys(other))
+    if truth.file_name is not None and other.id is not None and (rows < 0).any():
+        by_stem = _by_name(truth.file_name.tolist(), [str(id_) for id_ in other.id.tolist()], label, True)
+        if (by_stem >= 0).sum() > (rows >= 0).sum():
+            return by_stem, True
+    return rows, False
+
+
+def _by_name(
+    known: Sequence[str], wanted: Sequence[str], label: str, from_ids: bool = False
+) -> NDArray[np.int32]:
+    """Join by stem; where files share one, their folders and suffixes decide."""
+    by_stem = defaultdict(list)
+    for row, name in enumerate(known):
+        by_stem[stem_of(name)].append(row)
+    by_number = defaultdict(list)  # Ultralytics writes the stem 000139 as the number 139
+    for stem in filter(str.isdigit, by_stem if from_ids else ()):
+        by_number[stem.lstrip("0") or "0"] += by_stem[stem]
+    exact = {name: row for row, name in enumerate(known)} if len(set(known)) == len(known) else {}
+
+    claims = defaultdict(list)
+    for index, name in enumerate(wanted):
+        stem = stem_of(name)
+        if candidates := [exact[name]] if name in exact else by_stem.get(stem) or by_number.get(stem):
+            claims[_closest(name, candidates, known, f"{label}: {name!r}", "the ground truth")].append(index)
+    rows = np.full(len(wanted), -1, np.int32)
+    for row, indices in claims.items():
+        rows[_closest(known[row], indices, wanted, f"The ground truth's {known[row]!r}", label)] = row
+    return rows
+
+
+def _closest(name: str, candidates: list[int], names: Sequence[str], subject: str, owner: str) -> int:
+    if len(candidates) == 1:
+        return candidates[0]
+    parts = path_parts(name) or [""]
+
+    def likeness(candidate: int) -> tuple[int, bool]:
+        other = path_parts(names[candidate]) or [""]
+        folders = zip(parts[-2::-1], other[-2::-1], strict=False)
+        return len(list(takewhile(lambda pair: pair[0] == pair[1], folders))), parts[-1] == other[-1]
+
+    best, second = sorted(candidates, key=likeness, reverse=True)[:2]
+    if likeness(best) == likeness(second):
+        raise InputError(
+            f"{subject} could be {names[best]!r} or {names[second]!r} of {owner}, which have one stem. "
+            "Rename one of them, or give both sides the full file names."
+        )
+    return best

@@ -1,0 +1,251 @@
+"""COCO and LVIS data sets and result lists, from parsed JSON or from memory."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from pycocotools import mask as masks
+
+from detviz.data.box_formats import envelope
+from detviz.data.columns import (
+    Where,
+    as_boxes,
+    as_flags,
+    as_numbers,
+    as_objects,
+    distinct_ids,
+    lookup,
+    plain,
+    refuse,
+)
+from detviz.data.dataset import Dataset, Origin, Request
+from detviz.data.readers.common import SCORE_NAMES, as_scores, as_sizes, classes_of, images_of
+from detviz.data.tables import Boxes, Classes, Images
+from detviz.errors import InputError, a_few
+
+__all__ = ["RESULTS", "decode_boxes_only", "read_document", "read_results", "results_from_columns"]
+
+RESULTS = "COCO results"
+
+
+class _Annotation(msgspec.Struct, gc=False, rename={"confidence_model": "confidence-model"}):
+    """The fields that boxes need. Passing over the outlines is most of the speed of reading."""
+
+    bbox: tuple[float, float, float, float]
+    id: Any = None
+    image_id: Any = None
+    category_id: Any = None
+    area: Any = None
+    iscrowd: Any = None
+    ignore: Any = None
+    score: Any = None
+    scores: Any = None
+    confidence: Any = None
+    confidence_model: Any = None
+    conf: Any = None
+
+
+class _Document(msgspec.Struct, gc=False):
+    annotations: list[_Annotation]
+    images: Any = None
+    categories: Any = None
+
+
+def decode_boxes_only(data: bytes) -> dict[str, Any] | None:
+    """A COCO file without its outlines, or None if it is anything else or an annotation lacks its box."""
+    try:
+        return msgspec.structs.asdict(msgspec.json.decode(data, type=_Document))
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+        return None
+
+
+def read_document(document: Mapping[str, Any], request: Request) -> Dataset:
+    """A data set: `images`, `annotations` and, usually, `categories`."""
+    origin = Origin(request.label, "annotation")
+    rows = _records(document.get("annotations", []), origin)
+    image, images = images_of(_column(rows, "image_id"), origin)
+    label, used = distinct_ids(_column(rows, "category_id"), "the category_id", origin)
+    classes, notices = Classes(used), []
+    boxes = replace(_read_boxes(rows, image, label, origin), id=_annotation_ids(rows, origin))
+    if document.get("images"):
+        named = images.file_name if images.id is None else images.id
+        images = _read_images(document["images"], Origin(request.label, "image"))
+        assert images.id is not None
+        assert named is not None
+        boxes = replace(boxes, image=_refer(images.id, named, image, "images", origin, notices))
+    if document.get("categories"):
+        classes = _read_categories(document["categories"], Origin(request.label, "category"))
+        assert classes.id is not None
+        boxes = replace(boxes, label=_refer(classes.id, used, label, "categories", origin, notices))
+    if notices:
+        kept = np.flatnonzero((boxes.image >= 0) & (boxes.label >= 0))
+        boxes, origin = replace(boxes.take(kept), position=kept), replace(origin, number=kept + 1)
+    kind = "LVIS" if "neg_category_ids" in images.fields else "COCO"
+    return Dataset(images, classes, boxes, notices=tuple(notices), format=kind, origin=origin)
+
+
+def read_results(entries: Sequence[Any], request: Request) -> Dataset:
+    """A list of `{image_id, category_id, bbox, score}`."""
+    origin = Origin(request.label)
+    rows = _records(entries, origin)
+    columns = {
+        name: _column(rows, name) for name in ("image_id", "category_id", "file_name", "category_name")
+    }
+    unplaced = np.zeros(len(rows), np.int32)
+    boxes = _read_boxes(rows, unplaced, unplaced, origin, results=True)
+    return results_from_columns(columns, boxes, origin)
+
+
+def results_from_columns(columns: Mapping[str, Any], boxes: Boxes, origin: Origin) -> Dataset:
+    """Give the boxes of a result list their images and classes."""
+
+    def filled(name: str) -> Any:
+        values = columns.get(name, ())
+        return values if len(values) and all(isinstance(value, str) and value for value in values) else None
+
+    file_names = filled("file_name")
+    by_name = file_names is not None and columns["image_id"][0] is None
+    image, images = images_of(file_names if by_name else columns["image_id"], origin)
+    if file_names is not None:
+        names = np.empty(len(images), object)
+        names[image] = as_objects(file_names)
+        images = replace(images, file_name=names)
+    label, classes = classes_of(columns["category_id"], origin, names=filled("category_name"))
+    return Dataset(images, classes, replace(boxes, image=image, label=label), format=RESULTS, origin=origin)
+
+
+def _records(records: Any, origin: Origin) -> Sequence[Any]:
+    if not isinstance(records, list | tuple):
+        refuse(origin.label, f"the {origin.unit} list", records, "it must be a list")
+    if not set(map(type, records)) <= {dict, _Annotation}:
+        for row, record in enumerate(records):
+            if not isinstance(record, Mapping):
+                refuse(origin(row), "this", record, "it must be an object with named fields")
+    return records
+
+
+def _column(rows: Sequence[Any], name: str) -> list[Any]:
+    if rows and isinstance(rows[0], _Annotation):
+        return list(map(attrgetter(name.replace("-", "_")), rows))
+    return [row.get(name) for row in rows]
+
+
+def _read_boxes(
+    rows: Sequence[Any],
+    image: NDArray[np.int32],
+    label: NDArray[np.int32],
+    where: Where,
+    results: bool = False,
+) -> Boxes:
+    score = next(
+        (s for name in SCORE_NAMES if (s := as_scores(_column(rows, name), where)) is not None), None
+    )
+    stated = _column(rows, "bbox")
+    # A detector's `area` and `iscrowd` mean nothing to COCO's protocol.
+    scored = results and score is not None
+    areas = [None] * len(rows) if scored else _column(rows, "area")
+    if not (rows and isinstance(rows[0], _Annotation)):
+        for row, box in enumerate(stated):
+            if box is None or (isinstance(box, list) and not box):
+                stated[row], area = _from_shape(rows[row], where(row))
+                areas[row] = area if areas[row] is None else areas[row]
+    boxes = Boxes(image, label, as_boxes(stated, where), score=score)
+    if any(area is not None for area in areas):
+        area = as_numbers(areas, "the area", where, optional=True)
+        boxes = replace(boxes, area=np.where(area >= 0, area, boxes.box_area))
+    if scored:
+        return boxes
+    flags = [as_flags(_column(rows, name), name, where) for name in ("iscrowd", "ignore")]
+    raised = [flag for flag in flags if flag is not None]
+    return replace(boxes, crowd=np.logical_or.reduce(raised)) if raised else boxes
+
+
+def _from_shape(annotation: Mapping[str, Any], place: str) -> tuple[list[float], float | None]:
+    """The box around a polygon, a mask or keypoints, and a mask's area."""
+    shape = plain(annotation.get("segmentation"))
+    try:
+        if isinstance(shape, Mapping):
+            counts, (height, width) = plain(shape["counts"]), plain(shape["size"])
+            mask = {"counts": counts, "size": [height, width]}
+            mask = masks.frPyObjects(mask, height, width) if isinstance(counts, list) else mask
+            if min(height, width) > 0:  # pycocotools divides by the height
+                return masks.toBbox(mask).tolist(), float(masks.area(mask))
+        points = np.hstack(shape) if shape else np.reshape(annotation["keypoints"], (-1, 3))[:, :2]
+        x1, y1, x2, y2 = envelope(points)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        refuse(place, "the bbox", None, "give four numbers, or a segmentation to take them from")
+    return [x1, y1, x2 - x1, y2 - y1], None
+
+
+def _annotation_ids(rows: Sequence[Any], where: Where) -> NDArray[Any] | None:
+    values = _column(rows, "id")
+    if any(value is None for value in values):
+        return None
+    codes, ids = distinct_ids(values, "the id", where)
+    return ids[codes]
+
+
+def _own_ids(records: Sequence[Any], origin: Origin) -> NDArray[Any]:
+    codes, ids = distinct_ids(_column(records, "id"), "the id", origin)
+    if len(ids) < len(codes):
+        row = int(np.argmax(codes != np.arange(len(codes))))
+        fix = f"{origin.unit} {codes[row] + 1} has it too. Give each {origin.unit} its own id"
+        refuse(origin(row), "the id", ids[codes[row]], fix)
+    return ids
+
+
+def _read_images(images: Any, origin: Origin) -> Images:
+    records = _records(images, origin)
+    # LVIS names its files only by their address, which ends in the COCO folder and file name.
+    names = [r.get("file_name") or "/".join(str(r.get("coco_url") or "").split("/")[-2:]) for r in records]
+    keys = dict.fromkeys(key for record in records for key in record)
+    return Images(
+        size=as_sizes(_column(records, "width"), _column(records, "height"), origin),
+        id=_own_ids(records, origin),
+        file_name=as_objects([str(name) for name in names]) if any(names) else None,
+        fields={
+            str(key): as_objects([_own_copy(value) for value in _column(records, key)])
+            for key in keys
+            if key not in ("id", "file_name", "width", "height")
+        },
+    )
+
+
+def _own_copy(value: Any) -> Any:
+    return value.copy() if isinstance(value, list | dict) else plain(value)
+
+
+def _read_categories(categories: Any, origin: Origin) -> Classes:
+    records = _records(categories, origin)
+    ids, names = _own_ids(records, origin), _column(records, "name")
+    if all(name is None for name in names):
+        return Classes(ids)
+    pairs = zip(ids, names, strict=True)
+    return Classes(ids, as_objects([str(id_ if name is None else name).strip() for id_, name in pairs]))
+
+
+def _refer(
+    listed: NDArray[Any],
+    ids: NDArray[Any],
+    codes: NDArray[np.int32],
+    key: str,
+    origin: Origin,
+    notices: list[str],
+) -> NDArray[np.int32]:
+    """Each annotation's row in `images` or `categories`, or -1. Subsets are often made by trimming those."""
+    rows = lookup(listed, ids)
+    if (rows < 0).any():
+        absent = f"that `{key}` does not list ({a_few(ids[rows < 0].tolist())})"
+        if (rows < 0).all():
+            raise InputError(
+                f"{origin.label}: every annotation has an id {absent}; it lists {a_few(listed.tolist())}. "
+                "Correct the ids."
+            )
+        notices.append(
+            f"Skipped {(rows < 0)[codes].sum():,} annotations in {origin.label} with an id {absent}."
+        )
+    return rows[codes]

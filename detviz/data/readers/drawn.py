@@ -1,0 +1,73 @@
+"""Collecting the images and labelled corners that labelling tools write, image by image."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from detviz.data.columns import as_boxes, as_flags, as_objects
+from detviz.data.dataset import Dataset, Origin
+from detviz.data.readers.common import as_scores, as_sizes, classes_of
+from detviz.data.tables import Boxes, Images
+from detviz.errors import InputError, a_few
+
+__all__ = ["Drawings"]
+
+
+@dataclass
+class Drawings:
+    format: str
+    places: list[str] = field(default_factory=list)
+    images: list[tuple[str, Any, Any]] = field(default_factory=list)
+    fields: list[dict[str, Any]] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)
+    boxes: list[tuple[Any, Any, Any, Any]] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # the kinds of the shapes that have no box
+
+    def add_image(self, place: str, file_name: str, width: Any, height: Any, fields: dict[str, Any]) -> None:
+        self.places.append(place)
+        self.images.append((file_name, width, height))
+        self.fields.append(fields)
+        self.counts.append(0)
+
+    def add_box(self, label: Any, corners: Any, score: Any = None, difficult: Any = None) -> None:
+        """A box x1, y1, x2, y2 in the last image. Values may still be text."""
+        self.boxes.append((label, corners, score, difficult))
+        self.counts[-1] += 1
+
+    def dataset(self, *, declared: Sequence[str] = (), notices: Sequence[str] = ()) -> Dataset:
+        origin = Origin.of_parts(self.places, self.counts, "object")
+        names, widths, heights = ([image[i] for image in self.images] for i in range(3))
+        labels, corners, scores, difficult = ([box[i] for box in self.boxes] for i in range(4))
+        self._check_unique(names)
+        keys = dict.fromkeys(key for fields in self.fields for key in fields)
+        images = Images(
+            as_sizes(widths, heights, self.places.__getitem__),
+            file_name=as_objects(names),
+            fields={key: as_objects([fields.get(key) for fields in self.fields]) for key in keys},
+        )
+        label, classes = classes_of(labels, origin, declared=declared)
+        boxes = Boxes(
+            np.repeat(np.arange(len(names), dtype=np.int32), np.array(self.counts, int)),
+            label,
+            as_boxes(corners, origin),
+            score=as_scores(scores, origin),
+            ignore=as_flags(difficult, "difficult", origin),
+        )
+        if self.skipped:
+            kinds = a_few(dict.fromkeys(self.skipped))
+            notices = [
+                *notices,
+                f"Skipped {len(self.skipped):,} {self.format} shapes without a box: {kinds}.",
+            ]
+        dataset = Dataset(images, classes, boxes, notices=tuple(notices), format=self.format, origin=origin)
+        return dataset.written_as("xyxy")
+
+    def _check_unique(self, names: list[str]) -> None:
+        first: dict[str, int] = {}
+        for row, name in enumerate(names):
+            if first.setdefault(name, row) != row:
+                raise InputError(
+                    f"{self.places[first[name]]} and {self.places[row]} both describe {name!r}. Keep one."
+                )

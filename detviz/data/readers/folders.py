@@ -1,0 +1,61 @@
+"""Listing folders of label files and of images."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from detviz.errors import InputError, a_few
+
+__all__ = ["SPLITS", "Listing", "label_folder"]
+
+SPLITS = {"val": ("val", "valid", "validation"), "test": ("test",), "train": ("train",)}
+_LABEL_FOLDERS = ("labels", "Annotations", "annotations", "obj_train_data")
+MOST_FILES = 5_000_000
+
+
+@dataclass(frozen=True)
+class Listing:
+    folder: Path
+    names: list[str]  # sorted POSIX paths below the folder
+
+    @staticmethod
+    def of(folder: Path) -> "Listing":
+        """Every file in the folder and below it, except the hidden ones that tools leave behind."""
+        names: list[str] = []
+        seen = set()
+        for parent, folders, files in os.walk(folder, followlinks=True):
+            real = os.path.realpath(parent)
+            folders[:] = [] if real in seen else [f for f in folders if not f.startswith((".", "__MACOSX"))]
+            if real not in seen:
+                prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+                names += [prefix + name for name in files if not name.startswith(".")]
+            seen.add(real)
+            if len(names) > MOST_FILES:
+                raise InputError(
+                    f"{folder} is over the limit of {MOST_FILES:,} files. Pass a folder inside it."
+                )
+        return Listing(folder, sorted(names))
+
+    def having(self, *suffixes: str) -> "Listing":
+        return Listing(self.folder, [name for name in self.names if name.lower().endswith(suffixes)])
+
+    @property
+    def paths(self) -> list[str]:
+        return [f"{self.folder}{os.sep}{name}" for name in self.names]
+
+
+def label_folder(folder: Path, split: str | None) -> Path:
+    """Step down from a data set's root to the labels of one split."""
+    inner = next((folder / name for name in _LABEL_FOLDERS if (folder / name).is_dir()), None)
+    if inner is not None:
+        return label_folder(inner, split)
+    present = [name for names in SPLITS.values() for name in names if (folder / name).is_dir()]
+    if split is None and len(present) < 2:
+        return label_folder(folder / present[0], None) if present else folder
+    if split is not None:
+        for name in SPLITS.get(split, (str(split),)):
+            if (folder / name).is_dir():
+                return label_folder(folder / name, None)
+    raise InputError(
+        f"{folder} has the splits {a_few(present)}. Pass one split's folder, or Dataset.read(..., split=) with its name."
+    )

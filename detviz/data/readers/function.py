@@ -1,0 +1,80 @@
+"""Predictions from a function of an image's path."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from detviz.data.dataset import Dataset
+from detviz.data.image_files import find_image
+from detviz.data.image_join import image_keys
+from detviz.data.readers.per_image import Found, as_found, gather
+from detviz.data.tables import Images
+from detviz.errors import InputError, a_few
+
+__all__ = ["keeping", "run_over_images"]
+
+_ONE_IMAGE = Images(np.empty((1, 2)))
+
+
+def run_over_images(function: Callable[[Path], Any], truth: Dataset, name: str) -> Dataset:
+    """Call the function on each of the ground truth's images. A failure carries the work done so far."""
+    from tqdm.auto import tqdm  # slow to import, and only this path shows progress
+
+    paths, keys = _image_paths(truth), image_keys(truth.images).tolist()
+    found: list[Found] = []
+    try:
+        with tqdm(paths, desc=name, unit="image", delay=0.5) as progress:
+            for path, key in zip(progress, keys, strict=True):
+                found.append(_predict(function, path, key, name))
+    except (InputError, KeyboardInterrupt) as error:
+        with keeping(_gathered(found, truth, name)):
+            raise error
+    return _gathered(found, truth, name)
+
+
+@contextmanager
+def keeping(predictions: Dataset) -> Iterator[None]:
+    """Attach predictions that took long to make to any error that would otherwise lose them."""
+    try:
+        yield
+    except (InputError, KeyboardInterrupt) as error:
+        error.predictions = predictions  # type: ignore[union-attr]
+        error.add_note(
+            f"The predictions for {len(predictions.images):,} images are kept as this error's `predictions` (in a "
+            "notebook, `sys.last_value.predictions`), which evaluate takes in place of the function."
+        )
+        raise
+
+
+def _image_paths(truth: Dataset) -> list[Path]:
+    if truth.image_folder is None:
+        raise InputError("A function needs image files to run on. Pass their folder as images=.")
+    names = (image_keys(truth.images) if truth.images.file_name is None else truth.images.file_name).tolist()
+    paths = [find_image(truth.image_folder, str(name)) for name in names]
+    if missing := [name for name, path in zip(names, paths, strict=True) if path is None]:
+        raise InputError(
+            f"{truth.image_folder} lacks {len(missing):,} of the ground truth's images ({a_few(missing, 3)}), so the "
+            "function cannot run on them. Correct images=, or add the files."
+        )
+    return [path for path in paths if path is not None]
+
+
+def _predict(function: Callable[[Path], Any], path: Path, key: Any, name: str) -> Found:
+    try:
+        result = function(path)
+    except Exception as error:
+        raise InputError(f"{name} failed on {path} with {error!r}.") from error
+    found = replace(as_found(result, f"The result of {name} for {path}"), key=key)
+    gather([found], _ONE_IMAGE, name)  # a NaN stops the run here, while the earlier images can still be kept
+    return found
+
+
+def _gathered(found: list[Found], truth: Dataset, name: str) -> Dataset:
+    images = truth.images.take(np.arange(len(found)))
+    # The ground truth's own keys always lead back to it, even where its file names repeat.
+    images = replace(images, file_name=None if images.id is not None else images.file_name, fields={})
+    return replace(gather(found, images, name), name=name, label=name)

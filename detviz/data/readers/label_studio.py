@@ -1,0 +1,90 @@
+"""Label Studio's JSON export: a list of tasks, with regions in percent of the image."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from detviz.data.box_formats import envelope, rotated
+from detviz.data.dataset import Dataset, Request
+from detviz.data.image_files import is_image
+from detviz.data.readers.drawn import Drawings
+from detviz.errors import InputError
+
+__all__ = ["read_label_studio"]
+
+
+def read_label_studio(tasks: Sequence[Any], request: Request) -> Dataset:
+    """One annotation per task; the tasks' predictions instead if the export has no annotation at all."""
+    drawings, repeated, unlabelled = Drawings("Label Studio"), 0, 0
+    key = (
+        "annotations"
+        if any(isinstance(t, Mapping) and t.get("annotations") for t in tasks)
+        else "predictions"
+    )
+    for number, task in enumerate(tasks, 1):
+        place = f"{request.label}, task {number}"
+        try:
+            versions = [version for version in task.get(key) or () if not version.get("was_cancelled")]
+            repeated += len(versions) > 1
+            unlabelled += not versions
+            if versions:
+                newest = max(
+                    reversed(versions), key=lambda v: (bool(v.get("ground_truth")), v.get("updated_at") or "")
+                )
+                _add_task(drawings, place, task["data"], newest["result"])
+        except (AttributeError, KeyError, TypeError, ValueError, IndexError) as error:
+            raise InputError(
+                f"{place} is incomplete ({error!r}). Export the project again as JSON."
+            ) from error
+    notices = {
+        f"{repeated:,} Label Studio tasks have several {key}; the one marked as ground truth, or else the "
+        "newest, was used.": repeated,
+        f"Left out {unlabelled:,} Label Studio tasks that were skipped or never labelled.": unlabelled,
+    }
+    return drawings.dataset(notices=[notice for notice, count in notices.items() if count])
+
+
+def _add_task(drawings: Drawings, place: str, data: Mapping[str, Any], results: list[Any]) -> None:
+    texts = {key: value for key, value in data.items() if isinstance(value, str)}
+    image_key = max(texts, key=lambda key: (key in ("image", "img"), is_image(texts[key].partition("?")[0])))
+    fields = {key: value for key, value in data.items() if key != image_key}
+    sized = next((result for result in results if result.get("original_width")), {})
+    drawings.add_image(
+        place, _file_name(texts[image_key]), sized.get("original_width"), sized.get("original_height"), fields
+    )
+    regions: dict[Any, dict[str, Any]] = {}  # a shape and its label may be two results with one id
+    for index, result in enumerate(results):
+        if "value" in result:
+            region = regions.setdefault(result.get("id", index), {})
+            region |= {"score": result.get("score"), "type": result.get("type")} | region | result["value"]
+    for region in regions.values():
+        if "points" not in region and "height" not in region:
+            drawings.skipped += [region["type"]] if region["type"] != "choices" else []
+            continue
+        percent = np.array([sized["original_width"], sized["original_height"]], float) / 100
+        labels = next(
+            (value for name, value in region.items() if name.endswith("labels") and value), ["object"]
+        )
+        drawings.add_box(labels[0], envelope(_points(region, percent)), region["score"])
+
+
+def _points(region: Mapping[str, Any], percent: Any) -> Any:
+    if "points" in region:
+        return np.array(region["points"], float) * percent
+    corner, extent = (
+        np.array([[region["x"], region["y"]], [region["width"], region["height"]]], float) * percent
+    )
+    return rotated([*corner, *(corner + extent)], float(region.get("rotation") or 0), corner)
+
+
+def _file_name(address: str) -> str:
+    """The image's own name, without what Label Studio wraps around it.
+
+    >>> _file_name("/data/upload/3/0a1b2c3d-my%20cat.jpg"), _file_name("/data/local-files/?d=val/dog.jpg")
+    ('my cat.jpg', 'val/dog.jpg')
+    """
+    path = address.partition("?d=")[2] or address.partition("?")[0]
+    return unquote(re.sub(r"^/data/upload/(\d+/)?([0-9a-f]{8}-)?", "", path))

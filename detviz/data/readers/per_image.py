@@ -1,0 +1,230 @@
+"""What detectors return for one image, gathered in a list or in a dict from image id or file name.
+
+Other libraries' objects are recognised by their attributes, so none of those libraries is imported.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detviz.data.columns import as_boxes, as_flags, as_numbers, plain, refuse
+from detviz.data.dataset import Dataset, Origin, Request
+from detviz.data.readers.common import SCORE_NAMES, as_scores, as_sizes, classes_of, first_of, images_of
+from detviz.data.readers.table import read_table
+from detviz.data.tables import Boxes, Images
+from detviz.errors import InputError
+
+__all__ = ["Found", "as_found", "gather", "is_one_image", "read_per_image"]
+
+_LISTS = ("objects", "prediction", "predictions")
+_FORMS = "{'boxes', 'scores', 'labels'}, {'objects': [...]}, supervision Detections or Ultralytics Results"
+
+
+@dataclass(frozen=True)
+class Found:
+    """One image's boxes, as plain lists of equal length."""
+
+    boxes: Sequence[Any] = ()
+    labels: Sequence[Any] = ()
+    scores: Sequence[Any] | None = None
+    names: Sequence[Any] | None = None  # where `labels` are ids and the names are known too
+    crowd: Sequence[Any] | None = None
+    area: Sequence[Any] | None = None
+    box_format: str = "xyxy"
+    key: Any = None  # the image's id or file name
+    size: tuple[Any, Any] = (None, None)
+
+
+def is_one_image(value: Mapping[Any, Any]) -> bool:
+    return first_of(("boxes", *_LISTS), value) is not None
+
+
+def read_per_image(source: Any, request: Request) -> Dataset:
+    if isinstance(getattr(source, "annotations", None), Mapping):  # supervision's DetectionDataset
+        source = {path: _from_detections(found, source.classes) for path, found in source.annotations.items()}
+    if (
+        hasattr(source, "xyxy")
+        or hasattr(source, "orig_shape")
+        or (isinstance(source, Mapping) and is_one_image(source))
+    ):
+        source = [source]
+    if isinstance(source, Mapping):
+        found = [
+            replace(as_found(v, f"{request.label}, image {key!r}"), key=key) for key, v in source.items()
+        ]
+    elif isinstance(source, Iterable) and not isinstance(source, bytes) and not hasattr(source, "read"):
+        found = [as_found(value, f"{request.label}, image {n}") for n, value in enumerate(source, 1)]
+    else:
+        refuse(
+            request.label,
+            "the type",
+            type(source).__name__,
+            "give a path, COCO data, a table or boxes per image",
+        )
+    keys = [str(item.key) if hasattr(item.key, "__fspath__") else plain(item.key) for item in found]
+    if all(key is None for key in keys):
+        return gather(found, Images(np.empty((len(found), 2))), request.label)
+    origin = Origin(request.label, "image")
+    rows, images = images_of(keys, origin)
+    if len(images) < len(keys):
+        row = int(np.argmax(rows != np.arange(len(rows))))
+        refuse(origin(row), "the image", keys[row], "it came before. Give each image once")
+    return gather(found, images, request.label)
+
+
+def gather(found: Sequence[Found], images: Images, label: str) -> Dataset:
+    """One Dataset from each of these images' boxes."""
+    counts = [len(item.boxes) for item in found]
+    places = [
+        f"{label}, image {n if item.key is None else repr(plain(item.key))}"
+        for n, item in enumerate(found, 1)
+    ]
+    origin = Origin.of_parts(places, counts, "box")
+    filled = [item for item in found if len(item.boxes)]
+
+    def column(name: str) -> list[Any]:
+        return [value for item in filled for value in getattr(item, name) or [None] * len(item.boxes)]
+
+    if len(formats := {item.box_format for item in filled} or {"xyxy"}) > 1:
+        raise InputError(
+            f"{label} mixes {' and '.join(sorted(formats))} boxes. Give every image in one form."
+        )
+    named = filled and all(item.names for item in filled)
+    classes_rows, classes = classes_of(column("labels"), origin, names=column("names") if named else None)
+    boxes = Boxes(
+        np.repeat(np.arange(len(found), dtype=np.int32), np.array(counts, int)),
+        classes_rows,
+        as_boxes(column("boxes"), origin),
+        score=as_scores(column("scores"), origin),
+        crowd=as_flags(column("crowd"), "iscrowd", origin) if any(item.crowd for item in filled) else None,
+        area=as_numbers(column("area"), "the area", origin)
+        if filled and all(i.area for i in filled)
+        else None,
+    )
+    size = as_sizes([item.size[0] for item in found], [item.size[1] for item in found], places.__getitem__)
+    dataset = Dataset(replace(images, size=size), classes, boxes, format="boxes per image", origin=origin)
+    return dataset.written_as(formats.pop())
+
+
+def as_found(value: Any, place: str) -> Found:
+    """Copy one image's boxes out of whatever holds them."""
+    try:
+        found = _recognise(value, place)
+        columns = (found.labels, found.scores, found.names, found.crowd, found.area)
+        lengths = [len(found.boxes), *(len(column) for column in columns if column is not None)]
+    except InputError:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError, IndexError) as error:
+        raise InputError(
+            f"{place}: this {type(value).__name__} cannot be read ({error!r}). Give {_FORMS}."
+        ) from error
+    if len(set(lengths)) > 1:
+        raise InputError(
+            f"{place} has {lengths[0]} boxes, but {lengths[1:]} labels and scores. Give one per box."
+        )
+    return found
+
+
+def _recognise(value: Any, place: str) -> Found:
+    if value is None or isinstance(value, Found):
+        return value or Found()
+    if isinstance(value, pd.DataFrame):
+        return _from_table(value, place)
+    if hasattr(value, "orig_shape"):
+        return _from_ultralytics(value)
+    if hasattr(value, "xyxy"):
+        return _from_detections(value)
+    if isinstance(value, Mapping) and "boxes" in value:
+        return _from_columns(value)
+    if isinstance(value, Mapping) and (key := first_of(_LISTS, value)):
+        return replace(_recognise(value[key], place), key=value.get("image_id", value.get("sample_id")))
+    rows = plain(value)
+    if not isinstance(rows, list | tuple):
+        refuse(place, "this", value, f"give {_FORMS}")
+    if len(rows) == 1 and (
+        is_one_image(rows[0]) if isinstance(rows[0], Mapping) else hasattr(rows[0], "boxes")
+    ):
+        return _recognise(rows[0], place)  # a batch of one
+    return _from_objects(rows) if not rows or isinstance(rows[0], Mapping) else _from_rows(rows, place)
+
+
+def _listed(values: Any) -> list[Any] | None:
+    return None if values is None else list(plain(values))
+
+
+def _from_columns(columns: Mapping[str, Any]) -> Found:
+    """torchvision's and torchmetrics' dict."""
+    boxes = _listed(columns["boxes"]) or []
+    labels = first_of(("labels", "classes", "class_ids", "label"), columns)
+    return Found(
+        boxes,
+        ["object"] * len(boxes) if labels is None else _listed(columns[labels]) or [],
+        _listed(columns.get(first_of(SCORE_NAMES, columns) or "score")),
+        crowd=_listed(columns.get("iscrowd")),
+        area=_listed(columns.get("area")),
+        key=columns.get("image_id", columns.get("file_name")),
+    )
+
+
+def _from_objects(objects: Sequence[Mapping[str, Any]]) -> Found:
+    """A dict per box: Evaluar's and transformers' have corners; with a `category_id` it is COCO's."""
+    if not objects:
+        return Found()
+    coco = "category_id" in objects[0]
+    boxes = [plain(item["bbox"] if "bbox" in item else item["box"]) for item in objects]
+    return Found(
+        [
+            [box[side] for side in ("xmin", "ymin", "xmax", "ymax")] if isinstance(box, Mapping) else box
+            for box in boxes
+        ],
+        [plain(item["category_id" if coco else "label"]) for item in objects],
+        [plain(item.get(first_of(SCORE_NAMES, item) or "score")) for item in objects],
+        box_format="xywh" if coco else "xyxy",
+    )
+
+
+def _from_rows(rows: Sequence[Any], place: str) -> Found:
+    """YOLO's N x 6 output, or pycocotools' N x 7."""
+    width = len(rows[0])
+    if width not in (6, 7) or any(len(row) != width for row in rows):
+        refuse(place, "a row", rows[0], "give x1, y1, x2, y2, score, class")
+    boxes, scores, labels = ([row[part] for row in rows] for part in (slice(-6, -2), -2, -1))
+    return Found(boxes, labels, scores, box_format="xyxy" if width == 6 else "xywh")
+
+
+def _from_detections(detections: Any, classes: Sequence[str] = ()) -> Found:
+    """supervision's Detections."""
+    boxes, ids = plain(detections.xyxy), _listed(detections.class_id)
+    names = _listed(getattr(detections, "data", {}).get("class_name"))
+    names = names or ([classes[id_] for id_ in ids] if classes and ids else None)
+    return Found(
+        boxes, ids or names or ["object"] * len(boxes), _listed(detections.confidence), ids and names
+    )
+
+
+def _from_ultralytics(results: Any) -> Found:
+    boxes = results.obb if results.boxes is None else results.boxes
+    ids = [int(id_) for id_ in plain(boxes.cls)]
+    height, width = results.orig_shape
+    # Images that were passed as arrays are called image0.jpg, image1.jpg, ...
+    path = str(getattr(results, "path", None) or "")
+    unnamed = (
+        not path or (path.removeprefix("image").removesuffix(".jpg").isdigit() and path.startswith("image"))
+    )
+    names = [results.names[id_] for id_ in ids]
+    return Found(
+        plain(boxes.xyxy), ids, plain(boxes.conf), names, key=None if unnamed else path, size=(width, height)
+    )
+
+
+def _from_table(frame: pd.DataFrame, place: str) -> Found:
+    if frame.empty:
+        return Found()
+    table = read_table(frame.assign(image_id=0), Request(place))
+    boxes, classes = table.boxes, table.classes
+    keys = [column[boxes.label].tolist() for column in (classes.id, classes.name) if column is not None]
+    names = keys[1] if len(keys) == 2 else None
+    return Found(table.numbers.tolist(), keys[0], _listed(boxes.score), names, box_format=table.box_format)

@@ -1,0 +1,161 @@
+"""Choosing the reader for a file, a folder or an object."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detviz.data.columns import plain
+from detviz.data.dataset import Dataset, Request
+from detviz.data.loading import parse_json, read_bytes, read_xml, suffix_of
+from detviz.data.readers import coco, cvat, label_studio, labelme, per_image, voc, yolo
+from detviz.data.readers.folders import Listing, label_folder
+from detviz.data.readers.frames import TABLE_SUFFIXES
+from detviz.data.readers.long_results import read_result_array, read_result_file
+from detviz.data.readers.table import read_table, read_table_file
+from detviz.errors import InputError, a_few
+from detviz.files import PathLike
+
+__all__ = ["read"]
+
+# Files and folders with these names are known by the folder around them.
+_PLAIN_NAMES = {"predictions", "coco_instances_results", "data", "dataset", "labels", "annotations"}
+_PLAIN_NAMES |= {"_annotations.coco", "instances", "instances_default"}
+
+
+def read(
+    source: Any,
+    *,
+    images: PathLike | None = None,
+    split: str | None = None,
+    geometry: str = "box",
+    role: str = "the data",
+) -> Dataset:
+    """Any source as a Dataset. Messages call an object in memory by its `role`."""
+    request = Request(role, _image_folder(images), split, geometry)
+    if isinstance(source, Dataset):
+        dataset = source
+    elif isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        dataset = _read_path(path, replace(request, label=str(path)))
+        dataset = replace(dataset, label=str(path), path=path.absolute(), name=dataset.name or _name_of(path))
+    else:
+        dataset = replace(_read_object(source, request), label=role)
+    if request.image_folder in (None, dataset.image_folder):
+        return dataset
+    return dataset.with_image_folder(request.image_folder)
+
+
+def _image_folder(images: Any) -> Path | None:
+    if images is None:
+        return None
+    if not (isinstance(images, str | os.PathLike) and os.path.isdir(folder := Path(images).expanduser())):  # noqa: PTH112
+        raise InputError(f"images={images!r} is not a folder. Pass the folder that holds the image files.")
+    return folder.absolute()
+
+
+def _name_of(path: Path) -> str:
+    path = Path(os.path.normpath(path.absolute()))
+    name = path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+    return path.parent.name or name if name.lower() in _PLAIN_NAMES else name
+
+
+def _read_path(path: Path, request: Request) -> Dataset:
+    if not os.path.exists(path):  # noqa: PTH110
+        raise InputError(f"{path} does not exist. Check the path; the working folder is {Path.cwd()}.")
+    try:
+        return _read_folder(path, request) if path.is_dir() else _read_file(path, request)
+    except MemoryError:
+        raise InputError(f"{path} does not fit in the memory that is free. Split it.") from None
+
+
+def _read_file(path: Path, request: Request) -> Dataset:
+    suffix = suffix_of(path)
+    if suffix in (".yaml", ".yml"):
+        return yolo.read_config(path, request)
+    if request.split is not None:
+        raise InputError(f"{path} has no splits; split= is for a data.yaml or a folder of label folders.")
+    if suffix in TABLE_SUFFIXES:
+        return read_table_file(path, request)
+    if suffix == ".xml":
+        root = read_xml(path)
+        return cvat.read_cvat(root, path) if root.tag == "annotations" else voc.read_voc([str(path)])
+    if suffix == ".txt":
+        return yolo.read_labels(Listing(path.parent, [path.name]), request)
+    if suffix in (".jsonl", ".ndjson"):
+        lines = enumerate(read_bytes(path).splitlines(), 1)
+        return _read_object(
+            [parse_json(line, f"{path}, line {n}") for n, line in lines if line.strip()], request
+        )
+    if suffix == ".json":
+        return _read_json(path, request)
+    raise InputError(
+        f"{path} is not a kind of file that detviz reads. Give a .json, .csv, .parquet, .xml or .yaml file, "
+        "or a folder of label files."
+    )
+
+
+def _read_json(path: Path, request: Request) -> Dataset:
+    boxes_only = request.geometry == "box"
+    if boxes_only and (dataset := read_result_file(path, request)) is not None:
+        return dataset
+    data = read_bytes(path)
+    content = (coco.decode_boxes_only(data) if boxes_only else None) or parse_json(data, path)
+    del data
+    return _read_object(content, request)
+
+
+def _read_folder(folder: Path, request: Request) -> Dataset:
+    if (config := yolo.find_config(folder)) is not None:
+        return yolo.read_config(config, request)
+    listing = Listing.of(label_folder(folder, request.split))
+    kinds = {
+        ".xml": listing.having(".xml"),
+        ".txt": yolo.label_files(listing),
+        ".json": listing.having(".json"),
+    }
+    suffix, files = max(kinds.items(), key=lambda kind: len(kind[1].names))
+    files = files if files.names else listing.having(*TABLE_SUFFIXES)
+    if len(files.names) == 1 and not files.names[0].lower().endswith(".txt"):
+        return _read_file(Path(files.paths[0]), replace(request, label=files.paths[0], split=None))
+    if suffix == ".xml" and kinds[suffix].names:
+        return voc.read_voc(files.paths, files.names)
+    if suffix == ".json":
+        named = zip(files.paths, files.names, strict=True)
+        return labelme.read_labelme((path, name, parse_json(read_bytes(path), path)) for path, name in named)
+    if suffix == ".txt" or not listing.names:  # a model that finds nothing writes no file
+        return yolo.read_labels(kinds[".txt"], request)
+    raise InputError(
+        f"{folder} holds no label files, only {a_few(listing.names, 3)}. Pass the labels' file or folder."
+    )
+
+
+def _read_object(source: Any, request: Request) -> Dataset:
+    if isinstance(getattr(source, "dataset", None), Mapping):  # pycocotools.COCO and its look-alikes
+        source = source.dataset
+    if isinstance(source, pd.DataFrame):
+        return read_table(source, request)
+    if hasattr(source, "columns") and hasattr(source, "to_pandas"):  # Polars, Arrow
+        return read_table(source.to_pandas(), request)
+    if hasattr(source, "ndim") and hasattr(source, "tolist"):
+        return read_result_array(
+            source if isinstance(source, np.ndarray) else np.array(plain(source)), request
+        )
+    if isinstance(source, Mapping):
+        if "annotations" in source or "images" in source:
+            return coco.read_document(source, request)
+        if "shapes" in source:
+            return labelme.read_labelme([(request.label, None, source)])
+    if isinstance(source, list | tuple) and (not source or isinstance(source[0], Mapping)):
+        first = source[0] if source else {"category_id": None}
+        if "data" in first:
+            return label_studio.read_label_studio(source, request)
+        if "category_id" in first:
+            return coco.read_results(source, request)
+        if not per_image.is_one_image(first) and all(isinstance(row, Mapping) for row in source):
+            return read_table(pd.DataFrame(source, dtype=object), request)
+    return per_image.read_per_image(source, request)

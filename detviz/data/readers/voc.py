@@ -1,0 +1,55 @@
+"""Pascal VOC: one XML file per image."""
+
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element
+
+from detviz.data.box_formats import envelope
+from detviz.data.dataset import Dataset
+from detviz.data.image_files import is_image, stem_of
+from detviz.data.loading import read_xml
+from detviz.data.readers.drawn import Drawings
+from detviz.errors import InputError
+
+__all__ = ["read_voc"]
+
+_NOTHING = Element("absent")
+
+
+def read_voc(paths: Sequence[str], names: Sequence[str] | None = None) -> Dataset:
+    """Coordinates are taken as written, with no shift of one pixel. `names` are the paths within a folder."""
+    drawings = Drawings("VOC")
+    for index, path in enumerate(paths):
+        root = read_xml(path)
+        if root.tag != "annotation":
+            raise InputError(
+                f"{path} starts with <{root.tag}>; Pascal VOC has <annotation>, CVAT <annotations>."
+            )
+        stated = (root.findtext("filename") or "").strip()
+        file_name = _file_name(names[index], stated) if names else stated or stem_of(path[:-4])
+        size = _child(root, "size")
+        drawings.add_image(path, file_name, size.findtext("width"), size.findtext("height"), {})
+        for item in root.findall("object"):
+            text = item.findtext
+            drawings.add_box(
+                text("name"), _corners(item), text("score") or text("confidence"), text("difficult")
+            )
+    return drawings.dataset()
+
+
+def _child(parent: Element, tag: str) -> Element:
+    return _NOTHING if (child := parent.find(tag)) is None else child
+
+
+def _file_name(label_file: str, stated: str) -> str:
+    """The image is named after its label file: <filename> goes stale when people rename both."""
+    return label_file[:-4] + (stated[stated.rfind(".") :] if is_image(stated) else "")
+
+
+def _corners(item: Element) -> Sequence[object] | None:
+    if (box := item.find("bndbox")) is not None:
+        text = box.findtext
+        return text("xmin"), text("ymin"), text("xmax"), text("ymax")
+    try:
+        return envelope([part.text for part in _child(item, "polygon").iter() if part.tag[0] in "xy"])  # type: ignore[arg-type]
+    except ValueError:
+        return None

@@ -1,0 +1,113 @@
+"""Ground truth and predictions whose images are joined, and the ways of reading the predictions."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detviz.data.box_formats import BOX_FORMATS, InputSize, is_normalized, to_xywh
+from detviz.data.class_join import ClassMap, TruthClasses, checked_class_map
+from detviz.data.dataset import Dataset
+from detviz.data.image_join import find_images, image_keys
+from detviz.errors import InputError, a_few, unknown_name
+
+__all__ = ["Reading", "Sides"]
+
+NOMINAL_SIDE = 1000.0  # stands in for an unknown size where both sides are fractions; no IoU depends on it
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to understand the predictions. None leaves it to their format."""
+
+    box_format: str | None = None
+    input_size: InputSize | None = None
+    class_map: ClassMap | None = None
+
+    @staticmethod
+    def checked(box_format: Any, input_size: Any, class_map: Any) -> "Reading":
+        if box_format is not None and not (isinstance(box_format, str) and box_format in BOX_FORMATS):
+            raise unknown_name("box_format", box_format, BOX_FORMATS)
+        canvas = None if input_size is None else InputSize.parse(input_size)
+        return Reading(box_format, canvas, checked_class_map(class_map))
+
+
+@dataclass(frozen=True, eq=False)
+class Sides:
+    truth: Dataset
+    predicted: Dataset
+    classes: TruthClasses
+    image_rows: NDArray[np.int32]  # each predicted image's row in the ground truth, or -1
+    by_stem: bool  # the predictions' image ids are file stems, as Ultralytics writes them
+    notices: tuple[str, ...] = ()
+
+    @staticmethod
+    def of(truth: Dataset, predicted: Dataset) -> "Sides":
+        _check_roles(truth, predicted)
+        rows, by_stem = find_images(truth.images, predicted.images, predicted.label)
+        if len(rows) and (rows < 0).all():
+            raise _no_common_image(truth, predicted)
+        size = truth.images.size.copy()
+        lacking = (rows >= 0) & np.isnan(size[rows, 0])
+        size[rows[lacking]] = predicted.images.size[lacking]
+        return Sides(truth.with_sizes(size), predicted, TruthClasses.of(truth), rows, by_stem)
+
+    def noting(self, notice: str) -> "Sides":
+        return replace(self, notices=(*self.notices, notice))
+
+    def box_format(self, reading: Reading) -> str:
+        return reading.box_format or self.predicted.box_format
+
+    def in_fractions(self, reading: Reading) -> bool:
+        """Whether both sides are fractions of their image, so that they compare without its size."""
+        both = is_normalized(self.truth.box_format) and is_normalized(self.box_format(reading))
+        return both and reading.input_size is None
+
+    def sizes(self, reading: Reading) -> NDArray[np.float64]:
+        size = self.truth.images.size
+        return np.nan_to_num(size, nan=NOMINAL_SIDE) if self.in_fractions(reading) else size
+
+    def truth_boxes(self, reading: Reading, rows: Any = slice(None)) -> NDArray[np.float64]:
+        """The objects in pixels; NaN where that needs a size that is unknown."""
+        truth = self.truth
+        if not self.in_fractions(reading):
+            return truth.boxes.xywh[rows]
+        size = self.sizes(reading)[truth.boxes.image[rows]]
+        return to_xywh(truth.numbers[rows], truth.box_format) * np.tile(size, 2)
+
+    def place(
+        self, numbers: NDArray[np.float64], image: NDArray[np.int32], reading: Reading
+    ) -> NDArray[np.float64]:
+        """Predictions in the pixels of these ground-truth images; NaN as above."""
+        box_format, canvas = self.box_format(reading), reading.input_size
+        xywh = to_xywh(numbers, box_format)
+        if canvas is not None:
+            on_canvas = xywh * ([canvas.width, canvas.height] * 2) if is_normalized(box_format) else xywh
+            return canvas.to_image(on_canvas, self.sizes(reading)[image])
+        return xywh * np.tile(self.sizes(reading)[image], 2) if is_normalized(box_format) else xywh
+
+
+def _check_roles(truth: Dataset, predicted: Dataset) -> None:
+    scores = truth.boxes.score
+    unscored = predicted.boxes.score is None and len(predicted.boxes) > 0
+    if unscored and scores is not None and np.nanmin(scores) < np.nanmax(scores):
+        raise InputError(
+            f"The ground truth ({truth.label}) has scores and the predictions ({predicted.label}) have none, so "
+            "they look swapped. Pass the ground truth first; if the order is right, remove its scores."
+        )
+    if not len(truth.images):
+        raise InputError(
+            f"{truth.label} has no images. Pass the ground truth first and the predictions second."
+        )
+
+
+def _no_common_image(truth: Dataset, predicted: Dataset) -> InputError:
+    sides = [truth.images, predicted.images]
+    keys = [side.file_name for side in sides if side.file_name is not None]
+    ours, theirs = keys if len(keys) == 2 else [image_keys(side) for side in sides]
+    return InputError(
+        f"The two sides have no image in common: {truth.label} has {a_few(ours.tolist(), 3)}, and "
+        f"{predicted.label} has {a_few(theirs.tolist(), 3)}. Check that they cover the same split and name "
+        f"images alike. {' '.join(truth.notices)}".rstrip()
+    )

@@ -1,0 +1,5 @@
+"""The input doctor: tries other readings of the predictions on a sample, so that a slip cannot pass as a low score."""
+
+from detviz.doctor.examination import examine
+
+__all__ = ["examine"]

@@ -1,0 +1,89 @@
+"""The order of the doctor's checks, and its verdict on the conventions of boxes and class ids."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from detviz.data.sides import Reading, Sides
+from detviz.doctor.alternatives import box_readings, class_readings, describe, spell
+from detviz.doctor.sample import BETTER_BY_RATIO, Sample
+from detviz.doctor.settling import settle_class_keys, settle_class_offset, settle_fit, settle_order
+from detviz.doctor.synonyms import check_synonyms
+from detviz.errors import InputError
+
+__all__ = ["examine"]
+
+CUT_SCORE = 0.1  # evaluation runs keep scores down to 0.001 or 0.05; demos start at 0.25
+CUT_EVIDENCE = 20  # predictions
+
+
+def examine(
+    sides: Sides, given: Reading, *, classes: list[Any] | None = None, class_agnostic: bool = False
+) -> tuple[Sides, Reading]:
+    """Settle what the formats leave open, and raise InputError if another reading is decisively better.
+
+    Options in `given` are believed. The sides come back with notices of what was assumed.
+    """
+    sides, reading = settle_fit(*settle_order(sides, given))
+    if not class_agnostic:
+        sides, reading = settle_class_offset(*settle_class_keys(sides, reading))
+    sides = _check_conventions(Sample(sides, pooled=class_agnostic), reading, given)
+    if not class_agnostic and given.class_map != {}:
+        check_synonyms(sides, reading, classes)
+    return _note_cut_scores(sides), reading
+
+
+def _check_conventions(sample: Sample, reading: Reading, given: Reading) -> Sides:
+    sides = sample.sides
+    if not len(sample) or (as_read := sample.trial(reading)).map * BETTER_BY_RATIO > 1:
+        return sides
+    # Boxes first, whatever their classes, so that two mistakes at once cannot hide each other.
+    best = _closest_boxes(sample, reading)
+    trial = as_read if best == reading else sample.trial(best)
+    if given.class_map is None:
+        trials = [(sample.trial(other), other) for other in class_readings(sample, best)]
+        renumbered = max(trials, key=lambda pair: pair[0].map, default=None)
+        if renumbered is not None and renumbered[0].outscores(trial):
+            trial, best = renumbered
+    if not trial.outscores(as_read):
+        return sides
+    finding = (
+        f"{sides.predicted.label} seems to hold {describe(best, reading)}: on a sample, mAP is {as_read.map:.3f} as "
+        f"read and {trial.map:.3f} with {spell(best, reading)}."
+    )
+    if trial.surely_beats(as_read):
+        raise InputError(f"{finding} Pass that, or {_insisting(sides, best, reading)} to score it as it is.")
+    return sides.noting(f"{finding} There are too few objects to be sure.") if as_read.map == 0 else sides
+
+
+def _closest_boxes(sample: Sample, reading: Reading) -> Reading:
+    best, closeness = reading, sample.closeness(reading)
+    for other in box_readings(sample, reading):
+        # A reading must gain on the simpler ones before it, or a near-identical scale would win by chance.
+        needed = 1.02 if best.input_size != reading.input_size else 1.15
+        if other != reading and (gained := sample.closeness(other)) > needed * closeness:
+            best, closeness = other, gained
+    return best
+
+
+def _insisting(sides: Sides, better: Reading, reading: Reading) -> str:
+    options = {
+        f'box_format="{sides.box_format(reading)}"': replace(better, class_map=reading.class_map) != reading,
+        "class_map={}": better.class_map != reading.class_map,
+    }
+    return ", ".join(option for option, needed in options.items() if needed)
+
+
+def _note_cut_scores(sides: Sides) -> Sides:
+    score = sides.predicted.boxes.score
+    if (
+        score is None
+        or len(score) < CUT_EVIDENCE
+        or not CUT_SCORE <= (lowest := np.nanmin(score)) < np.nanmax(score)
+    ):
+        return sides
+    return sides.noting(
+        f"No score is below {np.floor(lowest * 100) / 100:.2f}, so the predictions look cut at a confidence, which "
+        "lowers AP. Papers keep scores down to about 0.001."
+    )

@@ -1,0 +1,123 @@
+"""A few images with their most confident predictions, on which readings are scored."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detviz.data.class_join import join_classes
+from detviz.data.sides import Reading, Sides
+from detviz.engine.matcher import COCO_THRESHOLDS, match
+from detviz.engine.ordering import by_descending_score, by_image_then_score, places_in_image
+from detviz.engine.overlaps import Overlaps
+from detviz.engine.pairs import find_pairs
+from detviz.engine.precision import ClassOrder, Ranking
+
+__all__ = ["Sample", "Trial"]
+
+IMAGES = 150
+OBJECTS = 1000
+BETTER_BY_RATIO = 1.4
+BETTER_BY_MARGIN = 0.01
+BETTER_BY_DEVIATIONS = 2.5  # of a sign test over the objects; seven wins without a loss are enough
+
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    map: float  # classes weigh equally, so that one large class cannot hide a mistake in the others
+    quality: NDArray[Any]  # per object, at how many IoU thresholds it is found
+
+    def outscores(self, other: "Trial") -> bool:
+        return self.map > BETTER_BY_RATIO * other.map + BETTER_BY_MARGIN
+
+    def surely_beats(self, other: "Trial") -> bool:
+        wins, losses = (self.quality > other.quality).sum(), (self.quality < other.quality).sum()
+        return self.outscores(other) and wins - losses >= BETTER_BY_DEVIATIONS * np.sqrt(wins + losses)
+
+
+class Sample:
+    """Both sides sorted by image, and predictions then by score. Masks narrow what it is drawn from."""
+
+    def __init__(
+        self,
+        sides: Sides,
+        *,
+        pooled: bool = False,
+        objects: Flags | None = None,
+        predictions: Flags | None = None,
+    ) -> None:
+        self.sides, self.pooled = sides, pooled
+        truth, predicted = sides.truth.boxes, sides.predicted.boxes
+        eligible = np.ones(len(truth), bool) if objects is None else objects
+        eligible = eligible if truth.crowd is None else eligible & ~truth.crowd
+        counts = np.bincount(truth.image[eligible], minlength=len(sides.truth.images))
+        chosen = _choose_images(counts, sides.image_rows)
+
+        rows = np.flatnonzero(chosen[truth.image] & eligible)
+        self.object_rows = rows[np.argsort(truth.image[rows], kind="stable")]
+        self.object_image = truth.image[self.object_rows]
+        self.object_label = sides.classes.rows[truth.label[self.object_rows]]
+
+        on_chosen = (chosen[sides.image_rows] & (sides.image_rows >= 0)).take(predicted.image)
+        rows = np.flatnonzero(on_chosen if predictions is None else on_chosen & predictions)
+        image = sides.image_rows[predicted.image[rows]]
+        score = np.ones(len(rows)) if predicted.score is None else np.fmin(predicted.score[rows], 1).clip(0)
+        order = by_image_then_score(image, score, len(counts))
+        if predicted.score is not None:
+            place = places_in_image(image[order], np.zeros_like(image), 1)
+            order = order[place < 2 * counts[image[order]] + 2]
+        self.image, self.score, self.label = image[order], score[order], predicted.label[rows[order]]
+        self.numbers = sides.predicted.numbers[rows[order]]
+
+    def __len__(self) -> int:
+        return len(self.image)
+
+    def boxes(self, reading: Reading) -> NDArray[np.float64]:
+        return np.nan_to_num(self.sides.place(self.numbers, self.image, reading))
+
+    def overlaps(self, reading: Reading) -> Overlaps:
+        objects = np.nan_to_num(self.sides.truth_boxes(reading, self.object_rows)).clip(
+            [-np.inf] * 2 + [0] * 2
+        )
+        return find_pairs(
+            self.boxes(reading), self.image, objects, self.object_image, floor=COCO_THRESHOLDS[0]
+        )
+
+    def closeness(self, reading: Reading) -> float:
+        """How well the boxes cover the objects, whatever their classes: a quick way to rank box readings."""
+        return float((self.overlaps(reading).best_queries().overlap ** 4).sum())
+
+    def trial(self, reading: Reading) -> Trial:
+        """COCO's mAP under this reading."""
+        label, object_label, classes = self._labels(reading)
+        overlaps = self.overlaps(reading)
+        candidates = overlaps.where(label[overlaps.query] == object_label[overlaps.target])
+        matches = match(candidates, COCO_THRESHOLDS)
+        order = ClassOrder.of(by_descending_score(self.score), label, self.image, classes + 1)
+        ranking = Ranking.of(order, matches.hit, matches.hit ^ np.uint16(2**matches.lanes - 1), matches.lanes)
+        support = np.bincount(object_label, minlength=classes + 1).astype(float)
+        ap = ranking.score(np.ones(len(self.sides.truth.images), np.int32), support).ap[:classes]
+        quality = np.bincount(candidates.target, np.bitwise_count(matches.pair), len(object_label))
+        return Trial(float(ap.mean()) if classes else 0.0, quality)
+
+    def _labels(self, reading: Reading) -> tuple[NDArray[np.int32], NDArray[np.int32], int]:
+        """Both sides' classes, numbered over those with objects here; one more stands for all the rest."""
+        if self.pooled:
+            return np.zeros_like(self.label), np.zeros_like(self.object_label), min(1, len(self.object_label))
+        joined = join_classes(self.sides.classes, self.sides.predicted.classes, reading.class_map)
+        present = np.unique(self.object_label)
+        compact = np.full(len(joined.names) + 1, len(present), np.int32)
+        compact[present] = np.arange(len(present))
+        return compact[joined.rows[self.label]], compact[self.object_label], len(present)
+
+
+def _choose_images(counts: NDArray[Any], predicted_rows: NDArray[np.int32]) -> Flags:
+    """Images with objects and predictions, drawn with a fixed seed."""
+    rows = np.sort(predicted_rows[predicted_rows >= 0])
+    rows = np.random.default_rng(0).permutation(rows[counts[rows] > 0])[:IMAGES]
+    chosen = np.zeros(len(counts), bool)
+    chosen[rows[np.cumsum(counts[rows]) - counts[rows] < OBJECTS]] = True
+    return chosen

@@ -1,0 +1,67 @@
+"""One class under two names: a class that is only predicted sits on one that is never predicted."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from detviz.data.class_join import join_classes
+from detviz.data.sides import Reading, Sides
+from detviz.doctor.sample import Sample
+from detviz.engine.matcher import match
+from detviz.errors import InputError
+
+__all__ = ["check_synonyms"]
+
+FEWEST_OBJECTS = 3
+LEAST_SHARE = 0.3  # of the true class's objects, found by as many of the other class's best predictions
+
+
+def check_synonyms(sides: Sides, reading: Reading, wanted: list[Any] | None) -> None:
+    """Raise an InputError that spells out the `class_map`. Only the `wanted` classes matter, if any are."""
+    truth, predicted = sides.classes, sides.predicted
+    rows = join_classes(truth, predicted.classes, reading.class_map).rows
+    keys = next((c.tolist() for c in (predicted.classes.name, predicted.classes.id) if c is not None), [])
+    stated = reading.class_map if isinstance(reading.class_map, dict) else {}
+    strangers = (rows >= len(truth.names)) & np.array([key not in stated for key in keys], bool)
+    if not strangers.any():
+        return
+    unpredicted = np.ones(len(truth.names), bool)
+    used = rows[np.unique(predicted.boxes.label)]
+    unpredicted[used[(used >= 0) & (used < len(unpredicted))]] = False
+    if wanted is not None:
+        unpredicted &= np.isin(np.arange(len(unpredicted)), [truth.find(key) for key in wanted])
+    objects = unpredicted[truth.rows[sides.truth.boxes.label]]
+    sample = Sample(sides, objects=objects, predictions=strangers[predicted.boxes.label])
+    pairs = _pairs(sample, reading)
+    if max(pairs.values(), default=0) < FEWEST_OBJECTS:
+        return
+    renames = {keys[label]: truth.names[true_label] for label, true_label in sorted(pairs)}
+    kept = {key: truth.names[row] for key, row in zip(keys, rows, strict=True) if 0 <= row < len(truth.names)}
+    class_map = {**(kept if isinstance(reading.class_map, str) else stated), **renames}
+    better = sample.trial(replace(reading, class_map=class_map)).map
+    key, name = next(iter(renames.items()))
+    raise InputError(
+        f"{predicted.label} seems to call classes by other names: its {key!r} boxes sit on {name!r}, which it never "
+        f"predicts. On a sample of the classes that it never predicts, mAP is 0.000 as read and {better:.3f} with "
+        f"class_map={class_map!r}. Pass that option, or class_map={{}} if they are different classes."
+    )
+
+
+def _pairs(sample: Sample, reading: Reading) -> dict[tuple[int, int], int]:
+    """For each predicted class and the true class that it mostly sits on: the objects that it finds there."""
+    overlaps = sample.overlaps(reading)
+    matched = overlaps.where(match(overlaps, [0.5]).pair > 0)
+    labels, true_labels = sample.label[matched.query], sample.object_label[matched.target]
+    pairs: dict[tuple[int, int], int] = {}
+    for (label, true_label), _ in Counter(
+        zip(labels.tolist(), true_labels.tolist(), strict=True)
+    ).most_common():
+        objects = int((sample.object_label == true_label).sum())
+        own = np.flatnonzero(sample.label == label)
+        best = own[np.argsort(-sample.score[own], kind="stable")[:objects]]
+        found = int(np.isin(best, matched.query[true_labels == true_label]).sum())
+        if found >= LEAST_SHARE * objects and all(label != taken for taken, _ in pairs):
+            pairs[label, true_label] = found
+    return pairs
