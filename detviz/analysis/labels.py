@@ -2,10 +2,15 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from detviz.analysis.caching import cached
+from detviz.analysis.doubts import PLAUSIBLE, Doubts, imprecise_boxes, missing_labels, wrong_classes
 from detviz.analysis.errors import nearest_objects
 from detviz.analysis.matching import Matching
+from detviz.analysis.outcomes import Assignment
+from detviz.analysis.realness import Realness
+from detviz.engine.compiled import in_parallel
 
 __all__ = ["ISSUES", "PUBLIC_COLUMNS", "suspects"]
 
@@ -14,32 +19,80 @@ PUBLIC_COLUMNS = (
     "issue", "image_id", "annotation_id", "labelled_class", "class", "x1", "y1", "x2", "y2",
     "score", "priority", "why",
 )  # fmt: skip
+MATCH_FROM = 0.5  # IoU; suspects do not move with the report's own thresholds
+HUNDREDTHS = np.array([f"{number / 100:.2f}" for number in range(101)], object)
 
 
 @cached
 def suspects(matching: Matching) -> pd.DataFrame:
     """Most suspect first. Beside PUBLIC_COLUMNS: the rows `image`, `detection` and `object` (-1 for none)."""
-    own, other = nearest_objects(matching)
-    rows = np.flatnonzero((matching.score >= 0.5) & (own.overlap < 0.6))
-    rows = rows[np.argsort(-matching.score[rows], kind="stable")]
-    kind = np.select([other.overlap[rows] >= 0.6, own.overlap[rows] >= 0.3], [1, 2], 0)
-    target = np.choose(kind, [-1, other.row[rows], own.row[rows]])
-    proposed, names = matching.predictions.take(rows), matching.paired.class_names
+    assignment = Assignment(matching, MATCH_FROM)
+    nearest_objects(matching)  # once, before two threads ask for it
+
+    def about_objects() -> list[Doubts]:
+        realness = Realness.learn(assignment, _confident(assignment))
+        return [missing_labels(realness), wrong_classes(realness)]
+
+    first, second = in_parallel(lambda find: find(), [about_objects, lambda: [imprecise_boxes(matching)]])
+    found = first + second
+    kind = np.repeat(np.arange(len(ISSUES)), [len(doubts.priority) for doubts in found])
+    doubts = Doubts(*(np.concatenate(column) for column in zip(*found, strict=True)))
+    order = _strongest(doubts)
+    return _table(matching, kind[order], Doubts(*(column[order] for column in doubts)))
+
+
+def _confident(assignment: Assignment) -> NDArray[np.int64]:
+    """Rows of the predictions worth hearing: the best-scored, two for each object, with their ties."""
+    matching = assignment.matching
+    best = matching.by_score[: 2 * len(matching.objects) + 100]
+    floor = matching.score[best[-1]] if best.size else 0
+    return np.flatnonzero((matching.score >= floor) & (assignment.true | assignment.false))
+
+
+def _strongest(doubts: Doubts) -> NDArray[np.int64]:
+    """The plausible doubts by priority, with at most one for a prediction and one for a label."""
+    order = np.flatnonzero(doubts.priority >= PLAUSIBLE)
+    order = order[np.argsort(-doubts.priority[order], kind="stable")]
+    order = order[~pd.Index(doubts.detection[order]).duplicated()]
+    return order[~pd.Index(doubts.object[order]).duplicated() | (doubts.object[order] < 0)]
+
+
+def _table(matching: Matching, kind: NDArray[np.int64], doubts: Doubts) -> pd.DataFrame:
     assert matching.objects.id is not None
+    boxes, names = matching.predictions.take(doubts.detection), matching.paired.class_names
+    proposed = names[boxes.label]
+    labelled = np.append(names, [None])[np.append(matching.objects.label, -1)[doubts.object]]
+    score = matching.score[doubts.detection]
+    figures = (HUNDREDTHS[np.rint(100 * values).astype(int)] for values in (score, doubts.detail))
+    why = list(map(_why, kind.tolist(), proposed, labelled, *figures))
     return pd.DataFrame(
         {
             "issue": pd.Categorical.from_codes(kind, pd.Index(ISSUES)),
-            "image_id": matching.paired.image_ids[proposed.image],
-            "annotation_id": pd.array(matching.objects.id).take(target, allow_fill=True),
-            "labelled_class": np.append(names[matching.objects.label], [None])[target],
-            "class": names[proposed.label],
-            **dict(zip(("x1", "y1"), proposed.xywh[:, :2].T, strict=True)),
-            **dict(zip(("x2", "y2"), (proposed.xywh[:, :2] + proposed.xywh[:, 2:]).T, strict=True)),
-            "score": proposed.score,
-            "priority": proposed.score,
-            "why": "The model is confident and the labels disagree.",
-            "image": proposed.image,
-            "detection": rows,
-            "object": target,
+            "image_id": matching.paired.image_ids[boxes.image],
+            "annotation_id": pd.array(matching.objects.id).take(doubts.object, allow_fill=True),
+            "labelled_class": labelled,
+            "class": proposed,
+            **dict(zip(("x1", "y1"), boxes.xywh[:, :2].T, strict=True)),
+            **dict(zip(("x2", "y2"), (boxes.xywh[:, :2] + boxes.xywh[:, 2:]).T, strict=True)),
+            "score": score,
+            "priority": doubts.priority,
+            "why": pd.array(why, "str"),
+            "image": boxes.image,
+            "detection": doubts.detection,
+            "object": doubts.object,
         }
+    )
+
+
+def _why(kind: int, proposed: str, labelled: str | None, score: str, detail: str) -> str:
+    if ISSUES[kind] == "missing_label":
+        return (
+            f"The model sees “{proposed}” (score {score}) and no label matches, "
+            f"though a prediction like this has one with probability {detail}."
+        )
+    if ISSUES[kind] == "wrong_class":
+        return f"Labelled “{labelled}” (score {detail}), but the model sees “{proposed}” (score {score})."
+    return (
+        f"The label and the model's box (score {score}) overlap by only {detail} IoU, "
+        "and the model seldom errs like this at that score and size."
     )

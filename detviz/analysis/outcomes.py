@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from detviz.analysis.caching import cached
 from detviz.analysis.matching import Matching, Pass
 from detviz.analysis.scopes import Scope
 from detviz.analysis.settings import Confidence
@@ -14,6 +15,12 @@ from detviz.engine.overlaps import Overlaps, Partners
 from detviz.errors import unknown_name
 
 __all__ = ["Assignment", "OperatingPoint", "View"]
+
+
+@cached
+def _pass_at_half(matching: Matching) -> Pass:
+    """Kept, unlike those at other thresholds: it is the default, and label suspects always use it."""
+    return matching.run([0.5])
 
 
 class Assignment:
@@ -28,6 +35,8 @@ class Assignment:
 
     @cached_property
     def scored(self) -> Pass:
+        if self.iou_threshold == 0.5:
+            return _pass_at_half(self.matching)
         return self.matching.run([self.iou_threshold])
 
     @cached_property
