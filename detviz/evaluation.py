@@ -58,9 +58,9 @@ def evaluate(
         classes: Names or ids of the classes to keep, on both sides.
         class_agnostic: Score all boxes as one class.
         iou_threshold: The overlap that makes a match at the operating point, from 0.1 to 1.
-        max_detections: How many predictions count per image, or None for all. "auto" is COCO's 100 per image
-            and class (LVIS's 300 per image), unless an image holds more objects than that.
-        confidence: The operating point's lowest score: a number, one per class name, or "auto" for the best F1.
+        max_detections: How many predictions count per image, or None for all. "auto" is COCO's 100 per
+            image and class unless an image holds more objects than that; for LVIS it is 300 per image.
+        confidence: The lowest score kept: a number, one per class name, or "auto" for the best F1.
         split_by: Tags or image fields whose values become scopes. By default, all of `tags`.
         tags: Facts about images: a table or file with an `image_id` or `file_name` column, a dict, or a
             function of an image's record.
@@ -115,9 +115,9 @@ def _read_sides(
         name = getattr(predictions, "__name__", type(predictions).__name__)
         return truth, run_over_images(predictions, truth, "model" if name == "<lambda>" else name)
     if all(
-        isinstance(side, str | os.PathLike) and os.path.isfile(side) for side in (ground_truth, predictions)
+        isinstance(side, str | os.PathLike) and ".json" in str(side) for side in (ground_truth, predictions)
     ):
-        # DuckDB reads a long result list on one core and leaves the interpreter free for the ground truth.
+        # While DuckDB reads a long result list, the interpreter is free for the ground truth.
         truth, predicted = in_parallel(lambda step: step(), [read_truth, read_predictions])
         return truth, predicted
     return read_truth(), read_predictions()

@@ -89,6 +89,8 @@ class Matching:
         """A number per image, "coco" for COCO's 100 per image and class, or None."""
         if self.settings.max_detections != "auto":
             return self.settings.max_detections
+        if self.paired.image_cap is not None:
+            return self.paired.image_cap
         image, label = self.objects.image[self.regular], self.objects.label[self.regular]
         return None if (places_in_image(image, label, self.classes) >= COCO_CAP).any() else "coco"
 

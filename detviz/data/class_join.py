@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.columns import as_objects, id_from_text, lookup, plain
+from detviz.data.columns import id_from_text, lookup, plain
 from detviz.data.dataset import Dataset
 from detviz.data.tables import Classes
 from detviz.errors import InputError, a_few, unknown_name
@@ -19,7 +20,7 @@ __all__ = ["RENUMBERINGS", "ClassMap", "JoinedClasses", "TruthClasses", "checked
 ClassMap = str | dict[Any, Any]
 
 _COCO_91 = [id_ for id_ in range(1, 91) if id_ not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
-RENUMBERINGS = {
+RENUMBERINGS: dict[str, Callable[[int], int | None]] = {
     "+1": lambda id_: id_ + 1,
     "-1": lambda id_: id_ - 1,
     "coco80_from_0": dict(enumerate(_COCO_91)).get,
@@ -33,7 +34,7 @@ class TruthClasses:
     """The ground truth's classes under unique names."""
 
     names: list[str]
-    by_name: dict[str, int]  # without the classes that share a name
+    by_name: dict[str, int]
     by_id: dict[str, int]  # ids are text here, so that 3 and "3" agree
     rows: NDArray[np.int32]  # from the source's class table; -1 for an unused namesake
     named: bool
@@ -52,6 +53,13 @@ class TruthClasses:
         by_id = {ids[row]: index for index, row in enumerate(kept)} if ids else {}
         rows = lookup(np.array(kept, np.int64), np.arange(len(classes)))
         return TruthClasses(names, by_name, by_id, rows, classes.name is not None)
+
+    @cached_property
+    def by_loose_name(self) -> dict[str, int]:
+        """Names without case, spaces and underscores, where they stay unique."""
+        keys = [_loose(name) for name in self.names]
+        counts = Counter(keys)
+        return {key: row for row, key in enumerate(keys) if counts[key] == 1}
 
     def find(self, key: Any) -> int | None:
         """The class with this name or id; a number is an id first."""
@@ -90,7 +98,6 @@ def join_classes(truth: TruthClasses, predicted: Classes, class_map: ClassMap | 
     ids = [None] * len(predicted) if predicted.id is None else predicted.id.tolist()
     stated = [None] * len(predicted) if predicted.name is None else predicted.name.tolist()
     mapping: Mapping[Any, Any] = _renumber(class_map, ids) if isinstance(class_map, str) else class_map or {}
-    loosely = _loose_names(truth)
     names = dict(truth.by_name)
     rows, respelt = [], []
     for id_, name in zip(ids, stated, strict=True):
@@ -105,7 +112,11 @@ def join_classes(truth: TruthClasses, predicted: Classes, class_map: ClassMap | 
             rows.append(-1)
             continue
         row = truth.find(target)
-        if row is None and isinstance(target, str) and (row := loosely.get(_loose(target))) is not None:
+        if (
+            row is None
+            and isinstance(target, str)
+            and (row := truth.by_loose_name.get(_loose(target))) is not None
+        ):
             respelt.append(f"{target!r} as {truth.names[row]!r}")
         if row is None and isinstance(key, str) and target != key:
             raise unknown_name("class in class_map", target, truth.names)
@@ -137,9 +148,3 @@ def _is_namesake(truth: TruthClasses, name: str, id_: Any) -> bool:
 
 def _loose(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
-
-
-def _loose_names(truth: TruthClasses) -> dict[str, int]:
-    keys = as_objects([_loose(name) for name in truth.names]).tolist()
-    counts = Counter(keys)
-    return {key: row for row, key in enumerate(keys) if counts[key] == 1}

@@ -3,6 +3,7 @@
 import re
 import reprlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from itertools import chain
 from typing import Any, NoReturn
@@ -14,7 +15,9 @@ from numpy.typing import NDArray
 from detviz.errors import InputError
 
 __all__ = [
+    "Values",
     "Where",
+    "all_none",
     "as_boxes",
     "as_flags",
     "as_numbers",
@@ -43,6 +46,10 @@ def plain(value: Any) -> Any:
 def as_objects(values: Values) -> NDArray[np.object_]:
     """A one-dimensional array, even if the values are lists."""
     return np.fromiter(values, object, len(values))
+
+
+def all_none(values: Values) -> bool:
+    return set(map(type, values)) <= {type(None)}
 
 
 def refuse(place: str, what: str, value: Any, fix: str) -> NoReturn:
@@ -149,8 +156,9 @@ def _as_id(value: Any) -> int | str | None:
 def _factorize(values: Values) -> tuple[NDArray[np.int32], NDArray[Any]]:
     if not isinstance(values, np.ndarray):
         values = as_objects(values)
-        if pd.api.types.infer_dtype(values, skipna=False) == "integer" and np.abs(values).max() < 2**63:
-            values = values.astype(np.int64)
+        if pd.api.types.infer_dtype(values, skipna=False) == "integer":
+            with suppress(OverflowError):
+                values = values.astype(np.int64)
     try:
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
     except TypeError:  # lists and arrays have no hash, so each counts as distinct

@@ -12,8 +12,22 @@ from detviz.errors import InputError
 
 __all__ = ["find_image", "image_size", "image_sizes", "is_image", "open_image", "path_parts", "stem_of"]
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".avif", ".jfif", ".jp2")
-SUFFIXES += (".mpo", ".pgm", ".ppm")
+SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".tif",
+    ".tiff",
+    ".bmp",
+    ".webp",
+    ".gif",
+    ".avif",
+    ".jfif",
+    ".jp2",
+    ".mpo",
+    ".pgm",
+    ".ppm",
+)
 _SIDEWAYS = {5, 6, 7, 8}  # EXIF orientations that exchange width and height
 _DAMAGE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 

@@ -13,7 +13,7 @@ from detviz.data.image_files import path_parts, stem_of
 from detviz.data.tables import Images
 from detviz.errors import InputError
 
-__all__ = ["find_images", "image_keys", "is_anonymous"]
+__all__ = ["find_images", "image_keys", "image_names", "is_anonymous"]
 
 
 def is_anonymous(images: Images) -> bool:
@@ -31,13 +31,18 @@ def image_keys(images: Images) -> NDArray[Any]:
     return as_objects(stems) if len(set(stems)) == len(stems) else images.file_name
 
 
+def image_names(images: Images) -> NDArray[Any]:
+    """What best tells a person, or a folder, which image is meant."""
+    return image_keys(images) if images.file_name is None else images.file_name
+
+
 def find_images(truth: Images, other: Images, label: str) -> tuple[NDArray[np.int32], bool]:
     """Each other image's row in the ground truth, or -1; and whether its id served as a file's stem."""
     if is_anonymous(other) or (is_anonymous(truth) and other.id is None):
         if len(other) not in (0, len(truth)):
             raise InputError(
-                f"{label} has {len(other):,} images and the ground truth has {len(truth):,}, and one side does "
-                "not say which they are. Give both as dicts from image id or file name to that image's boxes."
+                f"{label} has {len(other):,} images and the ground truth has {len(truth):,}, and one side "
+                "does not say which they are. Give a dict from each image's id or file name to its boxes."
             )
         return np.arange(len(other), dtype=np.int32), False
     if truth.file_name is not None and other.file_name is not None:
@@ -59,7 +64,7 @@ def _by_name(
     by_stem = defaultdict(list)
     for row, name in enumerate(known):
         by_stem[stem_of(name)].append(row)
-    by_number = defaultdict(list)  # Ultralytics writes the stem 000139 as the number 139
+    by_number: dict[str, list[int]] = defaultdict(list)  # Ultralytics writes the stem 000139 as 139
     for stem in filter(str.isdigit, by_stem if from_ids else ()):
         by_number[stem.lstrip("0") or "0"] += by_stem[stem]
     exact = {name: row for row, name in enumerate(known)} if len(set(known)) == len(known) else {}

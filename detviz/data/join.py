@@ -11,7 +11,7 @@ from detviz.data.class_join import join_classes
 from detviz.data.columns import as_objects, refuse
 from detviz.data.dataset import Dataset
 from detviz.data.federated import LVIS_CAP, unverified
-from detviz.data.image_join import image_keys
+from detviz.data.image_join import image_keys, image_names
 from detviz.data.readers.coco import RESULTS
 from detviz.data.selection import keep_images, pool_classes, select_classes
 from detviz.data.sides import Reading, Sides
@@ -43,7 +43,7 @@ def join(
         truth_classes=len(sides.classes.names),
         objects=_objects(sides, reading),
         predictions=predictions,
-        image_folder=truth.image_folder or predicted.image_folder,
+        image_folder=truth.image_folder,
         name=truth.name or "ground truth",
         truth_path=truth.path,
         truth_format=truth.format,
@@ -54,9 +54,7 @@ def join(
         notices.append(
             "Scored by LVIS's rules: a false alarm counts only where its class was fully labelled."
         )
-    kept = _measurable(paired, sides, reading, notices) & _wanted(
-        paired, sides, only_predicted_images, notices
-    )
+    kept = _measurable(paired, sides, notices) & _wanted(paired, sides, only_predicted_images, notices)
     rows = np.flatnonzero(kept)
     paired = keep_images(paired, rows[np.argsort(paired.image_ids[rows], kind="stable")])
     paired = select_classes(paired, classes, sides.classes)
@@ -65,10 +63,10 @@ def join(
     elif only_predicted := paired.class_names[paired.truth_classes :].tolist():
         count = (paired.predictions.label >= paired.truth_classes).sum()
         notices.append(
-            f"{count:,} predictions are of classes that the ground truth lacks ({a_few(only_predicted)}), and count "
-            "as false positives. Rename them with class_map, or leave them out with classes."
+            f"{count:,} predictions are of classes that the ground truth lacks ({a_few(only_predicted)}), "
+            "and count as false positives. Rename them with class_map, or leave them out with classes."
         )
-    return replace(paired, notices=(*notices, *joined.notices))
+    return replace(paired, notices=tuple(dict.fromkeys([*notices, *joined.notices])))
 
 
 def _objects(sides: Sides, reading: Reading) -> Boxes:
@@ -90,7 +88,7 @@ def _predictions(sides: Sides, reading: Reading, labels: NDArray[np.int32], noti
     boxes = Boxes(image, labels.take(source.label), xywh, score, source.id, area, shape=source.shape)
     boxes = _without_nominal_area(boxes, sides, reading)
     if (sides.image_rows < 0).any() and (skipped := (image < 0).sum()):
-        unknown = image_keys(predicted.images)[sides.image_rows < 0].tolist()
+        unknown = image_names(predicted.images)[sides.image_rows < 0].tolist()
         notices.append(
             f"Skipped {skipped:,} predictions on images that the ground truth lacks: {a_few(unknown)}."
         )
@@ -132,7 +130,7 @@ def _scores(predicted: Dataset, notices: list[str]) -> NDArray[np.float64]:
     return np.fmin(score, 1.0)
 
 
-def _measurable(paired: Paired, sides: Sides, reading: Reading, notices: list[str]) -> NDArray[np.bool_]:
+def _measurable(paired: Paired, sides: Sides, notices: list[str]) -> NDArray[np.bool_]:
     """The images whose boxes could all be put in pixels."""
     unknown = np.isnan(paired.images.size[:, 0])
     kept = np.ones(len(unknown), bool)
@@ -147,11 +145,9 @@ def _measurable(paired: Paired, sides: Sides, reading: Reading, notices: list[st
         )
     if not kept.all():
         notices.append(
-            f"Left out {(~kept).sum():,} images whose file is missing or damaged, because their boxes need its "
-            f"size: {a_few(paired.image_ids[~kept].tolist())}."
+            f"Left out {(~kept).sum():,} images whose file is missing or damaged, because their boxes "
+            f"need its size: {a_few(paired.image_ids[~kept].tolist())}."
         )
-    elif sides.in_fractions(reading):
-        notices.append(f"{unknown.sum():,} images have no known size and are left out of results by size.")
     return kept
 
 

@@ -16,6 +16,7 @@ from detviz.errors import InputError
 
 __all__ = [
     "LARGEST_FILE",
+    "MEGABYTE",
     "connect",
     "literal_path",
     "parse_json",

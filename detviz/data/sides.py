@@ -93,8 +93,8 @@ def _check_roles(truth: Dataset, predicted: Dataset) -> None:
     unscored = predicted.boxes.score is None and len(predicted.boxes) > 0
     if unscored and scores is not None and np.nanmin(scores) < np.nanmax(scores):
         raise InputError(
-            f"The ground truth ({truth.label}) has scores and the predictions ({predicted.label}) have none, so "
-            "they look swapped. Pass the ground truth first; if the order is right, remove its scores."
+            f"The ground truth ({truth.label}) has scores and the predictions ({predicted.label}) have "
+            "none, so they look swapped. Pass the ground truth first; if it is first, remove its scores."
         )
     if not len(truth.images):
         raise InputError(

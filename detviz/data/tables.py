@@ -42,6 +42,10 @@ class Classes:
     def __len__(self) -> int:
         return next((len(column) for column in (self.id, self.name) if column is not None), 0)
 
+    def keys(self) -> list[Any]:
+        """The names, or the ids where there are none."""
+        return next((column.tolist() for column in (self.name, self.id) if column is not None), [])
+
 
 @dataclass(frozen=True, eq=False)
 class Boxes:

@@ -114,7 +114,7 @@ def _by_column(rows: list[Mapping[Any, Any]]) -> Columns:
 
 
 def _from_mapping(tags: Mapping[Any, Any], images: Images, label: str, notices: list[str]) -> Columns:
-    """Either `{image: {tag: value}}` or `{tag: {image: value}}`, where a function may replace the inner dict."""
+    """Either `{image: {tag: value}}`, or `{tag: {image: value}}` with functions allowed as inner dicts."""
     if not tags:
         return {}
     if not all(isinstance(inner, Mapping | pd.Series) or callable(inner) for inner in tags.values()):
@@ -159,8 +159,8 @@ def _spread(keys: list[Any], columns: Columns, images: Images, label: str, notic
     known = rows >= 0
     if not known.any():
         raise InputError(
-            f"{label} names none of the ground truth's images: it has {a_few(keys, 3)}, and the ground truth has "
-            f"{a_few(image_keys(images).tolist(), 3)}. Name images by id or by file name."
+            f"{label} names none of the ground truth's images: it has {a_few(keys, 3)}, and the ground "
+            f"truth has {a_few(image_keys(images).tolist(), 3)}. Name images by id or by file name."
         )
     if not known.all():
         notices.append(f"Skipped the tags of {(~known).sum():,} images that the ground truth lacks.")

@@ -1,4 +1,4 @@
-"""The input doctor: tries other readings of the predictions on a sample, so that a slip cannot pass as a low score."""
+"""The input doctor: tries other readings of the predictions, so that a slip cannot pass as a low score."""
 
 from detviz.doctor.examination import examine
 

@@ -12,8 +12,29 @@ from detviz.doctor.sample import Sample
 
 __all__ = ["box_readings", "class_readings", "describe", "spell"]
 
-NETWORK_SIDES = (224, 256, 300, 320, 352, 384, 416, 448, 480, 512, 560, 608, 640, 768, 800, 896, 960, 1000)
-NETWORK_SIDES += (1024, 1280, 1536)
+NETWORK_SIDES = (
+    224,
+    256,
+    300,
+    320,
+    352,
+    384,
+    416,
+    448,
+    480,
+    512,
+    560,
+    608,
+    640,
+    768,
+    800,
+    896,
+    960,
+    1000,
+    1024,
+    1280,
+    1536,
+)
 _MEANINGS = {
     "xywh": "left, top, width and height",
     "xyxy": "corners",
@@ -53,6 +74,8 @@ def class_readings(sample: Sample, given: Reading) -> Iterator[Reading]:
     if ids is not None and ids.dtype.kind == "i" and sample.sides.classes.by_id and not sample.pooled:
         names = [name for name in RENUMBERINGS if not name.startswith("coco") or ids.max() <= 91]
         yield from (replace(given, class_map=name) for name in names)
+        if given.class_map is not None:  # it was settled by the range of ids, which can mislead
+            yield replace(given, class_map={})
 
 
 def describe(better: Reading, current: Reading) -> str:

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from detviz.data.class_join import join_classes
 from detviz.data.sides import Reading, Sides
 from detviz.doctor.alternatives import box_readings, class_readings, describe, spell
-from detviz.doctor.sample import BETTER_BY_RATIO, Sample
+from detviz.doctor.sample import SOUND_MAP, Sample
 from detviz.doctor.settling import settle_class_keys, settle_class_offset, settle_fit, settle_order
 from detviz.doctor.synonyms import check_synonyms
 from detviz.errors import InputError
@@ -36,21 +37,22 @@ def examine(
 
 def _check_conventions(sample: Sample, reading: Reading, given: Reading) -> Sides:
     sides = sample.sides
-    if not len(sample) or (as_read := sample.trial(reading)).map * BETTER_BY_RATIO > 1:
+    if not len(sample):
         return sides
+    as_read = sample.trial(reading)
     # Boxes first, whatever their classes, so that two mistakes at once cannot hide each other.
-    best = _closest_boxes(sample, reading)
+    best = reading if as_read.is_sound() else _closest_boxes(sample, reading)
     trial = as_read if best == reading else sample.trial(best)
-    if given.class_map is None:
+    if given.class_map is None and not (trial.map >= SOUND_MAP and _all_classes_known(sides, reading)):
         trials = [(sample.trial(other), other) for other in class_readings(sample, best)]
         renumbered = max(trials, key=lambda pair: pair[0].map, default=None)
         if renumbered is not None and renumbered[0].outscores(trial):
             trial, best = renumbered
     if not trial.outscores(as_read):
-        return sides
+        return _check_units(sample, reading) if as_read.map == 0 else sides
     finding = (
-        f"{sides.predicted.label} seems to hold {describe(best, reading)}: on a sample, mAP is {as_read.map:.3f} as "
-        f"read and {trial.map:.3f} with {spell(best, reading)}."
+        f"{sides.predicted.label} seems to hold {describe(best, reading)}: on a sample, mAP is "
+        f"{as_read.map:.3f} as read and {trial.map:.3f} with {spell(best, reading)}."
     )
     if trial.surely_beats(as_read):
         raise InputError(f"{finding} Pass that, or {_insisting(sides, best, reading)} to score it as it is.")
@@ -67,23 +69,47 @@ def _closest_boxes(sample: Sample, reading: Reading) -> Reading:
     return best
 
 
+def _all_classes_known(sides: Sides, reading: Reading) -> bool:
+    joined = join_classes(sides.classes, sides.predicted.classes, reading.class_map)
+    return len(joined.names) == len(sides.classes.names)
+
+
 def _insisting(sides: Sides, better: Reading, reading: Reading) -> str:
-    options = {
-        f'box_format="{sides.box_format(reading)}"': replace(better, class_map=reading.class_map) != reading,
-        "class_map={}": better.class_map != reading.class_map,
-    }
-    return ", ".join(option for option, needed in options.items() if needed)
+    """The options that keep the current reading."""
+    options = []
+    if replace(better, class_map=reading.class_map) != reading:
+        options.append(f'box_format="{sides.box_format(reading)}"')
+    if better.class_map != reading.class_map:
+        options.append(spell(Reading(class_map=reading.class_map or {}), Reading()))
+    return ", ".join(options)
+
+
+def _check_units(sample: Sample, reading: Reading) -> Sides:
+    """Fractions against pixels, which no reading mends if sizes are unknown or the truth is at fault."""
+    sides = sample.sides
+    ours = np.nan_to_num(sides.truth_boxes(reading, sample.object_rows)).max(initial=0)
+    theirs = sample.boxes(reading).max()
+    if reading.box_format is None and 0 < min(ours, theirs) <= 1.5 and max(ours, theirs) > 20:
+        fix = "Give the ground truth in pixels."
+        if theirs < ours:
+            fix = (
+                'Pass box_format="xywh_normalized", or the layout that applies, and images= for their sizes.'
+            )
+        raise InputError(
+            f"Coordinates reach {ours:g} in {sides.truth.label} and {theirs:g} in {sides.predicted.label}, "
+            f"so one side seems to hold fractions of the image and the other pixels. {fix}"
+        )
+    return sides
 
 
 def _note_cut_scores(sides: Sides) -> Sides:
     score = sides.predicted.boxes.score
-    if (
-        score is None
-        or len(score) < CUT_EVIDENCE
-        or not CUT_SCORE <= (lowest := np.nanmin(score)) < np.nanmax(score)
-    ):
+    if score is None or len(score) < CUT_EVIDENCE:
+        return sides
+    lowest = np.fmin.reduce(score)
+    if not CUT_SCORE <= lowest < np.nanmax(score):
         return sides
     return sides.noting(
-        f"No score is below {np.floor(lowest * 100) / 100:.2f}, so the predictions look cut at a confidence, which "
-        "lowers AP. Papers keep scores down to about 0.001."
+        f"No score is below {np.floor(lowest * 100) / 100:.2f}, so the predictions look cut at a confidence, "
+        "which lowers AP. Papers keep scores down to about 0.001."
     )

@@ -18,6 +18,8 @@ __all__ = ["Sample", "Trial"]
 
 IMAGES = 150
 OBJECTS = 1000
+SOUND_MAP = 0.25
+SOUND_SHARE = 0.15  # of the objects found, those with an IoU of 0.9 or more
 BETTER_BY_RATIO = 1.4
 BETTER_BY_MARGIN = 0.01
 BETTER_BY_DEVIATIONS = 2.5  # of a sign test over the objects; seven wins without a loss are enough
@@ -29,6 +31,10 @@ Flags = NDArray[np.bool_]
 class Trial:
     map: float  # classes weigh equally, so that one large class cannot hide a mistake in the others
     quality: NDArray[Any]  # per object, at how many IoU thresholds it is found
+
+    def is_sound(self) -> bool:
+        """Whether it scores well, with many boxes too exact for any mistake in their layout or scale."""
+        return self.map >= SOUND_MAP and (self.quality >= 9).sum() >= SOUND_SHARE * (self.quality > 0).sum()
 
     def outscores(self, other: "Trial") -> bool:
         return self.map > BETTER_BY_RATIO * other.map + BETTER_BY_MARGIN

@@ -22,7 +22,7 @@ _FIT_NAMES = {
 
 
 def settle_order(sides: Sides, reading: Reading) -> tuple[Sides, Reading]:
-    """A list without image ids may follow the ground truth's own order or, like many data loaders, its ids."""
+    """A list without image ids may follow the ground truth's order or, as many data loaders do, its ids."""
     if (
         not is_anonymous(sides.predicted.images)
         or is_anonymous(sides.truth.images)
@@ -54,8 +54,7 @@ def settle_class_keys(sides: Sides, reading: Reading) -> tuple[Sides, Reading]:
     )
     if comparable or reading.class_map is not None or not (len(ours) and len(sides.predicted.boxes)):
         return sides, reading
-    keys = next(column.tolist() for column in (theirs.id, theirs.name) if column is not None)
-    names = sides.classes.names
+    keys, names = theirs.keys(), sides.classes.names
     if any(sides.classes.find(key) is not None for key in keys):
         return sides, reading
     if len(keys) == len(names) == 1:
@@ -63,16 +62,17 @@ def settle_class_keys(sides: Sides, reading: Reading) -> tuple[Sides, Reading]:
         return sides.noting(notice), replace(reading, class_map={keys[0]: names[0]})
     raise InputError(
         f"{sides.predicted.label} has the classes {a_few(keys)} and {sides.truth.label} has {a_few(names)}: "
-        "one side has only ids and the other only names. Say which is which with class_map, as a dict from the "
-        "predicted class to the true one, or as the model's list of names."
+        "one side has only ids and the other only names. Say which is which with class_map, as a dict from "
+        "the predicted class to the true one, or as the model's list of names."
     )
 
 
 def settle_class_offset(sides: Sides, reading: Reading) -> tuple[Sides, Reading]:
     """Ultralytics writes the class index in predictions.json; some of its versions add 1."""
+    names_files = sides.by_stem or sides.predicted.images.file_name is not None
     ours, theirs = sides.truth.classes.id, sides.predicted.classes.id
     from_ultralytics = (
-        sides.by_stem and sides.predicted.format == RESULTS and sides.predicted.classes.name is None
+        names_files and sides.predicted.format == RESULTS and sides.predicted.classes.name is None
     )
     if not from_ultralytics or reading.class_map is not None or ours is None or theirs is None:
         return sides, reading
@@ -86,7 +86,7 @@ def settle_class_offset(sides: Sides, reading: Reading) -> tuple[Sides, Reading]
         for offset, shift in shifts.items()
     }
     in_range = [offset for offset, shift in shifts.items() if (lookup(ours, theirs + shift) >= 0).all()]
-    if len(in_range) == 1:
+    if len(in_range) == 1 and sides.classes.named:  # without names, the range of true ids is unknown
         offset, evidence = in_range[0], "the range of ids"
     else:
         sample = Sample(sides)

@@ -22,7 +22,7 @@ def check_synonyms(sides: Sides, reading: Reading, wanted: list[Any] | None) -> 
     """Raise an InputError that spells out the `class_map`. Only the `wanted` classes matter, if any are."""
     truth, predicted = sides.classes, sides.predicted
     rows = join_classes(truth, predicted.classes, reading.class_map).rows
-    keys = next((c.tolist() for c in (predicted.classes.name, predicted.classes.id) if c is not None), [])
+    keys = predicted.classes.keys()
     stated = reading.class_map if isinstance(reading.class_map, dict) else {}
     strangers = (rows >= len(truth.names)) & np.array([key not in stated for key in keys], bool)
     if not strangers.any():
@@ -31,7 +31,9 @@ def check_synonyms(sides: Sides, reading: Reading, wanted: list[Any] | None) -> 
     used = rows[np.unique(predicted.boxes.label)]
     unpredicted[used[(used >= 0) & (used < len(unpredicted))]] = False
     if wanted is not None:
-        unpredicted &= np.isin(np.arange(len(unpredicted)), [truth.find(key) for key in wanted])
+        unpredicted &= np.isin(
+            np.arange(len(unpredicted)), np.array([truth.find(key) for key in wanted], float)
+        )
     objects = unpredicted[truth.rows[sides.truth.boxes.label]]
     sample = Sample(sides, objects=objects, predictions=strangers[predicted.boxes.label])
     pairs = _pairs(sample, reading)
@@ -40,12 +42,12 @@ def check_synonyms(sides: Sides, reading: Reading, wanted: list[Any] | None) -> 
     renames = {keys[label]: truth.names[true_label] for label, true_label in sorted(pairs)}
     kept = {key: truth.names[row] for key, row in zip(keys, rows, strict=True) if 0 <= row < len(truth.names)}
     class_map = {**(kept if isinstance(reading.class_map, str) else stated), **renames}
-    better = sample.trial(replace(reading, class_map=class_map)).map
+    as_read, better = (sample.trial(r).map for r in (reading, replace(reading, class_map=class_map)))
     key, name = next(iter(renames.items()))
     raise InputError(
-        f"{predicted.label} seems to call classes by other names: its {key!r} boxes sit on {name!r}, which it never "
-        f"predicts. On a sample of the classes that it never predicts, mAP is 0.000 as read and {better:.3f} with "
-        f"class_map={class_map!r}. Pass that option, or class_map={{}} if they are different classes."
+        f"{predicted.label} seems to call classes by other names: its {key!r} boxes sit on {name!r}. "
+        f"On a sample of the classes that it never predicts, mAP is {as_read:.3f} as read and {better:.3f} "
+        f"with class_map={class_map!r}. Pass that, or class_map={{}} if they are different classes."
     )
 
 

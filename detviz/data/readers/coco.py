@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -13,6 +14,7 @@ from pycocotools import mask as masks
 from detviz.data.box_formats import envelope
 from detviz.data.columns import (
     Where,
+    all_none,
     as_boxes,
     as_flags,
     as_numbers,
@@ -69,7 +71,8 @@ def read_document(document: Mapping[str, Any], request: Request) -> Dataset:
     rows = _records(document.get("annotations", []), origin)
     image, images = images_of(_column(rows, "image_id"), origin)
     label, used = distinct_ids(_column(rows, "category_id"), "the category_id", origin)
-    classes, notices = Classes(used), []
+    classes = Classes(used)
+    notices: list[str] = []
     boxes = replace(_read_boxes(rows, image, label, origin), id=_annotation_ids(rows, origin))
     if document.get("images"):
         named = images.file_name if images.id is None else images.id
@@ -154,12 +157,13 @@ def _read_boxes(
                 stated[row], area = _from_shape(rows[row], where(row))
                 areas[row] = area if areas[row] is None else areas[row]
     boxes = Boxes(image, label, as_boxes(stated, where), score=score)
-    if any(area is not None for area in areas):
-        area = as_numbers(areas, "the area", where, optional=True)
-        boxes = replace(boxes, area=np.where(area >= 0, area, boxes.box_area))
+    if not all_none(areas):
+        given = as_numbers(areas, "the area", where, optional=True)
+        boxes = replace(boxes, area=np.where(given >= 0, given, boxes.box_area))
     if scored:
         return boxes
-    flags = [as_flags(_column(rows, name), name, where) for name in ("iscrowd", "ignore")]
+    columns = {name: _column(rows, name) for name in ("iscrowd", "ignore")}
+    flags = [as_flags(values, name, where) for name, values in columns.items() if not all_none(values)]
     raised = [flag for flag in flags if flag is not None]
     return replace(boxes, crowd=np.logical_or.reduce(raised)) if raised else boxes
 
@@ -183,7 +187,7 @@ def _from_shape(annotation: Mapping[str, Any], place: str) -> tuple[list[float],
 
 def _annotation_ids(rows: Sequence[Any], where: Where) -> NDArray[Any] | None:
     values = _column(rows, "id")
-    if any(value is None for value in values):
+    if type(None) in set(map(type, values)):
         return None
     codes, ids = distinct_ids(values, "the id", where)
     return ids[codes]
@@ -202,7 +206,7 @@ def _read_images(images: Any, origin: Origin) -> Images:
     records = _records(images, origin)
     # LVIS names its files only by their address, which ends in the COCO folder and file name.
     names = [r.get("file_name") or "/".join(str(r.get("coco_url") or "").split("/")[-2:]) for r in records]
-    keys = dict.fromkeys(key for record in records for key in record)
+    keys = dict.fromkeys(chain.from_iterable(records))
     return Images(
         size=as_sizes(_column(records, "width"), _column(records, "height"), origin),
         id=_own_ids(records, origin),

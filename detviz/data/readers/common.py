@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.data.columns import Values, Where, as_numbers, as_objects, distinct_ids, id_from_text
+from detviz.data.columns import Values, Where, all_none, as_numbers, as_objects, distinct_ids, id_from_text
 from detviz.data.image_files import is_image
 from detviz.data.tables import Classes, Images
 
@@ -34,7 +34,7 @@ def as_sizes(widths: Values, heights: Values, where: Where) -> NDArray[np.float6
 
 def as_scores(values: Values, where: Where) -> NDArray[np.float64] | None:
     """Scores, with NaN for those not given; None if no row has one."""
-    if isinstance(values, list) and values and all(value is None for value in values):
+    if isinstance(values, list) and all_none(values):
         return None
     scores = as_numbers(values, "the score", where, optional=True)
     return None if np.isnan(scores).all() else scores

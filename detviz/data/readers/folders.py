@@ -39,6 +39,11 @@ class Listing:
     def having(self, *suffixes: str) -> "Listing":
         return Listing(self.folder, [name for name in self.names if name.lower().endswith(suffixes)])
 
+    def named_like(self, other: "Listing") -> "Listing":
+        """The files that have a twin, with another suffix, in the other listing."""
+        stems = {name.rpartition(".")[0] for name in other.names}
+        return Listing(self.folder, [name for name in self.names if name.rpartition(".")[0] in stems])
+
     @property
     def paths(self) -> list[str]:
         return [f"{self.folder}{os.sep}{name}" for name in self.names]
@@ -57,5 +62,6 @@ def label_folder(folder: Path, split: str | None) -> Path:
             if (folder / name).is_dir():
                 return label_folder(folder / name, None)
     raise InputError(
-        f"{folder} has the splits {a_few(present)}. Pass one split's folder, or Dataset.read(..., split=) with its name."
+        f"{folder} has the splits {a_few(present)}. "
+        "Pass one split's folder, or its name to Dataset.read(..., split=)."
     )

@@ -83,8 +83,8 @@ def _find_header(text: str, expected: Collection[str], needed: int, path: Path) 
         if sum(column_key(cell) in expected for cell in line.split(separator)) >= needed:
             return number, separator
     raise InputError(
-        f"{path} starts with {lines[0][:80]!r} and has no header that names its columns. Add one, separated by "
-        "commas, such as file_name,xmin,ymin,xmax,ymax,label for boxes or file_name,weather for tags."
+        f"{path} starts with {lines[0][:80]!r} and has no header that names its columns. Add one, "
+        "such as file_name,xmin,ymin,xmax,ymax,label for boxes or file_name,weather for tags."
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from detviz.data.dataset import Dataset
 from detviz.data.image_files import find_image
-from detviz.data.image_join import image_keys
+from detviz.data.image_join import image_keys, image_names
 from detviz.data.readers.per_image import Found, as_found, gather
 from detviz.data.tables import Images
 from detviz.errors import InputError, a_few
@@ -44,8 +44,8 @@ def keeping(predictions: Dataset) -> Iterator[None]:
     except (InputError, KeyboardInterrupt) as error:
         error.predictions = predictions  # type: ignore[union-attr]
         error.add_note(
-            f"The predictions for {len(predictions.images):,} images are kept as this error's `predictions` (in a "
-            "notebook, `sys.last_value.predictions`), which evaluate takes in place of the function."
+            f"The predictions for {len(predictions.images):,} images are kept as this error's `predictions` "
+            "(in a notebook, `sys.last_value.predictions`), which evaluate takes in place of the function."
         )
         raise
 
@@ -53,12 +53,12 @@ def keeping(predictions: Dataset) -> Iterator[None]:
 def _image_paths(truth: Dataset) -> list[Path]:
     if truth.image_folder is None:
         raise InputError("A function needs image files to run on. Pass their folder as images=.")
-    names = (image_keys(truth.images) if truth.images.file_name is None else truth.images.file_name).tolist()
+    names = image_names(truth.images).tolist()
     paths = [find_image(truth.image_folder, str(name)) for name in names]
     if missing := [name for name, path in zip(names, paths, strict=True) if path is None]:
         raise InputError(
-            f"{truth.image_folder} lacks {len(missing):,} of the ground truth's images ({a_few(missing, 3)}), so the "
-            "function cannot run on them. Correct images=, or add the files."
+            f"{truth.image_folder} lacks {len(missing):,} of the ground truth's images "
+            f"({a_few(missing, 3)}), so the function cannot run on them. Correct images=, or add the files."
         )
     return [path for path in paths if path is not None]
 

@@ -51,7 +51,7 @@ def _add_task(drawings: Drawings, place: str, data: Mapping[str, Any], results: 
     texts = {key: value for key, value in data.items() if isinstance(value, str)}
     image_key = max(texts, key=lambda key: (key in ("image", "img"), is_image(texts[key].partition("?")[0])))
     fields = {key: value for key, value in data.items() if key != image_key}
-    sized = next((result for result in results if result.get("original_width")), {})
+    sized: Mapping[str, Any] = next((result for result in results if result.get("original_width")), {})
     drawings.add_image(
         place, _file_name(texts[image_key]), sized.get("original_width"), sized.get("original_height"), fields
     )

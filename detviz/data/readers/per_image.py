@@ -211,8 +211,8 @@ def _from_ultralytics(results: Any) -> Found:
     height, width = results.orig_shape
     # Images that were passed as arrays are called image0.jpg, image1.jpg, ...
     path = str(getattr(results, "path", None) or "")
-    unnamed = (
-        not path or (path.removeprefix("image").removesuffix(".jpg").isdigit() and path.startswith("image"))
+    unnamed = not path or (
+        path.removeprefix("image").removesuffix(".jpg").isdigit() and path.startswith("image")
     )
     names = [results.names[id_] for id_ in ids]
     return Found(

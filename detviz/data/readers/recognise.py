@@ -11,6 +11,7 @@ import pandas as pd
 
 from detviz.data.columns import plain
 from detviz.data.dataset import Dataset, Request
+from detviz.data.image_files import find_image
 from detviz.data.loading import parse_json, read_bytes, read_xml, suffix_of
 from detviz.data.readers import coco, cvat, label_studio, labelme, per_image, voc, yolo
 from detviz.data.readers.folders import Listing, label_folder
@@ -43,6 +44,8 @@ def read(
         path = Path(source).expanduser()
         dataset = _read_path(path, replace(request, label=str(path)))
         dataset = replace(dataset, label=str(path), path=path.absolute(), name=dataset.name or _name_of(path))
+        if request.image_folder is None and dataset.image_folder is None:
+            request = replace(request, image_folder=_images_beside(path.absolute(), dataset))
     else:
         dataset = replace(_read_object(source, request), label=role)
     if request.image_folder in (None, dataset.image_folder):
@@ -56,6 +59,15 @@ def _image_folder(images: Any) -> Path | None:
     if not (isinstance(images, str | os.PathLike) and os.path.isdir(folder := Path(images).expanduser())):  # noqa: PTH112
         raise InputError(f"images={images!r} is not a folder. Pass the folder that holds the image files.")
     return folder.absolute()
+
+
+def _images_beside(path: Path, dataset: Dataset) -> Path | None:
+    """Most tools save labels among the images; Pascal VOC has a folder for them."""
+    if dataset.images.file_name is None or not len(dataset.images):
+        return None
+    home = path if path.is_dir() else path.parent
+    folders = (home, home / "JPEGImages", home.parent / "JPEGImages")
+    return next((folder for folder in folders if find_image(folder, dataset.images.file_name[0])), None)
 
 
 def _name_of(path: Path) -> str:
@@ -85,7 +97,7 @@ def _read_file(path: Path, request: Request) -> Dataset:
         root = read_xml(path)
         return cvat.read_cvat(root, path) if root.tag == "annotations" else voc.read_voc([str(path)])
     if suffix == ".txt":
-        return yolo.read_labels(Listing(path.parent, [path.name]), request)
+        return yolo.read_labels(Listing(path.parent, [path.name]), request, whole_folder=False)
     if suffix in (".jsonl", ".ndjson"):
         lines = enumerate(read_bytes(path).splitlines(), 1)
         return _read_object(
@@ -152,10 +164,10 @@ def _read_object(source: Any, request: Request) -> Dataset:
             return labelme.read_labelme([(request.label, None, source)])
     if isinstance(source, list | tuple) and (not source or isinstance(source[0], Mapping)):
         first = source[0] if source else {"category_id": None}
+        if "category_id" in first and not first.keys() & {"x", "xmin", "x1"}:
+            return coco.read_results(source, request)
         if "data" in first:
             return label_studio.read_label_studio(source, request)
-        if "category_id" in first:
-            return coco.read_results(source, request)
         if not per_image.is_one_image(first) and all(isinstance(row, Mapping) for row in source):
             return read_table(pd.DataFrame(source, dtype=object), request)
     return per_image.read_per_image(source, request)

@@ -18,16 +18,28 @@ from detviz.errors import InputError, a_few
 
 __all__ = ["read_table", "read_table_file"]
 
+_EXTENTS = (("bboxwidth", "bboxheight"), ("bboxw", "bboxh"), ("w", "h"), ("width", "height"))
+_CORNERS = (
+    "xmin ymin xmax ymax",
+    "x1 y1 x2 y2",
+    "x0 y0 x1 y1",
+    "left top right bottom",
+    "xtl ytl xbr ybr",
+    "xyxy",
+)
+_ANCHORS = {
+    "cxcywh": (("cx", "cy"), ("xc", "yc"), ("xcenter", "ycenter"), ("centerx", "centery")),
+    "xywh": (("bboxx", "bboxy"), ("x", "y"), ("xmin", "ymin"), ("x1", "y1"), ("left", "top")),
+}
 _BOX_COLUMNS: dict[tuple[str, ...], str] = {
-    tuple(names.split()): layout
-    for layout, spellings in {
-        "xyxy": "xmin ymin xmax ymax, x1 y1 x2 y2, x0 y0 x1 y1, left top right bottom, xtl ytl xbr ybr, xyxy",
-        "cxcywh": "cx cy w h, cx cy width height, xc yc w h, xcenter ycenter w h, xcenter ycenter width height,"
-        "centerx centery width height",
-        "xywh": "bboxx bboxy bboxwidth bboxheight, bboxx bboxy bboxw bboxh, x y w h, x y width height, xmin ymin w h,"
-        "xmin ymin width height, x1 y1 w h, x1 y1 width height, left top width height, xywh, bbox, box",
-    }.items()
-    for names in spellings.split(",")
+    **{tuple(names.split()): "xyxy" for names in _CORNERS},
+    **{
+        (*anchor, *extent): layout
+        for extent in _EXTENTS
+        for layout in _ANCHORS
+        for anchor in _ANCHORS[layout]
+    },
+    **{(name,): "xywh" for name in ("xywh", "bbox", "box")},
 }
 _CLASS_NAMES = ("classname", "categoryname", "labelname", "label", "class", "category", "name", "labels")
 _CLASS_IDS = ("categoryid", "classid", "labelid", "cls")
@@ -101,7 +113,7 @@ def read_table(frame: pd.DataFrame, request: Request) -> Dataset:
         boxes = replace(boxes, ignore=as_flags(difficult, "difficult", origin))
     if (area := take("area")) is not None:
         boxes = replace(boxes, area=as_numbers(area, "the area", origin))
-    fractions = len(rows) > 0 and np.median(numbers.max(axis=1)) <= 1 and numbers.max() < 2
+    fractions = np.abs(numbers).max(initial=0) < 1.5 and (open_images or (numbers % 1).any())
     notices = (f"The boxes of {request.label} were read as fractions of their image.",)
     return Dataset(
         _describe_images(table, image, images),
@@ -129,7 +141,8 @@ def _read_images(table: _Table) -> tuple[NDArray[np.int32], Images]:
     if (differs := names[image] != files).any():
         row = int(differs.argmax())
         raise InputError(
-            f"{table.origin(row)}: {files[row]!r} and {names[image[row]]!r} have one image id. Give each its own."
+            f"{table.origin(row)}: {files[row]!r} and {names[image[row]]!r} have one image id. "
+            "Give each its own."
         )
     return image, replace(images, id=None if ids is None else images.id, file_name=names)
 

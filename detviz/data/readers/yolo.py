@@ -54,7 +54,7 @@ def label_files(listing: Listing) -> Listing:
 
 
 def read_config(path: Path, request: Request) -> Dataset:
-    """One split of an Ultralytics `data.yaml`: by default the first of val, test and train that is on disk."""
+    """One split of an Ultralytics `data.yaml`: by default the first of val, test and train on disk."""
     config = read_yaml(path)
     if not isinstance(config, dict) or "names" not in config:
         raise InputError(
@@ -65,11 +65,13 @@ def read_config(path: Path, request: Request) -> Dataset:
     wanted = (
         SPLITS.get(request.split, (request.split,)) if request.split else ("val", "valid", "test", "train")
     )
-    split = next((key for key in wanted if key in found), None)
+    split = next((key for key in wanted if key in found or isinstance(stated.get(key), list)), None)
+    if split is not None and split not in found:
+        raise InputError(f"{path}: {split!r} must be one folder or list file on disk. Pass one label folder.")
     if split is None:
         raise InputError(
-            f"{path}: the images of {' or '.join(map(repr, wanted))} were not found; the splits on disk are "
-            f"{a_few(found)}. Correct its paths, or pass the label folder."
+            f"{path}: the images of {' or '.join(map(repr, wanted))} were not found; the splits on disk "
+            f"are {a_few(found)}. Correct its paths, or pass the label folder."
         )
     dataset = _read_split(found[split], _config_names(config, path), request)
     if request.split is not None:
@@ -78,11 +80,15 @@ def read_config(path: Path, request: Request) -> Dataset:
     return replace(dataset, notices=(notice, *dataset.notices))
 
 
-def read_labels(labels: Listing, request: Request) -> Dataset:
+def read_labels(labels: Listing, request: Request, *, whole_folder: bool = True) -> Dataset:
+    """Label files. A whole folder of them also speaks for the images beside it that have none."""
     folder = Path(os.path.normpath(labels.folder.absolute()))
     beside = _swap(folder, "labels", "images")
     image_folder = request.image_folder or (beside if beside.is_dir() else folder)
-    return _assemble(labels, Listing.of(image_folder).having(*SUFFIXES), _find_names(folder), request)
+    images = Listing.of(image_folder).having(*SUFFIXES)
+    return _assemble(
+        labels, images if whole_folder else images.named_like(labels), _find_names(folder), request
+    )
 
 
 def _locate(entry: Any, config: dict[str, Any], path: Path) -> Path | None:
@@ -112,8 +118,7 @@ def _read_split(place: Path, names: _Names, request: Request) -> Dataset:
             f"{labels.folder} holds no label files for {request.label}. Put them there, or pass their folder."
         )
     if place.is_file():
-        stems = {name.rpartition(".")[0] for name in images.names}
-        labels = replace(labels, names=[name for name in labels.names if name[:-4] in stems])
+        labels = labels.named_like(images)
     elif request.image_folder is not None:
         images = Listing.of(request.image_folder).having(*SUFFIXES)
     return _assemble(labels, images, names, request, certain=True)
@@ -177,7 +182,7 @@ def _config_names(config: dict[str, Any], path: Path) -> _Names:
 def _assemble(
     labels: Listing, files: Listing, names: _Names | None, request: Request, certain: bool = False
 ) -> Dataset:
-    lines = read_lines(labels.paths, keypoint_values=names and names.keypoint_values)
+    lines = read_lines(labels.paths, keypoint_values=None if names is None else names.keypoint_values)
     images, rows = _image_table(labels, files)
     notices = [f"{request.label} was read with {' and '.join(lines.assumed)}."] if lines.assumed else []
     label, classes = _classes(lines, names, certain, notices)
