@@ -48,7 +48,7 @@ def box_bias(view: View) -> pd.DataFrame:
 
 
 def _errors(view: View) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """True positives, and (n, 4) errors in the order of DIRECTIONS. Sizes are log ratios, which are symmetric."""
+    """True positives, and (n, 4) errors in the order of DIRECTIONS. Sizes are log ratios."""
     predicted = view.matching.predictions.xywh[view.tp]
     true = view.matching.objects.xywh[view.assignment.object_of.row[view.tp]]
     has_area = (np.minimum(predicted[:, 2:], true[:, 2:]) > 0).all(axis=1)  # keypoints may lie on one line

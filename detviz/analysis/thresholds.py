@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from detviz.analysis.outcomes import View
 from detviz.analysis.ratios import rates
 from detviz.analysis.uncertainty import rate_interval, share_interval
+from detviz.engine.ordering import grouped
 from detviz.errors import InputError
 
 __all__ = ["Requirement", "thresholds"]
@@ -59,14 +60,14 @@ class Requirement:
 
 
 def thresholds(view: View, requirement: Requirement, *, per_class: bool) -> pd.DataFrame:
-    """One row for all classes pooled, or one per class. Where no confidence will do, only `note` says more."""
+    """One row for all classes pooled, or one per class. Where no confidence will do, `note` says why."""
     matching, objects = view.matching, view.regular
     counted = view.assignment.true | view.assignment.false
     if per_class:
         names = matching.paired.class_names.tolist()
         rankings = np.split(matching.by_class.rows, matching.by_class.start[1:])[:-1]
-        label = matching.objects.label[objects]
-        groups = [objects[label == index] for index in range(matching.classes)]
+        by_class, start = grouped(matching.objects.label, matching.classes, objects)
+        groups = np.split(by_class, start[1:])[:-1]
     else:
         names, rankings, groups = ["all"], [matching.by_score], [objects]
     images = np.count_nonzero(view.scope.includes)
@@ -116,5 +117,6 @@ def _interval(
         return share_interval(image, true)
     if metric == FALSE_ALARMS:
         return rate_interval(image[~true], images)
-    found = np.isin(objects, view.assignment.object_of.row[kept[true]])
+    found = np.zeros(len(objects), bool)
+    found[np.searchsorted(objects, view.assignment.object_of.row[kept[true]])] = True
     return share_interval(view.matching.objects.image[objects], found)

@@ -3,6 +3,7 @@
 from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 __all__ = ["critical_z", "rate_interval", "share_interval"]
@@ -22,18 +23,19 @@ def share_interval(image: NDArray[np.integer], success: NDArray[np.bool_]) -> tu
     >>> success = np.arange(400) < 200
     >>> np.round([share_interval(np.arange(400) // rows, success) for rows in (1, 20)], 2)
     array([[0.45, 0.55],
-           [0.29, 0.71]])
+           [0.3 , 0.7 ]])
     """
     rows, successes = len(image), np.count_nonzero(success)
     if not rows:
         return np.nan, np.nan
+    image = pd.factorize(image)[0]  # a rare class must not cost a pass over all images
     share, trials = successes / rows, np.bincount(image)
     # The design effect is how many rows are worth one independent one. Few images, or few rows of the rarer
     # outcome, say little about it, so it leans on the worst case: all rows of an image are alike.
-    effect = trials @ trials / rows
-    if evidence := min(np.count_nonzero(trials) - 1, successes, rows - successes):
+    effect = np.square(trials).sum() / rows
+    if evidence := min(len(trials) - 1, successes, rows - successes):
         surprise = np.bincount(image, success) - share * trials
-        observed = surprise @ surprise / (rows * share * (1 - share)) * (evidence + 1) / evidence
+        observed = np.square(surprise).sum() / (rows * share * (1 - share)) * (evidence + 1) / evidence
         effect = max((evidence * observed + effect) / (evidence + 1), 1)
     pull = Z_95**2 * effect / rows
     centre, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
@@ -44,7 +46,7 @@ def share_interval(image: NDArray[np.integer], success: NDArray[np.bool_]) -> tu
 def rate_interval(image: NDArray[np.integer], images: int) -> tuple[float, float]:
     """The 95 % score interval for events per image, widened as far as events bunch in some images."""
     events, per_image = len(image), np.bincount(image)
-    bunching = max(per_image @ per_image / events - events / images, 1) if events else 1
+    bunching = max(np.square(per_image).sum() / events - events / images, 1) if events else 1
     pull = Z_95**2 * bunching
     centre, reach = events + pull / 2, np.sqrt(pull * events + pull**2 / 4)
     return float(max(centre - reach, 0) / images), float((centre + reach) / images)

@@ -52,7 +52,7 @@ class Strata:
         contrast = -share[self.stratum]
         contrast[members] += 1
         per_image = np.bincount(self.image, contrast * self.surprise)
-        return bool(excess > z * np.sqrt(per_image @ per_image))
+        return bool(excess > z * np.sqrt(np.square(per_image).sum()))
 
 
 class Finding(NamedTuple):
