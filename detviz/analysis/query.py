@@ -107,7 +107,8 @@ class LazyTable:
             ):
                 # Every tile of a gallery asks for one image, which must not cost a scan.
                 image = (condition.values or ())[0]
-                bounds = np.searchsorted(table.rows, table.image_start[image : image + 2])
+                ends = table.image_start.take([image, image + 1], mode="clip")  # no such image: no rows
+                bounds = np.searchsorted(table.rows, ends)
                 table = table.take(slice(*bounds))
             else:
                 table = table.take(_meets(table[condition.column], condition))

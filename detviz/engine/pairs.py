@@ -84,7 +84,7 @@ def _fill_grid(
     start = np.zeros(across[2] * down[2] + 1, np.int64)
     members = start
     for filling in range(2):  # count, then fill each cell from its end
-        for row in range(first, last):
+        for row in range(last - 1, first - 1, -1):
             left, right = _cells(xywh[row, 0], xywh[row, 0] + xywh[row, 2], across)
             top, bottom = _cells(xywh[row, 1], xywh[row, 1] + xywh[row, 3], down)
             for y in range(top, bottom):
