@@ -71,7 +71,7 @@ def imprecise_boxes(matching: Matching) -> Doubts:
     features, errors = _edge_errors(matching, rows)
     usual = USUAL_EDGE_ERROR * np.exp(features @ weights)
     objects, overlap = own.row[rows], own.overlap[rows]
-    # A careless label is somewhat off at any edge: a normal. A model is tight but for one hidden edge: a Cauchy.
+    # A careless label is somewhat off at any edge (normal). A model is tight but for a hidden edge (Cauchy).
     spread = np.hypot(usual, SLOPPY_EDGE_ERROR)
     careless = np.exp(-((errors / spread) ** 2) / 2) / (spread * np.sqrt(2 * np.pi))
     model = 1 / (np.pi * usual * (1 + (errors / usual) ** 2))
@@ -87,7 +87,7 @@ def imprecise_boxes(matching: Matching) -> Doubts:
 def _confusion_rate(
     matching: Matching, disputing: NDArray[np.int64], rows: NDArray[np.int64]
 ) -> NDArray[np.float64]:
-    """For each of `rows`: on what share of other labels the model mixes up the same two classes, either way."""
+    """Per row: on what share of other labels the model mixes up the same two classes, either way."""
     target, classes = nearest_objects(matching)[1].row, matching.classes
     label, predicted = matching.objects.label.astype(np.int64), matching.predictions.label
 

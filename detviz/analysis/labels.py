@@ -60,18 +60,17 @@ def _strongest(doubts: Doubts) -> NDArray[np.int64]:
 def _table(matching: Matching, kind: NDArray[np.int64], doubts: Doubts) -> pd.DataFrame:
     assert matching.objects.id is not None
     boxes, names = matching.predictions.take(doubts.detection), matching.paired.class_names
-    proposed = names[boxes.label]
-    labelled = np.append(names, [None])[np.append(matching.objects.label, -1)[doubts.object]]
+    label = np.append(matching.objects.label, -1)[doubts.object]
     score = matching.score[doubts.detection]
     figures = (HUNDREDTHS[np.rint(100 * values).astype(int)] for values in (score, doubts.detail))
-    why = list(map(_why, kind.tolist(), proposed, labelled, *figures))
+    why = list(map(_why, kind.tolist(), names[boxes.label], names[label], *figures))
     return pd.DataFrame(
         {
             "issue": pd.Categorical.from_codes(kind, pd.Index(ISSUES)),
             "image_id": matching.paired.image_ids[boxes.image],
             "annotation_id": pd.array(matching.objects.id).take(doubts.object, allow_fill=True),
-            "labelled_class": labelled,
-            "class": proposed,
+            "labelled_class": pd.array(names, "str").take(label, allow_fill=True),
+            "class": pd.array(names, "str").take(boxes.label),
             **dict(zip(("x1", "y1"), boxes.xywh[:, :2].T, strict=True)),
             **dict(zip(("x2", "y2"), (boxes.xywh[:, :2] + boxes.xywh[:, 2:]).T, strict=True)),
             "score": score,
@@ -84,14 +83,14 @@ def _table(matching: Matching, kind: NDArray[np.int64], doubts: Doubts) -> pd.Da
     )
 
 
-def _why(kind: int, proposed: str, labelled: str | None, score: str, detail: str) -> str:
+def _why(kind: int, proposed: str, labelled: str, score: str, detail: str) -> str:
     if ISSUES[kind] == "missing_label":
         return (
-            f"The model sees “{proposed}” (score {score}) and no label matches, "
+            f"The model sees '{proposed}' (score {score}) and no label matches, "
             f"though a prediction like this has one with probability {detail}."
         )
     if ISSUES[kind] == "wrong_class":
-        return f"Labelled “{labelled}” (score {detail}), but the model sees “{proposed}” (score {score})."
+        return f"Labelled '{labelled}' (score {detail}), but the model sees '{proposed}' (score {score})."
     return (
         f"The label and the model's box (score {score}) overlap by only {detail} IoU, "
         "and the model seldom errs like this at that score and size."

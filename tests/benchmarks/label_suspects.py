@@ -87,6 +87,17 @@ def planted_in_coco(name, truth, path):
     print_row(name, path.stem, np.mean(scores, axis=0))
 
 
+def print_calibration(truth, path):
+    judged = []
+    for damaged, errors in (plant(truth, seed) for seed in SEEDS):
+        suspects = detviz.evaluate(damaged, path).annotation_issues
+        judged += [suspects[suspects.issue == i].assign(planted=hits(suspects, errors, i)) for i in ISSUES]
+    table = pd.concat(judged)
+    print("\n| Priority | Planted |\n|---|---|")
+    for band, share in table.groupby(pd.cut(table.priority, [0, 0.1, 0.3, 0.6, 1])).planted.mean().items():
+        print(f"| {band} | {share:.0%} |")
+
+
 def revision(folder):
     original, revised = (read(folder / name)["annotations"] for name in ("original.json", "revised.json"))
 
@@ -120,6 +131,7 @@ def main(data):
     demo = detviz.demo.load()
     for model, path in demo.predictions.items():
         print_row("demo", model, average_precisions(demo.ground_truth, path, demo.label_errors))
+    print_calibration(many, large / "predictions" / "yolox-nano.json")
     revision(data / "blood-cells-revision-27")
 
 
