@@ -1,0 +1,22 @@
+"""Large rasters that are predicted tile by tile: merging, the search for thresholds, and the benchmark."""
+
+from detviz.rasters.benchmarking import benchmark
+from detviz.rasters.export import to_geopackage
+from detviz.rasters.generator import SyntheticRasters, synthetic
+from detviz.rasters.merging import merge_tiles
+from detviz.rasters.result import Benchmark, over_seeds
+from detviz.rasters.search import NmsSearch, search_nms
+from detviz.rasters.settings import Choice
+
+__all__ = [
+    "Benchmark",
+    "Choice",
+    "NmsSearch",
+    "SyntheticRasters",
+    "benchmark",
+    "merge_tiles",
+    "over_seeds",
+    "search_nms",
+    "synthetic",
+    "to_geopackage",
+]

@@ -1,0 +1,115 @@
+"""What entries hold beside their box: a mask, and the two scores that can be blended."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from detviz.data.columns import as_numbers, as_objects, refuse
+from detviz.data.dataset import Dataset
+from detviz.data.loading import parse_json, read_bytes, suffix_of
+from detviz.data.readers.frames import column_key
+from detviz.errors import InputError
+from detviz.rasters.settings import SCORES, MergeSettings
+
+__all__ = ["Fields", "blend", "fields_of", "with_blended_scores", "with_masks"]
+
+Fields = dict[str, NDArray[np.object_]]  # one value per entry of the source; None where it has none
+
+NAMES = ("segmentation", *SCORES)
+MENTION = re.compile(rb'"(segmentation"\s*:\s*(\[\s*\[|\{)|(detector|segmenter)_score")')
+
+
+def fields_of(source: Any) -> Fields:
+    """Those of NAMES that a table, COCO results or a COCO data set has."""
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        if suffix_of(path) != ".json" or not MENTION.search(data := read_bytes(path)):
+            return {}
+        source = parse_json(data, path)
+    source = getattr(source, "dataset", source)
+    entries = source.get("annotations") if isinstance(source, Mapping) else source
+    if isinstance(entries, pd.DataFrame):
+        present = {column_key(heading): column for heading, column in entries.items()}
+        columns = {
+            name: present[column_key(name)].to_numpy(object) for name in NAMES if column_key(name) in present
+        }
+    elif isinstance(entries, list | tuple) and all(isinstance(entry, Mapping) for entry in entries):
+        # CanopyRS keeps its scores one level down.
+        columns = {
+            name: as_objects(
+                [entry.get(name, (entry.get("other_attributes") or {}).get(name)) for entry in entries]
+            )
+            for name in NAMES
+        }
+    else:
+        return {}
+    return {
+        name: np.where(pd.isna(cells), np.array(None), cells)
+        for name, cells in columns.items()
+        if not pd.isna(cells).all()
+    }
+
+
+def with_masks(dataset: Dataset, fields: Fields, geometry: str) -> Dataset:
+    """With a mask on every row, or on none for "box" and for "auto" where the source has none."""
+    masks = dataset.boxes.shape
+    if masks is None:
+        masks = _per_box(fields.get("segmentation"), dataset)
+    lacking = np.array([mask is None or len(mask) == 0 for mask in (() if masks is None else masks)], bool)
+    if geometry == "box" or (geometry == "auto" and lacking.all()):
+        return replace(dataset, boxes=replace(dataset.boxes, shape=None))
+    if masks is None and not len(dataset.boxes):
+        masks = as_objects([])
+    elif masks is None or lacking.any():
+        row = int(lacking.argmax()) if len(lacking) else 0
+        fix = "give every entry a polygon or RLE, or pass geometry='box'"
+        refuse(dataset.origin(row), "the segmentation", None, fix)
+    return replace(dataset, boxes=replace(dataset.boxes, shape=masks))
+
+
+def with_blended_scores(dataset: Dataset, fields: Fields, settings: MergeSettings) -> Dataset:
+    """Blend by the settings' weights. Without any, a stated score stands, or else both weigh the same."""
+    present = [name in fields for name in SCORES]
+    weights = settings.score_weights
+    if not len(dataset.boxes) or (weights is None and (dataset.boxes.score is not None or not any(present))):
+        return dataset
+    weights = np.divide(present, sum(present)) if weights is None else np.array(weights)
+    columns = []
+    for name in np.array(SCORES)[weights > 0].tolist():
+        if (cells := _per_box(fields.get(name), dataset)) is None:
+            raise InputError(
+                f"score_weights gives {name} a weight, but {dataset.label} has no {name}. Add it."
+            )
+        columns.append(scores := as_numbers(cells, name, dataset.origin))
+        if (outside := (scores < 0) | (scores > 1)).any():
+            refuse(dataset.origin(row := int(outside.argmax())), name, scores[row], "scores run from 0 to 1")
+    score = blend(np.column_stack(columns), weights[weights > 0], settings.score_mean)
+    return replace(dataset, boxes=replace(dataset.boxes, score=score))
+
+
+def blend(scores: NDArray[np.float64], weights: NDArray[np.float64], mean: str) -> NDArray[np.float64]:
+    """The weighted mean of each row.
+
+    >>> blend(np.array([[0.9, 0.4], [0.5, 0.0]]), np.array([0.5, 0.5]), "geometric")
+    array([0.6, 0. ])
+    """
+    if mean == "geometric":
+        blended = (scores**weights).prod(axis=1)
+    elif mean == "arithmetic":
+        blended = (scores * weights).sum(axis=1)
+    else:
+        with np.errstate(divide="ignore"):
+            blended = 1 / (weights / scores).sum(axis=1)
+    return blended.round(12)  # or two scores of 0.3 could blend to just under a threshold of 0.3
+
+
+def _per_box(cells: NDArray[np.object_] | None, dataset: Dataset) -> NDArray[np.object_] | None:
+    """A reader may pass over entries, so boxes find theirs by position."""
+    return cells if cells is None or dataset.boxes.position is None else cells[dataset.boxes.position]

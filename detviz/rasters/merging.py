@@ -1,0 +1,106 @@
+"""`merge_tiles`: from predictions on tiles to predictions on their rasters."""
+
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detviz.data.dataset import Dataset
+from detviz.data.image_join import image_keys
+from detviz.data.sides import Reading
+from detviz.data.tables import Boxes
+from detviz.rasters import shapes
+from detviz.rasters.jobs import run_jobs
+from detviz.rasters.layout import Layout
+from detviz.rasters.nms import suppress
+from detviz.rasters.placing import RasterPredictions, by_raster, stacked
+from detviz.rasters.predictions import checked, read_predictions
+from detviz.rasters.settings import MergeSettings
+from detviz.rasters.tiles import read_tiles
+
+__all__ = ["merge_tiles"]
+
+
+def merge_tiles(
+    tile_predictions: Any,
+    tiles: Any,
+    *,
+    nms: str = "iou",
+    nms_threshold: float = 0.5,
+    score_threshold: float = 0.0,
+    edge_band: float = 0.05,
+    edge_rule: str = "covered",
+    per_class: bool = True,
+    score_weights: Any = None,
+    score_mean: str = "geometric",
+    geometry: str = "auto",
+    images: Any = None,
+    box_format: str | None = None,
+    executor: Executor | None = None,
+) -> pd.DataFrame:
+    """Merge predictions on overlapping tiles into a table, in raster pixels, that `evaluate` takes.
+
+    Args:
+        tile_predictions: Anything that `evaluate` takes as predictions, with tiles as its images; or a
+            function from a tile's path to its predictions.
+        tiles: A folder of GeoTIFFs; or a table, list or file with `tile_id`, `raster_image_id` or
+            `raster_file_name`, `x`, `y`, `width` and `height`.
+        nms: "iou" drops the weaker of two shapes whose IoU is over the threshold. "ioa-disambiguate" drops it
+            if more than that share of it is covered, and otherwise cuts the overlap out of it.
+        nms_threshold: From 0 to 1.
+        score_threshold: The lowest score that is kept.
+        edge_band: The band along a tile's sides, as a share of its width. 0 drops nothing.
+        edge_rule: "covered" drops a prediction in the band if another tile sees all of it; "strict" always.
+        per_class: Only predictions of one class suppress each other.
+        score_weights: Weights of `detector_score` and `segmenter_score`, as a dict or a pair, summing to 1.
+        score_mean: How they are blended: "geometric", "arithmetic" or "harmonic".
+        geometry: "box", "mask", or "auto" for masks if the predictions have them.
+        images: The folder of the raster files that a table of tiles names.
+        box_format: As in `evaluate`.
+        executor: Where the rasters' jobs run; by default on threads.
+    """
+    settings = MergeSettings(
+        nms=nms,
+        nms_threshold=nms_threshold,
+        score_threshold=score_threshold,
+        edge_band=edge_band,
+        edge_rule=edge_rule,
+        per_class=per_class,
+        score_weights=score_weights,
+        score_mean=score_mean,
+        geometry=geometry,
+    )
+    reading, layout = Reading.checked(box_format, None, None), read_tiles(tiles, images)
+    predicted = checked(read_predictions(tile_predictions, layout, settings), reading)
+    rasters = list(zip(layout.rasters, by_raster(predicted.boxes, layout), strict=True))
+    merged = run_jobs([(raster.name, partial(_merge, own, settings)) for raster, own in rasters], executor)
+    on_tiles = [
+        replace(own, image=raster.tiles[own.image])
+        for raster, own in zip(layout.rasters, merged, strict=True)
+    ]
+    return _table(stacked(on_tiles), predicted, layout)
+
+
+def _merge(predictions: RasterPredictions, settings: MergeSettings) -> Boxes:
+    return shapes.with_coco_masks(suppress(predictions.ranked(settings), settings))
+
+
+def _table(merged: Boxes, predicted: Dataset, layout: Layout) -> pd.DataFrame:
+    def named(columns: dict[str, Any], rows: Any) -> dict[str, Any]:
+        return {name: values[rows] for name, values in columns.items() if values is not None}
+
+    rasters, classes = layout.raster_images, predicted.classes
+    return pd.DataFrame(
+        {
+            **named({"image_id": rasters.id, "file_name": rasters.file_name}, layout.raster[merged.image]),
+            **named({"category_id": classes.id, "class_name": classes.name}, merged.label),
+            **dict(zip(("x", "y", "width", "height"), np.transpose(merged.xywh), strict=True)),
+            "score": merged.score,
+            **named({"segmentation": merged.shape}, slice(None)),
+            "tile_id": image_keys(layout.tiles)[merged.image],
+        },
+        index=pd.Index(np.asarray(merged.position), name="tile_prediction"),
+    )

@@ -1,0 +1,78 @@
+"""Reading tile predictions: any source that `evaluate` takes, whose images are tiles."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detviz.data.class_join import TruthClasses
+from detviz.data.dataset import Dataset
+from detviz.data.join import join
+from detviz.data.loading import suffix_of
+from detviz.data.readers import read
+from detviz.data.readers.frames import IMAGE_COLUMNS, TABLE_SUFFIXES, column_key, read_frame
+from detviz.data.sides import Reading, Sides
+from detviz.data.tables import Boxes, Images
+from detviz.rasters.fields import fields_of, with_blended_scores, with_masks
+from detviz.rasters.layout import Layout
+from detviz.rasters.running import run_over_tiles
+from detviz.rasters.settings import MergeSettings
+from detviz.rasters.tiles import tile_rows
+
+__all__ = ["checked", "read_predictions"]
+
+
+def read_predictions(source: Any, layout: Layout, settings: MergeSettings) -> Sides:
+    """The predictions on the layout's table of tiles, with blended scores, beside those tiles unlabelled."""
+    if callable(source):
+        predicted, fields = run_over_tiles(source, layout)
+    else:
+        predicted, source = _read(source)
+        fields = fields_of(source)
+    predicted = with_masks(with_blended_scores(predicted, fields, settings), fields, settings.geometry)
+    rows, by_stem = tile_rows(predicted.images, layout, predicted.label)
+    predicted = replace(
+        predicted, images=layout.tiles, boxes=replace(predicted.boxes, image=rows[predicted.boxes.image])
+    )
+    tiles = layout.unlabelled()
+    every_tile = np.arange(len(layout.tiles), dtype=np.int32)
+    return Sides(tiles, predicted.with_sizes(layout.tiles.size), TruthClasses.of(tiles), every_tile, by_stem)
+
+
+def checked(sides: Sides, reading: Reading) -> Dataset:
+    """The predictions in tile pixels, each with a score and a position, after the checks of `evaluate`."""
+    predicted = sides.predicted
+    # Numbered in their own order, the tiles stay in it; pooled, no class can be dropped.
+    in_order = replace(sides.truth, images=Images(sides.truth.images.size))
+    paired = join(
+        replace(sides, truth=in_order),
+        Reading(reading.box_format),
+        class_agnostic=True,
+        only_predicted_images=True,
+    )
+    source, valid = predicted.boxes, paired.predictions
+    position = np.arange(len(source)) if source.position is None else source.position
+    boxes = Boxes(source.image, source.label, valid.xywh, valid.score, shape=source.shape, position=position)
+    return replace(predicted, boxes=boxes, box_format="xywh", stated=None, notices=paired.notices)
+
+
+def _read(source: Any) -> tuple[Dataset, Any]:
+    """The predictions, and the source in the form in which they were read."""
+    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    if path and path.is_file() and suffix_of(path) in TABLE_SUFFIXES:
+        frame = _by_tile(read_frame(path, {"tileid", "score", "categoryid", *IMAGE_COLUMNS}, needed=1))
+        return replace(read(frame, role=str(path)), name=path.stem), frame
+    source = _by_tile(source) if isinstance(source, pd.DataFrame) else source
+    return read(source, role="tile_predictions"), source
+
+
+def _by_tile(frame: pd.DataFrame) -> pd.DataFrame:
+    """A table that has a tile_id is placed by it."""
+    keys = [column_key(heading) for heading in frame.columns]
+    if "tileid" not in keys:
+        return frame
+    others = [heading for heading, key in zip(frame.columns, keys, strict=True) if key in IMAGE_COLUMNS]
+    return frame.drop(columns=others).rename(columns={frame.columns[keys.index("tileid")]: "image_id"})

@@ -1,0 +1,88 @@
+"""Reading the inputs of a search or a benchmark, for one data set or for a dict of several."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+from detviz.data.columns import as_objects
+from detviz.data.dataset import Dataset
+from detviz.data.readers.function import keeping
+from detviz.data.sides import Reading
+from detviz.errors import InputError, a_few, unknown_name
+from detviz.rasters.joining import join_survey
+from detviz.rasters.labels import read_labels, read_regions
+from detviz.rasters.predictions import read_predictions
+from detviz.rasters.settings import Choice
+from detviz.rasters.surveys import Survey
+from detviz.rasters.tiles import read_tiles
+
+__all__ = ["for_each_survey", "read_surveys"]
+
+
+def read_surveys(
+    ground_truth: Any,
+    tile_predictions: Any,
+    tiles: Any,
+    choice: Choice,
+    *,
+    area_of_interest: Any,
+    images: Any,
+    reading: Reading,
+) -> tuple[list[Survey], Choice]:
+    """The data sets, and the choice with its geometry settled: masks only if every input has them."""
+    if isinstance(tiles, Mapping) and not tiles:
+        raise InputError("tiles is an empty dict. Give it the tiles of each data set, by name.")
+    truths = for_each_survey(ground_truth, tiles, "ground_truth")
+    sources = for_each_survey(tile_predictions, tiles, "tile_predictions")
+    folders = for_each_survey(images, tiles, "images", optional=True)
+    areas = for_each_survey(area_of_interest, tiles, "area_of_interest", optional=True)
+    # All that is quick to check comes first, since a function may take hours over the tiles.
+    layouts = list(map(read_tiles, for_each_survey(tiles, tiles, "tiles"), folders))
+    regions = list(map(read_regions, areas, layouts))
+    labels = [read_labels(truth, layout, "box") for truth, layout in zip(truths, layouts, strict=True)]
+
+    with ExitStack() as on_error:
+        read = []
+        for source, layout in zip(sources, layouts, strict=True):
+            read.append(read_predictions(source, layout, choice))
+            if callable(source):
+                on_error.enter_context(keeping(read[-1].predicted))
+        masked = {sides.predicted.boxes.shape is not None for sides in read if len(sides.predicted.boxes)}
+        if choice.geometry == "mask" or masked == {True}:
+            labels = [read_labels(*given, choice.geometry) for given in zip(truths, layouts, strict=True)]
+        geometry = "box" if any(truth.boxes.shape is None for truth in labels) else "mask"
+        surveys = [
+            join_survey(
+                _as(geometry, truth),
+                replace(sides, predicted=_as(geometry, sides.predicted)),
+                layout,
+                area,
+                reading,
+            )
+            for truth, sides, layout, area in zip(labels, read, layouts, regions, strict=True)
+        ]
+    if isinstance(tiles, Mapping):
+        surveys = [replace(survey, name=str(name)) for survey, name in zip(surveys, tiles, strict=True)]
+    return surveys, replace(choice, geometry=geometry)
+
+
+def for_each_survey(value: Any, tiles: Any, name: str, *, optional: bool = False) -> list[Any]:
+    """An argument's value per data set. What is not a dict by data set serves them all."""
+    if not isinstance(tiles, Mapping):
+        return [value]
+    if not (isinstance(value, Mapping) and value.keys() & tiles.keys()):
+        if optional or callable(value):
+            return [value] * len(tiles)
+        raise InputError(f"tiles is a dict of the data sets {a_few(tiles)}, so {name} must be one too.")
+    if unknown := [key for key in value if key not in tiles]:
+        raise unknown_name(f"data set in {name}:", unknown[0], tiles)
+    if not optional and (missing := [key for key in tiles if key not in value]):
+        raise InputError(f"{name} lacks the data sets {a_few(missing)}, which tiles has.")
+    return [value.get(key) for key in tiles]
+
+
+def _as(geometry: str, dataset: Dataset) -> Dataset:
+    """Without masks for boxes; with them otherwise, even if there is no row."""
+    masks = as_objects([]) if dataset.boxes.shape is None else dataset.boxes.shape
+    return replace(dataset, boxes=replace(dataset.boxes, shape=masks if geometry == "mask" else None))

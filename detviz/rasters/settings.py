@@ -1,0 +1,162 @@
+"""How tile predictions are merged and scored, checked on entry."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from detviz.analysis.settings import checked_iou
+from detviz.engine.matcher import COCO_THRESHOLDS
+from detviz.errors import InputError, unknown_name
+from detviz.files import PathLike, atomic_write
+
+__all__ = ["SCORES", "Choice", "MergeSettings", "checked_grid", "describe_iou"]
+
+SCORES = ("detector_score", "segmenter_score")
+NAMES = {
+    "nms": ("iou", "ioa-disambiguate"),
+    "edge_rule": ("covered", "strict"),
+    "score_mean": ("geometric", "arithmetic", "harmonic"),
+    "geometry": ("auto", "box", "mask"),
+}
+MAX_IOU_THRESHOLDS = 16  # the matcher's lanes
+MAX_GRID_STEPS = 1000
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class MergeSettings:
+    """The options of `merge_tiles`."""
+
+    nms: str = "iou"
+    nms_threshold: float = 0.5
+    score_threshold: float = 0.0
+    edge_band: float = 0.05
+    edge_rule: str = "covered"
+    per_class: bool = True
+    score_weights: Any = None  # becomes (detector, segmenter)
+    score_mean: str = "geometric"
+    geometry: str = "auto"
+
+    def __post_init__(self) -> None:
+        for name, known in NAMES.items():
+            if not isinstance(value := getattr(self, name), str) or value not in known:
+                raise unknown_name(name, value, known)
+        for name in ("nms_threshold", "score_threshold", "edge_band"):
+            object.__setattr__(self, name, _checked_fraction(getattr(self, name), name))
+        if self.edge_band >= 0.5:
+            raise InputError(
+                f"edge_band is a share of the tile's width and must be under 0.5; got {self.edge_band}."
+            )
+        if not isinstance(self.per_class, bool):
+            raise InputError(f"per_class must be True or False; got {self.per_class!r}.")
+        object.__setattr__(self, "score_weights", _checked_weights(self.score_weights))
+
+    @property
+    def merge_options(self) -> dict[str, Any]:
+        """The keywords with which `merge_tiles` merges in this way."""
+        return {option.name: getattr(self, option.name) for option in fields(MergeSettings)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice(MergeSettings):
+    """A way to merge, and the IoU at which it is scored: what a search finds and a benchmark applies.
+
+    >>> Choice(nms_threshold=0.3, iou_thresholds=[0.75, 0.5]).iou_thresholds
+    (0.5, 0.75)
+    """
+
+    iou_thresholds: Any = 0.75  # becomes an ascending tuple
+    precision: float | None = None  # on the rasters of the search
+    recall: float | None = None
+    f1: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "iou_thresholds", _checked_ious(self.iou_thresholds))
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+    def save(self, path: PathLike) -> None:
+        """Write it as JSON, for `Choice.load` or as the last argument of `benchmark`."""
+        with atomic_write(path) as draft:
+            draft.write_bytes(
+                msgspec.json.format(msgspec.json.encode({"version": FORMAT_VERSION, **vars(self)}))
+            )
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Choice":
+        try:
+            stored = msgspec.json.decode(Path(path).expanduser().read_text("utf-8-sig"), type=dict[str, Any])
+            if stored.pop("version", None) != FORMAT_VERSION:
+                raise ValueError(f"its version is not {FORMAT_VERSION}")
+            return cls(**stored)
+        except (OSError, ValueError, TypeError, msgspec.DecodeError) as error:
+            raise InputError(f"{path}: not a file written by search.best.save(): {error}") from error
+
+
+def checked_grid(thresholds: Any, name: str) -> NDArray[np.float64]:
+    """One axis of the search, ascending; by default 0.05 to 1 in steps of 0.05."""
+    if thresholds is None:
+        return np.arange(1, 21) / 20
+    values = [_checked_fraction(value, f"Each of {name}") for value in _listed(thresholds)]
+    if not 1 <= len(values) <= MAX_GRID_STEPS:
+        raise InputError(f"{name} must hold from 1 to {MAX_GRID_STEPS:,} numbers; got {len(values):,}.")
+    return np.unique(values)
+
+
+def describe_iou(thresholds: tuple[float, ...]) -> str:
+    """
+    >>> describe_iou((0.5, 0.75)), describe_iou(tuple(COCO_THRESHOLDS))
+    ('0.5, 0.75', '50:95')
+    """
+    if np.array_equal(thresholds, COCO_THRESHOLDS):
+        return "50:95"
+    return ", ".join(f"{threshold:g}" for threshold in thresholds)
+
+
+def _checked_ious(thresholds: Any) -> tuple[float, ...]:
+    if isinstance(thresholds, str) and thresholds != "50:95":
+        raise InputError(
+            f"iou_thresholds must be a number, a list of numbers or '50:95'; got {thresholds!r}."
+        )
+    listed = _listed(COCO_THRESHOLDS if isinstance(thresholds, str) else thresholds)
+    values = sorted({checked_iou(value) for value in listed})
+    if not 1 <= len(values) <= MAX_IOU_THRESHOLDS:
+        raise InputError(
+            f"iou_thresholds must hold from 1 to {MAX_IOU_THRESHOLDS} numbers; got {len(values)}."
+        )
+    return tuple(values)
+
+
+def _checked_weights(weights: Any) -> tuple[float, float] | None:
+    if weights is None:
+        return None
+    if isinstance(weights, Mapping):
+        named = {name if name in SCORES else f"{name}_score": weight for name, weight in weights.items()}
+        if unknown := [name for name in weights if not {name, f"{name}_score"} & set(SCORES)]:
+            raise unknown_name("score in score_weights:", unknown[0], SCORES)
+        weights = [named.get(name, 0) for name in SCORES]
+    values = [_checked_fraction(weight, "Each of score_weights") for weight in _listed(weights)]
+    if len(values) != len(SCORES) or abs(sum(values) - 1) > 1e-9:
+        raise InputError(
+            "score_weights must be two weights that sum to 1, such as "
+            f"{{'detector_score': 0.6, 'segmenter_score': 0.4}}; got {values}."
+        )
+    return values[0], values[1]
+
+
+def _checked_fraction(value: Any, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise InputError(f"{name} must be a number from 0 to 1; got {value!r}.")
+    return float(value)
+
+
+def _listed(values: Any) -> list[Any]:
+    return list(values) if np.iterable(values) and not isinstance(values, str) else [values]

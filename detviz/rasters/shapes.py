@@ -1,0 +1,175 @@
+"""Masks as shapely polygons, which cost nothing for the size of the raster that they lie on.
+
+Within this package `Boxes.shape` holds such polygons, or is None where the boxes are the shapes.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pycocotools import mask as coco_mask
+
+from detviz.data.tables import Boxes
+from detviz.rasters.edges import corners
+from detviz.rasters.extras import require
+
+__all__ = [
+    "LEAST_INSIDE", "Polygons", "areas", "clipped", "envelopes", "from_coco", "moved", "polygons_of", "repaired", "reshaped",
+    "share_inside", "to_coco", "with_coco_masks", "with_polygons",
+]  # fmt: skip
+
+Polygons = NDArray[np.object_]
+
+LEAST_INSIDE = 0.4  # of a shape, for it to belong to an area
+
+
+def polygons_of(boxes: Boxes) -> Polygons:
+    return require("shapely").box(*corners(boxes.xywh).T) if boxes.shape is None else boxes.shape
+
+
+def envelopes(polygons: Polygons) -> NDArray[np.float64]:
+    """(n, 4) as x, y, width and height; zeros for an empty polygon."""
+    bounds = np.nan_to_num(require("shapely").bounds(polygons))
+    return np.hstack([bounds[:, :2], bounds[:, 2:] - bounds[:, :2]])
+
+
+def areas(boxes: Boxes) -> NDArray[np.float64]:
+    return boxes.box_area if boxes.shape is None else require("shapely").area(boxes.shape)
+
+
+def with_polygons(boxes: Boxes) -> Boxes:
+    """The same rows with their COCO masks as polygons, and those polygons' envelopes as boxes."""
+    if boxes.shape is None:
+        return boxes
+    polygons = from_coco(boxes.shape)
+    empty = require("shapely").is_empty(polygons)[:, None]
+    return replace(boxes, shape=polygons, xywh=np.where(empty, boxes.xywh, envelopes(polygons)))
+
+
+def with_coco_masks(boxes: Boxes) -> Boxes:
+    """The same rows with their polygons, if any, in the form that the rest of detviz reads."""
+    return boxes if boxes.shape is None else replace(boxes, shape=to_coco(boxes.shape), area=areas(boxes))
+
+
+def reshaped(boxes: Boxes, changed: NDArray[np.bool_], polygons: Polygons) -> Boxes:
+    """Give some rows new polygons. Rows that are plain boxes take the envelopes."""
+    result = boxes.take(np.arange(len(boxes)))
+    result.xywh[changed] = envelopes(polygons)
+    if result.shape is not None:
+        result.shape[changed] = polygons
+    if result.area is not None:
+        result.area[changed] = areas(result)[changed]
+    return result
+
+
+def moved(boxes: Boxes, scale: NDArray[np.float64], offset: NDArray[np.float64]) -> Boxes:
+    """Scale each row, then shift it; both are (n, 2)."""
+    xywh = boxes.xywh * np.tile(scale, 2)
+    xywh[:, :2] += offset
+    polygons = boxes.shape
+    if polygons is not None:
+        shapely = require("shapely")
+        points, row = shapely.get_coordinates(polygons, return_index=True)
+        polygons = shapely.set_coordinates(polygons.copy(), points * scale[row] + offset[row])
+    area = None if boxes.area is None else boxes.area * scale.prod(axis=1)
+    return replace(boxes, xywh=xywh, shape=polygons, area=area)
+
+
+def share_inside(polygons: Polygons, region: Any) -> tuple[NDArray[np.float64], Polygons]:
+    """The share of each polygon that lies in a region (one, or one each), and that part of it."""
+    shapely = require("shapely")
+    region = np.broadcast_to(region, len(polygons)).copy()
+    shapely.prepare(region)
+    share, parts = shapely.covers(region, polygons).astype(float), polygons.copy()
+    rows = np.flatnonzero(share == 0)
+    rows = rows[shapely.intersects(region[rows], polygons[rows]) & (shapely.area(polygons[rows]) > 0)]
+    parts[rows] = _surfaces(shapely.intersection(polygons[rows], region[rows]))
+    share[rows] = shapely.area(parts[rows]) / shapely.area(polygons[rows])
+    return share.round(9), parts
+
+
+def clipped(boxes: Boxes, region: Any) -> tuple[Boxes, NDArray[np.bool_]]:
+    """Every row, cut to the region if it belongs there, and whether it does."""
+    if region is None:
+        return boxes, np.ones(len(boxes), bool)
+    # A private copy, because threads must not share a prepared geometry.
+    shapely = require("shapely")
+    share, parts = share_inside(polygons_of(boxes), shapely.from_wkb(shapely.to_wkb(region)))
+    inside = share >= LEAST_INSIDE
+    cut = inside & (share < 1)
+    return reshaped(boxes, cut, parts[cut]), inside
+
+
+def repaired(polygons: Polygons) -> Polygons:
+    """Valid polygons: a bow tie becomes two triangles, and parts without area go."""
+    shapely = require("shapely")
+    polygons, invalid = polygons.copy(), ~shapely.is_valid(polygons)
+    polygons[invalid] = _surfaces(shapely.make_valid(polygons[invalid]))
+    return polygons
+
+
+def from_coco(segmentations: NDArray[np.object_]) -> Polygons:
+    """Lists of flat polygons, or RLE, as one valid geometry each."""
+    shapely = require("shapely")
+    result = np.full(len(segmentations), shapely.Polygon(), object)
+    rings, owner = [], []
+    for row, segmentation in enumerate(segmentations):
+        if isinstance(segmentation, dict):
+            result[row] = _traced(segmentation)
+        elif segmentation is not None:
+            rings += (usable := [ring for ring in segmentation if len(ring) >= 6])
+            owner += [row] * len(usable)
+    if rings:
+        ring_of_point = np.repeat(np.arange(len(rings)), [len(ring) // 2 for ring in rings])
+        points = np.concatenate(rings).reshape(-1, 2)
+        parts = repaired(shapely.polygons(shapely.linearrings(points, indices=ring_of_point)))
+        rows, first, count = np.unique(owner, return_index=True, return_counts=True)
+        result[rows] = parts[first]
+        for several in np.flatnonzero(count > 1):
+            result[rows[several]] = shapely.union_all(parts[first[several] :][: count[several]])
+    return result
+
+
+def to_coco(polygons: Polygons) -> NDArray[np.object_]:
+    """Lists of flat polygons. COCO has no holes, so each is joined to its outline by a cut of no width."""
+    shapely = require("shapely")
+    parts, owner = shapely.get_parts(polygons, return_index=True)
+    points, ends = shapely.get_coordinates(parts), np.cumsum(shapely.get_num_coordinates(parts))
+    result = np.fromiter(([] for _ in polygons), object, len(polygons))
+    holed = shapely.get_num_interior_rings(parts) > 0
+    for part, row, outline, has_holes in zip(parts, owner, np.split(points, ends), holed, strict=False):
+        if has_holes:
+            start = part.exterior.coords[:1]
+            detours = (np.vstack([hole.coords, start]) for hole in part.interiors)
+            outline = np.vstack([part.exterior.coords, *detours])
+        if len(outline):
+            result[row].append(outline[:-1].ravel().tolist())
+    return result
+
+
+def _traced(rle: dict[str, Any]) -> Any:
+    """The outline of a run-length mask along its pixels' edges."""
+    shapely, rasterio = require("shapely"), require("rasterio")
+    if not isinstance(rle["counts"], str | bytes):
+        rle = coco_mask.frPyObjects(rle, *rle["size"])
+    x, y, width, height = coco_mask.toBbox(rle).astype(int)
+    if width * height == 0:
+        return shapely.Polygon()
+    pixels = np.ascontiguousarray(coco_mask.decode(rle)[y : y + height, x : x + width])
+    # Half a pixel off, because rasterio warns of a transform that looks like none.
+    at = rasterio.Affine.translation(x + 0.5, y + 0.5)
+    pieces = require("rasterio.features").shapes(pixels, pixels > 0, transform=at)
+    whole = shapely.union_all([shapely.geometry.shape(piece) for piece, _ in pieces])
+    return shapely.transform(whole, lambda points: points - 0.5)
+
+
+def _surfaces(geometries: Polygons) -> Polygons:
+    """Without the lines and points that an intersection or a repair leaves behind."""
+    shapely = require("shapely")
+    kinds = [shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON]
+    for row in np.flatnonzero(~np.isin(shapely.get_type_id(geometries), kinds)):
+        parts = shapely.get_parts(geometries[row])
+        surfaces = parts[shapely.area(parts) > 0]
+        geometries[row] = shapely.union_all(surfaces) if len(surfaces) else shapely.Polygon()
+    return geometries
