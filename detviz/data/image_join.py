@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from detviz.data.columns import as_objects, lookup
 from detviz.data.image_files import path_parts, stem_of
 from detviz.data.tables import Images
-from detviz.errors import InputError
+from detviz.errors import InputError, a_few
 
 __all__ = ["find_images", "image_keys", "image_names", "is_anonymous"]
 
@@ -54,7 +54,19 @@ def find_images(truth: Images, other: Images, label: str) -> tuple[NDArray[np.in
         by_stem = _by_name(truth.file_name.tolist(), [str(id_) for id_ in other.id.tolist()], label, True)
         if (by_stem >= 0).sum() > (rows >= 0).sum():
             return by_stem, True
-    return rows, False
+    if truth.id is not None and other.file_name is not None and (rows < 0).any():
+        by_stem = lookup(truth.id, as_objects([stem_of(name) for name in other.file_name]))
+        if (by_stem >= 0).sum() > (rows >= 0).sum():
+            return _unique(by_stem, other.file_name, label), False
+    return _unique(rows, image_names(other), label), False
+
+
+def _unique(rows: NDArray[np.int32], names: NDArray[Any], label: str) -> NDArray[np.int32]:
+    uses = np.bincount(rows[rows >= 0], minlength=1)
+    if uses.max() > 1:
+        twins = a_few(names[rows == uses.argmax()].tolist())
+        raise InputError(f"{label}: {twins} all mean one image of the ground truth. Keep one name for it.")
+    return rows
 
 
 def _by_name(

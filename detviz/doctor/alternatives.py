@@ -62,10 +62,10 @@ def box_readings(sample: Sample, given: Reading) -> Iterator[Reading]:
     if given.input_size is not None or given.box_format is not None:
         return
     for name, reading in readings.items():
-        reach = np.quantile((shapes[name][:, :2] + shapes[name][:, 2:]).max(axis=1), 0.98)
+        reach = np.quantile((shapes[name][:, :2] + shapes[name][:, 2:]).max(axis=1), 0.9)
         if is_normalized(name):  # fractions of a square canvas mean the same at any size
             yield replace(reading, input_size=InputSize(640, 640, "letterbox"))
-        for side in [side for side in NETWORK_SIDES if 0.95 * reach <= side <= 1.3 * reach]:
+        for side in [side for side in NETWORK_SIDES if 0.9 * reach <= side <= 1.45 * reach]:
             yield from (replace(reading, input_size=InputSize(side, side, fit)) for fit in FITS)
 
 

@@ -1,0 +1,167 @@
+import ast
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import detviz
+from detviz import InputError
+from tests.data import writers
+from tests.scenes import draw, scene
+
+
+def letterboxed(box, size, side=416):
+    scale = side / max(size)
+    return box * scale + [*((side - size * scale) / 2), 0, 0]
+
+
+def corners(box, size=None):
+    return np.array([*box[:2], *(box[:2] + box[2:])])
+
+
+BOX_MISTAKES = {
+    'box_format="xyxy"': corners,
+    'box_format="yxyx"': lambda box, size: corners(box)[[1, 0, 3, 2]],
+    'box_format="cxcywh"': lambda box, size: box + np.array([*box[2:] / 2, 0, 0]),
+    'box_format="xywh_normalized"': lambda box, size: box / np.tile(size, 2),
+    'box_format="xyxy_normalized"': lambda box, size: corners(box) / np.tile(size, 2),
+    'input_size=(416, "letterbox")': letterboxed,
+    'input_size=(1024, "stretch")': lambda box, size: box / np.tile(size, 2) * 1024,
+    'box_format="xyxy", input_size=(416, "letterbox")': lambda box, size: corners(letterboxed(box, size)),
+}
+
+
+def with_boxes(truth, predictions, change):
+    sizes = {image["id"]: np.array([image["width"], image["height"]]) for image in truth["images"]}
+    return [p | {"bbox": change(np.array(p["bbox"]), sizes[p["image_id"]]).tolist()} for p in predictions]
+
+
+def with_classes(predictions, change):
+    return [p | {"category_id": change(p["category_id"])} for p in predictions]
+
+
+def options(text):
+    return {word.arg: ast.literal_eval(word.value) for word in ast.parse(f"f({text})").body[0].value.keywords}
+
+
+def assert_remedied(truth, right, wrong, remedy):
+    """The doctor names the remedy, which restores the score, and a way to insist, which is believed."""
+    with pytest.raises(
+        InputError, match=rf"mAP is 0\.\d+ as read and 0\.\d+ with {re.escape(remedy)}\."
+    ) as caught:
+        detviz.evaluate(truth, wrong)
+    expected = detviz.evaluate(truth, right).summary["map"]
+    assert detviz.evaluate(truth, wrong, **options(remedy)).summary["map"] == pytest.approx(
+        expected, abs=1e-3
+    )
+    insisted = options(re.search(r"Pass that, or (.*) (to score|if they)", str(caught.value))[1])
+    assert detviz.evaluate(truth, wrong, **insisted).summary["map"] < expected
+
+
+@pytest.fixture(scope="module")
+def simulated():
+    return scene(0, images=80, classes=5, ties=False)
+
+
+@pytest.fixture(scope="module", params=["detr-resnet-50", "fastestdet"])
+def real(request, real_data):
+    folder = real_data / "coco-val2017-150"
+    truth, predictions = (folder / "instances.json", folder / "predictions" / f"{request.param}.json")
+    return json.loads(truth.read_text()), [p for p in json.loads(predictions.read_text()) if p["score"] > 0.2]
+
+
+@pytest.mark.parametrize("remedy", BOX_MISTAKES)
+def test_box_conventions(remedy, simulated):
+    assert_remedied(*simulated, with_boxes(*simulated, BOX_MISTAKES[remedy]), remedy)
+
+
+@pytest.mark.parametrize("remedy", BOX_MISTAKES)
+def test_box_conventions_of_real_models(remedy, real):
+    assert_remedied(*real, with_boxes(*real, BOX_MISTAKES[remedy]), remedy)
+
+
+@pytest.mark.parametrize("shift", [1, -1])
+def test_shifted_classes(shift, simulated):
+    assert_remedied(*simulated, with_classes(simulated[1], lambda id_: id_ - shift), f'class_map="{shift:+}"')
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_contiguous_coco_ids(first, real):
+    ids = sorted(category["id"] for category in real[0]["categories"])
+    wrong = with_classes(real[1], lambda id_: ids.index(id_) + first)
+    assert_remedied(*real, wrong, f'class_map="coco80_from_{first}"')
+
+
+def test_two_mistakes_at_once(simulated):
+    wrong = with_classes(with_boxes(*simulated, corners), lambda id_: id_ - 1)
+    assert_remedied(*simulated, wrong, 'box_format="xyxy", class_map="+1"')
+
+
+def test_one_class_under_two_names(simulated):
+    names = {category["id"]: category["name"] for category in simulated.truth["categories"]} | {
+        2: "motorbike"
+    }
+    table = pd.DataFrame(simulated.predictions)
+    table["label"] = table.pop("category_id").map(names)
+    assert_remedied(*simulated, table, "class_map={'motorbike': 'class 1'}")
+    assert detviz.evaluate(simulated.truth, table, classes=["class 0"]).summary["map"] > 0
+
+
+def test_overlap_settles_how_images_were_fitted(simulated):
+    report = detviz.evaluate(simulated.truth, with_boxes(*simulated, letterboxed), input_size=416)
+    assert report.summary["map"] == pytest.approx(detviz.evaluate(*simulated).summary["map"])
+    assert any("letterboxed" in notice for notice in report.notices)
+
+
+@pytest.mark.parametrize(
+    ("offset", "entries", "evidence"), [(0, 3, "range"), (1, 3, "range"), (1, 1, "overlap")]
+)
+def test_ultralytics_class_offset(offset, entries, evidence, tmp_path):
+    stems = list(writers.SIZES)
+    results = [
+        entry | {"image_id": stems[entry["image_id"] - 1], "category_id": entry["category_id"] - 1 + offset}
+        for entry in writers.results()[:entries]
+    ]
+    report = detviz.evaluate(writers.yolo(tmp_path), results)
+    assert report.summary["tp"] == entries
+    assert any(evidence in notice and f"index + {offset}" in notice for notice in report.notices)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_weak_model_is_not_accused(seed):
+    rng = np.random.default_rng(seed)
+    truth, predictions = scene(seed, images=[4, 30, 120][seed % 3], classes=2 + seed % 2)
+    weak = with_boxes(
+        truth, predictions, lambda box, size: np.abs(box + rng.normal(0, 0.2, 4) * box[[2, 3, 2, 3]])
+    )
+    assert (
+        detviz.evaluate(truth, with_classes(weak, lambda id_: int(rng.integers(1, 3)))).summary["map"] < 0.15
+    )
+
+
+def test_the_real_mistake_is_caught(real_data):
+    folder = real_data / "coco-val2017-400"
+    paths = [folder / "predictions" / f"{name}.json" for name in ("yolov2", "yolov2-wrong-box-order")]
+    assert_remedied(folder / "instances.json", *paths, 'box_format="yxyx"')
+
+
+def test_too_few_objects_give_a_notice():
+    report = detviz.evaluate(*draw([(1, "cat", [90, 90, 20, 20])], [(1, "cat", [90, 90, 110, 110], 0.9)]))
+    assert any('box_format="xyxy"' in notice for notice in report.notices)
+
+
+def test_fractions_are_caught_without_image_sizes(simulated):
+    truth = simulated.truth | {"images": [{"id": image["id"]} for image in simulated.truth["images"]]}
+    with pytest.raises(InputError, match="fractions of the image"):
+        detviz.evaluate(truth, with_boxes(*simulated, BOX_MISTAKES['box_format="xywh_normalized"']))
+
+
+def test_cut_scores_get_a_notice(simulated):
+    def is_noticed(lowest):
+        report = detviz.evaluate(simulated.truth, [p for p in simulated.predictions if p["score"] >= lowest])
+        return any("look cut" in notice for notice in report.notices)
+
+    assert is_noticed(0.5)
+    assert not is_noticed(0)
