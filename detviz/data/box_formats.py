@@ -50,7 +50,8 @@ def rotated(corners: ArrayLike, degrees: float, pivot: ArrayLike) -> Floats:
     points = np.asarray(corners, float)[[0, 1, 2, 1, 2, 3, 0, 3]].reshape(4, 2)
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     centre = np.asarray(pivot, float)
-    return (points - centre) @ np.array([[cos, sin], [-sin, cos]]) + centre
+    with np.errstate(invalid="ignore"):  # infinite input becomes NaN, which the readers report
+        return (points - centre) @ np.array([[cos, sin], [-sin, cos]]) + centre
 
 
 @dataclass(frozen=True)

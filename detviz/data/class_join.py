@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,11 +56,11 @@ class TruthClasses:
         return TruthClasses(names, by_name, by_id, rows, classes.name is not None)
 
     @cached_property
-    def by_loose_name(self) -> dict[str, int]:
+    def by_loose_name(self) -> dict[str, str]:
         """Names without case, spaces and underscores, where they stay unique."""
         keys = [_loose(name) for name in self.names]
         counts = Counter(keys)
-        return {key: row for row, key in enumerate(keys) if counts[key] == 1}
+        return {key: name for key, name in zip(keys, self.names, strict=True) if counts[key] == 1}
 
     def find(self, key: Any) -> int | None:
         """The class with this name or id; a number is an id first."""
@@ -95,42 +96,48 @@ def checked_class_map(class_map: Any) -> ClassMap | None:
 
 
 def join_classes(truth: TruthClasses, predicted: Classes, class_map: ClassMap | None) -> JoinedClasses:
+    """By name where both sides have names, else by id; `class_map` comes before either."""
     ids = [None] * len(predicted) if predicted.id is None else predicted.id.tolist()
     stated = [None] * len(predicted) if predicted.name is None else predicted.name.tolist()
     mapping: Mapping[Any, Any] = _renumber(class_map, ids) if isinstance(class_map, str) else class_map or {}
-    names = dict(truth.by_name)
-    rows, respelt = [], []
-    for id_, name in zip(ids, stated, strict=True):
-        key = next((key for key in (name, id_) if key in mapping), None)
-        if key is not None:
-            target = mapping[key]
-        elif name is not None and truth.named and not _is_namesake(truth, name, id_):
-            target = name
-        else:
-            target = name if id_ is None else id_
-        if target is None:
-            rows.append(-1)
-            continue
-        row = truth.find(target)
-        if (
-            row is None
-            and isinstance(target, str)
-            and (row := truth.by_loose_name.get(_loose(target))) is not None
-        ):
-            respelt.append(f"{target!r} as {truth.names[row]!r}")
-        if row is None and isinstance(key, str) and target != key:
-            raise unknown_name("class in class_map", target, truth.names)
+    targets = [_target(truth, mapping, id_, name) for id_, name in zip(ids, stated, strict=True)]
+    respelt = _respellings(truth, targets)
+    names, rows = dict(truth.by_name), []
+    for target in targets:
+        row = -1 if target is None else truth.find(respelt.get(target, target))
         if row is None:
-            row = names.setdefault(
-                str(target) if isinstance(target, str) or not truth.named else f"id {target}", len(names)
-            )
+            name = f"id {target}" if truth.named and not isinstance(target, str) else str(target)
+            row = names.setdefault(name, len(names))
         rows.append(row)
-    notices = (
-        [f"Classes that differ only in spelling were joined: {', '.join(respelt[:5])}."] if respelt else []
-    )
-    if unused := [key for key in mapping if isinstance(key, str) and key not in stated and key not in ids]:
-        notices.append(f"class_map names classes that the predictions do not have: {a_few(unused)}.")
-    return JoinedClasses(list(names), np.array(rows, np.int32), tuple(notices))
+    unused = [key for key in mapping if isinstance(key, str) and key not in stated and key not in ids]
+    alike = sorted(set(truth.names) - set(truth.by_loose_name.values()))
+    findings = {
+        "Predicted classes were joined to names that differ only in spelling": list(respelt),
+        "The ground truth has separate classes that differ only in spelling": alike,
+        "class_map names classes that the predictions do not have": unused,
+    }
+    notices = tuple(f"{finding}: {a_few(found)}." for finding, found in findings.items() if found)
+    return JoinedClasses(list(names), np.array(rows, np.int32), notices)
+
+
+def _target(truth: TruthClasses, mapping: Mapping[Any, Any], id_: Any, name: str | None) -> Any:
+    """The name or id under which a predicted class is looked up; None drops it."""
+    key = next((key for key in (name, id_) if key in mapping), None)
+    if key is None:
+        has_namesake = name not in truth.by_name and f"{name} ({id_})" in truth.by_name
+        return name if id_ is None or (name is not None and truth.named and not has_namesake) else id_
+    target = mapping[key]
+    # A model's table of ids may name classes that the ground truth lacks; renaming to one is a slip.
+    if isinstance(key, str) and target not in (None, key) and truth.find(target) is None:
+        raise unknown_name("class in class_map", target, truth.names)
+    return target
+
+
+def _respellings(truth: TruthClasses, targets: list[Any]) -> dict[str, str]:
+    """Such as "Traffic_Light" for "traffic light", unless the model has both, as it may "a" and "A"."""
+    unknown = [target for target in targets if isinstance(target, str) and truth.find(target) is None]
+    nearest = {target: truth.by_loose_name.get(_loose(target)) for target in unknown}
+    return {target: name for target, name in nearest.items() if name is not None and name not in targets}
 
 
 def _renumber(name: str, ids: list[Any]) -> dict[Any, Any]:
@@ -142,9 +149,5 @@ def _renumber(name: str, ids: list[Any]) -> dict[Any, Any]:
     return {id_: f"id {id_}" if (new := RENUMBERINGS[name](id_)) is None else new for id_ in ids}
 
 
-def _is_namesake(truth: TruthClasses, name: str, id_: Any) -> bool:
-    return name not in truth.by_name and f"{name} ({id_})" in truth.by_name
-
-
 def _loose(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold()
+    return re.sub(r"[\s_-]+", "", normalize("NFKC", name)).casefold()

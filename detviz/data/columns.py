@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -20,6 +21,7 @@ __all__ = [
     "all_none",
     "as_boxes",
     "as_flags",
+    "as_name",
     "as_numbers",
     "as_objects",
     "distinct_ids",
@@ -46,6 +48,11 @@ def plain(value: Any) -> Any:
 def as_objects(values: Values) -> NDArray[np.object_]:
     """A one-dimensional array, even if the values are lists."""
     return np.fromiter(values, object, len(values))
+
+
+def as_name(value: Any) -> str:
+    """Text without outer spaces, and with accents composed, which macOS stores apart."""
+    return unicodedata.normalize("NFC", str(value)).strip()
 
 
 def all_none(values: Values) -> bool:
@@ -136,9 +143,8 @@ def distinct_ids(values: Values, what: str, where: Where) -> tuple[NDArray[np.in
         return codes, distinct.astype(np.int64)
     ids = [_as_id(value) for value in distinct]
     if None in ids:
-        code = ids.index(None)
-        fix = "it must be a whole number or text. Correct it"
-        refuse(where(int(np.argmax(codes == code))), what, distinct[code], fix)
+        row = int(np.argmax(codes == ids.index(None)))
+        refuse(where(row), what, values[row], "it must be a whole number or text. Correct it")
     fit = all(isinstance(id_, int) and -(2**63) <= id_ < 2**63 for id_ in ids)
     merged, unique = pd.factorize(np.array(ids, np.int64) if fit else as_objects([str(id_) for id_ in ids]))
     return merged.astype(np.int32)[codes], unique

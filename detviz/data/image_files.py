@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,7 +48,7 @@ def stem_of(file_name: str) -> str:
     >>> stem_of("C:\\data\\cat.rf.12ab.JPG"), stem_of("cat.rf.12ab")
     ('cat.rf.12ab', 'cat.rf.12ab')
     """
-    name = file_name.replace("\\", "/").rpartition("/")[2]
+    name = normalize("NFC", file_name).replace("\\", "/").rpartition("/")[2]
     return name.rpartition(".")[0] if is_image(name) else name
 
 
@@ -62,7 +63,9 @@ def find_image(folder: Path, file_name: str) -> Path | None:
     if not parts:
         return None
     stem = stem_of(parts[-1])
-    for names in ([parts[-1]], [stem + case for suffix in SUFFIXES for case in (suffix, suffix.upper())]):
+    stems = dict.fromkeys([stem, normalize("NFD", stem)])  # macOS stores accents apart from their letters
+    suffixes = [case for suffix in SUFFIXES for case in (suffix, suffix.upper())]
+    for names in ([parts[-1]], [stem + suffix for stem in stems for suffix in suffixes]):
         for first in range(len(parts)):
             parent = os.path.join(folder, *parts[first:-1])  # noqa: PTH118
             for name in names:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.data.columns import as_objects, id_from_text, plain
+from detviz.data.columns import as_name, as_objects, id_from_text, plain
 from detviz.data.dataset import Origin
 from detviz.data.image_join import find_images, image_keys
 from detviz.data.loading import parse_json, read_bytes, suffix_of
@@ -63,7 +63,8 @@ def _categorical(name: str, column: NDArray[np.object_]) -> pd.Categorical:
         raise InputError(
             f"The tag {name!r} holds a {type(nested[0]).__name__}; give each image one value per tag."
         )
-    values = [None if pd.isna(value) or value == "" else value for value in values]
+    values = [as_name(value) or None if isinstance(value, str) else value for value in values]
+    values = [None if pd.isna(value) else value for value in values]
     if len({isinstance(value, int | float) for value in values if value is not None}) > 1:
         values = [None if value is None else str(value) for value in values]  # numbers and text do not sort
     return pd.Categorical(values)
@@ -73,8 +74,7 @@ def _read_tags(tags: Any, images: Images, notices: list[str]) -> Columns:
     label = "tags"
     if isinstance(tags, str | os.PathLike):
         path, label = Path(tags).expanduser(), str(tags)
-        is_json = suffix_of(path) == ".json"
-        tags = parse_json(read_bytes(path), path) if is_json else read_frame(path, _KEY_COLUMNS, needed=1)
+        tags = parse_json(read_bytes(path), path) if suffix_of(path) == ".json" else _read_table(path)
     if callable(tags):
         return _from_function(tags, images)
     if isinstance(tags, pd.Series):
@@ -88,6 +88,11 @@ def _read_tags(tags: Any, images: Images, notices: list[str]) -> Columns:
     if isinstance(tags, pd.DataFrame):
         return _from_table(tags, images, label, notices)
     raise InputError(f"{label} must be a table, a file, a dict or a function of an image's record.")
+
+
+def _read_table(path: Path) -> pd.DataFrame:
+    table = read_frame(path, _KEY_COLUMNS, needed=1).astype(object)
+    return table.map(lambda cell: id_from_text(cell) if isinstance(cell, str) else cell)
 
 
 def _from_function(function: Callable[[dict[str, Any]], Any], images: Images, name: str = "tag") -> Columns:

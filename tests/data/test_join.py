@@ -88,7 +88,8 @@ def test_categories_with_one_name():
 
 def test_spelling_and_class_maps():
     truth, frame = writers.document(), writers.frame()
-    assert counts(detviz.evaluate(truth, frame.assign(label=["Cat", "traffic_light", "cat "]))) == [3, 0, 0]
+    assert counts(detviz.evaluate(truth, frame.assign(label=["Cat", "traffic_light", "Cat "]))) == [3, 0, 0]
+    assert "CAT" in detviz.evaluate(truth, frame.assign(label=["cat", "cat", "CAT"])).per_class.index
     numbered = frame.assign(label=[0, 1, 0])
     with pytest.raises(InputError, match=r"only ids and the other only names.*class_map"):
         detviz.evaluate(frame, numbered)
@@ -96,6 +97,13 @@ def test_spelling_and_class_maps():
         assert counts(detviz.evaluate(frame, numbered, class_map=class_map)) == [3, 0, 0]
     with pytest.raises(InputError, match="Did you mean 'cat'"):
         detviz.evaluate(truth, frame.assign(label="kitten"), class_map={"kitten": "catt"})
+
+
+def test_accents_join_however_they_are_stored():
+    truth, predicted = (
+        writers.frame().assign(image_path=f"{name}.jpg", label=name) for name in ("caf\xe9", "cafe\u0301")
+    )
+    assert counts(detviz.evaluate(truth, predicted)) == [3, 0, 0]
 
 
 def test_objects_keep_their_position_in_the_source():

@@ -17,6 +17,7 @@ from detviz.data.columns import (
     all_none,
     as_boxes,
     as_flags,
+    as_name,
     as_numbers,
     as_objects,
     distinct_ids,
@@ -229,7 +230,7 @@ def _read_categories(categories: Any, origin: Origin) -> Classes:
     if all(name is None for name in names):
         return Classes(ids)
     pairs = zip(ids, names, strict=True)
-    return Classes(ids, as_objects([str(id_ if name is None else name).strip() for id_, name in pairs]))
+    return Classes(ids, as_objects([as_name(id_ if name in (None, "") else name) for id_, name in pairs]))
 
 
 def _refer(

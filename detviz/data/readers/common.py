@@ -7,7 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.data.columns import Values, Where, all_none, as_numbers, as_objects, distinct_ids, id_from_text
+from detviz.data.columns import (
+    Values,
+    Where,
+    all_none,
+    as_name,
+    as_numbers,
+    as_objects,
+    distinct_ids,
+    id_from_text,
+)
 from detviz.data.image_files import is_image
 from detviz.data.tables import Classes, Images
 
@@ -58,11 +67,11 @@ def classes_of(
     label, keys = distinct_ids([*labels, *declared] if declared else labels, "the class", where)
     label = label[: len(labels)]
     if keys.dtype == object:
-        merged, keys = distinct_ids([id_from_text(key.strip()) for key in keys], "the class", where)
+        merged, keys = distinct_ids([id_from_text(as_name(key)) for key in keys], "the class", where)
         label = merged[label]
     order = np.argsort(keys)
     label, keys = np.argsort(order).astype(np.int32)[label], keys[order]
     if names is None:
         return label, Classes(name=keys) if keys.dtype == object else Classes(id=keys)
     named = pd.Series(as_objects(names), dtype=object).groupby(label).first()
-    return label, Classes(keys, as_objects([str(name).strip() for name in named]))
+    return label, Classes(keys, as_objects([as_name(name) for name in named]))

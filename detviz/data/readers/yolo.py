@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.columns import as_objects, refuse
+from detviz.data.columns import as_name, as_objects, refuse
 from detviz.data.dataset import Dataset, Request
 from detviz.data.image_files import SUFFIXES, image_sizes, is_image, path_parts
 from detviz.data.loading import read_text, read_yaml
@@ -160,7 +160,7 @@ def _find_names(folder: Path) -> _Names | None:
         )
         if len(lists) == 1:
             return _Names(
-                lists[0], dict(enumerate(line.strip() for line in read_text(lists[0]).strip().splitlines()))
+                lists[0], dict(enumerate(as_name(line) for line in read_text(lists[0]).strip().splitlines()))
             )
     return None
 
@@ -169,14 +169,15 @@ def _config_names(config: dict[str, Any], path: Path) -> _Names:
     names, shape = config["names"], config.get("kpt_shape")
     names = {str(index): name for index, name in enumerate(names)} if isinstance(names, list) else names
     if not (
-        isinstance(names, dict) and all(key.isdecimal() and isinstance(n, str) for key, n in names.items())
+        isinstance(names, dict)
+        and all(key.isdecimal() and len(key) < 10 and isinstance(n, str) for key, n in names.items())
     ):
         raise InputError(
             f"{path}: `names` must be a list of class names, or map each class number to its name."
         )
     is_shape = isinstance(shape, list) and all(isinstance(side, str) and side.isdecimal() for side in shape)
     values = math.prod(map(int, config["kpt_shape"])) if is_shape else None
-    return _Names(path, dict(sorted((int(key), name.strip()) for key, name in names.items())), values)
+    return _Names(path, dict(sorted((int(key), as_name(name)) for key, name in names.items())), values)
 
 
 def _assemble(
@@ -251,4 +252,5 @@ def _classes(
         return label, classes
     if not certain:
         notices.append(f"Class names were taken from {names.path}.")
-    return rows, Classes(np.array(list(known), np.int64), as_objects(list(names.by_id.values())))
+    named = as_objects([name or str(id_) for id_, name in names.by_id.items()])
+    return rows, Classes(np.array(list(known), np.int64), named)
