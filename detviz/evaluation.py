@@ -96,7 +96,7 @@ def evaluate(
             only_predicted_images=only_predicted_images,
         )
         paired = with_tags(paired, tags, split_by, sides.truth.images)
-        name = str(model or predicted.name or "model")
+        name = predicted.name or "model" if model is None else str(model)
         del sides  # what it alone holds need not stay in memory while matching
         return Report.of(Matching(paired, settings), model=name, **point)
 

@@ -62,6 +62,9 @@ class Dataset:
     notices: tuple[str, ...] = ()
     format: str = "tables"  # such as "COCO", "YOLO" or "VOC"
     image_folder: Path | None = None
+    stated_names: NDArray[np.object_] | None = (
+        None  # what label files call their images, if not by their own name
+    )
     label: str = "the data"  # what messages call it
     origin: Origin = Origin("the data")
     box_format: str = "xywh"  # how `stated` was understood
@@ -93,12 +96,24 @@ class Dataset:
             xywh = xywh * np.tile(self.images.size, 2)[self.boxes.image]
         return replace(self, boxes=replace(self.boxes, xywh=xywh), box_format=box_format, stated=self.numbers)
 
+    def under_stated_names(self) -> Self:
+        """For label files whose own names turn out not to be their images'."""
+        if self.stated_names is None:
+            return self
+        return replace(self, images=replace(self.images, file_name=self.stated_names), stated_names=None)
+
     def with_sizes(self, size: NDArray[np.float64]) -> Self:
         resized = replace(self, images=replace(self.images, size=size))
         return resized.written_as(self.box_format) if is_normalized(self.box_format) else resized
 
     def with_image_folder(self, folder: Path) -> Self:
         """The same data, with the sizes that it lacks taken from the image files."""
+        if self.stated_names is not None and self.images.file_name is not None:
+            own, stated = (
+                find_image(folder, names[0]) for names in (self.images.file_name, self.stated_names)
+            )
+            if stated and not own:
+                return self.under_stated_names().with_image_folder(folder)
         size = self.images.size.copy()
         unknown = np.flatnonzero(np.isnan(size).any(axis=1))
         names = self.images.id if self.images.file_name is None else self.images.file_name

@@ -16,6 +16,7 @@ from detviz.errors import InputError
 
 __all__ = [
     "LARGEST_FILE",
+    "LARGEST_TEXT",
     "MEGABYTE",
     "connect",
     "literal_path",

@@ -47,6 +47,8 @@ class Sides:
         _check_roles(truth, predicted)
         rows, by_stem = find_images(truth.images, predicted.images, predicted.label)
         if len(rows) and (rows < 0).all():
+            if truth.stated_names is not None or predicted.stated_names is not None:
+                return Sides.of(truth.under_stated_names(), predicted.under_stated_names())
             raise _no_common_image(truth, predicted)
         size = truth.images.size.copy()
         lacking = (rows >= 0) & np.isnan(size[rows, 0])

@@ -57,7 +57,7 @@ def test_a_faulty_prediction_is_named(fault, message, tmp_path):
         ("a.xml", "<annotation><object><name>a</name></object></annotation>", "object 1: the box is missing"),
         ("a.xml", "<annotation><object>", "not valid XML"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>', "entities"),
-        ("a.yaml", "names: " + "[" * 1500, "nested"),
+        ("a.yaml", "names: " + "[" * 600, "nested"),
         ("a.pkl", "", "not a kind of file"),
     ],
     ids=lambda value: str(value)[:24],

@@ -118,6 +118,21 @@ def test_label_studio_turns_boxes_about_their_corner_and_takes_the_newest_annota
     assert Dataset.read(tasks).boxes.xywh.tolist() == [pytest.approx([90, 10, 10, 40])]
 
 
+@pytest.mark.parametrize(
+    ("label_file", "image"), [("c.xml", "c.jpg"), ("c.xml", "b.jpg"), ("c.jpg.xml", "c.jpg")]
+)
+def test_voc_images_go_by_their_label_file_or_else_by_the_name_inside(label_file, image, tmp_path):
+    folder = writers.voc(tmp_path)
+    (folder / "b.xml").rename(folder / label_file)
+    assert detviz.evaluate(folder, writers.frame()[2:].assign(image_path=image)).summary["tp"] == 1
+
+
+def test_an_image_may_be_called_like_a_list_of_images(tmp_path):
+    save(tmp_path / "train.txt", "images/a.jpg\n")
+    save(tmp_path / "test.txt", "cat 1 2 3 4\n")
+    assert rows(Dataset.read(tmp_path)) == [("test", "cat", 1, 2, 3, 4)]
+
+
 def test_difficult_objects_are_ignored(tmp_path):
     folder = writers.voc(tmp_path)
     save(folder / "b.xml", (folder / "b.xml").read_text().replace("<difficult>0", "<difficult>1"))

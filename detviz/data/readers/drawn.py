@@ -1,13 +1,14 @@
 """Collecting the images and labelled corners that labelling tools write, image by image."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from detviz.data.columns import as_boxes, as_flags, as_objects
 from detviz.data.dataset import Dataset, Origin
+from detviz.data.image_files import is_image, path_parts
 from detviz.data.readers.common import as_scores, as_sizes, classes_of
 from detviz.data.tables import Boxes, Images
 from detviz.errors import InputError, a_few
@@ -21,6 +22,7 @@ class Drawings:
     places: list[str] = field(default_factory=list)
     images: list[tuple[str, Any, Any]] = field(default_factory=list)
     fields: list[dict[str, Any]] = field(default_factory=list)
+    stated_names: list[str] = field(default_factory=list)
     counts: list[int] = field(default_factory=list)
     boxes: list[tuple[Any, Any, Any, Any]] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # the kinds of the shapes that have no box
@@ -30,6 +32,18 @@ class Drawings:
         self.images.append((file_name, width, height))
         self.fields.append(fields)
         self.counts.append(0)
+
+    def add_file(
+        self, path: str, name: str | None, stated: str, width: Any, height: Any, fields: dict[str, Any]
+    ) -> None:
+        """An image with a label file of its own, called `name` if it is read as part of a folder.
+
+        The image is named after that file: the name `stated` inside goes stale when people rename both.
+        """
+        stem = (name or path_parts(path)[-1]).rpartition(".")[0]
+        suffix = stated[stated.rfind(".") :] if is_image(stated) and not is_image(stem) else ""
+        self.stated_names.append(stated or stem)
+        self.add_image(path, stated if stated and name is None else stem + suffix, width, height, fields)
 
     def add_box(self, label: Any, corners: Any, score: Any = None, difficult: Any = None) -> None:
         """A box x1, y1, x2, y2 in the last image. Values may still be text."""
@@ -62,6 +76,8 @@ class Drawings:
                 f"Skipped {len(self.skipped):,} {self.format} shapes without a box: {kinds}.",
             ]
         dataset = Dataset(images, classes, boxes, notices=tuple(notices), format=self.format, origin=origin)
+        if self.stated_names != names and len(set(self.stated_names)) == len(names):
+            dataset = replace(dataset, stated_names=as_objects(self.stated_names))
         return dataset.written_as("xyxy")
 
     def _check_unique(self, names: list[str]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from detviz.data.box_formats import envelope
 from detviz.data.dataset import Dataset
-from detviz.data.image_files import is_image, path_parts, stem_of
+from detviz.data.image_files import path_parts
 from detviz.data.readers.drawn import Drawings
 from detviz.errors import InputError
 
@@ -24,16 +24,10 @@ def read_labelme(documents: Iterable[tuple[str, str | None, Any]]) -> Dataset:
             raise InputError(
                 f"{path} has no list of `shapes`, so it is not LabelMe's. Pass one file, not its folder."
             )
-        stated = "/".join(path_parts(str(document.get("imagePath") or ""))) or stem_of(
-            path.removesuffix(".json")
-        )
-        # As in VOC, the label file's name outlives the name written inside it.
-        file_name = (
-            stated if name is None else name[:-5] + (stated[stated.rfind(".") :] if is_image(stated) else "")
-        )
+        stated = "/".join(path_parts(str(document.get("imagePath") or "")))
         flags = document.get("flags")
         fields = dict(flags) if isinstance(flags, Mapping) else {}
-        drawings.add_image(path, file_name, document.get("imageWidth"), document.get("imageHeight"), fields)
+        drawings.add_file(path, name, stated, document.get("imageWidth"), document.get("imageHeight"), fields)
         try:
             _add_shapes(drawings, document["shapes"])
         except (AttributeError, KeyError, TypeError, ValueError) as error:

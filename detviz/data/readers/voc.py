@@ -5,7 +5,6 @@ from xml.etree.ElementTree import Element
 
 from detviz.data.box_formats import envelope
 from detviz.data.dataset import Dataset
-from detviz.data.image_files import is_image, stem_of
 from detviz.data.loading import read_xml
 from detviz.data.readers.drawn import Drawings
 from detviz.errors import InputError
@@ -25,9 +24,10 @@ def read_voc(paths: Sequence[str], names: Sequence[str] | None = None) -> Datase
                 f"{path} starts with <{root.tag}>; Pascal VOC has <annotation>, CVAT <annotations>."
             )
         stated = (root.findtext("filename") or "").strip()
-        file_name = _file_name(names[index], stated) if names else stated or stem_of(path[:-4])
         size = _child(root, "size")
-        drawings.add_image(path, file_name, size.findtext("width"), size.findtext("height"), {})
+        drawings.add_file(
+            path, names[index] if names else None, stated, size.findtext("width"), size.findtext("height"), {}
+        )
         for item in root.findall("object"):
             text = item.findtext
             drawings.add_box(
@@ -38,11 +38,6 @@ def read_voc(paths: Sequence[str], names: Sequence[str] | None = None) -> Datase
 
 def _child(parent: Element, tag: str) -> Element:
     return _NOTHING if (child := parent.find(tag)) is None else child
-
-
-def _file_name(label_file: str, stated: str) -> str:
-    """The image is named after its label file: <filename> goes stale when people rename both."""
-    return label_file[:-4] + (stated[stated.rfind(".") :] if is_image(stated) else "")
 
 
 def _corners(item: Element) -> Sequence[object] | None:

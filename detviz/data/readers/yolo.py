@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from detviz.data.columns import as_name, as_objects, refuse
 from detviz.data.dataset import Dataset, Request
 from detviz.data.image_files import SUFFIXES, image_sizes, is_image, path_parts
-from detviz.data.loading import read_text, read_yaml
+from detviz.data.loading import LARGEST_TEXT, read_bytes, read_text, read_yaml
 from detviz.data.readers.common import classes_of
 from detviz.data.readers.folders import SPLITS, Listing
 from detviz.data.readers.text_lines import Lines, read_lines
@@ -32,6 +33,7 @@ _NOT_LABELS = {
     "license.txt",
     "requirements.txt",
 }
+_BOX_LINE = re.compile(rb"\S+( +[-\d.,e]+){4}")
 NAMES_WITHIN = 2  # folders above the labels
 
 
@@ -47,10 +49,15 @@ def find_config(folder: Path) -> Path | None:
 
 
 def label_files(listing: Listing) -> Listing:
-    names = listing.having(".txt").names
-    return Listing(
-        listing.folder, [n for n in names if n.lower() not in _NOT_LABELS and not n.startswith("README")]
-    )
+    """The text files, without the lists and notes that lie among labels. An image may be called test.jpg."""
+
+    def is_label(name: str) -> bool:
+        own_name = name.rpartition("/")[2].lower()
+        if own_name not in _NOT_LABELS:
+            return not own_name.startswith("readme.")
+        return _BOX_LINE.match(read_bytes(listing.folder / name, LARGEST_TEXT)) is not None
+
+    return Listing(listing.folder, list(filter(is_label, listing.having(".txt").names)))
 
 
 def read_config(path: Path, request: Request) -> Dataset:
