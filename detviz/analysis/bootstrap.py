@@ -12,6 +12,7 @@ from detviz.analysis.fingerprints import truth_classes
 from detviz.analysis.matching import Matching
 from detviz.analysis.ratios import ratio
 from detviz.analysis.scopes import Scope
+from detviz.analysis.uncertainty import Z_95
 from detviz.engine.compiled import in_parallel
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "mean_over_classes",
     "resample",
     "units_of",
+    "widened",
 ]
 
 TIE = 1e-9  # scores this close are equal
@@ -78,12 +80,25 @@ def mean_over_classes(ap: Scores) -> Scores:
     return ratio(np.nansum(ap, axis=-1), np.count_nonzero(~np.isnan(ap), axis=-1))
 
 
-def intervals(observed: Scores, resampled: Scores) -> dict[str, Scores]:
+def widened(resampled: Scores, class_units: NDArray[np.int64], units: int) -> Scores:
+    """(resamples, models) scores, spread out to vary as new test sets would; none where nothing can vary.
+
+    Resamples of a class that lies in k units show only (k - 1) / k of its variance, which weighs 1 / k in
+    the mean's. The spread is also only an estimate, which Student's t allows for.
+    """
+    drawn, varied = resampled[~np.isnan(resampled[:, 0])], class_units[class_units > 1]
+    if units < 2 or not len(drawn):
+        return drawn[:0]
+    bessel = np.sqrt(np.sum(1 / (varied - 1)) / np.sum(1 / varied)) if len(varied) else 1
+    student = 1 + (Z_95**2 + 1) / (4 * (units - 1))  # t over z, to first order
+    return drawn.mean(axis=0) + bessel * student * (drawn - drawn.mean(axis=0))
+
+
+def intervals(observed: Scores, drawn: Scores) -> dict[str, Scores]:
     """Percentile intervals of each model's score, and of its distance from the model that scored best.
 
-    `observed` is (models,) and `resampled` (resamples, models). Resamples without a score are left out.
+    `observed` is (models,) and `drawn` (resamples, models), as `widened` returns them.
     """
-    drawn = resampled[~np.isnan(resampled[:, 0])]
     best = np.argmax(observed)
     low = high = delta_low = delta_high = p_best = np.full(len(observed), np.nan)
     if len(drawn):
@@ -91,7 +106,7 @@ def intervals(observed: Scores, resampled: Scores) -> dict[str, Scores]:
         # was observed. Both models are flattered alike, so a difference needs no such correction.
         low, middle, high = np.quantile(drawn, [TAIL, 0.5, 1 - TAIL], axis=0)
         low, high = np.clip(observed + np.array([low - middle, high - middle]), 0, 1)
-        delta_low, delta_high = np.quantile(drawn - drawn[:, [best]], [TAIL, 1 - TAIL], axis=0)
+        delta_low, delta_high = np.quantile(drawn - drawn[:, [best]], [TAIL, 1 - TAIL], axis=0).clip(-1, 1)
         on_top = drawn >= drawn.max(axis=1, keepdims=True) - TIE
         p_best = (on_top / on_top.sum(axis=1, keepdims=True)).mean(axis=0)
     return {

@@ -1,6 +1,6 @@
 """What changes from one model to another: objects fixed and broken, false alarms that came and went."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,13 @@ from detviz.analysis.rows import CORNERS, detection_rows, object_rows
 from detviz.engine.matcher import match
 from detviz.engine.pairs import find_pairs
 
-__all__ = ["CHANGES", "PUBLIC_COLUMNS", "Changed", "change_table", "changed"]
+__all__ = ["CHANGES", "PUBLIC_COLUMNS", "ROW_COLUMNS", "Changed", "change_table", "changed"]
 
 CHANGES = ("fixed", "broken", "false_alarm_gone", "false_alarm_new")
 PUBLIC_COLUMNS = (
     "change", "image_id", "annotation_id", "class", *CORNERS, "reason", "score_before", "score_after",
 )  # fmt: skip
+ROW_COLUMNS = ("object_before", "detection_before", "object_after", "detection_after")
 SAME_ALARM_IOU = 0.5  # two models' false alarms of one class are the same mistake from this box IoU
 
 Rows = NDArray[np.int64]
@@ -41,19 +42,19 @@ def changed(before: View, after: View) -> Changed:
 
 
 def change_table(before: View, after: View) -> pd.DataFrame:
-    """A row per change. Beside PUBLIC_COLUMNS: `image`, and `object` or `detection` of the erring model."""
+    """A row per change. Beside PUBLIC_COLUMNS: `image`, and the rows in each model (-1 for none)."""
     rows = changed(before, after)
     parts = [
-        _misses(before, after, rows.fixed, "score_before", "score_after"),
-        _misses(after, before, rows.broken, "score_after", "score_before"),
-        _alarms(before, rows.false_alarm_gone, "score_before"),
-        _alarms(after, rows.false_alarm_new, "score_after"),
+        _misses(before, after, rows.fixed, "before", "after"),
+        _misses(after, before, rows.broken, "after", "before"),
+        _alarms(before, rows.false_alarm_gone, "before"),
+        _alarms(after, rows.false_alarm_new, "after"),
     ]
     table = pd.concat(parts, ignore_index=True).astype({"class": "category", "reason": "category"})
     table["change"] = pd.Categorical.from_codes(
         np.repeat(range(4), [len(p) for p in rows]), pd.Index(CHANGES)
     )
-    return table[[*PUBLIC_COLUMNS, "image", "object", "detection"]]
+    return table[[*PUBLIC_COLUMNS, "image"]].join(table.reindex(columns=ROW_COLUMNS).fillna(-1).astype(int))
 
 
 def _missed_only_by(view: View, other: View) -> Rows:
@@ -69,22 +70,27 @@ def _unshared_alarms(before: View, after: View) -> tuple[Rows, Rows]:
     return np.delete(before.fp, shared.target), np.delete(after.fp, shared.query)
 
 
-def _misses(view: View, other: View, rows: Rows, own_score: str, other_score: str) -> pd.DataFrame:
+def _misses(view: View, other: View, rows: Rows, side: str, other_side: str) -> pd.DataFrame:
     """Objects that `view` misses and `other` finds, the surest finds first."""
     missed = _at(object_rows(view), rows)
-    finder = other.assignment.prediction_of.row[same_objects(view.matching, other.matching)[rows]]
+    found = same_objects(view.matching, other.matching)[rows]
     table = _described(missed).assign(
-        annotation_id=pd.array(np.asarray(missed["annotation_id"])), object=rows, detection=-1
+        annotation_id=pd.array(np.asarray(missed["annotation_id"])),
+        **_side(side, view, rows, missed["partner"]),
+        **_side(other_side, other, found, other.assignment.prediction_of.row[found]),
     )
-    table[own_score] = np.append(view.matching.score, np.nan)[np.asarray(missed["partner"])]
-    table[other_score] = other.matching.score[finder]
-    return table.sort_values(other_score, ascending=False, kind="stable")
+    return table.sort_values(f"score_{other_side}", ascending=False, kind="stable")
 
 
-def _alarms(view: View, rows: Rows, own_score: str) -> pd.DataFrame:
-    table = _described(_at(detection_rows(view), rows)).assign(object=-1, detection=rows)
-    table[own_score] = view.matching.score[rows]
-    return table.sort_values(own_score, ascending=False, kind="stable")
+def _alarms(view: View, rows: Rows, side: str) -> pd.DataFrame:
+    alarms = _at(detection_rows(view), rows)
+    table = _described(alarms).assign(**_side(side, view, alarms["partner"], rows))
+    return table.sort_values(f"score_{side}", ascending=False, kind="stable")
+
+
+def _side(side: str, view: View, objects: Any, detections: Any) -> dict[str, Any]:
+    score = np.append(view.matching.score, np.nan)[detections]
+    return {f"object_{side}": objects, f"detection_{side}": detections, f"score_{side}": score}
 
 
 def _at(table: LazyTable, rows: Rows) -> LazyTable:

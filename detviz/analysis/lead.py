@@ -41,10 +41,11 @@ class Resampled:
         observed, drawn = self._ap
         present = np.flatnonzero(self._class_units)
         names = np.array(truth_classes(self._truth), object)[present]
-        rows = [
-            {"ap": observed[:, c], **bootstrap.intervals(observed[:, c], _if_varied(drawn[:, :, c], units))}
-            for c, units in zip(present, self._class_units[present], strict=True)
-        ]
+        rows = []
+        for c in present:
+            units = self._class_units[[c]]
+            spread = bootstrap.widened(drawn[:, :, c], units, units.item())
+            rows.append({"ap": observed[:, c], **bootstrap.intervals(observed[:, c], spread)})
         columns = {name: np.ravel([row[name] for row in rows]) for name in ("ap", *self.overall.columns[1:])}
         index = pd.MultiIndex.from_product([names, list(self.matchings)], names=["class", "model"])
         units = np.repeat(self._class_units[present], len(self.matchings))
@@ -56,7 +57,7 @@ class Resampled:
 
     def reliably_ahead_of(self, model: str, *, questions: int = 1) -> list[str]:
         """The models that beat this one beyond chance; the more `questions` asked, the stricter."""
-        drawn = self._map[1][~np.isnan(self._map[1][:, 0])]
+        drawn = self._map[1]
         if self.units_with_objects < ENOUGH_UNITS or not len(drawn):
             return []
         margin = drawn - drawn[:, [list(self.matchings).index(model)]]
@@ -76,7 +77,7 @@ class Resampled:
     @cached_property
     def _map(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         observed, drawn = map(bootstrap.mean_over_classes, self._ap)
-        return observed, _if_varied(drawn, self.units_with_objects)
+        return observed, bootstrap.widened(drawn, self._class_units, self.units_with_objects)
 
     @cached_property
     def _occupied(self) -> NDArray[np.int64]:
@@ -91,11 +92,6 @@ class Resampled:
     def _class_units(self) -> NDArray[np.int64]:
         units = np.bincount(self._occupied[1], minlength=self._truth.classes)
         return units[bootstrap.class_rows(self._truth)]
-
-
-def _if_varied(drawn: NDArray[np.float64], units: int) -> NDArray[np.float64]:
-    """A single unit resamples to itself, which would pass for certainty."""
-    return drawn if units > 1 else drawn[:0]
 
 
 class Upset(NamedTuple):

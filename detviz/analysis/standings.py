@@ -7,7 +7,7 @@ import pandas as pd
 
 from detviz.analysis.bootstrap import TIE
 
-__all__ = ["CLASS_METRICS", "best_of", "per_class", "per_image", "ranking"]
+__all__ = ["CLASS_METRICS", "best_of", "judged_f1", "per_class", "per_image", "ranking"]
 
 CLASS_METRICS = ("ap", "ap50", "ap75", "ap_at_iou", "precision", "recall", "f1", "tp", "fp", "fn")
 IMAGE_METRICS = ("f1", "precision", "recall", "tp", "fp", "fn")
@@ -49,15 +49,24 @@ def per_class(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def per_image(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Columns are (metric, model), after `file_name`, `spread` and the `best` model. Widest spread first."""
+    """Columns are (metric, model), after `file_name`, `support`, `spread` and `best`. Widest spread first."""
     first = next(iter(tables.values()))
     aligned = {model: table.set_axis(first.index) for model, table in tables.items()}
     f1 = _of(aligned, "f1")
-    # On an empty image, silence has no F1, yet it is perfect beside another model's false alarm.
-    f1 = f1.fillna(1.0).where(f1.notna().any(axis=1), axis=0)
-    shared = {"file_name": first["file_name"], "spread": f1.max(axis=1) - f1.min(axis=1), "best": best_of(f1)}
-    table = _side_by_side(shared, aligned, IMAGE_METRICS)
-    return table.sort_values(("spread", ""), ascending=False, kind="stable")
+    shared = {
+        "file_name": first["file_name"],
+        "support": first["tp"] + first["fn"],
+        "spread": f1.max(axis=1) - f1.min(axis=1),
+        "best": best_of(judged_f1(f1)),
+    }
+    # Of equal spreads, the one over more objects says more.
+    order = np.lexsort((-shared["support"], -shared["spread"]))
+    return _side_by_side(shared, aligned, IMAGE_METRICS).iloc[order]
+
+
+def judged_f1(f1: pd.DataFrame) -> pd.DataFrame:
+    """On an empty image, silence has no F1, yet it is perfect beside another model's false alarm."""
+    return f1.fillna(1.0).where(f1.notna().any(axis=1), axis=0)
 
 
 def _of(tables: Mapping[str, pd.DataFrame], metric: str) -> pd.DataFrame:

@@ -24,7 +24,6 @@ __all__ = [
     "check_same_scope",
     "check_same_settings",
     "comparable_reports",
-    "describe_confidence",
 ]
 
 Named = Mapping[str, Report]  # by what a message calls each report
@@ -107,11 +106,6 @@ def check_same_scope(reports: Named) -> None:
             f"The scope holds different images: {scopes}. "
             "Compare the whole reports, evaluated with the same tags, and call .scope() on the result."
         )
-
-
-def describe_confidence(report: Report) -> str:
-    setting = report.view.point.setting
-    return "per class" if isinstance(setting, dict) else _shown(setting)
 
 
 _SETTINGS: dict[str, tuple[str, Callable[[Report], Any]]] = {

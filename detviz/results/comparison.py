@@ -42,7 +42,8 @@ class Comparison(Displayable):
 
     def __init__(self, reports: Mapping[str, Report], origin: "Comparison | None" = None) -> None:
         self._reports = dict(reports)
-        self._origin = origin  # holds what no scope or operating point changes
+        # The first of a family holds what no scope or operating point changes.
+        self._origin: Comparison | None = None if origin is None else origin._shared
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{name} {score:.3f}" for name, score in self.ranking["map"].items())
@@ -75,7 +76,7 @@ class Comparison(Displayable):
     def at(self, *, iou_threshold: float | None = None, confidence: Any = None) -> "Comparison":
         """Every model at another operating point. With "auto", each has its own best confidence."""
         point = {"iou_threshold": iou_threshold, "confidence": confidence}
-        return Comparison({name: r.at(**point) for name, r in self._reports.items()}, self._shared)
+        return Comparison({name: r.at(**point) for name, r in self._reports.items()}, self)
 
     @property
     def scopes(self) -> list[ScopeKey]:
@@ -103,7 +104,7 @@ class Comparison(Displayable):
                 )
         reports = {name: report.within(key) for name, report in self._reports.items()}
         check_same_scope(reports)
-        return Comparison(reports, self._shared)
+        return Comparison(reports, self)
 
     # Which model is ahead
 
@@ -189,7 +190,9 @@ class Comparison(Displayable):
         A row per object that only one of them finds (`fixed`, `broken`) and per false alarm that only one
         raises (`false_alarm_gone`, `false_alarm_new`), with the `reason` of the model that errs.
         """
-        return self.change_rows(*self._two_models(before, after))[list(changes.PUBLIC_COLUMNS)]
+        return self.change_rows(*self._two_models(before, after))[list(changes.PUBLIC_COLUMNS)].rename_axis(
+            "difference"
+        )
 
     @table
     def annotation_issues(self) -> pd.DataFrame:

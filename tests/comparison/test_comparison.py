@@ -115,8 +115,8 @@ def test_silence_wins_an_empty_image():
     table = detviz.compare(
         detviz.evaluate(*quiet, model="quiet"), detviz.evaluate(*noisy, model="noisy")
     ).per_image
-    assert table.index.tolist() == [2, 1, 3]
-    np.testing.assert_array_equal(table["spread"], [1, 0, np.nan])
+    assert table.index.tolist() == [1, 2, 3]
+    np.testing.assert_array_equal(table["spread"], [0, 0, np.nan])
     assert table["best"].dropna().to_dict() == {2: "quiet"}
 
 

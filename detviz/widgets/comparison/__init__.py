@@ -1,0 +1,5 @@
+"""The widget that compares models."""
+
+from detviz.widgets.comparison.widget import ComparisonWidget
+
+__all__ = ["ComparisonWidget"]

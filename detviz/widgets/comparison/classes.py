@@ -1,0 +1,134 @@
+"""The sections that go class by class."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from detviz.charts.kinds import Bars, Block, Heatmap, Series
+from detviz.widgets.blocks import Choice, Controls, Empty, Field, Lead, Span, Switch, Table
+from detviz.widgets.comparison.page import Model, Page
+from detviz.widgets.glossary import TERMS
+from detviz.widgets.wording import plural, score
+
+__all__ = ["NO_OBJECTS", "by_class", "comparison"]
+
+METRICS = ("ap", "precision", "recall", "f1")
+ORDERS = ("Worst first", "Widest gap first", "Most objects first")
+NO_OBJECTS = Empty("There are no objects to find here, so there is nothing to compare them on.")
+
+
+def by_class(page: Page) -> Sequence[Block]:
+    if not page.has_objects:
+        return [NO_OBJECTS]
+    order = _order(page)
+    table = _sorted(page, order.value)
+    charts = {TERMS[metric].label: [_bars(page, table, metric)] for metric in METRICS}
+    return [_widest_gap(page, table), Controls([order]), Switch(dict(charts))]
+
+
+def comparison(page: Page) -> Sequence[Block]:
+    if not page.has_objects:
+        return [NO_OBJECTS]
+    order = _order(page)
+    table = _sorted(page, order.value)
+    scored = table[table["support"] > 0]
+    won = {model: scored[scored["best"] == model.name] for model in page.ranked}
+    most = max(won, key=lambda model: len(won[model]))
+    tied = scored["best"].isna().sum()
+    ties = f"; {tied:,} {'is' if tied == 1 else 'are'} tied." if tied else "."
+    sentence: list[str | Span] = [Span(most.name), f" has the highest AP in {len(won[most]):,} of "]
+    wins = Series(
+        "Classes won",
+        [len(classes) for classes in won.values()],
+        [model.color for model in won],
+        [model.objects(**{"class": classes.index.tolist()}) for model, classes in won.items()],
+        [classes["support"].sum() for classes in won.values()],
+    )
+    return [
+        Lead(
+            [*sentence, plural(len(scored), "class", "classes"), ties]
+            if tied < len(scored)
+            else ["Every class is tied."]
+        ),
+        Bars([model.name for model in won], [wins], "count", title="Classes won by AP"),
+        Controls([order]),
+        Switch(
+            {"Matrix": [_matrix(page, scored)], "Table": [_table(page, scored)]},
+            title="AP by class and model",
+        ),
+    ]
+
+
+def _order(page: Page) -> Choice:
+    return page.choice("class_order", "Classes", ORDERS)
+
+
+def _sorted(page: Page, order: str) -> pd.DataFrame:
+    """The classes with an object or a false alarm; those without objects go last."""
+    table = page.comparison.per_class
+    table = table[(table["support"] > 0) | (table["fp"].sum(axis=1) > 0)]
+    keys = table["ap"].mean(axis=1), -_gap(table), -table["support"]
+    return table.iloc[np.lexsort((-table["support"], keys[ORDERS.index(order)]))]
+
+
+def _gap(table: pd.DataFrame) -> pd.Series:
+    return table["ap"].max(axis=1) - table["ap"].min(axis=1)
+
+
+def _widest_gap(page: Page, table: pd.DataFrame) -> Lead:
+    # A class with one or two objects swings from 0 to 1 by luck, so only the commoner half may be quoted.
+    common = table[table["support"] >= table["support"][table["support"] > 0].median()]
+    name = _gap(common).sort_index().idxmax()
+    ap = common["ap"].loc[name]
+    if ap.max() == ap.min():
+        return Lead(["The models have the same AP on every common class."])
+    worst = page.model(str(ap.idxmin()))
+    quoted = Span(str(name), worst.objects(**{"class": name}), int(common["support"][name]))
+    gap = f": {ap.idxmax()} reaches an AP of {score(ap.max())} and {worst.name} {score(ap.min())}."
+    return Lead(["Among the common classes, the models differ most on ", quoted, gap])
+
+
+def _bars(page: Page, table: pd.DataFrame, metric: str) -> Bars:
+    def series(model: Model) -> Series:
+        own = table.xs(model.name, axis=1, level="model")
+        return Series(model.name, own[metric], model.color, *model.behind(metric, own))
+
+    return Bars(
+        table.index.tolist(),
+        [series(model) for model in page.models],
+        maximum=1,
+        support=table["support"],
+        title=f"{TERMS[metric].label} by class",
+    )
+
+
+def _matrix(page: Page, table: pd.DataFrame) -> Heatmap:
+    classes, models = table.index.tolist(), page.models
+    row, column = np.divmod(np.arange(len(classes) * len(models)), len(models))
+    is_best = table["best"].to_numpy(object)[row] == np.array(page.names, object)[column]
+    return Heatmap(
+        [f"{name} ({support:,})" for name, support in table["support"].items()],
+        page.names,
+        row,
+        column,
+        table["ap"][page.names].to_numpy().ravel(),
+        opens=[model.objects(**{"class": name}) for name in classes for model in models],
+        counts=table["support"].to_numpy()[row],
+        marked=np.flatnonzero(is_best).tolist(),
+        note="An outline marks each class's best model. Objects are in brackets.",
+    )
+
+
+def _table(page: Page, table: pd.DataFrame) -> Table:
+    scores = {f"ap{model.suffix}": table["ap", model.name] for model in page.models}
+    data = pd.DataFrame(
+        {"support": table["support"], "best": table["best"].astype(object).fillna("tie")} | scores
+    )
+    fields = [Field(f"ap{m.suffix}", "score", m.name, TERMS["ap"].hint, m.objects()) for m in page.models]
+    shared = [
+        Field("class", "text"),
+        Field("support", "count", opens=page.leader.objects()),
+        Field("best", "text"),
+    ]
+    return Table([*shared, *fields], data, keys=["class"], search=["class", "best"])

@@ -1,0 +1,122 @@
+"""The sections and tables of a comparison, for any state that the reader sets."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detviz.analysis.query import LazyTable
+from detviz.analysis.settings import checked_confidence
+from detviz.charts.kinds import Block
+from detviz.results.comparison import Comparison
+from detviz.widgets import wording
+from detviz.widgets.blocks import Fact
+from detviz.widgets.comparison import changes, classes, errors, images, lead, overview, sources
+from detviz.widgets.comparison.page import IMAGES, Model, Page, changes_table
+from detviz.widgets.content import Content
+from detviz.widgets.live import LiveReport
+from detviz.widgets.pixels import Pixels
+from detviz.widgets.protocol import About, Dial, State
+from detviz.widgets.recent import Recent
+
+__all__ = ["SECTIONS", "ComparisonContent"]
+
+SECTIONS: dict[str, Callable[[Page], Sequence[Block]]] = {
+    "Header": overview.header,
+    "Key metrics": overview.key_metrics,
+    "AP, precision, recall and F1 by class": classes.by_class,
+    "Error decomposition": errors.decomposition,
+    "Object size and crowding": errors.size_and_crowding,
+    "Per-image comparison": images.comparison,
+    "Outcome counts": overview.outcome_counts,
+    "Per-class comparison": classes.comparison,
+    "Per-image analysis": images.analysis,
+    "Images to inspect": images.to_inspect,
+    overview.LEAD_SECTION: lead.is_it_real,
+    "Fixed and broken": changes.fixed_and_broken,
+}
+
+
+class ComparisonContent(Content):
+    def __init__(self, comparison: Comparison) -> None:
+        self.base = comparison
+        self.models = [Model(name, position) for position, name in enumerate(comparison.reports)]
+        self._live = {model: LiveReport(comparison.reports[model.name]) for model in self.models}
+        self._first = self._live[self.models[0]]
+        scopes = comparison.scopes if self._first.base.view.scope.key is None else []
+        for live in self._live.values():
+            live.scopes = scopes
+        self._comparisons: Recent[Comparison] = Recent(6)
+        self._shared_tables: Recent[LazyTable] = Recent(6)
+        self._own = {
+            f"{kind}{m.suffix}": (m, kind) for m in self.models for kind in ("objects", "detections")
+        }
+        self._pairs = {changes_table(*pair): pair for pair in permutations(self.models, 2)}
+
+        first = self._first.base
+        pictured = [r.view.matching.paired for r in comparison.reports.values()]
+        self.pixels = Pixels.of(next((paired for paired in pictured if paired.image_folder), pictured[0]))
+        self.start = State(next(iter(SECTIONS)), None, first.iou_threshold, first.view.point.setting)
+        scope = "" if first.view.scope.key is None else " · {}: {}".format(*first.view.scope.key)
+        image_count = wording.plural(first.view.scope.includes.sum(), "image")
+        self.about = About(
+            title=" vs ".join(comparison.reports) if len(self.models) == 2 else f"{len(self.models)} models",
+            subtitle=f"{pictured[0].name}{scope} · {image_count}",
+            sections=list(SECTIONS),
+            sources=sources.sources(self.models),
+            scopes=scopes,
+            terms=sources.terms(self.models),
+        )
+
+    def page(self, state: State) -> Page:
+        reports = {model.name: live.at(state) for model, live in self._live.items()}
+        comparison = self._comparisons.get(tuple(reports.values()), lambda: Comparison(reports, self.base))
+        return Page(comparison, self.models, state.options, partial(self.table, state))
+
+    def blocks(self, state: State) -> Sequence[Block]:
+        return SECTIONS[state.section](self.page(state))
+
+    def summary(self) -> Sequence[Fact]:
+        scores = [
+            Fact(f"{name} mAP", wording.score(value)) for name, value in self.base.ranking["map"].items()
+        ]
+        return [Fact("Winner", self.base.winner_name or "Tie"), *scores]
+
+    def table(self, state: State, name: str) -> LazyTable:
+        if name in self._own:
+            model, kind = self._own[name]
+            return self._live[model].table(state, kind)
+        if name != IMAGES and name not in self._pairs:
+            return super().table(state, name)
+        page = self.page(state)
+        build = sources.image_table if name == IMAGES else partial(sources.change_table, *self._pairs[name])
+        return self._shared_tables.get((page.comparison, name), lambda: build(page))
+
+    def tables_of(self, row_name: str) -> list[str]:
+        """The tables whose index has this name."""
+        own = [name for name, (_, kind) in self._own.items() if kind == f"{row_name}s"]
+        return own or list(self._pairs)
+
+    def dial(self, state: State) -> Dial:
+        if isinstance(state.confidence, int | float):
+            return Dial(state.confidence, best="auto")
+        automatic = state.confidence == "auto"
+        return Dial(text="per model" if automatic else "per class", best="auto", is_best=automatic)
+
+    def checked_confidence(self, confidence: Any, iou_threshold: float | None) -> Any:
+        """Unlike a report's, "auto" stays as it is: it stands for one number per model."""
+        if isinstance(setting := checked_confidence(confidence), dict):
+            self.base.at(confidence=setting)  # refuses an unknown class
+        return setting
+
+    def scope_images(self, scope: int) -> NDArray[np.int64]:
+        return self._first.scope_images(scope)
+
+    def images_by_interest(self, state: State) -> Sequence[int]:
+        """Those on which the models disagree most and those hard for all, in turn."""
+        table = self.table(state, IMAGES)
+        orders = table.sort("spread", descending=True).rows, table.sort("best_f1").rows
+        return list(dict.fromkeys(np.column_stack(orders).ravel().tolist()))

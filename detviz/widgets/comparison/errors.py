@@ -1,0 +1,117 @@
+"""The sections on how each model fails: by type of error, by size and by crowding."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from detviz.analysis.errors import ERROR_TYPES
+from detviz.analysis.standings import best_of
+from detviz.analysis.traits import SIZES
+from detviz.charts.colors import COLORS
+from detviz.charts.kinds import Bars, Block, Columns, Series
+from detviz.widgets.blocks import Empty, Field, Lead, Span, Table
+from detviz.widgets.comparison.classes import NO_OBJECTS
+from detviz.widgets.comparison.page import Model, Page
+from detviz.widgets.glossary import TERMS
+from detviz.widgets.wording import joined, score
+
+__all__ = ["decomposition", "size_and_crowding"]
+
+
+def decomposition(page: Page) -> Sequence[Block]:
+    errors, names = page.comparison.errors, [model.name for model in page.ranked]
+    counts, gains = (
+        errors[column].unstack().loc[names, list(ERROR_TYPES)] for column in ("count", "ap_gain")
+    )
+    opens = {kind: [model.error(kind) for model in page.ranked] for kind in ERROR_TYPES}
+    mix = [Series(TERMS[kind].label, counts[kind], COLORS[kind], opens[kind]) for kind in ERROR_TYPES]
+
+    def gain(model: Model) -> Series:
+        own = [model.error(kind) for kind in ERROR_TYPES]
+        return Series(model.name, gains.loc[model.name], model.color, own, counts.loc[model.name])
+
+    fields = [Field(kind, "count", opens=opens[kind]) for kind in ERROR_TYPES]
+    note = "Over all predictions, whatever the confidence."
+    return [
+        _costliest(gains),
+        Bars(names, mix, "count", stacked=True, shares=True, title="Mix of errors", note=note),
+        (Columns if len(names) <= 2 else Bars)(
+            [TERMS[kind].label for kind in ERROR_TYPES],
+            [gain(model) for model in page.models],
+            title="AP gained by fixing one type",
+        ),
+        Table([Field("model", "text"), *fields], counts, title="Counts"),
+    ]
+
+
+def size_and_crowding(page: Page) -> Sequence[Block]:
+    if not page.has_objects:
+        return [NO_OBJECTS]
+    sizes, crowding = page.comparison.per_size, page.comparison.recall_by_crowding
+    by_crowding = Columns(
+        **_by_bin(page, crowding, "crowding", "recall"),
+        format="percent",
+        x_label="Objects in the image",
+        title="Recall by crowding",
+        note="Under each group is the number of objects in it.",
+    )
+    if not sizes["support"].any():
+        return [Empty("The images have no width and height, so objects have no relative size."), by_crowding]
+    note = "Small is under 0.5 % of the image, large over 5 %."
+    return [
+        _best_by_size(sizes["ap"].unstack("model").loc[list(SIZES)]),
+        Bars(**_by_bin(page, sizes, "size", "ap"), title="mAP by size", note=note, half=True),
+        Bars(
+            **_by_bin(page, sizes, "size", "recall"),
+            title="Recall by size",
+            note="At the confidence.",
+            half=True,
+        ),
+        by_crowding,
+    ]
+
+
+def _costliest(gains: pd.DataFrame) -> Lead:
+    costly = gains[gains.max(axis=1) > 0]
+    if costly.empty:
+        return Lead(["No type of error costs any model AP here."])
+    worst = costly.idxmax(axis=1)
+    parts: list[str | Span] = ["The costliest type of error is "]
+    for kind in worst.unique():
+        models = worst.index[worst == kind].tolist()
+        who = "every model" if len(models) == len(gains) else _a_few(models)
+        parts += [Span(TERMS[kind].label.lower(), hint=TERMS[kind].hint), f" for {who}", "; "]
+    return Lead([*parts[:-1], "."])
+
+
+def _a_few(names: list[str]) -> str:
+    return joined(names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} others"])
+
+
+def _best_by_size(ap: pd.DataFrame) -> Lead:
+    best = best_of(ap).dropna()
+    if best.empty:
+        return Lead(["No model is ahead of the others at any size."])
+    parts: list[str | Span] = []
+    for name in best.unique():
+        parts += [
+            Span(name),
+            f" has the highest mAP on {joined(best.index[best == name].tolist())} objects. ",
+        ]
+    hardest = ap.max(axis=1).idxmin()
+    return Lead([*parts, f"On {hardest} objects no model exceeds {score(ap.loc[hardest].max())}."])
+
+
+def _by_bin(page: Page, table: pd.DataFrame, trait: str, metric: str) -> dict[str, Any]:
+    """What a chart needs to show one metric in each bin that holds an object."""
+    table = table[table["support"] > 0]
+    support = table["support"].xs(page.leader.name)
+    series = [Series(m.name, table[metric].xs(m.name), m.color, m.objects(), support) for m in page.models]
+    return {
+        "categories": support.index.tolist(),
+        "series": series,
+        "key": trait,
+        "support": support,
+        "maximum": 1,
+    }

@@ -1,0 +1,111 @@
+"""The sections that go image by image."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from detviz.analysis.query import Filter, between, select
+from detviz.charts.colors import MUTED
+from detviz.charts.kinds import Bars, Block, Columns, Heatmap, Series
+from detviz.widgets.blocks import Field, Gallery, Lead, Span, Switch, Table
+from detviz.widgets.comparison.page import IMAGES, Model, Page
+from detviz.widgets.comparison.sources import MODELS_PER_TILE
+from detviz.widgets.glossary import TERMS
+from detviz.widgets.wording import counted
+
+__all__ = ["analysis", "comparison", "to_inspect"]
+
+DISPUTED = Filter(IMAGES, (between("spread", 0.3),))
+HARD = Filter(IMAGES, (between("best_f1", None, 0.5),))
+TIED = select(IMAGES, standing="tied")
+
+
+def comparison(page: Page) -> Sequence[Block]:
+    roomy = len(page.models) <= 3
+    scores = [
+        Field(f"f1{m.suffix}", label=m.name, hint=TERMS["f1"].hint, bar=m.color * roomy) for m in page.models
+    ]
+    fields = [Field("file_name", "text"), Field("support", "count"), Field("spread", label="Spread"), *scores]
+    sentence: list[str | Span] = [
+        "F1 differs by 0.3 or more between the models on ",
+        _counted(page, DISPUTED),
+        f" of {len(page.table(IMAGES)):,}. Open one to see the truth beside every model's predictions.",
+    ]
+    table = Table(
+        fields, rows=select(IMAGES), search=["file_name"], sort="spread", descending=True, title="F1 by image"
+    )
+    return [Lead(sentence), table]
+
+
+def analysis(page: Page) -> Sequence[Block]:
+    opens = [*(select(IMAGES, best=model.name) for model in page.ranked), TIED]
+    counts = [page.count(rows) for rows in opens]
+    most = int(np.argmax(counts[:-1]))
+    sentence: list[str | Span] = [
+        Span(page.ranked[most].name),
+        " has the highest F1 on ",
+        _counted(page, opens[most]),
+        "; on ",
+        _counted(page, TIED),
+        " the highest is shared.",
+    ]
+    wins = Series("Images won", counts, [*(model.color for model in page.ranked), MUTED], opens)
+    return [
+        Lead(sentence if counts[most] else ["No model has the highest F1 by itself on any image."]),
+        Bars([*(model.name for model in page.ranked), "Tied"], [wins], "count", title="Images won by F1"),
+        _distribution(page),
+    ]
+
+
+def to_inspect(page: Page) -> Sequence[Block]:
+    leader = page.leader
+    behind = select(IMAGES, **{f"place{leader.suffix}": "behind"})
+    sentence: list[str | Span] = [
+        "The models disagree widely on ",
+        _counted(page, DISPUTED),
+        ", none reaches an F1 of 0.5 on ",
+        _counted(page, HARD),
+        f", and another model beats {leader.name} on ",
+        _counted(page, behind),
+        ".",
+    ]
+    more = f" Tiles show {MODELS_PER_TILE} models; open one for all." * (len(page.models) > MODELS_PER_TILE)
+
+    def gallery(rows: Filter, column: str, descending: bool, note: str) -> list[Block]:
+        return [Gallery(rows, {note: (column, descending)}, note=note + more)]
+
+    who = "Winner" if page.comparison.winner else leader.name
+    cases = {
+        "Biggest disagreement": gallery(DISPUTED, "spread", True, "The widest spread of F1 first."),
+        "Hard for all": gallery(HARD, "best_f1", False, "The lowest best F1 first. Check the labels too."),
+        f"{who} falls behind": gallery(behind, f"gap{leader.suffix}", True, "The widest gap in F1 first."),
+    }
+    return [Lead(sentence), Switch(dict(cases), title="Images")]
+
+
+def _counted(page: Page, rows: Filter) -> Span:
+    return counted(page.count(rows), "image", rows)
+
+
+def _distribution(page: Page) -> Block:
+    edges = list(pairwise(np.arange(6) / 5))
+    labels = [f"{low:g}–{high:g}" for low, high in edges]
+
+    def bins(model: Model) -> list[Filter]:
+        return [
+            Filter(IMAGES, (between(f"f1{model.suffix}", low, high if high < 1 else None),))
+            for low, high in edges
+        ]
+
+    series = [Series(m.name, [page.count(rows) for rows in bins(m)], m.color, bins(m)) for m in page.models]
+    shown: dict[str, Any] = {
+        "title": "Images by their F1",
+        "note": "An image with no object and no prediction has no F1.",
+    }
+    if len(series) <= 5:
+        return Columns(labels, series, "count", x_label="F1", **shown)
+    row, column = np.divmod(np.arange(len(series) * len(edges)), len(edges))
+    counts, opens = np.ravel([own.values for own in series]), [rows for own in series for rows in own.opens]
+    return Heatmap(page.names, labels, row, column, counts, "count", column_label="F1", opens=opens, **shown)

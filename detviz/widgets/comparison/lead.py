@@ -1,0 +1,123 @@
+"""The section that says whether the lead is real. Its resamples run after the rest has painted."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detviz.analysis.lead import ENOUGH_UNITS
+from detviz.analysis.query import Filter
+from detviz.charts.colors import COLORS, MUTED
+from detviz.charts.kinds import Bars, Block, Series
+from detviz.widgets.blocks import Choice, Controls, Field, Later, Lead, Table
+from detviz.widgets.comparison.classes import NO_OBJECTS
+from detviz.widgets.comparison.page import Page
+
+__all__ = ["WAITING", "banners", "is_it_real"]
+
+WAITING = "Resampling the images 1,000 times…"
+SINGLY = "(single images)"
+METHOD = (
+    "Another test set would give other scores. To see how far, the images are drawn anew 1,000 times, the "
+    "same ones for every model. Whiskers are 95 % intervals; a lead is real when its whisker clears zero."
+)
+
+
+def is_it_real(page: Page) -> Sequence[Block]:
+    if not page.has_objects:
+        return [NO_OBJECTS]
+    grouping = _grouping(page)
+    return [
+        Later(lambda: [*banners(page), *_overall(page), *_by_scope(page), *_by_class(page)], WAITING),
+        *([Controls([grouping])] if len(grouping.choices) > 1 else []),
+        Lead([METHOD], quiet=True),
+    ]
+
+
+def banners(page: Page) -> list[Block]:
+    verdict = page.comparison.verdict(group_by=_group_by(page))
+    warnings = [Lead([" ".join(verdict.warnings)], tone="warn")] if verdict.upsets else []
+    return [Lead([verdict.lead], tone="good" if verdict.status == "clear" else "warn"), *warnings]
+
+
+def _grouping(page: Page) -> Choice:
+    """Offers the tags with enough values to decide anything, and whichever was set from Python."""
+    tags = page.report(page.models[0]).view.matching.paired.tags
+    offered = [tag for tag, values in tags.items() if len(values.categories) >= ENOUGH_UNITS]
+    choices = dict.fromkeys([SINGLY, *offered, page.options.get("group_by") or SINGLY])
+    return page.choice("group_by", "Draw together", list(choices))
+
+
+def _group_by(page: Page) -> str | None:
+    return None if (tag := _grouping(page).value) == SINGLY else tag
+
+
+def _overall(page: Page) -> list[Block]:
+    table = page.comparison.intervals(group_by=_group_by(page))
+    models = [page.model(name) for name in table.index]
+    objects, support = [model.objects() for model in models], page.count(page.leader.objects())
+    colors = [model.color for model in models]
+    scores = Series(
+        "mAP", table["map"], colors, objects, [support] * len(models), table["low"], table["high"]
+    )
+    rivals = table.iloc[1:]
+    leads = _margins(
+        -rivals["delta"], -rivals["delta_high"], -rivals["delta_low"], objects[1:], [support] * len(rivals)
+    )
+    ends = [
+        Field(f"delta_{end}", "delta", end.capitalize(), "An end of its 95 % interval.")
+        for end in ("low", "high")
+    ]
+    fields = [Field("map", label="mAP"), Field("low"), Field("high"), Field("delta", "delta"), *ends]
+    return [
+        Bars(table.index.tolist(), [scores], title="mAP", half=True),
+        Bars(rivals.index.tolist(), [leads], "delta", title=f"Lead of {models[0].name}", half=True),
+        Table([Field("model", "text"), *fields, Field("p_best", "percent")], table, title="Intervals"),
+    ]
+
+
+def _by_scope(page: Page) -> list[Block]:
+    leads = _leads(page, page.comparison.scope_intervals(group_by=_group_by(page)))
+    if leads.empty:
+        return []
+    opens = [page.leader.objects(**{f"tag:{tag}": value}) for tag, value in leads.index]
+    return [_lead_bars(page, leads, [f"{tag}: {value}" for tag, value in leads.index], opens, "scope")]
+
+
+def _by_class(page: Page) -> list[Block]:
+    leads = _leads(page, page.comparison.class_intervals(group_by=_group_by(page)))
+    if leads.empty:
+        return []
+    opens = [page.leader.objects(**{"class": name}) for name in leads.index]
+    return [_lead_bars(page, leads, leads.index.tolist(), opens, "class")]
+
+
+def _leads(page: Page, table: pd.DataFrame) -> pd.DataFrame:
+    """The leader's margin over its best rival in each class or scope with enough images; worst first."""
+    table = table[table["units"] >= ENOUGH_UNITS]
+    if table.empty:
+        return table
+    columns = ["delta", "delta_low", "delta_high"]
+    own = table.xs(page.leader.name, level="model")[columns]
+    rivals = table.drop(page.leader.name, level="model").sort_values("delta", ascending=False, kind="stable")
+    rival = rivals.droplevel("model").loc[lambda rows: ~rows.index.duplicated()].reindex(own.index)
+    # Deltas are distances from the best, and one of these two is the best, whose own are all zero.
+    return (own - rival[["delta", "delta_high", "delta_low"]].to_numpy()).sort_values("delta")
+
+
+def _lead_bars(page: Page, leads: pd.DataFrame, names: list[str], opens: list[Filter], kind: str) -> Bars:
+    counts = [page.count(rows) for rows in opens]
+    return Bars(
+        names,
+        [_margins(leads["delta"], leads["delta_low"], leads["delta_high"], opens, counts)],
+        "delta",
+        support=counts,
+        title=f"Lead of {page.leader.name} by {kind}",
+        note=f"Over the best other model, given {ENOUGH_UNITS} images or more. Grey is too close to call.",
+    )
+
+
+def _margins(margin: pd.Series, low: pd.Series, high: pd.Series, opens: Any, counts: Any) -> Series:
+    colors = np.select([low > 0, high < 0], [COLORS["tp"], COLORS["fp"]], MUTED).tolist()
+    return Series("Lead", margin, colors, opens, counts, low, high)

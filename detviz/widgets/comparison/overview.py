@@ -1,0 +1,213 @@
+"""The sections that speak of whole models: who wins, by which metrics, and with what counts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from detviz.analysis.notices import describe_cap
+from detviz.analysis.query import select
+from detviz.analysis.standings import best_of
+from detviz.charts.colors import COLORS
+from detviz.charts.kinds import Bars, Block, Curve, Lines, Series
+from detviz.widgets.blocks import (
+    Button,
+    Card,
+    Cards,
+    Controls,
+    Fact,
+    Facts,
+    Field,
+    Later,
+    Lead,
+    Notices,
+    Span,
+    Table,
+)
+from detviz.widgets.comparison import lead
+from detviz.widgets.comparison.page import IMAGES, Model, Page
+from detviz.widgets.glossary import TERMS
+from detviz.widgets.wording import counted, joined, score, signed
+
+__all__ = ["LEAD_SECTION", "header", "key_metrics", "outcome_counts"]
+
+LEAD_SECTION = "Is the lead real?"
+OUTCOMES = ("tp", "fp", "fn")
+RESAMPLED_UNASKED = 400_000  # predictions times scopes: about a second, for which the kernel answers nothing
+
+
+def header(page: Page) -> Sequence[Block]:
+    notices = page.comparison.notices
+    return [
+        _outcome(page),
+        Cards([_card(page, model) for model in page.ranked]),
+        *_verdict(page),
+        Facts(_data_set(page), title="Data set", half=True),
+        Facts(_settings(page), title="Shared settings", half=True),
+        *([Notices(notices)] if notices else []),
+    ]
+
+
+def key_metrics(page: Page) -> Sequence[Block]:
+    ranking, models = page.comparison.ranking, page.ranked
+    metrics = ("map", "ap50", "ap75", "precision", "recall", "f1")
+    table = ranking[["delta", *metrics, "confidence"]]
+
+    def field(metric: str) -> Field:
+        opens = [model.behind(metric, ranking.loc[model.name])[0] for model in models]
+        return Field(metric, label="mAP" if metric == "map" else "", opens=opens)
+
+    fields = [Field("model", "text"), field("map"), Field("delta", "delta"), *map(field, metrics[1:])]
+    return [
+        _best_by_metric(ranking[list(metrics)]),
+        Table([*fields, Field("confidence")], table, title="Every model"),
+        _metric_bars(page, metrics[:3], "Over all confidences"),
+        _metric_bars(page, metrics[3:], "At the confidence"),
+        _tradeoff(page),
+    ]
+
+
+def outcome_counts(page: Page) -> Sequence[Block]:
+    ranking, models = page.comparison.ranking, page.ranked
+    names = [model.name for model in models]
+    opens = {outcome: [model.outcome(outcome) for model in models] for outcome in OUTCOMES}
+    series = [Series(TERMS[o].label, ranking[o], COLORS[o], opens[o]) for o in OUTCOMES]
+    finder, quietest = page.model(str(ranking["tp"].idxmax())), page.model(str(ranking["fp"].idxmin()))
+    table = ranking[list(OUTCOMES)]
+    table["false_alarms_per_image"] = ranking["fp"] / len(page.table(IMAGES))
+    fields = [Field(o, "count", f"{TERMS[o].label}s", opens=opens[o]) for o in OUTCOMES]
+    sentence: list[str | Span] = [
+        Span(finder.name),
+        " finds the most, with ",
+        counted(ranking["tp"].max(), "true positive", finder.outcome("tp")),
+        ". ",
+        Span(quietest.name),
+        " raises the fewest false alarms, with ",
+        counted(ranking["fp"].min(), "false positive", quietest.outcome("fp")),
+        ".",
+    ]
+    return [
+        Lead(sentence),
+        Bars(names, series, "count", stacked=len(models) > 5, title="Outcomes at the confidence"),
+        Table(
+            [Field("model", "text"), *fields, Field("false_alarms_per_image", "number")],
+            table,
+            title="Counts",
+        ),
+    ]
+
+
+def _outcome(page: Page) -> Lead:
+    ranking = page.comparison.ranking
+    best = score(ranking["map"].iloc[0])
+    if not page.has_objects:
+        return Lead([Span("No winner"), ": there are no objects to find here, so no model has a mAP."])
+    if page.comparison.winner is None:
+        level = ranking.index[ranking["rank"] == 1].tolist()
+        return Lead([Span("Tie"), f": {joined(level)} share the highest mAP, {best}."])
+    margin = score(-ranking["delta"].iloc[1])
+    return Lead(
+        [Span(f"{page.leader.name} wins"), f" with a mAP of {best}, {margin} ahead of {ranking.index[1]}."]
+    )
+
+
+def _card(page: Page, model: Model) -> Card:
+    row = page.comparison.ranking.loc[model.name]
+    first = "Winner" if page.comparison.winner else "Tie"
+    standing = first if row["rank"] == 1 else f"{signed(row['delta'])} from the best"
+    opens, count = model.behind("map", row)
+    return Card(
+        model.name,
+        score(row["map"]),
+        f"{model.name}\nmAP: {TERMS['map'].hint}",
+        standing if page.has_objects else "",
+        opens,
+        int(count),
+        model.color,
+        float(np.nan_to_num(row["map"])),
+    )
+
+
+def _verdict(page: Page) -> list[Block]:
+    if page.comparison.winner is None:
+        return []
+    predictions = sum(len(report.view.matching.predictions) for report in page.comparison.reports.values())
+    if predictions * (1 + len(page.comparison.scopes)) > RESAMPLED_UNASKED:
+        return [Controls([Button(LEAD_SECTION, {"section": LEAD_SECTION})])]
+    return [Later(lambda: lead.banners(page), lead.WAITING)]
+
+
+def _data_set(page: Page) -> list[Fact]:
+    view, images = page.report(page.leader).view, len(page.table(IMAGES))
+    classes = np.count_nonzero(page.comparison.per_class["support"])
+    return [
+        Fact("Ground truth", view.matching.paired.name),
+        Fact("Images", f"{images:,}", opens=select(IMAGES), count=images),
+        Fact(
+            "Objects",
+            f"{len(view.regular):,}",
+            TERMS["support"].hint,
+            page.leader.objects(),
+            len(view.regular),
+        ),
+        Fact("Classes with objects", f"{classes:,}"),
+    ]
+
+
+def _settings(page: Page) -> list[Fact]:
+    report = page.report(page.leader)
+    setting, matching = report.view.point.setting, report.view.matching
+    chosen = "each model's best F1" if setting == "auto" else "per class"
+    return [
+        Fact("Geometry", matching.settings.geometry),
+        Fact("IoU threshold", f"{report.iou_threshold:.2f}", TERMS["iou_threshold"].hint),
+        Fact(
+            "Confidence", score(setting) if isinstance(setting, float) else chosen, TERMS["confidence"].hint
+        ),
+        Fact("Cap", describe_cap(matching), "The most predictions that are scored."),
+    ]
+
+
+def _best_by_metric(scores: pd.DataFrame) -> Lead:
+    best = best_of(scores.T).dropna()
+    if best.empty:
+        return Lead(["No model is ahead of the others on any metric."])
+    parts: list[str | Span] = []
+    for name in best.unique():
+        won = [_in_sentence(str(metric)) for metric in best.index[best == name]]
+        parts += [
+            Span(name),
+            f" is best on {'every metric' if len(won) == scores.shape[1] else joined(won)}. ",
+        ]
+    return Lead(parts)
+
+
+def _in_sentence(metric: str) -> str:
+    return {"map": "mAP", "precision": metric, "recall": metric}.get(metric, TERMS[metric].label)
+
+
+def _metric_bars(page: Page, metrics: Sequence[str], title: str) -> Bars:
+    def series(model: Model) -> Series:
+        row = page.comparison.ranking.loc[model.name]
+        opens, counts = zip(*(model.behind(metric, row) for metric in metrics), strict=True)
+        return Series(model.name, row[list(metrics)], model.color, opens, counts)
+
+    labels = [TERMS[metric].label for metric in metrics]
+    return Bars(labels, [series(model) for model in page.models], maximum=1, title=title, half=True)
+
+
+def _tradeoff(page: Page) -> Lines:
+    def curve(model: Model) -> Curve:
+        table = page.report(model).confidence_curve
+        return Curve(model.name, table.index, table["f1"], model.color)
+
+    setting = page.report(page.leader).view.point.setting
+    return Lines(
+        [curve(model) for model in page.models],
+        "Confidence",
+        "F1",
+        marker=setting if isinstance(setting, float) else None,
+        sets="confidence",
+        title="F1 by confidence",
+        note="Models score on different scales, so one confidence rarely suits them all.",
+    )

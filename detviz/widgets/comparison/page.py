@@ -1,0 +1,103 @@
+"""What every section starts from: the comparison as the reader has set it, and filters for its numbers."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PureWindowsPath
+from typing import Any
+
+from detviz.analysis.query import Filter, LazyTable, select
+from detviz.charts.colors import series_color
+from detviz.errors import unknown_name
+from detviz.results.comparison import Comparison
+from detviz.results.report import Report
+from detviz.widgets.blocks import Choice
+
+__all__ = ["IMAGES", "Model", "Page", "changes_table"]
+
+IMAGES = "images"  # the one table that all models share
+
+
+@dataclass(frozen=True)
+class Model:
+    """Its place and colour come from the ranking that the widget opened with, and never move."""
+
+    name: str
+    position: int
+
+    @property
+    def color(self) -> str:
+        return series_color(self.position)
+
+    @property
+    def suffix(self) -> str:
+        """Of its tables and columns. A name may be a path, which must not reach an export."""
+        return f"_{self.position + 1}_" + re.sub(r"\W+", "_", PureWindowsPath(self.name).name)[:30]
+
+    def objects(self, **wanted: Any) -> Filter:
+        """Objects as this model fares on them; unless stated otherwise, all that count."""
+        return select(
+            f"objects{self.suffix}", **(wanted if "error" in wanted else {"outcome": ["tp", "fn"]} | wanted)
+        )
+
+    def detections(self, **wanted: Any) -> Filter:
+        return select(f"detections{self.suffix}", **wanted)
+
+    def outcome(self, outcome: str) -> Filter:
+        return self.objects(outcome="fn") if outcome == "fn" else self.detections(outcome=outcome)
+
+    def error(self, kind: str) -> Filter:
+        return self.objects(error=kind) if kind == "missed" else self.detections(reason=kind)
+
+    def behind(self, metric: str, counts: Any) -> tuple[Filter, Any]:
+        """The rows that a metric is a share of, and their number, given `tp`, `fp` and `fn`."""
+        if metric == "precision":
+            return self.detections(outcome=["tp", "fp"]), counts["tp"] + counts["fp"]
+        return self.objects(), counts["tp"] + counts["fn"]
+
+
+def changes_table(before: Model, after: Model) -> str:
+    return f"changes_{before.position + 1}_{after.position + 1}"
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    comparison: Comparison
+    models: Sequence[Model]
+    options: dict[str, Any]
+    table: Callable[[str], LazyTable]
+
+    @cached_property
+    def ranked(self) -> list[Model]:
+        """The models by their mAP in this scope."""
+        return [self.model(name) for name in self.comparison.ranking.index]
+
+    @property
+    def names(self) -> list[str]:
+        return [model.name for model in self.models]
+
+    @property
+    def leader(self) -> Model:
+        """The winner, or one of those that tie."""
+        return self.ranked[0]
+
+    @property
+    def has_objects(self) -> bool:
+        return len(self.report(self.leader).view.regular) > 0
+
+    def model(self, name: str) -> Model:
+        return self.models[self.names.index(name)]
+
+    def report(self, model: Model) -> Report:
+        return self.comparison.reports[model.name]
+
+    def count(self, rows: Filter) -> int:
+        return len(self.table(rows.table).where(rows.where))
+
+    def choice(self, key: str, label: str, choices: Sequence[str], default: int = 0) -> Choice:
+        """A control, at the value that the reader has given it."""
+        value = self.options.get(key) or choices[default]
+        if value not in choices:
+            raise unknown_name(f"value of the option {key!r}:", value, choices)
+        return Choice(key, label, choices, value)
