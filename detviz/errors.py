@@ -32,6 +32,7 @@ def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError
     Unknown class 'persn'. Did you mean 'person'? Choose from: 'person', 'car'.
     """
     choices = list(known)
-    nearest = get_close_matches(str(name), [str(choice) for choice in choices], n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    spellings = {str(choice).casefold(): choice for choice in choices}
+    nearest = get_close_matches(str(name).casefold(), spellings, n=1)
+    hint = f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {a_few(choices, 12)}.")

@@ -1,0 +1,116 @@
+"""The kinds of chart, as data. js/src/charts lays them out; js/src/protocol.ts mirrors these classes.
+
+Wherever a chart takes `opens`, that is a filter over a table (`analysis.query.Filter`): one per mark, or a
+single one that the chart narrows to each mark by its `key` column.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import msgspec
+
+from detviz.charts.colors import ACCENT, SERIES
+
+__all__ = ["Bars", "Block", "Columns", "Curve", "Format", "Heatmap", "Lines", "Series"]
+
+# score 0.442; percent 44 %; count 1,245; number 3.14; delta +0.021; signed_percent +8 %; signed_count +12;
+# text as it is; term by its label in the glossary.
+Format = Literal[
+    "score", "percent", "count", "number", "delta", "signed_percent", "signed_count", "text", "term"
+]
+Numbers = Any  # a list, an array or a Series; NaN shows as "n/a"
+
+
+class Block(msgspec.Struct, tag_field="kind", tag=str.lower, kw_only=True):
+    """One piece of a section. Two `half` blocks share a row where there is room."""
+
+    title: str = ""
+    note: str = ""  # one muted line under the title
+    half: bool = False
+
+
+class Series(msgspec.Struct):
+    """One value per category."""
+
+    name: str
+    values: Numbers
+    color: str | Sequence[str] = ACCENT  # or one per category
+    opens: Any = None
+    counts: Numbers = None  # how many rows each mark opens, where that is not its value
+    low: Numbers = None  # an interval, drawn as a whisker
+    high: Numbers = None
+
+
+class Bars(Block):
+    """Horizontal bars, one row per category. Long lists page and search."""
+
+    categories: Sequence[str]
+    series: Sequence[Series]
+    format: Format = "score"
+    key: str = "class"
+    stacked: bool = False
+    shares: bool = False  # stack each row to 100 %
+    maximum: float | None = None
+    support: Numbers = None  # shown beside each category
+    support_label: str = "objects"
+    hints: Sequence[str] = ()  # per category, for its tooltips
+    page_size: int = 20  # rows of single bars; grouped bars get fewer
+
+
+class Columns(Block):
+    """Vertical bars over a few ordered categories, such as bins."""
+
+    categories: Sequence[str]
+    series: Sequence[Series]
+    format: Format = "score"
+    key: str = ""
+    x_label: str = ""
+    maximum: float | None = None
+    logarithmic: bool = False
+    support: Numbers = None
+
+
+class Curve(msgspec.Struct):
+    name: str
+    x: Numbers  # empty to use the chart's
+    y: Numbers
+    color: str | None = None  # "" is the text's; curves with None take turns, page by page
+    points: bool = False
+    opens: Any = None  # a list opens from the points, a single filter from the legend
+    counts: Numbers = None
+    label_counts: bool = False
+
+
+class Lines(Block):
+    curves: Sequence[Curve]
+    x_label: str
+    y_label: str = ""
+    x: Numbers = ()
+    format: Format = "score"
+    x_range: tuple[float, float] = (0, 1)
+    y_range: tuple[float, float] = (0, 1)
+    marker: float | None = None  # a vertical rule, such as the current confidence
+    diagonal: bool = False
+    sets: str = ""  # the trait that a click sets to its x
+    palette: Sequence[str] = SERIES  # for the curves that take turns
+
+
+class Heatmap(Block):
+    """Sparse cells. Each colour is scaled to its own largest value, so one kind cannot wash out another."""
+
+    rows: Sequence[str]
+    columns: Sequence[str]
+    cell_row: Numbers
+    cell_column: Numbers
+    values: Numbers
+    format: Format = "score"
+    row_label: str = ""
+    column_label: str = ""
+    legend: dict[str, str] = msgspec.field(default_factory=lambda: {"": ACCENT})  # name -> colour
+    tones: Numbers = None  # per cell, a position in `legend`
+    opens: Any = None  # per cell; or per row, if `key` is the objects' column that holds a cell's column
+    key: str = ""
+    counts: Numbers = None
+    sets: Sequence[dict[str, Any]] | None = None  # per cell, the options that a click sets
+    marked: Sequence[int] = ()  # cells to outline
+    square: bool = False  # rows and columns are the same classes plus a last one, and page together

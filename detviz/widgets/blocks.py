@@ -1,0 +1,177 @@
+"""What a section is made of, beside charts. js/src/protocol.ts mirrors these classes."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal
+
+import msgspec
+import pandas as pd
+
+from detviz.analysis.query import Filter
+from detviz.charts.kinds import Block, Format
+
+__all__ = [
+    "Button",
+    "Card",
+    "Cards",
+    "Choice",
+    "Controls",
+    "Empty",
+    "Fact",
+    "Facts",
+    "Field",
+    "Gallery",
+    "Later",
+    "Lead",
+    "Notices",
+    "Number",
+    "Span",
+    "Switch",
+    "Table",
+    "walk",
+]
+
+Tone = Literal["", "good", "warn", "bad"]
+
+
+class Span(msgspec.Struct):
+    """Words in a sentence that stand out, and may open their `count` rows."""
+
+    text: str
+    opens: Filter | None = None
+    count: int | None = None
+    hint: str = ""
+
+
+class Lead(Block):
+    """Plain sentences. A section opens with one that says what its numbers show."""
+
+    parts: Sequence[str | Span]
+    quiet: bool = False  # an explanation rather than a conclusion
+    tone: Tone = ""  # sets it in a coloured banner
+
+
+class Card(msgspec.Struct):
+    label: str
+    value: str
+    hint: str = ""
+    note: str = ""  # under the value; for a card that opens rows, it says how many
+    opens: Filter | None = None
+    count: int | None = None
+    color: str = ""
+    meter: float | None = None  # 0 to 1
+    tone: Tone = ""
+
+
+class Cards(Block):
+    cards: Sequence[Card]
+
+
+class Fact(msgspec.Struct):
+    label: str
+    value: str
+    hint: str = ""
+    opens: Filter | None = None
+    count: int | None = None
+
+
+class Facts(Block):
+    facts: Sequence[Fact]
+
+
+class Notices(Block):
+    notices: Sequence[str]
+
+
+class Empty(Block):
+    """Stands in for content when there is nothing to show, and says why."""
+
+    text: str
+
+
+class Field(msgspec.Struct):
+    """A column as it is shown. The label and hint default to the glossary's for `key`."""
+
+    key: str
+    format: Format = "score"
+    label: str = ""
+    hint: str = ""
+    opens: Any = None  # a filter that the table's `keys` narrow to the row, or a list with one per row
+    sets: Sequence[dict[str, Any] | None] | None = None  # per row, traits that a click on the cell sets
+    bar: str = ""  # a colour, to draw the value (0 to 1) as a small bar too
+
+
+class Table(Block):
+    """Sortable, searchable and downloadable. It holds its `data`, or pages through the rows of a filter."""
+
+    fields: Sequence[Field]
+    data: pd.DataFrame | None = None  # a named index counts as a column
+    rows: Filter | None = None  # its first field opens the viewer
+    keys: Sequence[str] = ()
+    search: Sequence[str] = ()
+    sort: str = ""
+    descending: bool = False
+    page_size: int = 12
+
+
+class Gallery(Block):
+    """The rows of a filter as pictures. It scrolls with its section, so it goes last."""
+
+    rows: Filter
+    orders: dict[str, tuple[str, bool]] = msgspec.field(default_factory=dict)  # label -> (column, descending)
+    search: Sequence[str] = ()
+    # label -> an image must hold a row of one of these. The first choice applies only together with a class.
+    having: dict[str, Sequence[Filter]] = msgspec.field(default_factory=dict)
+    classes: Sequence[str] = ()  # offered to narrow `having`
+    scene: str = ""  # the viewer's first layout
+
+
+class Switch(Block):
+    """Alternatives that the reader switches between, without asking the kernel."""
+
+    cases: dict[str, Sequence[Block]]
+
+
+class Choice(msgspec.Struct, tag_field="kind", tag="choice"):
+    key: str  # in the widget's `options`
+    label: str
+    choices: Sequence[str]
+    value: str
+
+
+class Number(msgspec.Struct, tag_field="kind", tag="number"):
+    key: str
+    label: str
+    value: float
+    minimum: float = 0
+    maximum: float | None = None
+    step: float = 0.01
+
+
+class Button(msgspec.Struct, tag_field="kind", tag="button"):
+    """Sets traits, or calls one of the widget's `actions`."""
+
+    label: str
+    sets: dict[str, Any] | None = None
+    action: str = ""
+    params: dict[str, Any] = {}
+    primary: bool = False
+
+
+class Controls(Block):
+    controls: Sequence[Choice | Number | Button]
+
+
+class Later(Block):
+    """Blocks that are slow to compute. The rest of the section paints first, with `waiting` here."""
+
+    compute: Callable[[], Sequence[Block]]
+    waiting: str = "Working…"
+
+
+def walk(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Every block, including those inside a `Switch`."""
+    for block in blocks:
+        yield block
+        if isinstance(block, Switch):
+            for case in block.cases.values():
+                yield from walk(case)

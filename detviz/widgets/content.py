@@ -1,0 +1,72 @@
+"""What a widget shows, apart from how it reaches the browser."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detviz.analysis.query import LazyTable
+from detviz.charts.kinds import Block
+from detviz.errors import unknown_name
+from detviz.widgets.blocks import Fact
+from detviz.widgets.pixels import Pixels
+from detviz.widgets.protocol import About, Dial, Query, State
+
+__all__ = ["Content"]
+
+
+class Content(ABC):
+    """Pure functions of the reader's `State`. A notebook calls them on demand; an export calls them all."""
+
+    about: About
+    pixels: Pixels
+    start: State  # the state in which it opens
+
+    @abstractmethod
+    def blocks(self, state: State) -> Sequence[Block]:
+        """The content of `state.section`."""
+
+    @abstractmethod
+    def summary(self) -> Sequence[Fact]:
+        """What a notebook shows where the widget cannot run."""
+
+    def table(self, state: State, name: str) -> LazyTable:
+        """The rows of one of `about.sources` within the scope. Each has an `image` column."""
+        raise unknown_name("table", name, self.about.sources)
+
+    def dial(self, state: State) -> Dial:
+        return Dial()
+
+    def checked_confidence(self, confidence: Any, iou_threshold: float | None) -> Any:
+        """The value that the `confidence` trait takes when it is set to this."""
+        return confidence
+
+    def scope_images(self, scope: int) -> NDArray[np.int64]:
+        """The image rows of a scope, by which an export narrows its tables."""
+        return np.arange(len(self.pixels.sizes))
+
+    def images_by_interest(self, state: State) -> Sequence[int]:
+        """Image rows in the order in which an export spends its budget on them."""
+        return range(len(self.pixels.sizes))
+
+    def select(self, state: State, query: Query) -> LazyTable:
+        """Run a query. js/src/data/query.ts does the same for an export."""
+        table = self.table(state, query.table).where(query.where)
+        if query.having:
+            holders = [self.table(state, held.table).where(held.where)["image"] for held in query.having]
+            table = table.take(np.isin(table["image"], np.concatenate(holders)))
+        if query.text:
+            table = table.search(query.text, query.search)
+        if query.sort:
+            table = table.sort(query.sort, descending=query.descending)
+        if "image" not in table.columns:
+            return table
+        image, sizes = table.columns["image"], self.pixels.sizes
+        return table.with_columns(
+            {
+                "image_width": lambda rows: sizes[image(rows), 0],
+                "image_height": lambda rows: sizes[image(rows), 1],
+            }
+        )

@@ -1,0 +1,167 @@
+"""Confidence and calibration: what the scores mean, and which confidence to ship."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detviz.analysis.query import Filter, between, select
+from detviz.charts.colors import ACCENT
+from detviz.charts.kinds import Block, Columns, Curve, Lines
+from detviz.errors import InputError
+from detviz.results.report import Report
+from detviz.widgets.blocks import Button, Cards, Choice, Controls, Empty, Field, Lead, Number, Span, Table
+from detviz.widgets.glossary import TERMS
+from detviz.widgets.report.marks import kept_filter, outcome_filter, term_series
+from detviz.widgets.wording import counted, metric_card, percent, score
+
+__all__ = ["confidence"]
+
+REQUIREMENTS = {
+    "Precision at least": ("precision", 0.9),
+    "Recall at least": ("recall", 0.8),
+    "False alarms per image at most": ("false_alarms_per_image", 0.5),
+}
+CHOOSE = "Choose a confidence"
+
+
+def confidence(report: Report, options: dict[str, Any]) -> list[Block]:
+    summary, bins = report.summary, report.reliability
+    if not bins["count"].sum():
+        return [Empty("There are no predictions in this scope, so there are no scores to look at.")]
+    found = counted(summary["tp"], "true positive", outcome_filter("tp"))
+    kept = counted(summary["tp"] + summary["fp"], "kept prediction", kept_filter())
+    cards = {"f1": found, "mean_iou": found, "calibration": kept}
+    return [
+        _lead(report),
+        Cards([metric_card(key, summary[key], behind) for key, behind in cards.items()]),
+        _rates(report.confidence_curve, "confidence", summary["confidence"], (0, 1), "Across confidence"),
+        _rates(
+            report.iou_curve,
+            "iou_threshold",
+            report.iou_threshold,
+            (min(0.5, report.iou_threshold), 1),
+            "Across IoU thresholds",
+        ),
+        *_requirement(report, options),
+        _distribution(bins),
+        _reliability(bins, summary["confidence"]),
+    ]
+
+
+def _lead(report: Report) -> Lead:
+    summary, view = report.summary, report.view
+    best = view.assignment.best_confidence
+    over = "" if view.scope.key is None else "Over all images, "
+    parts: list[str | Span] = [f"{over}F1 peaks at ", Span(f"confidence {best:.3f}"), ". "]
+    if summary["tp"] + summary["fp"]:
+        claimed = float(view.matching.score[np.append(view.tp, view.fp)].mean())
+        gap = claimed - summary["precision"]
+        manner = "overconfident" if gap > 0.05 else "underconfident" if gap < -0.05 else "honest on average"
+        parts += [
+            f"Kept predictions score {claimed:.2f} on average and {percent(summary['precision'])} of them "
+            "are right, so the scores are ",
+            Span(manner),
+            ".",
+        ]
+    return Lead(parts)
+
+
+def _rates(
+    table: pd.DataFrame, trait: str, current: float, x_range: tuple[float, float], title: str
+) -> Lines:
+    curves = [
+        Curve(TERMS[key].label, (), table[key], TERMS[key].color) for key in ("precision", "recall", "f1")
+    ]
+    label = TERMS[trait].label
+    return Lines(
+        curves, label, x=table.index, x_range=x_range, marker=current, sets=trait, title=title, half=True
+    )
+
+
+def _requirement(report: Report, options: dict[str, Any]) -> list[Block]:
+    label = options.get("requirement", next(iter(REQUIREMENTS)))
+    applies = options.get("applies", "all classes together")
+    metric, default = REQUIREMENTS[label]
+    target, per_class = options.get(metric, default), applies == "each class"
+    controls: list[Choice | Number | Button] = [
+        Choice("requirement", "Require", list(REQUIREMENTS), label),
+        Number(metric, "", target, maximum=None if metric == "false_alarms_per_image" else 1),
+        Choice("applies", "for", ["all classes together", "each class"], applies),
+    ]
+    try:
+        table = report.thresholds(**{metric: target}, per_class=per_class)
+    except InputError as error:
+        return [Controls(controls, title=CHOOSE), Lead([str(error)], tone="warn")]
+    met = table.loc[table["met"], "confidence"]
+    if len(met):
+        chosen = met.to_dict() if per_class else met.iloc[0]
+        controls.append(Button("Apply", {"confidence": chosen}, primary=True))
+    outcome = _per_class_thresholds(table) if per_class else _threshold(table.iloc[0], metric)
+    return [Controls(controls, title=CHOOSE), outcome]
+
+
+def _threshold(row: pd.Series, metric: str) -> Lead:
+    if not row["met"]:
+        return Lead([row["note"]], tone="warn")
+    name = TERMS[metric].label.lower()
+    others = [key for key in ("precision", "recall", "false_alarms_per_image") if key != metric]
+    costs = " and ".join(f"{TERMS[key].label.lower()} {score(row[key])}" for key in others)
+    interval = f"95 % interval {score(row['low'])} to {score(row['high'])}"
+    said = f" gives {name} {score(row[metric])} ({interval}), with {costs}."
+    return Lead([Span(f"Confidence {row['confidence']:.3f}"), said], tone="good")
+
+
+def _per_class_thresholds(table: pd.DataFrame) -> Table:
+    fields = [
+        Field("class", "text"),
+        Field("confidence", hint="The confidence that meets the requirement; n/a where none does."),
+        *(Field(key) for key in ("precision", "recall")),
+        Field("false_alarms_per_image", label="False alarms"),
+        Field("low", hint="The low end of a 95 % interval for the required metric."),
+        Field("high", hint="The high end of that interval."),
+    ]
+    note = f"{table['met'].sum():,} of {len(table):,} classes can meet it. Any others use the best F1."
+    shown = table.rename_axis("class").drop(columns="note")
+    return Table(fields, shown, search=["class"], sort="confidence", page_size=6, note=note)
+
+
+def _in_bins(bins: pd.DataFrame, matched: list[int]) -> list[Filter]:
+    edges = zip(bins["low"], [*bins["high"][:-1], None], strict=True)  # the last bin holds a score of 1
+    return [
+        select("detections", matched=matched).narrowed(between("score", low, high)) for low, high in edges
+    ]
+
+
+def _distribution(bins: pd.DataFrame) -> Columns:
+    series = [term_series(key, bins[key], _in_bins(bins, [int(key == "tp")])) for key in ("tp", "fp")]
+    categories = [f"{low:.1f}–{high:.1f}" for low, high in zip(bins["low"], bins["high"], strict=True)]
+    note = "All predictions, kept or not, on a logarithmic scale."
+    return Columns(
+        categories,
+        series,
+        "count",
+        x_label="Score",
+        logarithmic=True,
+        title="Confidence distribution",
+        note=note,
+    )
+
+
+def _reliability(bins: pd.DataFrame, current: float) -> Lines:
+    used = bins["count"] > 0
+    opens = [opened for opened, is_used in zip(_in_bins(bins, [0, 1]), used, strict=True) if is_used]
+    bins = bins[used]
+    curve = Curve(
+        "Share right", bins["mean_score"], bins["precision"], ACCENT, True, opens, bins["count"], True
+    )
+    note = "All predictions in ten bins, with their counts. Under the diagonal, scores promise too much."
+    return Lines(
+        [curve],
+        "Mean score",
+        "Share right",
+        marker=current,
+        diagonal=True,
+        title="Reliability diagram",
+        note=note,
+    )

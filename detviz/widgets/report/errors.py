@@ -1,0 +1,97 @@
+"""Error decomposition: the six types of error, and what each costs."""
+
+from typing import Any
+
+from detviz.analysis.errors import ERROR_TYPES
+from detviz.charts.kinds import Bars, Block, Series
+from detviz.results.report import Report
+from detviz.widgets.blocks import Field, Lead, Table
+from detviz.widgets.glossary import TERMS
+from detviz.widgets.report.marks import error_filter, error_mix, outcome_filter
+from detviz.widgets.report.verdict import costliest_error
+from detviz.widgets.wording import counted
+
+__all__ = ["decomposition"]
+
+
+def decomposition(report: Report, _options: dict[str, Any]) -> list[Block]:
+    errors, by_class = report.errors, report.class_errors
+    opens = [error_filter(error) for error in ERROR_TYPES]
+    labels, colors = [TERMS[e].label for e in ERROR_TYPES], [TERMS[e].color for e in ERROR_TYPES]
+
+    def gains(column: str, title: str, note: str) -> Bars:
+        series = Series(TERMS[column].label, errors[column], colors, opens, errors["count"])
+        return Bars(labels, [series], "delta", title=title, note=note, half=True)
+
+    fields = [
+        Field("error", "term", "Type"),
+        Field("count", "count", opens=opens),
+        Field("share", "percent", hint="Of all errors.", bar=TERMS["ignored"].color),
+        Field("ap_gain", "delta"),
+        Field("cumulative_ap_gain", "delta"),
+    ]
+    totals = by_class.sum(axis=1)
+    busiest = by_class.loc[totals[totals > 0].sort_values(ascending=False, kind="stable").index]
+    note = "Most errors first. A false positive counts under its predicted class."
+    return [
+        Lead(costliest_error(report)),
+        gains(
+            "ap_gain", "AP gained by fixing one type", f"At IoU {report.iou_threshold:.2f}, each type alone."
+        ),
+        gains("cumulative_ap_gain", "AP gained, cumulative", "This type and all above it, up to AP 1."),
+        Table(fields, errors, title="The six types"),
+        _why_counts_differ(report),
+        *([error_mix(busiest, "class", "Error mix per class", note=note)] if len(busiest) else []),
+        *_box_bias(report),
+    ]
+
+
+def _why_counts_differ(report: Report) -> Lead:
+    summary = report.summary
+    return Lead(
+        [
+            "These counts differ from the outcome counts (",
+            counted(summary["fp"], "false positive", outcome_filter("fp")),
+            " and ",
+            counted(summary["fn"], "false negative", outcome_filter("fn")),
+            "). AP ranks every prediction, so errors are counted at every score and the confidence does "
+            "not move them. And an object is “missed” here only if no wrong-class or loose box aims at it.",
+        ],
+        quiet=True,
+    )
+
+
+def _box_bias(report: Report) -> list[Block]:
+    bias = report.box_bias.query("tp > 0")
+    if bias.empty:
+        return []
+    bias = bias.loc[
+        bias.assign(plain=bias["finding"] == "").sort_values(["plain", "tp"], ascending=[True, False]).index
+    ]
+    fields = [
+        Field("class", "text"),
+        Field("tp", "count", "TP", opens=outcome_filter("tp")),
+        Field("width", "signed_percent", hint="How much wider than the truth the boxes are."),
+        Field("height", "signed_percent", hint="How much taller than the truth the boxes are."),
+        Field(
+            "x", "signed_percent", "Right", "How far the centre lies to the right, as a share of the width."
+        ),
+        Field("y", "signed_percent", "Down", "How far the centre lies below, as a share of the height."),
+        Field("finding", "text", hint="Only a bias that is both sizeable and reliable is named."),
+    ]
+    note = (
+        ""
+        if (bias["finding"] != "").any()
+        else "No class's boxes are reliably too large, too small or shifted."
+    )
+    return [
+        Table(
+            fields,
+            bias,
+            keys=["class"],
+            search=["class"],
+            page_size=6,
+            title="Systematic box bias",
+            note=note,
+        )
+    ]

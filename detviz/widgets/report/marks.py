@@ -1,0 +1,64 @@
+"""The filters and charts that several sections share."""
+
+from typing import Any
+
+import pandas as pd
+
+from detviz.analysis.errors import ERROR_TYPES
+from detviz.analysis.query import Filter, select
+from detviz.charts.kinds import Bars, Series
+from detviz.widgets.blocks import Empty
+from detviz.widgets.glossary import TERMS
+
+__all__ = [
+    "NO_OBJECTS",
+    "error_filter",
+    "error_mix",
+    "kept_filter",
+    "objects_filter",
+    "outcome_filter",
+    "outcome_series",
+    "term_series",
+]
+
+NO_OBJECTS = Empty("There are no ground-truth objects in this scope, so this is undefined.")
+
+
+# `suffix` names one report's tables where a widget holds several.
+
+
+def objects_filter(suffix: str = "") -> Filter:
+    """The objects that count."""
+    return select(f"objects{suffix}", outcome=["tp", "fn"])
+
+
+def kept_filter(suffix: str = "") -> Filter:
+    """The predictions that count at the confidence."""
+    return select(f"detections{suffix}", outcome=["tp", "fp"])
+
+
+def outcome_filter(outcome: str, suffix: str = "") -> Filter:
+    return select(f"{'objects' if outcome == 'fn' else 'detections'}{suffix}", outcome=outcome)
+
+
+def error_filter(error: str, suffix: str = "") -> Filter:
+    if error == "missed":
+        return select(f"objects{suffix}", error=error)
+    return select(f"detections{suffix}", reason=error)
+
+
+def term_series(key: str, values: Any, opens: Any = None, counts: Any = None) -> Series:
+    """A series with a glossary term's name and colour."""
+    return Series(TERMS[key].label, values, TERMS[key].color or TERMS["precision"].color, opens, counts)
+
+
+def outcome_series(counts: pd.DataFrame) -> list[Series]:
+    return [term_series(outcome, counts[outcome], outcome_filter(outcome)) for outcome in ("tp", "fp", "fn")]
+
+
+def error_mix(counts: pd.DataFrame, key: str, title: str, *, note: str = "") -> Bars:
+    """The share of each error type in each row, beside the row's total."""
+    series = [term_series(error, counts[error], error_filter(error)) for error in ERROR_TYPES]
+    return Bars(
+        counts.index.tolist(), series, "count", key, stacked=True, shares=True, title=title, note=note
+    )

@@ -1,0 +1,139 @@
+"""Overview: the verdict, the headline numbers and how they were made."""
+
+from typing import Any
+
+from detviz.analysis.notices import describe_cap
+from detviz.analysis.query import Filter
+from detviz.charts.kinds import Block
+from detviz.results.report import Report
+from detviz.widgets.blocks import Cards, Fact, Facts, Field, Lead, Notices, Span, Table
+from detviz.widgets.glossary import TERMS
+from detviz.widgets.report.marks import objects_filter, outcome_filter
+from detviz.widgets.report.verdict import scores_all_tie, slice_misses, verdict
+from detviz.widgets.wording import counted, metric_card, metric_fact, score
+
+__all__ = ["HEADLINES", "overview"]
+
+HEADLINES = ("map", "ap50", "ap75", "precision", "recall", "f1")
+COCO_HINTS = {
+    "AP": "Average precision over IoU thresholds from 0.50 to 0.95",
+    "AR": "Average recall over IoU thresholds from 0.50 to 0.95",
+    "AP50": "Average precision at IoU 0.50",
+    "AP75": "Average precision at IoU 0.75",
+    "AR50": "Recall at IoU 0.50",
+    "AR75": "Recall at IoU 0.75",
+}
+COCO_SIZES = {"s": "up to 32² pixels", "m": "from 32² to 96² pixels", "l": "from 96² pixels"}
+
+
+def overview(report: Report, _options: dict[str, Any]) -> list[Block]:
+    notices = report.notices
+    return [
+        verdict(report),
+        _headlines(report),
+        *_beside_coco(report),
+        *([Notices(notices)] if notices else []),
+        *_weak_slices(report),
+        _metrics(report),
+        Facts(
+            [
+                Fact(str(name), score(value), _coco_hint(str(name)))
+                for name, value in report.coco_stats.items()
+            ],
+            title="COCO statistics",
+            note="By COCO's own protocol, as pycocotools prints them.",
+        ),
+        _settings(report),
+    ]
+
+
+def _headlines(report: Report) -> Cards:
+    summary = report.summary
+    objects = counted(summary["tp"] + summary["fn"], "object", objects_filter())
+    behind = dict.fromkeys(HEADLINES[:3], objects) | {
+        "precision": counted(summary["fp"], "false", outcome_filter("fp"), "false"),
+        "recall": counted(summary["fn"], "missed", outcome_filter("fn"), "missed"),
+        "f1": counted(summary["tp"], "found", outcome_filter("tp"), "found"),
+    }
+    order = (*HEADLINES[3:], *HEADLINES[:3]) if scores_all_tie(report) else HEADLINES
+    return Cards([metric_card(key, summary[key], behind[key]) for key in order])
+
+
+def _beside_coco(report: Report) -> list[Block]:
+    ours, theirs = report.summary["map"], report.coco_stats["AP"]
+    if score(ours) == score(theirs):
+        return []
+    cap = describe_cap(report.view.matching)
+    parts: list[str | Span] = [
+        f"This mAP of {score(ours)} is under another cap on predictions ({cap}) than COCO's, which gives "
+    ]
+    return [Lead([*parts, Span(f"AP {score(theirs)}"), "."], quiet=True)]
+
+
+def _weak_slices(report: Report) -> list[Block]:
+    slices = report.weak_slices()
+    if slices.empty:
+        return []
+    found = [row for _, row in slices.iterrows()]
+    shown = slices.drop(columns="where").assign(
+        interval=[f"{row['low']:.2f}–{row['high']:.2f}" for row in found],
+        objects_lost=slices["objects_lost"].round(),
+    )
+    fields = [
+        Field("slice", "text", "Slice"),
+        Field("support", "count", opens=[objects_filter().narrowed(*row["where"]) for row in found]),
+        Field("fn", "count", "Missed", opens=[slice_misses(row) for row in found]),
+        Field("recall", bar=TERMS["recall"].color),
+        Field(
+            "interval", "text", "95 % interval", "A 95 % interval for the recall, with images as the unit."
+        ),
+        Field("baseline_recall", label="Elsewhere", hint="The recall that this slice is measured against."),
+        Field(
+            "objects_lost",
+            "number",
+            "Lost",
+            "How many more objects it misses here than at the recall elsewhere.",
+        ),
+    ]
+    return [Table(fields, shown, title="Where it fails", page_size=4)]
+
+
+def _metrics(report: Report) -> Facts:
+    opens = {outcome: outcome_filter(outcome) for outcome in ("tp", "fp", "fn")}
+    facts = [metric_fact(str(key), value, opens.get(str(key))) for key, value in report.summary.items()]
+    return Facts(facts, title="All metrics")
+
+
+def _coco_hint(name: str) -> str:
+    if name in COCO_HINTS:
+        return f"{COCO_HINTS[name]}."
+    kind, rest = COCO_HINTS[name[:2]], name[2:]
+    if rest in COCO_SIZES:
+        return f"{kind}, on objects {COCO_SIZES[rest]}."
+    return f"{kind}, with at most {rest} predictions per image and class." if rest.isdigit() else f"{kind}."
+
+
+def _settings(report: Report) -> Facts:
+    view = report.view
+    matching, setting = view.matching, view.point.setting
+    predictions = int(view.scope.includes[matching.predictions.image].sum())
+    images, objects = int(view.scope.includes.sum()), len(view.regular)
+    chosen = "best F1" if setting == "auto" else "per class" if isinstance(setting, dict) else "fixed"
+    facts = [
+        Fact("Model", report.model),
+        Fact("Data set", matching.paired.name),
+        Fact("Images", f"{images:,}", opens=Filter("images"), count=images),
+        Fact("Objects", f"{objects:,}", TERMS["support"].hint, objects_filter(), objects),
+        Fact("Predictions", f"{predictions:,}", "At any score.", Filter("detections"), predictions),
+        Fact("Classes", f"{matching.classes:,}"),
+        Fact("Geometry", matching.settings.geometry),
+        Fact("IoU", f"{report.iou_threshold:.2f}", TERMS["iou_threshold"].hint),
+        Fact("Confidence", chosen, TERMS["confidence"].hint),
+        Fact("Cap", describe_cap(matching), "The most predictions that count."),
+        Fact(
+            "Error order",
+            matching.settings.error_order.replace("_", " "),
+            "Which error type is tested first.",
+        ),
+    ]
+    return Facts(facts, title="Model, data set and settings")

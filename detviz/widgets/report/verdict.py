@@ -1,0 +1,114 @@
+"""The report in plain sentences: how good, what costs most, and where."""
+
+import numpy as np
+import pandas as pd
+
+from detviz.analysis.query import Filter, equals
+from detviz.results.report import Report
+from detviz.widgets.blocks import Lead, Span
+from detviz.widgets.report.marks import error_filter, objects_filter, outcome_filter
+from detviz.widgets.wording import counted, percent, plural, score
+
+__all__ = ["ERROR_NOUNS", "costliest_error", "scores_all_tie", "slice_misses", "verdict"]
+
+Parts = list[str | Span]
+
+ERROR_NOUNS = {
+    "classification": ("box with the wrong class", "boxes with the wrong class"),
+    "localization": ("loose box", "loose boxes"),
+    "both": ("loose box with the wrong class", "loose boxes with the wrong class"),
+    "duplicate": ("duplicate", "duplicates"),
+    "background": ("box on background", "boxes on background"),
+    "missed": ("missed object", "missed objects"),
+}
+ENOUGH_OBJECTS = 10  # to name a class as the weakest without blaming chance
+
+
+def verdict(report: Report) -> Lead:
+    summary = report.summary
+    if summary["tp"] + summary["fn"] == 0:
+        alarms = counted(summary["fp"], "false positive", outcome_filter("fp"))
+        return Lead(
+            ["There are no ground-truth objects here, so AP and recall are undefined. ", *_raises(alarms)]
+        )
+    if not report.view.scope.includes[report.view.matching.predictions.image].any():
+        missed = counted(summary["fn"], "object", outcome_filter("fn"))
+        return Lead([f"{report.model} predicts nothing here, so it misses ", missed, " and its mAP is 0."])
+    return Lead([*_how_good(report), *costliest_error(report), *_where(report)])
+
+
+def scores_all_tie(report: Report) -> bool:
+    matching = report.view.matching
+    ranked = matching.by_score
+    return len(ranked) > 1 and matching.score[ranked[0]] == matching.score[ranked[-1]]
+
+
+def _raises(alarms: Span) -> Parts:
+    return ["The model raises ", alarms, "."]
+
+
+def _how_good(report: Report) -> Parts:
+    summary = report.summary
+    objects = counted(summary["tp"] + summary["fn"], "object", objects_filter())
+    finds: Parts = ["finds ", Span(percent(summary["recall"])), " of ", objects]
+    if np.isnan(summary["precision"]):
+        finds.append(". ")
+    else:
+        finds += [", and ", Span(percent(summary["precision"])), " of its predictions are right. "]
+    if scores_all_tie(report):
+        return [
+            f"{report.model} ",
+            *finds,
+            "All its scores are equal, so AP cannot rank them and says little. ",
+        ]
+    at = (
+        "its per-class confidences"
+        if np.isnan(summary["confidence"])
+        else f"confidence {summary['confidence']:.3f}"
+    )
+    return [f"{report.model} reaches ", Span(f"mAP {score(summary['map'])}"), f". At {at} it ", *finds]
+
+
+def costliest_error(report: Report) -> Parts:
+    errors = report.errors
+    gains = errors["ap_gain"].where(errors["count"] > 0).dropna()
+    if errors["count"].sum() == 0:
+        return [f"It makes no mistake at IoU {report.iou_threshold:.2f}. "]
+    if gains.empty or gains.max() < 0.0005:
+        return [f"No one type of error costs it any AP at IoU {report.iou_threshold:.2f}. "]
+    worst = str(gains.idxmax())
+    noun, nouns = ERROR_NOUNS[worst]
+    return [
+        "The costliest error is ",
+        counted(errors["count"][worst], noun, error_filter(worst), nouns),
+        f", worth {score(gains[worst])} of AP at IoU {report.iou_threshold:.2f}. ",
+    ]
+
+
+def slice_misses(found: pd.Series) -> Filter:
+    return outcome_filter("fn").narrowed(*found["where"])
+
+
+def _where(report: Report) -> Parts:
+    slices = report.weak_slices()
+    if len(slices):
+        top = slices.iloc[0]
+        return [
+            "It is weakest on ",
+            Span(top["slice"]),
+            ", where it has ",
+            counted(top["fn"], "miss", slice_misses(top), "misses"),
+            f" and recall is {percent(top['recall'])} against {percent(top['baseline_recall'])} elsewhere.",
+        ]
+    classes = report.per_class.query(f"support >= {ENOUGH_OBJECTS} and fn > 0")
+    if len(classes) < 2:
+        return []
+    name = str(classes["ap"].idxmin())
+    support, opens = classes["support"][name], objects_filter().narrowed(equals("class", name))
+    return [
+        "Among common classes, ",
+        Span(name),
+        f" is weakest, with AP {score(classes['ap'][name])} on ",
+        Span(plural(support, "object"), opens, int(support)),
+        ".",
+    ]

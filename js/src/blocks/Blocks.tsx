@@ -1,0 +1,85 @@
+import type { FunctionComponent } from "preact";
+import { useState } from "preact/hooks";
+import { Chart } from "../charts/Chart";
+import { Gallery } from "../images/Gallery";
+import type * as Protocol from "../protocol";
+import { useSession } from "../shell/context";
+import { Message, Segments } from "../shell/controls";
+import { useCall } from "../shell/hooks";
+import { Controls } from "./Controls";
+import { Frame, LentTools } from "./Frame";
+import { Cards, Empty, Facts, Lead, Notices } from "./prose";
+import { Table } from "./Table";
+
+function Switch({ block }: { block: Protocol.Switch }) {
+  const names = Object.keys(block.cases);
+  const [chosen, choose] = useState(names[0]);
+  const name = names.includes(chosen) ? chosen : names[0];
+  const [first, ...rest] = block.cases[name];
+  return (
+    <>
+      <LentTools.Provider value={<Segments label="View" choices={names} value={name} onChange={choose} />}>
+        <List blocks={[{ ...first, title: first.title || block.title }]} />
+      </LentTools.Provider>
+      <List blocks={rest} />
+    </>
+  );
+}
+
+function Later({ block, position }: { block: Protocol.Later; position: number }) {
+  const { value, error, pending } = useCall("later", { state: useSession().state, position });
+  if (value) {
+    return (
+      <div class={`group ${pending ? "outdated" : ""}`} aria-busy={pending} inert={pending}>
+        <List blocks={value} />
+      </div>
+    );
+  }
+  return (
+    <Frame block={block}>
+      <Message tone={error ? "bad" : "waiting"}>{error ?? block.waiting}</Message>
+    </Frame>
+  );
+}
+
+type Views = {
+  [Kind in Protocol.Block["kind"]]: FunctionComponent<{
+    block: Extract<Protocol.Block, { kind: Kind }>;
+    position: number;
+  }>;
+};
+
+const VIEWS: Views = {
+  lead: Lead,
+  cards: Cards,
+  facts: Facts,
+  notices: Notices,
+  empty: Empty,
+  table: Table,
+  gallery: Gallery,
+  switch: Switch,
+  controls: Controls,
+  later: Later,
+  bars: Chart,
+  columns: Chart,
+  lines: Chart,
+  heatmap: Chart,
+};
+
+function List({ blocks }: { blocks: Protocol.Block[] }) {
+  const seen: Record<string, number> = {};
+  return blocks.map((block, position) => {
+    const View = VIEWS[block.kind] as FunctionComponent<{ block: Protocol.Block; position: number }>;
+    // Keyed within its kind, a chart is updated in place even when a sentence comes or goes above it.
+    seen[block.kind] = (seen[block.kind] ?? 0) + 1;
+    return <View key={`${block.kind}${seen[block.kind]}`} block={block} position={position} />;
+  });
+}
+
+export function Blocks({ blocks }: { blocks: Protocol.Block[] }) {
+  return (
+    <div class="blocks">
+      <List blocks={blocks} />
+    </div>
+  );
+}

@@ -1,0 +1,99 @@
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { Frame } from "../blocks/Frame";
+import type * as Protocol from "../protocol";
+import { useSession } from "../shell/context";
+import { IconButton, Message, Opener, Pager, pageWithin, Search, Swatch } from "../shell/controls";
+import { useSize } from "../shell/hooks";
+import { barPaging, drawBars, drawColumns } from "./bars";
+import { byName, type Drawing, INKS, type Ink } from "./drawing";
+import { Figure } from "./figure";
+import { drawHeatmap, heatmapPaging } from "./heatmap";
+import { drawLines, linePaging } from "./lines";
+import { Marks } from "./Marks";
+import { saveSvg } from "./svg";
+
+function pagingOf(chart: Protocol.Chart, width: number) {
+  if (chart.kind === "bars") return barPaging(chart);
+  if (chart.kind === "lines") return linePaging(chart);
+  return chart.kind === "heatmap" ? heatmapPaging(chart, width) : byName([], 1);
+}
+
+function draw(chart: Protocol.Chart, shown: number[], width: number, ink: Ink) {
+  if (chart.kind === "bars") return drawBars(chart, shown, width, ink);
+  if (chart.kind === "lines") return drawLines(chart, shown, width, ink);
+  return chart.kind === "heatmap" ? drawHeatmap(chart, shown, width, ink) : drawColumns(chart, width, ink);
+}
+
+/** Creates the figure once, then repaints it in place. */
+function Canvas({ drawing }: { drawing: Drawing }) {
+  const { assets } = useSession();
+  const ref = useRef<HTMLDivElement>(null);
+  const painted = useRef(drawing);
+  const [figure, setFigure] = useState<Figure | null>(null);
+
+  useEffect(() => {
+    const creating = Figure.create(assets, ref.current as HTMLElement, painted.current);
+    void creating.then(setFigure);
+    return () => void creating.then((created) => created.dispose());
+  }, [assets]);
+
+  useLayoutEffect(() => {
+    if (!figure || painted.current === drawing) return;
+    painted.current = drawing;
+    figure.paint(drawing);
+  }, [figure, drawing]);
+
+  return <div ref={ref} class="canvas" aria-busy={!figure} />;
+}
+
+export function Chart({ block }: { block: Protocol.Chart }) {
+  const { assets, dark, state } = useSession();
+  const ref = useRef<HTMLDivElement>(null);
+  const { width } = useSize(ref);
+  const [text, setText] = useState("");
+  const [wanted, setWanted] = useState(0);
+
+  const { paging, matches, page, shown, drawing } = useMemo(() => {
+    const paging = pagingOf(block, width);
+    const matches = paging.matching(text);
+    const page = pageWithin(wanted, paging.size || 1, matches.length);
+    const shown = matches.slice(page * paging.size, (page + 1) * paging.size);
+    const drawing = width ? draw(block, shown, width, INKS[dark ? "dark" : "light"]) : null;
+    return { paging, matches, page, shown, drawing };
+  }, [block, width, dark, text, wanted]);
+
+  const search = (typed: string) => {
+    setText(typed);
+    setWanted(0);
+  };
+  // Papers are white, whatever the notebook's theme.
+  const download = () => saveSvg(assets, block.title || state.section, draw(block, shown, width, INKS.light));
+  const tools = (
+    <>
+      {(paging.total > paging.size || text) && <Search value={text} onChange={search} />}
+      <Pager page={page} size={paging.size} total={matches.length} onChange={setWanted} />
+      <IconButton icon="download" label="Download SVG" onClick={download} />
+    </>
+  );
+  const nothingFound = text !== "" && matches.length === 0;
+
+  return (
+    <Frame block={block} tools={tools}>
+      {drawing && drawing.legend.length > 0 && (
+        <div class="legend">
+          {drawing.legend.map(({ name, color, opens = null, count = null }) => (
+            <Opener key={name} opens={opens} count={count}>
+              <Swatch color={color} />
+              {name}
+            </Opener>
+          ))}
+        </div>
+      )}
+      {nothingFound && <Message>Nothing matches the search.</Message>}
+      <div ref={ref} class="plot" style={{ height: `${nothingFound ? 0 : (drawing?.height ?? 0)}px` }}>
+        {drawing && <Canvas drawing={drawing} />}
+        {drawing && <Marks drawing={drawing} />}
+      </div>
+    </Frame>
+  );
+}

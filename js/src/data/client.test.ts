@@ -1,0 +1,43 @@
+import { expect, test } from "vitest";
+import type { State } from "../protocol";
+import { type Call, Client } from "./client";
+
+const at = (confidence: number) => ({ state: { confidence } as State });
+
+function recorded() {
+  const batches: Call[][] = [];
+  const client = new Client(async (calls) => {
+    batches.push(calls);
+    return calls.map(({ params }) => ({ value: params }));
+  });
+  return { client, batches };
+}
+
+test("calls of one moment share a batch, and answers are remembered", async () => {
+  const { client, batches } = recorded();
+  await Promise.all([
+    client.call("page", at(0.1)),
+    client.call("page", at(0.2)),
+    client.call("page", at(0.1)),
+  ]);
+  await client.call("page", at(0.2));
+  expect(batches.map((batch) => batch.length)).toEqual([2]);
+});
+
+test("a call that nobody waits for is never sent", async () => {
+  const { client, batches } = recorded();
+  const superseded = new AbortController();
+  void client.call("page", at(0.1), superseded.signal);
+  superseded.abort();
+  await client.call("page", at(0.2));
+  expect(batches).toEqual([[{ method: "page", params: at(0.2) }]]);
+});
+
+test("an answer computed before the content changed is not remembered", async () => {
+  const client: Client = new Client(async (calls) => {
+    client.forget();
+    return calls.map(() => ({ value: "old" }));
+  });
+  await client.call("page", at(0.1));
+  expect(client.peek("page", at(0.1))).toBeUndefined();
+});

@@ -1,0 +1,39 @@
+import type { Columns, Methods, Query, State } from "../protocol";
+import type { Client } from "./client";
+
+const ROWS_PER_CALL = 50_000;
+
+export function save(name: string, extension: string, parts: string[]) {
+  const link = document.createElement("a");
+  link.download = `${name.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-") || "detviz"}.${extension}`;
+  link.href = URL.createObjectURL(new Blob(parts));
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 10_000);
+}
+
+/** A leading apostrophe keeps a spreadsheet from running text as a formula. */
+function cell(value: unknown) {
+  if (typeof value !== "string") return String(value ?? "");
+  return `"${(/^\s*[=+\-@]|^[\t\r]/.test(value) ? `'${value}` : value).replaceAll('"', '""')}"`;
+}
+
+export function csvLines(columns: Columns, names: string[]) {
+  const line = (i: number) => `${names.map((name) => cell(columns[name]?.[i])).join(",")}\r\n`;
+  return Array.from(Object.values(columns)[0].keys(), line).join("");
+}
+
+export function saveCsv(name: string, names: string[], lines: string[]) {
+  // The byte-order mark makes Excel read UTF-8.
+  save(name, "csv", ["\ufeff", `${names.map(cell).join(",")}\r\n`, ...lines]);
+}
+
+export async function saveRows(name: string, client: Client, state: State, query: Query, columns: string[]) {
+  const lines = [];
+  for (let offset = 0, total = 1; offset < total; offset += ROWS_PER_CALL) {
+    const params = { state, query, columns, offset, limit: ROWS_PER_CALL };
+    const answer = await client.act<Methods["rows"][1]>("rows", params);
+    lines.push(csvLines(answer.columns, columns));
+    total = answer.total;
+  }
+  saveCsv(name, columns, lines);
+}

@@ -1,0 +1,41 @@
+import { format, heading, term } from "../data/format";
+import type { Field, Row, Source } from "../protocol";
+import { useSession } from "../shell/context";
+import { Swatch } from "../shell/controls";
+
+/** Every column that a tile or the viewer reads from a row. */
+export function columnsOf(source: Source) {
+  const panels = [source.tile, ...Object.values(source.scenes)].flat();
+  const focus = panels.flatMap((panel) => [panel.focus_object, panel.focus_detection]);
+  const place = "image file_name image_width image_height x1 y1 x2 y2".split(" ");
+  const told = [source.title, source.why, ...source.badges, ...source.details.map((field) => field.key)];
+  return [...new Set([...place, ...focus, ...told])].filter(Boolean);
+}
+
+export function Badge({ source, row }: { source: Source; row: Row }) {
+  const { about } = useSession();
+  const key = source.badges.map((column) => row[column]).find(Boolean);
+  if (!key) return null;
+  const { label, hint, color } = term(about, key);
+  return (
+    <span class="badge" data-tip={hint || undefined}>
+      <Swatch color={color} />
+      {label}
+    </span>
+  );
+}
+
+export function Details({ fields, row }: { fields: Field[]; row: Row }) {
+  const { about } = useSession();
+  const known = fields.filter((field) => (row[field.key] ?? null) !== null);
+  if (!known.length) return null;
+  return (
+    <span class="details">
+      {known.map((field) => (
+        <span key={field.key}>
+          {heading(about, field).label} <b>{format(row[field.key], field.format)}</b>
+        </span>
+      ))}
+    </span>
+  );
+}

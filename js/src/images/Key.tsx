@@ -1,0 +1,51 @@
+import { format, term } from "../data/format";
+import { useSession } from "../shell/context";
+import { Swatch } from "../shell/controls";
+
+export const OUTCOMES = ["tp", "fp", "fn", "ignored"];
+
+type KeyProps = { counts?: Record<string, number>; hidden?: string[]; onToggle?(outcome: string): void };
+
+/** What the colours and line styles mean. In the viewer, each outcome can be hidden. */
+export function Key({ counts, hidden, onToggle }: KeyProps) {
+  const { about } = useSession();
+  const outcomes = OUTCOMES.filter((outcome) => outcome !== "ignored" || counts?.ignored);
+  return (
+    <div class="legend">
+      {outcomes.map((outcome) => {
+        const { label, hint, color } = term(about, outcome);
+        const content = (
+          <>
+            <Swatch color={color} />
+            {label}
+            {counts && <b>{format(counts[outcome] ?? 0, "count")}</b>}
+          </>
+        );
+        return onToggle ? (
+          <button
+            key={outcome}
+            type="button"
+            aria-pressed={!hidden?.includes(outcome)}
+            data-tip={hint}
+            data-tip-action="Click to hide or show"
+            onClick={() => onToggle(outcome)}
+          >
+            {content}
+          </button>
+        ) : (
+          <span key={outcome} data-tip={hint}>
+            {content}
+          </span>
+        );
+      })}
+      <span>
+        <span class="stroke dashed" />
+        Truth
+      </span>
+      <span>
+        <span class="stroke" />
+        Prediction
+      </span>
+    </div>
+  );
+}

@@ -1,0 +1,69 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+import type { Panel, Row, Source } from "../protocol";
+import { Swatch } from "../shell/controls";
+import { useCall } from "../shell/hooks";
+import { Badge, Details } from "./Caption";
+import { around, boxOf, fit, frameOf, type Size, union, visible } from "./camera";
+import { paint } from "./paint";
+import { useShapes } from "./shapes";
+
+type PictureProps = { panel: Panel; row: Row; crop: boolean; size: Size };
+
+function Picture({ panel, row, crop, size }: PictureProps) {
+  const ref = useRef<HTMLCanvasElement>(null);
+  const cropCamera = crop ? around(boxOf(row), frameOf(row), size) : null;
+  const window = cropCamera && visible(cropCamera, size);
+  const long_side = 64 * Math.ceil((size.width * devicePixelRatio) / 64);
+  const region = useCall("region", { image: row.image as number, window, long_side });
+  const { shapes, pending } = useShapes(panel, row, window);
+
+  useLayoutEffect(() => {
+    const pictured = region.value?.picture && !crop ? region.value.window : null;
+    const frame = frameOf(row) ?? pictured;
+    const camera =
+      cropCamera ?? fit(frame ?? union([[0, 0, 1, 1], ...shapes.map((shape) => shape.box)]), size);
+    const scene = { camera, frame, regions: [region.value], shapes, labels: "focused" as const };
+    paint(ref.current as HTMLCanvasElement, size, scene);
+  });
+
+  return (
+    <span class="picture" data-tip={region.value?.problem || undefined} aria-busy={pending || region.pending}>
+      <canvas ref={ref} style={{ width: `${size.width}px`, height: `${size.height}px` }} />
+      {panel.title && (
+        <span class="panel-title">
+          <Swatch color={panel.color} />
+          {panel.title}
+        </span>
+      )}
+    </span>
+  );
+}
+
+type TileProps = { source: Source; row: Row; size: Size; left: number; top: number; onOpen(): void };
+
+export function Tile({ source, row, size, left, top, onOpen }: TileProps) {
+  const panels = source.tile.length;
+  const each = { width: Math.floor((size.width - 2 * (panels - 1)) / panels), height: size.height };
+  return (
+    <button
+      type="button"
+      class="tile"
+      style={{ left: `${left}px`, top: `${top}px`, width: `${size.width}px` }}
+      onClick={onOpen}
+    >
+      <span class="pictures">
+        {source.tile.map((panel, position) => (
+          <Picture key={position} panel={panel} row={row} crop={source.crops} size={each} />
+        ))}
+      </span>
+      <span class="line">
+        <span class="name">{String(row[source.title] ?? "")}</span>
+        {source.crops && <Details fields={source.details.slice(0, 1)} row={row} />}
+      </span>
+      <span class="line">
+        <Badge source={source} row={row} />
+        <Details fields={source.details.slice(source.crops ? 1 : 0)} row={row} />
+      </span>
+    </button>
+  );
+}

@@ -1,0 +1,121 @@
+import { useRef, useState } from "preact/hooks";
+import type { Row, Source } from "../protocol";
+import { useSession, type Viewing } from "../shell/context";
+import { IconButton, Message, Pager, Segments } from "../shell/controls";
+import { useFocus, useRows } from "../shell/hooks";
+import { Badge, columnsOf, Details } from "./Caption";
+import { Key } from "./Key";
+import { type Aim, Panels } from "./Panels";
+import type { Shape } from "./shapes";
+
+/** A matched pair counts once, as its prediction. Several models side by side have no one count. */
+function countOutcomes(panels: Shape[][]) {
+  if (panels.filter((shapes) => shapes.some((shape) => !shape.truth)).length > 1) return undefined;
+  const counts: Record<string, number> = {};
+  for (const { truth, outcome } of panels.flat()) {
+    if (!(truth && outcome === "tp")) counts[outcome] = (counts[outcome] ?? 0) + 1;
+  }
+  return counts;
+}
+
+/**
+ * The row at a position in a list. A new operating point reorders the list, but the reader is looking at
+ * one picture and wants to see it change, so the row is then followed by its number.
+ */
+function useViewedRow({ query, position }: Viewing, source: Source) {
+  const columns = columnsOf(source);
+  const listed = useRows(query, columns, position, 1);
+  const pinned = useRef<{ position: number; row: Row } | null>(null);
+  if (pinned.current?.position !== position && !listed.pending && listed.rows[0]) {
+    pinned.current = { position, row: listed.rows[0] };
+  }
+  const row = pinned.current?.row;
+  const where = row && [
+    { column: "image", values: [row.image as number] },
+    { column: "row", values: [row.row] },
+  ];
+  const followed = useRows(where ? { table: query.table, where } : null, columns).rows[0];
+  return {
+    row: followed && followed.row === row?.row ? followed : row,
+    total: listed.total ?? 0,
+    error: listed.error,
+  };
+}
+
+export function Viewer({ viewing }: { viewing: Viewing }) {
+  const { about, view } = useSession();
+  const ref = useRef<HTMLElement>(null);
+  const source = about.sources[viewing.query.table];
+  const names = Object.keys(source.scenes);
+  const [scene, setScene] = useState(viewing.scene || names[0]);
+  const [hidden, setHidden] = useState<string[]>([]);
+  const [labels, setLabels] = useState(true);
+  const [counts, setCounts] = useState<Record<string, number> | undefined>(undefined);
+  const { row, total, error } = useViewedRow(viewing, source);
+  const [moved, move] = useState<{ of: unknown; aim: Aim; zoom: number } | null>(null);
+  const subject = `${row?.row} ${scene}`;
+  const { aim, zoom } = moved?.of === subject ? moved : { aim: source.crops ? "object" : "image", zoom: 1 };
+  const aimAt = (to: Aim, by = 1) => move({ of: subject, aim: to, zoom: by });
+  useFocus(ref);
+
+  const go = (position: number) => position >= 0 && position < total && view({ ...viewing, position });
+  const keys: Record<string, () => void> = {
+    ArrowLeft: () => go(viewing.position - 1),
+    ArrowRight: () => go(viewing.position + 1),
+    "+": () => aimAt(aim as Aim, zoom * 1.5),
+    "=": () => aimAt(aim as Aim, zoom * 1.5),
+    "-": () => aimAt(aim as Aim, zoom / 1.5),
+    "0": () => aimAt("image"),
+    l: () => setLabels(!labels),
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (!(event.key in keys) || event.ctrlKey || event.metaKey || event.target instanceof HTMLSelectElement)
+      return;
+    event.preventDefault();
+    keys[event.key]();
+  };
+  const toggle = (outcome: string) =>
+    setHidden(hidden.includes(outcome) ? hidden.filter((other) => other !== outcome) : [...hidden, outcome]);
+
+  return (
+    <section ref={ref} class="viewer" role="dialog" aria-label="Viewer" tabIndex={-1} onKeyDown={onKeyDown}>
+      <div class="bar">
+        <div class="subject">
+          <div class="line">
+            <h2 class="name">{String(row?.[source.title] ?? "")}</h2>
+            {row && <Badge source={source} row={row} />}
+          </div>
+          <div class="line">
+            {row && source.title !== "file_name" && (
+              <span class="footnote">{String(row.file_name ?? "")}</span>
+            )}
+            {row && <Details fields={source.details} row={row} />}
+          </div>
+        </div>
+        {names.length > 1 && <Segments label="Layout" choices={names} value={scene} onChange={setScene} />}
+        <Pager page={viewing.position} size={1} total={total} onChange={go} />
+        <IconButton icon="fit" label="Fit the image (0)" onClick={() => aimAt("image")} />
+        <IconButton icon="close" label="Close (Esc)" onClick={() => view(null)} />
+      </div>
+      {row && source.why && <p class="why">{String(row[source.why] ?? "")}</p>}
+      {error && <Message tone="bad">{error}</Message>}
+      {row ? (
+        <Panels
+          panels={source.scenes[scene]}
+          {...{ row, zoom, hidden, labels }}
+          aim={aim as Aim}
+          onAim={aimAt}
+          onShapes={(shapes) => setCounts(countOutcomes(shapes))}
+        />
+      ) : (
+        <div class="panels" aria-busy={!error} />
+      )}
+      <div class="bar foot">
+        <Key counts={counts} hidden={hidden} onToggle={toggle} />
+        <button type="button" class="pill" aria-pressed={labels} onClick={() => setLabels(!labels)}>
+          Labels
+        </button>
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,159 @@
+// Paints pictures, shapes and labels on a canvas. Truth is dashed and predictions are solid.
+import { FONT } from "../charts/drawing";
+import type { Region, Window } from "../protocol";
+import { type Camera, type Size, toCanvas, visible } from "./camera";
+import { labelOf, type Shape } from "./shapes";
+
+export type Scene = {
+  camera: Camera;
+  frame: Window | null;
+  /** Coarsest first. */
+  regions: (Region | undefined)[];
+  shapes: Shape[];
+  labels: "all" | "focused" | "none";
+  highlighted?: Shape;
+};
+type Context = CanvasRenderingContext2D;
+type Project = (x: number, y: number) => [number, number];
+
+const BLANK = "#2b303b";
+const CROWDED = 1500; // past this many visible shapes, they are drawn plainly to stay fluid
+const MOST_LABELS = 120;
+const LABEL_HEIGHT = 16;
+
+function onCanvas([x1, y1, x2, y2]: Window, project: Project): Window {
+  const [[left, top], [right, bottom]] = [project(x1, y1), project(x2, y2)];
+  return [left, top, right - left, bottom - top];
+}
+
+function trace(path: Path2D, shape: Shape, project: Project) {
+  const { outline, skeleton } = shape.row as { outline?: number[][]; skeleton?: number[][] };
+  const follow = (points: number[]) => {
+    for (let i = 0; i < points.length; i += 2)
+      path[i ? "lineTo" : "moveTo"](...project(points[i], points[i + 1]));
+  };
+  for (const ring of outline ?? []) {
+    follow(ring);
+    path.closePath();
+  }
+  for (const line of skeleton ?? []) {
+    follow(line);
+    for (let i = 0; i < line.length; i += 2) {
+      const [x, y] = project(line[i], line[i + 1]);
+      path.moveTo(x + 1.5, y);
+      path.arc(x, y, 1.5, 0, 2 * Math.PI);
+    }
+  }
+  if (!outline?.length && !skeleton?.length) path.rect(...onCanvas(shape.box, project));
+}
+
+function strokeShapes(context: Context, shapes: Shape[], project: Project, width: number, alpha: number) {
+  const paths = new Map<string, { path: Path2D; like: Shape }>();
+  for (const shape of shapes) {
+    const style = `${shape.truth}${shape.color}`;
+    const group = paths.get(style) ?? { path: new Path2D(), like: shape };
+    paths.set(style, group);
+    trace(group.path, shape, project);
+  }
+  for (const { path, like } of paths.values()) {
+    context.setLineDash(like.truth ? [2.6 * width + 1, 1.8 * width + 1] : []);
+    // A dark edge keeps a line visible on any photograph.
+    Object.assign(context, { strokeStyle: "#000", lineWidth: width + 1.6, globalAlpha: 0.35 * alpha });
+    context.stroke(path);
+    Object.assign(context, { strokeStyle: like.color, lineWidth: width, globalAlpha: alpha });
+    context.stroke(path);
+  }
+  context.setLineDash([]);
+  context.globalAlpha = 1;
+}
+
+/** Filled rectangles are the one thing that a canvas draws by the hundred thousand. */
+function sketchShapes(context: Context, shapes: Shape[], project: Project) {
+  let color = "";
+  for (const shape of shapes) {
+    if (shape.color !== color) color = context.fillStyle = shape.color;
+    const [x, y, width, height] = onCanvas(shape.box, project).map(Math.round);
+    if (width < 5 || height < 5) {
+      context.fillRect(x, y, width || 1, height || 1);
+      continue;
+    }
+    context.fillRect(x, y, width, 1);
+    context.fillRect(x, y + height, width + 1, 1);
+    context.fillRect(x, y, 1, height);
+    context.fillRect(x + width, y, 1, height);
+  }
+}
+
+/** Each label takes the first free place at its box's corners; the most telling shapes choose first. */
+function placeLabels(context: Context, shapes: Shape[], project: Project, size: Size) {
+  const importance = (shape: Shape) => Number(shape.focused) * 2 + Number(shape.outcome !== "tp");
+  const hasFocus = shapes.some((shape) => shape.focused);
+  const taken: Window[] = [];
+  context.font = `600 11px ${FONT}`;
+  context.textBaseline = "middle";
+  for (const shape of shapes.toSorted((a, b) => importance(b) - importance(a)).slice(0, MOST_LABELS)) {
+    const [left, top, boxWidth, boxHeight] = onCanvas(shape.box, project);
+    if (!shape.focused && Math.max(boxWidth, boxHeight) < 22) continue;
+    const text = labelOf(shape);
+    const width = Math.min(context.measureText(text).width + 8, size.width);
+    const xs = [left - 1, left + boxWidth - width + 1].map((x) =>
+      Math.max(0, Math.min(x, size.width - width)),
+    );
+    const ys = [top - LABEL_HEIGHT - 1, top + boxHeight + 1, Math.max(top, 0)];
+    const place = xs
+      .flatMap((x) => ys.map((y): Window => [x, y, x + width, y + LABEL_HEIGHT]))
+      .filter(([, y1, , y2]) => y1 >= 0 && y2 <= size.height)
+      .find((a) => !taken.some((b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3]));
+    if (!place) continue;
+    taken.push(place);
+    context.globalAlpha = shape.focused || !hasFocus ? 1 : 0.6;
+    context.fillStyle = shape.color;
+    context.beginPath();
+    context.roundRect(place[0], place[1], width, LABEL_HEIGHT, 3);
+    context.fill();
+    context.fillStyle = "#0c0e13";
+    context.fillText(text, place[0] + 4, place[1] + LABEL_HEIGHT / 2 + 0.5, width - 8);
+  }
+  context.globalAlpha = 1;
+}
+
+export function paint(canvas: HTMLCanvasElement, size: Size, scene: Scene) {
+  const context = canvas.getContext("2d") as Context;
+  const project: Project = (x, y) => toCanvas(scene.camera, size, x, y);
+  canvas.width = Math.round(size.width * devicePixelRatio);
+  canvas.height = Math.round(size.height * devicePixelRatio);
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.lineJoin = "round";
+  context.imageSmoothingQuality = "medium";
+  context.fillStyle = BLANK;
+  if (scene.frame) context.fillRect(...onCanvas(scene.frame, project));
+  for (const region of scene.regions) {
+    if (region?.picture) context.drawImage(region.picture, ...onCanvas(region.window, project));
+  }
+
+  const [x1, y1, x2, y2] = visible(scene.camera, size);
+  const seen = scene.shapes.filter(({ box }) => box[2] >= x1 && box[0] <= x2 && box[3] >= y1 && box[1] <= y2);
+  const focused = seen.filter((shape) => shape.focused || shape === scene.highlighted);
+  const small = size.width < 300;
+  const fading = !seen.some((shape) => shape.focused) ? 1 : small ? 0.35 : 0.75;
+  if (seen.length > CROWDED) sketchShapes(context, seen, project);
+  else
+    strokeShapes(
+      context,
+      seen.filter((s) => !focused.includes(s)),
+      project,
+      small || fading < 1 ? 1.2 : 1.8,
+      fading,
+    );
+  strokeShapes(context, focused, project, small ? 2 : 2.6, 1);
+
+  const all = scene.labels === "all" && seen.length <= CROWDED;
+  const wanted = scene.labels === "none" ? [] : all ? seen : focused;
+  placeLabels(
+    context,
+    wanted.filter((shape) => shape.labelled),
+    project,
+    size,
+  );
+  return context;
+}

@@ -1,0 +1,101 @@
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { Blocks } from "../blocks/Blocks";
+import type { Client } from "../data/client";
+import { Viewer } from "../images/Viewer";
+import { type Host, SessionContext, type Viewing } from "./context";
+import { Message } from "./controls";
+import { Header } from "./Header";
+import { useAnswer } from "./hooks";
+import { Selection } from "./Selection";
+import { stateOf } from "./store";
+import { Tabs } from "./Tabs";
+import { Tooltip } from "./Tooltip";
+import { useDarkTheme } from "./theme";
+
+const PATIENCE_MS = 1500;
+
+/** Says so when the kernel keeps us waiting, which it does while any cell runs. */
+function Activity({ client }: { client: Client }) {
+  const [activity, setActivity] = useState<"idle" | "busy" | "overdue">("idle");
+  useLayoutEffect(() => {
+    let timer: ReturnType<typeof setTimeout>;
+    const stop = client.watch((busy) => {
+      clearTimeout(timer);
+      if (busy) timer = setTimeout(() => setActivity("overdue"), PATIENCE_MS);
+      setActivity(busy ? "busy" : "idle");
+    });
+    return () => {
+      clearTimeout(timer);
+      stop();
+    };
+  }, [client]);
+  return (
+    <output class={`activity ${activity}`}>
+      {activity === "overdue" && <span>Waiting for the kernel. This updates when it is free.</span>}
+    </output>
+  );
+}
+
+export function Shell({ host }: { host: Host }) {
+  const { about, store, client } = host;
+  const ref = useRef<HTMLDivElement>(null);
+  const [choices, setChoices] = useState(store.choices);
+  const [viewing, view] = useState<Viewing | null>(null);
+  const dark = useDarkTheme(host.element);
+  useLayoutEffect(() => store.subscribe(setChoices), [store]);
+
+  const epoch = choices._epoch;
+  const page = useAnswer({ client, epoch }, "page", { state: stateOf(choices) });
+  const state = page.params?.state ?? stateOf(choices);
+  const selection = choices.selection_filter;
+
+  // A position in a list means nothing once the list is another one.
+  const list = JSON.stringify([selection, choices.section, choices.scope]);
+  useEffect(() => void (list && view(null)), [list]);
+
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.key === "Escape" && viewing) view(null);
+    else if (event.key === "Escape" && selection) store.set({ selection_filter: null });
+    if (!event.ctrlKey && !event.metaKey) event.stopPropagation(); // "d d" must not delete the cell
+  };
+  const toggleFullScreen = () =>
+    document.fullscreenElement ? document.exitFullscreen() : ref.current?.requestFullscreen();
+
+  return (
+    <SessionContext.Provider value={{ ...host, state, epoch, dark, set: store.set, view }}>
+      {/* biome-ignore lint/a11y/noStaticElementInteractions: it only keeps keys from the notebook */}
+      <div
+        ref={ref}
+        class={`shell ${dark ? "dark" : "light"} ${host.exportNote === null ? "" : "exported"}`}
+        style={{ "--height": `${choices.height}px` }}
+        tabIndex={-1}
+        onKeyDown={onKeyDown}
+      >
+        <Header choices={choices} dial={page.value?.dial} onFullScreen={toggleFullScreen} />
+        <Activity client={client} />
+        <div class={`body ${page.pending ? "stale" : ""}`}>
+          <div class="browse" inert={viewing !== null}>
+            {about.sections.length > 1 && <Tabs current={choices.section} />}
+            <main>
+              <div
+                key={state.section}
+                id="section"
+                class="scroll"
+                role="tabpanel"
+                aria-label={state.section}
+                aria-busy={page.pending}
+                inert={selection !== null}
+              >
+                {page.error && <Message tone="bad">{page.error}</Message>}
+                {page.value && <Blocks blocks={page.value.blocks} />}
+              </div>
+              {selection && <Selection filter={selection} covered={viewing !== null} />}
+            </main>
+          </div>
+          {viewing && <Viewer viewing={viewing} />}
+        </div>
+        <Tooltip within={ref} />
+      </div>
+    </SessionContext.Provider>
+  );
+}

@@ -1,0 +1,52 @@
+import { useEffect, useRef } from "preact/hooks";
+import { useSession } from "./context";
+
+const STEPS: Record<string, number> = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 };
+
+export function Tabs({ current }: { current: string }) {
+  const { about, set, view, exportNote } = useSession();
+  const list = useRef<HTMLDivElement>(null);
+  const [sections, position] = [about.sections, about.sections.indexOf(current)];
+  const tab = (at: number) => list.current?.children[at] as HTMLElement;
+
+  const open = (section: string) => {
+    view(null);
+    set({ section, selection_filter: null });
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    const ends: Record<string, number> = { Home: 0, End: sections.length - 1 };
+    const next = ends[event.key] ?? (position + STEPS[event.key] + sections.length) % sections.length;
+    if (Number.isNaN(next)) return;
+    event.preventDefault();
+    open(sections[next]);
+    tab(next).focus({ preventScroll: true });
+  };
+
+  useEffect(() => {
+    // scrollIntoView would move the notebook too.
+    const [strip, active] = [list.current, list.current?.children[position] as HTMLElement];
+    strip?.scrollTo({ left: active.offsetLeft - (strip.clientWidth - active.offsetWidth) / 2 });
+  }, [position]);
+
+  return (
+    <nav>
+      <div ref={list} role="tablist" aria-label="Sections" onKeyDown={onKeyDown}>
+        {sections.map((section, at) => (
+          <button
+            key={section}
+            type="button"
+            role="tab"
+            id={`tab-${at}`}
+            aria-selected={at === position}
+            aria-controls="section"
+            tabIndex={at === position ? 0 : -1}
+            onClick={() => open(section)}
+          >
+            {section}
+          </button>
+        ))}
+      </div>
+      {exportNote && <p class="footnote">{exportNote}</p>}
+    </nav>
+  );
+}

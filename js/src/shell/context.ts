@@ -1,0 +1,31 @@
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { Client } from "../data/client";
+import type { About, Choices, Query, State } from "../protocol";
+import type { Store } from "./store";
+
+/** What a notebook or an exported page provides. */
+export type Host = {
+  about: About;
+  store: Store;
+  client: Client;
+  assets: { bokeh(): Promise<unknown>; figure: string };
+  element: HTMLElement;
+  /** Set in an export, where the operating point is fixed and no kernel answers. */
+  exportNote: string | null;
+};
+
+/** One row of a query, opened in the viewer. */
+export type Viewing = { query: Query; position: number; scene?: string };
+
+export type Session = Host & {
+  /** The state of the page on screen. All other requests use it, so that everything shown agrees. */
+  state: State;
+  epoch: number;
+  dark: boolean;
+  set(changes: Partial<Choices>): void;
+  view(viewing: Viewing | null): void;
+};
+
+export const SessionContext = createContext(null as unknown as Session);
+export const useSession = () => useContext(SessionContext);
