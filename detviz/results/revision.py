@@ -1,0 +1,286 @@
+"""The result of scoring the same predictions against original and revised labels."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detviz._display import Displayable
+from detviz.analysis import standings
+from detviz.analysis.caching import cached
+from detviz.analysis.label_changes import CHANGES, PUBLIC_COLUMNS, label_changes
+from detviz.analysis.settings import checked_confidence
+from detviz.errors import ComparisonError, InputError, a_few, unknown_name
+from detviz.results.comparable import comparable_reports
+from detviz.results.comparison import Comparison
+from detviz.results.report import Report
+from detviz.results.revisable import Versions, check_fixed_confidence, on_one_footing
+from detviz.results.tables import table
+
+__all__ = ["SIDES", "Revision", "compare_revisions"]
+
+SIDES = ("original", "revised")
+COUNTS = ("tp", "fp", "fn", "support")
+
+Reports = Report | Comparison | Sequence[Report] | Mapping[str, Report]
+ScopeKey = tuple[str, Any]
+
+
+def compare_revisions(original: Reports, revised: Reports) -> "Revision":
+    """Measure what a change of labels did to the scores of the same predictions.
+
+    Pass two reports at one fixed confidence. To see whether a ranking of models survives, pass two
+    comparisons or two lists of reports; the other tables are then about the first model.
+
+    Raises:
+        ComparisonError: Predictions, images, classes or settings differ, or a confidence is "auto".
+    """
+    old, new = _by_model(original), _by_model(revised)
+    if len(old) == len(new) == 1:
+        new = dict(zip(old, new.values(), strict=True))
+    if old.keys() != new.keys():
+        raise ComparisonError(
+            f"The original has the models {a_few(old)}, but the revised has {a_few(new)}. "
+            "Evaluate the same models on both, under the same model= names."
+        )
+    models = {}
+    for name in old:
+        try:
+            models[name] = on_one_footing(old[name], new[name])
+        except ComparisonError as error:
+            raise ComparisonError(f"For {name!r}: {error}" if len(old) > 1 else str(error)) from None
+    return Revision(models, next(iter(models)))
+
+
+def _by_model(given: Any) -> dict[str, Report]:
+    if isinstance(given, Comparison):
+        return given.reports
+    listed = list(given.values()) if isinstance(given, Mapping) else given
+    reports = listed if isinstance(listed, list | tuple) else [listed]
+    if not reports or not all(isinstance(report, Report) for report in reports):
+        raise ComparisonError(
+            "compare_revisions() takes two reports, two comparisons or two lists of reports; "
+            f"got a {type(given).__name__} that is none of these. Pass what evaluate() or compare() returns."
+        )
+    if len(reports) == 1:
+        return {reports[0].model: reports[0]}
+    return comparable_reports(tuple(reports), caller="compare_revisions")
+
+
+class Revision(Displayable):
+    """Two sets of labels under the same predictions. In a notebook it shows as a `RevisionWidget`.
+
+    There is no winner: a higher score says that the labels agree more with the model, not that they are
+    better. `original` and `revised` are the two reports, and every `change` is revised minus original.
+    """
+
+    _widget_class = "revision.RevisionWidget"
+
+    def __init__(self, models: Mapping[str, Versions], model: str, origin: "Revision | None" = None) -> None:
+        self._models, self.model = dict(models), model
+        self.original, self.revised = models[model].original, models[model].revised
+        self._origin = origin  # holds the label changes, which no scope or operating point moves
+
+    def __repr__(self) -> str:
+        old, new, change = self.summary.loc["map"]
+        scores = f"{old:.3f} to {new:.3f} ({change:+z.3f})".replace("+nan", "n/a").replace("nan", "n/a")
+        return f"<Revision: {self.model}, mAP {scores}>"
+
+    @property
+    def notices(self) -> list[str]:
+        """What it took to compare the two, and what each evaluation skipped, assumed or capped."""
+        old, new = self.original.notices, self.revised.notices
+        own = [f"Original: {n}" for n in old if n not in new] + [f"Revised: {n}" for n in new if n not in old]
+        return [
+            *self._class_notices(),
+            *self._models[self.model].notices,
+            *(n for n in old if n in new),
+            *own,
+        ]
+
+    # The operating point, the scope and the model
+
+    def at(self, *, iou_threshold: float | None = None, confidence: Any = None) -> "Revision":
+        """Both sides at another operating point. The confidence cannot be "auto"."""
+        setting = None if confidence is None else checked_confidence(confidence)
+        if isinstance(setting, dict):
+            known = {name for v in self._models.values() for r in v[:2] for name in _class_names(r)}
+            if unknown := sorted(set(setting) - known):
+                raise unknown_name("class in confidence:", unknown[0], sorted(known))
+
+        def moved(report: Report) -> Report:
+            own: Any = setting
+            if isinstance(setting, dict):  # a class may exist on one side only
+                own = {name: setting[name] for name in _class_names(report) if name in setting}
+            return report.at(iou_threshold=iou_threshold, confidence=own)
+
+        revision = self._mapped(moved)
+        for versions in revision._models.values():
+            check_fixed_confidence(versions)
+        return revision
+
+    @property
+    def scopes(self) -> list[ScopeKey]:
+        """Each (tag, value) that has an image."""
+        return self.original.scopes if len(self._models) == 1 else self._comparison("original").scopes
+
+    def scope(self, tag: str, value: Any) -> "Revision":
+        """The images with this value of a tag. Scopes do not nest."""
+        if self.original.view.scope.key is not None:
+            raise InputError(
+                "Scopes do not nest. Call scope() on the whole revision, or tag the combination."
+            )
+        return self.within((tag, value))
+
+    def within(self, key: ScopeKey | None) -> "Revision":
+        """The revision for another (tag, value), or for all images with None."""
+        if len(self._models) > 1:
+            self._comparison("original").within(key)  # refuses a scope that the models do not share
+        return self._mapped(lambda report: report.within(key))
+
+    @property
+    def models(self) -> list[str]:
+        return list(self._models)
+
+    def for_model(self, model: str) -> "Revision":
+        """The same revision, with its tables about another of `models`."""
+        if model not in self._models:
+            raise unknown_name("model", model, self._models)
+        return Revision(self._models, model)
+
+    # What it did to the scores
+
+    @table
+    def summary(self) -> pd.DataFrame:
+        """`original`, `revised` and `change` by metric: a report's summary, and the counts of objects."""
+
+        def measured(report: Report) -> pd.Series:
+            view = report.view
+            ignored = view.objects(np.flatnonzero(~view.matching.regular))
+            counts = pd.Series({"objects": len(view.regular), "ignored_objects": len(ignored)})
+            return pd.concat([report.summary, counts])
+
+        return _with_change(measured(self.original), measured(self.revised))
+
+    @table
+    def coco_stats(self) -> pd.DataFrame:
+        """The same for pycocotools' statistics."""
+        return _with_change(self.original.coco_stats, self.revised.coco_stats)
+
+    @table
+    def per_class(self) -> pd.DataFrame:
+        """By class. Columns are (metric, version), such as ("ap", "change"), then the label changes."""
+        old, new = self.original.per_class, self.revised.per_class
+        classes, zero = old.index.union(new.index, sort=False), dict.fromkeys(COUNTS, 0)
+        old, new = (
+            side.reindex(classes).fillna(zero).astype(dict.fromkeys(COUNTS, int)) for side in (old, new)
+        )
+        return _side_by_side({}, old, new, self._changes_by("class", classes))
+
+    @table
+    def per_image(self) -> pd.DataFrame:
+        """By image id, most labels changed first: `file_name`, (metric, version), and the label changes."""
+        old, new = (
+            side[["tp", "fp", "fn", "precision", "recall", "f1"]].assign(support=side["tp"] + side["fn"])
+            for side in (self.original.per_image, self.revised.per_image)
+        )
+        changes = self._changes_by("image_id", old.index)
+        wide = _side_by_side({"file_name": self.original.per_image["file_name"]}, old, new, changes)
+        return wide.iloc[np.argsort(-changes.sum(axis=1).to_numpy(), kind="stable")]
+
+    # What it did to the labels
+
+    @table
+    def label_changes(self) -> pd.DataFrame:
+        """A row per label that was `added`, `removed`, `relabelled`, `moved` or `flagged` as ignored or not."""
+        return self.change_rows()[list(PUBLIC_COLUMNS)].rename_axis("label_change")
+
+    @table
+    def label_counts(self) -> pd.Series:
+        """The number of labels by kind of change, and of those `unchanged`."""
+        counts = self.change_rows()["change"].value_counts(sort=False).to_dict()
+        labels = self.summary.loc[["objects", "ignored_objects"], "revised"].sum()
+        unchanged = int(labels) - sum(counts.values()) + counts["removed"]
+        return pd.Series(counts | {"unchanged": unchanged}, name="labels").rename_axis("change")
+
+    # What it did to the order of models
+
+    @table
+    def ranking(self) -> pd.DataFrame:
+        """By model, the best on the revised labels first: mAP and rank on each side, and mAP's `change`."""
+        old, new = (
+            standings.ranking({name: versions.named[side].summary for name, versions in self._models.items()})
+            for side in SIDES
+        )
+        scores = _with_change(old["map"][new.index], new["map"]).rename_axis("model")
+        return scores.assign(original_rank=old["rank"], revised_rank=new["rank"])
+
+    @property
+    def ranking_survives(self) -> bool:
+        """Whether every model keeps its rank by mAP."""
+        return bool((self.ranking["original_rank"] == self.ranking["revised_rank"]).all())
+
+    # The rows behind the tables, for detviz's own use
+
+    def change_rows(self) -> pd.DataFrame:
+        changes = (self._origin or self)._all_changes()
+        return changes[self.original.view.scope.includes[changes["image"].to_numpy()]]
+
+    @cached
+    def _all_changes(self) -> pd.DataFrame:
+        return label_changes(self.original.view.matching, self.revised.view.matching)
+
+    def _changes_by(self, column: str, index: pd.Index) -> pd.DataFrame:
+        changes = self.change_rows()
+        rows = index.get_indexer(changes[column])
+        counts = {
+            kind: np.bincount(rows[changes["change"] == kind], minlength=len(index)) for kind in CHANGES
+        }
+        return pd.DataFrame(counts, index)
+
+    def _mapped(self, change: Callable[[Report], Report]) -> "Revision":
+        models = {
+            n: Versions(change(v.original), change(v.revised), v.notices) for n, v in self._models.items()
+        }
+        return Revision(models, self.model, self._origin or self)
+
+    @cached
+    def _comparison(self, side: str) -> Comparison:
+        return Comparison({name: versions.named[side] for name, versions in self._models.items()})
+
+    def _class_notices(self) -> list[str]:
+        ap = self.per_class["ap"]
+        shared = ap.dropna()
+        events = [
+            f"{verb} {a_few(ap.index[ap[side].notna() & ap['change'].isna()])}"
+            for side, verb in (
+                ("revised", "gives the first objects to"),
+                ("original", "leaves no objects of"),
+            )
+            if ap[side].count() > len(shared)
+        ]
+        if not events:
+            return []
+        notice = f"The revision {' and '.join(events)}, so the two mAPs average over different classes."
+        old, new, _ = shared.mean()
+        like_for_like = f" Over the classes with objects in both, mAP goes from {old:.3f} to {new:.3f}."
+        return [notice + (like_for_like if len(shared) else "")]
+
+
+def _class_names(report: Report) -> list[str]:
+    return report.view.matching.paired.class_names.tolist()
+
+
+def _with_change(old: pd.Series, new: pd.Series) -> pd.DataFrame:
+    return pd.DataFrame({"original": old, "revised": new, "change": new - old}).rename_axis("metric")
+
+
+def _side_by_side(
+    first: Mapping[str, pd.Series], old: pd.DataFrame, new: pd.DataFrame, last: pd.DataFrame
+) -> pd.DataFrame:
+    versions = {"original": old, "revised": new, "change": new - old}
+    columns = {(name, ""): values for name, values in first.items()}
+    columns |= {(metric, version): own[metric] for metric in old for version, own in versions.items()}  # type: ignore[misc]
+    columns |= {(str(name), ""): values for name, values in last.items()}
+    return pd.DataFrame(columns).rename_axis(columns=["metric", "version"])
