@@ -132,6 +132,7 @@ def connect() -> duckdb.DuckDBPyConnection:
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "temp_directory": "",
+            "threads": 1,  # each query runs on its caller's thread, and callers bring their own
         }
     )
 

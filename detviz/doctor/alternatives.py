@@ -48,8 +48,11 @@ _MEANINGS = {
 }
 
 
-def box_readings(sample: Sample, given: Reading) -> Iterator[Reading]:
-    """Those that the numbers allow, the simplest first. An option that was given is believed."""
+def box_readings(sample: Sample, given: Reading, *, combined: bool) -> Iterator[Reading]:
+    """Those that the numbers allow, the simplest first. An option that was given is believed.
+
+    Only if `combined` are other layouts tried at other scales too.
+    """
     unit = "_normalized" if np.median(sample.numbers.max(axis=1)) <= 1.5 else ""
     formats = [given.box_format] if given.box_format else [layout + unit for layout in LAYOUTS]
     shapes = {name: to_xywh(sample.numbers, name) for name in formats}
@@ -62,6 +65,8 @@ def box_readings(sample: Sample, given: Reading) -> Iterator[Reading]:
     if given.input_size is not None or given.box_format is not None:
         return
     for name, reading in readings.items():
+        if reading != given and not combined:
+            continue
         reach = np.quantile((shapes[name][:, :2] + shapes[name][:, 2:]).max(axis=1), 0.9)
         if is_normalized(name):  # fractions of a square canvas mean the same at any size
             yield replace(reading, input_size=InputSize(640, 640, "letterbox"))

@@ -15,6 +15,7 @@ from detviz.errors import InputError
 
 __all__ = ["examine"]
 
+BROKEN_MAP = 0.05  # below this, every reading is worth the time of a trial
 CUT_SCORE = 0.1  # evaluation runs keep scores down to 0.001 or 0.05; demos start at 0.25
 CUT_EVIDENCE = 20  # predictions
 
@@ -41,10 +42,13 @@ def _check_conventions(sample: Sample, reading: Reading, given: Reading) -> Side
         return sides
     as_read = sample.trial(reading)
     # Boxes first, whatever their classes, so that two mistakes at once cannot hide each other.
-    best = reading if as_read.is_sound() else _closest_boxes(sample, reading)
+    best = reading if as_read.is_sound() else _closest_boxes(sides, reading, as_read.map < BROKEN_MAP)
     trial = as_read if best == reading else sample.trial(best)
-    if given.class_map is None and not (trial.map >= SOUND_MAP and _all_classes_known(sides, reading)):
-        trials = [(sample.trial(other), other) for other in class_readings(sample, best)]
+    if given.class_map is None:
+        others = list(class_readings(sample, best))
+        if trial.map >= BROKEN_MAP and _all_classes_known(sides, reading):
+            others = [other for other in others if trial.map < SOUND_MAP and _all_classes_known(sides, other)]
+        trials = [(sample.trial(other), other) for other in others]
         renumbered = max(trials, key=lambda pair: pair[0].map, default=None)
         if renumbered is not None and renumbered[0].outscores(trial):
             trial, best = renumbered
@@ -59,9 +63,13 @@ def _check_conventions(sample: Sample, reading: Reading, given: Reading) -> Side
     return sides.noting(f"{finding} There are too few objects to be sure.") if as_read.map == 0 else sides
 
 
-def _closest_boxes(sample: Sample, reading: Reading) -> Reading:
+def _closest_boxes(sides: Sides, reading: Reading, is_broken: bool) -> Reading:
+    """There are dozens of candidates, so a smaller sample picks the one that gets a full trial."""
+    sample = Sample(sides, share=1 if is_broken else 0.25)
+    if not len(sample):
+        return reading
     best, closeness = reading, sample.closeness(reading)
-    for other in box_readings(sample, reading):
+    for other in box_readings(sample, reading, combined=is_broken):
         # A reading must gain on the simpler ones before it, or a near-identical scale would win by chance.
         needed = 1.02 if best.input_size != reading.input_size else 1.15
         if other != reading and (gained := sample.closeness(other)) > needed * closeness:

@@ -45,13 +45,17 @@ class Trial:
 
 
 class Sample:
-    """Both sides sorted by image, and predictions then by score. Masks narrow what it is drawn from."""
+    """Both sides sorted by image, and predictions then by score.
+
+    `share` draws only part of the usual sample, and the masks narrow what it is drawn from.
+    """
 
     def __init__(
         self,
         sides: Sides,
         *,
         pooled: bool = False,
+        share: float = 1,
         objects: Flags | None = None,
         predictions: Flags | None = None,
     ) -> None:
@@ -60,7 +64,7 @@ class Sample:
         eligible = np.ones(len(truth), bool) if objects is None else objects
         eligible = eligible if truth.crowd is None else eligible & ~truth.crowd
         counts = np.bincount(truth.image[eligible], minlength=len(sides.truth.images))
-        chosen = _choose_images(counts, sides.image_rows)
+        chosen = _choose_images(counts, sides.image_rows, share)
 
         rows = np.flatnonzero(chosen[truth.image] & eligible)
         self.object_rows = rows[np.argsort(truth.image[rows], kind="stable")]
@@ -82,12 +86,10 @@ class Sample:
         return len(self.image)
 
     def boxes(self, reading: Reading) -> NDArray[np.float64]:
-        return np.nan_to_num(self.sides.place(self.numbers, self.image, reading))
+        return _measurable(self.sides.place(self.numbers, self.image, reading))
 
     def overlaps(self, reading: Reading) -> Overlaps:
-        objects = np.nan_to_num(self.sides.truth_boxes(reading, self.object_rows)).clip(
-            [-np.inf] * 2 + [0] * 2
-        )
+        objects = _measurable(self.sides.truth_boxes(reading, self.object_rows))
         return find_pairs(
             self.boxes(reading), self.image, objects, self.object_image, floor=COCO_THRESHOLDS[0]
         )
@@ -120,10 +122,16 @@ class Sample:
         return compact[joined.rows[self.label]], compact[self.object_label], len(present)
 
 
-def _choose_images(counts: NDArray[Any], predicted_rows: NDArray[np.int32]) -> Flags:
+def _measurable(xywh: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Boxes of unknown or negative size become empty ones, which overlap nothing."""
+    is_box = np.minimum(xywh[:, 2], xywh[:, 3]) >= 0
+    return xywh if is_box.all() else np.where(is_box[:, None], xywh, 0)
+
+
+def _choose_images(counts: NDArray[Any], predicted_rows: NDArray[np.int32], share: float) -> Flags:
     """Images with objects and predictions, drawn with a fixed seed."""
     rows = np.sort(predicted_rows[predicted_rows >= 0])
-    rows = np.random.default_rng(0).permutation(rows[counts[rows] > 0])[:IMAGES]
+    rows = np.random.default_rng(0).permutation(rows[counts[rows] > 0])[: round(IMAGES * share)]
     chosen = np.zeros(len(counts), bool)
-    chosen[rows[np.cumsum(counts[rows]) - counts[rows] < OBJECTS]] = True
+    chosen[rows[np.cumsum(counts[rows]) - counts[rows] < OBJECTS * share]] = True
     return chosen
