@@ -27,6 +27,8 @@ from detviz.analysis.scopes import find_scope, scope_keys
 from detviz.analysis.settings import checked_confidence, checked_iou
 from detviz.analysis.thresholds import Requirement, thresholds
 from detviz.errors import InputError
+from detviz.results.gate_rules import Gates
+from detviz.results.gates import GateResult
 from detviz.results.tables import table
 
 __all__ = ["Report"]
@@ -97,6 +99,15 @@ class Report(Displayable):
     def notices(self) -> list[str]:
         """What was skipped, assumed or capped."""
         return notices(self.view.point)
+
+    # Deciding and keeping
+
+    def check(self, gates: Any = None) -> GateResult:
+        """Hold the metrics to floors, from a dict or a YAML file; by default, those of `map` and `map_50`.
+
+        The result's `status` is "pass", "warn" or "fail".
+        """
+        return GateResult(self, Gates.of(gates))
 
     # How good it is
 

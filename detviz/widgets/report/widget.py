@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from detviz.analysis.query import LazyTable
 from detviz.charts.kinds import Block
 from detviz.errors import InputError
+from detviz.results.gate_rules import Gates
 from detviz.results.report import Report
 from detviz.widgets.blocks import Fact
 from detviz.widgets.content import Content
@@ -16,6 +17,7 @@ from detviz.widgets.live import LiveReport, describe_data, report_sources
 from detviz.widgets.pixels import Pixels
 from detviz.widgets.protocol import About, Dial, State
 from detviz.widgets.report import classes, confidence, confusion, errors, outcomes, overview, pictures, sizes
+from detviz.widgets.report.gates import gate_blocks
 from detviz.widgets.shell import Shell
 from detviz.widgets.wording import metric_fact
 
@@ -39,8 +41,9 @@ SECTIONS: dict[str, Section] = {
 
 
 class ReportContent(Content):
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, gates: Any = None) -> None:
         self.live = LiveReport(report)
+        self.gates = None if gates is None else Gates.of(gates)
         self.pixels = Pixels.of(report.view.matching.paired)
         self.about = About(
             report.model, describe_data(report), list(SECTIONS), report_sources(), self.live.scopes
@@ -48,11 +51,14 @@ class ReportContent(Content):
         self.start = self.live.start(next(iter(SECTIONS)))
 
     def blocks(self, state: State) -> Sequence[Block]:
-        return SECTIONS[state.section](self.live.at(state), state.options)
+        report = self.live.at(state)
+        gates = gate_blocks(report.check(self.gates)) if self.gates and state.section == "Overview" else []
+        return [*gates, *SECTIONS[state.section](report, state.options)]
 
     def summary(self) -> Sequence[Fact]:
         summary = self.live.base.summary
-        return [metric_fact(key, summary[key]) for key in (*overview.HEADLINES, "confidence")]
+        gates = [Fact("Gates", self.live.base.check(self.gates).status)] if self.gates else []
+        return [*gates, *(metric_fact(key, summary[key]) for key in (*overview.HEADLINES, "confidence"))]
 
     def table(self, state: State, name: str) -> LazyTable:
         return self.live.table(state, name)
@@ -74,17 +80,17 @@ class ReportWidget(Shell):
     """The interactive report of one model.
 
     `section`, `scope`, `iou_threshold` and `confidence` are traits, and `selection` holds the rows behind the
-    number that was last clicked.
+    number that was last clicked. With `gates`, as for `Report.check`, their result leads the Overview.
     """
 
     content: ReportContent
 
-    def __init__(self, report: Report, **traits: Any) -> None:
+    def __init__(self, report: Report, *, gates: Any = None, **traits: Any) -> None:
         if not isinstance(report, Report):
             raise InputError(
                 f"ReportWidget takes the result of detviz.evaluate(); got a {type(report).__name__}."
             )
-        super().__init__(ReportContent(report), **traits)
+        super().__init__(ReportContent(report, gates), **traits)
 
     @property
     def report(self) -> Report:
