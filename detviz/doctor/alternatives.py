@@ -10,31 +10,10 @@ from detviz.data.class_join import RENUMBERINGS
 from detviz.data.sides import Reading
 from detviz.doctor.sample import Sample
 
-__all__ = ["box_readings", "class_readings", "describe", "spell"]
+__all__ = ["class_readings", "describe", "layout_readings", "scale_readings", "spell"]
 
-NETWORK_SIDES = (
-    224,
-    256,
-    300,
-    320,
-    352,
-    384,
-    416,
-    448,
-    480,
-    512,
-    560,
-    608,
-    640,
-    768,
-    800,
-    896,
-    960,
-    1000,
-    1024,
-    1280,
-    1536,
-)
+# The usual sizes come first, because they win a close call.
+NETWORK_SIDES = (640, 1024, 512, 416, 320, 1280, 800, 608, 300, 256, 224, 384, 448, 768, 960, 1000, 352, 560)
 _MEANINGS = {
     "xywh": "left, top, width and height",
     "xyxy": "corners",
@@ -48,30 +27,25 @@ _MEANINGS = {
 }
 
 
-def box_readings(sample: Sample, given: Reading, *, combined: bool) -> Iterator[Reading]:
-    """Those that the numbers allow, the simplest first. An option that was given is believed.
-
-    Only if `combined` are other layouts tried at other scales too.
-    """
+def layout_readings(sample: Sample, given: Reading) -> list[Reading]:
+    """The layouts that the numbers allow."""
     unit = "_normalized" if np.median(sample.numbers.max(axis=1)) <= 1.5 else ""
-    formats = [given.box_format] if given.box_format else [layout + unit for layout in LAYOUTS]
-    shapes = {name: to_xywh(sample.numbers, name) for name in formats}
-    readings = {
-        name: given if name == sample.sides.box_format(given) else replace(given, box_format=name)
-        for name, xywh in shapes.items()
-        if (xywh[:, 2:] >= 0).mean() > 0.98
-    }
-    yield from readings.values()
-    if given.input_size is not None or given.box_format is not None:
-        return
-    for name, reading in readings.items():
-        if reading != given and not combined:
-            continue
-        reach = np.quantile((shapes[name][:, :2] + shapes[name][:, 2:]).max(axis=1), 0.9)
-        if is_normalized(name):  # fractions of a square canvas mean the same at any size
-            yield replace(reading, input_size=InputSize(640, 640, "letterbox"))
-        for side in [side for side in NETWORK_SIDES if 0.9 * reach <= side <= 1.45 * reach]:
-            yield from (replace(reading, input_size=InputSize(side, side, fit)) for fit in FITS)
+    formats = [layout + unit for layout in LAYOUTS]
+    possible = [name for name in formats if (to_xywh(sample.numbers, name)[:, 2:] >= 0).mean() > 0.98]
+    current = sample.sides.box_format(given)
+    return [given if name == current else replace(given, box_format=name) for name in possible]
+
+
+def scale_readings(sample: Sample, given: Reading, *, slack: float) -> Iterator[Reading]:
+    """Square canvases that hold the boxes, up to `slack` times as large as most of them reach."""
+    box_format = sample.sides.box_format(given)
+    if is_normalized(box_format):  # fractions of a square canvas mean the same at any size
+        yield replace(given, input_size=InputSize(640, 640, "letterbox"))
+    xywh = to_xywh(sample.numbers, box_format)
+    reach = np.quantile((xywh[:, :2] + xywh[:, 2:]).max(axis=1), 0.9)
+    for side in NETWORK_SIDES:
+        if 0.9 * reach <= side <= slack * reach:
+            yield from (replace(given, input_size=InputSize(side, side, fit)) for fit in FITS)
 
 
 def class_readings(sample: Sample, given: Reading) -> Iterator[Reading]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from detviz.data.class_join import join_classes
 from detviz.data.sides import Reading, Sides
-from detviz.doctor.alternatives import box_readings, class_readings, describe, spell
-from detviz.doctor.sample import SOUND_MAP, Sample
+from detviz.doctor.alternatives import class_readings, describe, layout_readings, scale_readings, spell
+from detviz.doctor.sample import SOUND_MAP, Sample, Trial
 from detviz.doctor.settling import settle_class_keys, settle_class_offset, settle_fit, settle_order
 from detviz.doctor.synonyms import check_synonyms
 from detviz.errors import InputError
@@ -16,6 +16,7 @@ from detviz.errors import InputError
 __all__ = ["examine"]
 
 BROKEN_MAP = 0.05  # below this, every reading is worth the time of a trial
+CLEAR_GAIN = 1.08
 CUT_SCORE = 0.1  # evaluation runs keep scores down to 0.001 or 0.05; demos start at 0.25
 CUT_EVIDENCE = 20  # predictions
 
@@ -42,7 +43,7 @@ def _check_conventions(sample: Sample, reading: Reading, given: Reading) -> Side
         return sides
     as_read = sample.trial(reading)
     # Boxes first, whatever their classes, so that two mistakes at once cannot hide each other.
-    best = reading if as_read.is_sound() else _closest_boxes(sides, reading, as_read.map < BROKEN_MAP)
+    best = reading if given.box_format else _closest_boxes(sides, reading, as_read)
     trial = as_read if best == reading else sample.trial(best)
     if given.class_map is None:
         others = list(class_readings(sample, best))
@@ -60,19 +61,25 @@ def _check_conventions(sample: Sample, reading: Reading, given: Reading) -> Side
     )
     if trial.surely_beats(as_read):
         raise InputError(f"{finding} Pass that, or {_insisting(sides, best, reading)} to score it as it is.")
-    return sides.noting(f"{finding} There are too few objects to be sure.") if as_read.map == 0 else sides
+    is_worth_a_word = as_read.map == 0 or trial.map > as_read.map + SOUND_MAP
+    return sides.noting(f"{finding} There are too few objects to be sure.") if is_worth_a_word else sides
 
 
-def _closest_boxes(sides: Sides, reading: Reading, is_broken: bool) -> Reading:
-    """There are dozens of candidates, so a smaller sample picks the one that gets a full trial."""
+def _closest_boxes(sides: Sides, reading: Reading, as_read: Trial) -> Reading:
+    """Of dozens of candidates, the one that deserves a full trial. A better score tries fewer."""
+    is_broken = as_read.map < BROKEN_MAP
     sample = Sample(sides, share=1 if is_broken else 0.25)
     if not len(sample):
         return reading
+    layouts = layout_readings(sample, reading)
+    scales: list[Reading] = []
+    if reading.input_size is None and not as_read.is_sound():
+        for layout in layouts if is_broken else [reading]:
+            scales += scale_readings(sample, layout, slack=2.2 if is_broken else 1.45)
     best, closeness = reading, sample.closeness(reading)
-    for other in box_readings(sample, reading, combined=is_broken):
-        # A reading must gain on the simpler ones before it, or a near-identical scale would win by chance.
-        needed = 1.02 if best.input_size != reading.input_size else 1.15
-        if other != reading and (gained := sample.closeness(other)) > needed * closeness:
+    for other in layouts + scales:
+        # Simpler readings come first, and only a clear gain replaces one.
+        if other != reading and (gained := sample.closeness(other)) > CLEAR_GAIN * closeness:
             best, closeness = other, gained
     return best
 

@@ -22,7 +22,7 @@ SOUND_MAP = 0.25
 SOUND_SHARE = 0.15  # of the objects found, those with an IoU of 0.9 or more
 BETTER_BY_RATIO = 1.4
 BETTER_BY_MARGIN = 0.01
-BETTER_BY_DEVIATIONS = 2.5  # of a sign test over the objects; seven wins without a loss are enough
+BETTER_BY_DEVIATIONS = 2.5  # of a paired test over the objects; seven equal wins are enough
 
 Flags = NDArray[np.bool_]
 
@@ -33,15 +33,15 @@ class Trial:
     quality: NDArray[Any]  # per object, at how many IoU thresholds it is found
 
     def is_sound(self) -> bool:
-        """Whether it scores well, with many boxes too exact for any mistake in their layout or scale."""
+        """Whether it scores well, with many boxes too exact for a mistake in their scale."""
         return self.map >= SOUND_MAP and (self.quality >= 9).sum() >= SOUND_SHARE * (self.quality > 0).sum()
 
     def outscores(self, other: "Trial") -> bool:
         return self.map > BETTER_BY_RATIO * other.map + BETTER_BY_MARGIN
 
     def surely_beats(self, other: "Trial") -> bool:
-        wins, losses = (self.quality > other.quality).sum(), (self.quality < other.quality).sum()
-        return self.outscores(other) and wins - losses >= BETTER_BY_DEVIATIONS * np.sqrt(wins + losses)
+        gain = self.quality - other.quality
+        return self.outscores(other) and gain.sum() >= BETTER_BY_DEVIATIONS * np.sqrt((gain**2).sum())
 
 
 class Sample:

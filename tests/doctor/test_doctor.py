@@ -141,6 +141,16 @@ def test_a_weak_model_is_not_accused(seed):
     )
 
 
+def test_the_nearest_of_two_close_scales_is_named(real_data):
+    folder = real_data / "roboflow-masks-test"
+    truth, right = (
+        json.loads((folder / name).read_text()) for name in ("_annotations.coco.json", "run_a_results.json")
+    )
+    assert_remedied(
+        truth, right, with_boxes(truth, right, lambda box, size: box * 1.6), 'input_size=(1024, "letterbox")'
+    )
+
+
 def test_the_real_mistake_is_caught(real_data):
     folder = real_data / "coco-val2017-400"
     paths = [folder / "predictions" / f"{name}.json" for name in ("yolov2", "yolov2-wrong-box-order")]
