@@ -113,4 +113,5 @@ class Heatmap(Block):
     counts: Numbers = None
     sets: Sequence[dict[str, Any]] | None = None  # per cell, the options that a click sets
     marked: Sequence[int] = ()  # cells to outline
+    contrast: float = 1  # above 1, more of the colour scale goes to the highest values
     square: bool = False  # rows and columns are the same classes plus a last one, and page together

@@ -208,6 +208,7 @@ export type Heatmap = Base<"heatmap"> & {
   counts: Numbers | null;
   sets: Record<string, Value>[] | null;
   marked: number[];
+  contrast: number;
   square: boolean;
 };
 export type Chart = Bars | ColumnChart | Lines | Heatmap;

@@ -33,7 +33,7 @@ function strengths(chart: Heatmap) {
   return (value: number, tone: number) => {
     const floor = chart.square || least[tone] === most[tone] ? 0 : least[tone];
     const share = (Math.abs(value) - floor) / (most[tone] - floor || 1);
-    return 0.1 + 0.85 * (chart.square ? Math.sqrt(share) : share);
+    return 0.1 + 0.85 * (chart.square ? Math.sqrt(share) : share ** chart.contrast);
   };
 }
 

@@ -3,6 +3,7 @@ import { FONT } from "../charts/drawing";
 import type { Region, Window } from "../protocol";
 import { type Camera, type Size, toCanvas, visible } from "./camera";
 import { labelOf, type Shape } from "./shapes";
+import { inSight, sketch } from "./sketch";
 
 export type Scene = {
   camera: Camera;
@@ -67,23 +68,6 @@ function strokeShapes(context: Context, shapes: Shape[], project: Project, width
   context.globalAlpha = 1;
 }
 
-/** Filled rectangles are the one thing that a canvas draws by the hundred thousand. */
-function sketchShapes(context: Context, shapes: Shape[], project: Project) {
-  let color = "";
-  for (const shape of shapes) {
-    if (shape.color !== color) color = context.fillStyle = shape.color;
-    const [x, y, width, height] = onCanvas(shape.box, project).map(Math.round);
-    if (width < 5 || height < 5) {
-      context.fillRect(x, y, width || 1, height || 1);
-      continue;
-    }
-    context.fillRect(x, y, width, 1);
-    context.fillRect(x, y + height, width + 1, 1);
-    context.fillRect(x, y, 1, height);
-    context.fillRect(x + width, y, 1, height);
-  }
-}
-
 /** Each label takes the first free place at its box's corners; the most telling shapes choose first. */
 function placeLabels(context: Context, shapes: Shape[], project: Project, size: Size) {
   const importance = (shape: Shape) => Number(shape.focused) * 2 + Number(shape.outcome !== "tp");
@@ -131,12 +115,11 @@ export function paint(canvas: HTMLCanvasElement, size: Size, scene: Scene) {
     if (region?.picture) context.drawImage(region.picture, ...onCanvas(region.window, project));
   }
 
-  const [x1, y1, x2, y2] = visible(scene.camera, size);
-  const seen = scene.shapes.filter(({ box }) => box[2] >= x1 && box[0] <= x2 && box[3] >= y1 && box[1] <= y2);
-  const focused = seen.filter((shape) => shape.focused || shape === scene.highlighted);
+  const seen = inSight(scene.shapes, visible(scene.camera, size), CROWDED);
+  const focused = (seen ?? scene.shapes).filter((shape) => shape.focused || shape === scene.highlighted);
   const small = size.width < 300;
-  const fading = !seen.some((shape) => shape.focused) ? 1 : small ? 0.35 : 0.75;
-  if (seen.length > CROWDED) sketchShapes(context, seen, project);
+  const fading = !focused.some((shape) => shape.focused) ? 1 : small ? 0.35 : 0.75;
+  if (!seen) sketch(context, scene.shapes, scene.camera, size);
   else
     strokeShapes(
       context,
@@ -147,7 +130,7 @@ export function paint(canvas: HTMLCanvasElement, size: Size, scene: Scene) {
     );
   strokeShapes(context, focused, project, small ? 2 : 2.6, 1);
 
-  const all = scene.labels === "all" && seen.length <= CROWDED;
+  const all = scene.labels === "all" && seen !== null && seen.length <= 2 * MOST_LABELS;
   const wanted = scene.labels === "none" ? [] : all ? seen : focused;
   placeLabels(
     context,
