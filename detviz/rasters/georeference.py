@@ -1,5 +1,6 @@
 """Where a raster's pixels lie on the Earth."""
 
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ __all__ = ["DECIMALS", "TIFF_SUFFIXES", "Georeference", "is_tiff", "opened", "re
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 DECIMALS = 6  # of a pixel; what lies beyond is the rounding of map coordinates in the millions
+_FILTERS = threading.Lock()  # warning filters are shared between threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,10 @@ def opened(path: Path, mode: str = "r", **profile: Any) -> Iterator[Any]:
     """A TIFF as rasterio's data set. No other driver is tried, since some follow links to other files."""
     rasterio = require("rasterio")
     try:
-        with warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning):
+        with (
+            _FILTERS,
+            warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
+        ):
             dataset = rasterio.open(path, mode, driver="GTiff", **profile)
         with dataset:
             yield dataset

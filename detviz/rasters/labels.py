@@ -25,9 +25,8 @@ def read_labels(source: Any, layout: Layout, geometry: str, role: str = "ground_
         return with_masks(read_vector_labels(source, layout), {}, geometry)
     truth = with_masks(read(source, role=role), {} if geometry == "box" else fields_of(source), geometry)
     rows, size = raster_rows(truth, layout), truth.images.size.copy()
-    for raster, row in zip(layout.rasters, rows, strict=True):
-        if row >= 0 and np.isnan(size[row]).any():
-            size[row] = raster.extent[2:]
+    lacking = (rows >= 0) & np.isnan(size[rows, 0])
+    size[rows[lacking]] = layout.raster_images.size[lacking]
     return truth.with_sizes(size)
 
 

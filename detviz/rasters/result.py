@@ -124,7 +124,7 @@ class Benchmark(Displayable):
     ) -> Report:
         """The full report of the merged predictions, by default at the lowest IoU threshold."""
         run = self._run(seed)
-        return merged_report(pick(run.surveys, dataset), run.choice, iou_threshold)
+        return merged_report([pick(run.surveys, dataset)], run.choice, iou_threshold)
 
     def tile_report(self, dataset: str | None = None, *, seed: Any = None) -> Report:
         """The full report of the unmerged predictions, with tiles as its images."""

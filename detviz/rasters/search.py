@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from detviz._display import Displayable
 from detviz.data.sides import Reading
-from detviz.errors import InputError
+from detviz.errors import InputError, a_few
 from detviz.rasters.jobs import run_jobs
 from detviz.rasters.nms import survivors
 from detviz.rasters.reading import read_surveys
@@ -75,7 +75,7 @@ def search_nms(
     )
     rasters = [raster for survey in surveys for raster in survey.rasters]
     jobs = [(raster.name, partial(_count_grid, raster, choice, *grid)) for raster in rasters]
-    return NmsSearch(surveys, choice, *grid, measures(np.array(run_jobs(jobs, executor))))
+    return NmsSearch(surveys, choice, *grid, np.array(run_jobs(jobs, executor)))
 
 
 class NmsSearch(Displayable):
@@ -89,9 +89,9 @@ class NmsSearch(Displayable):
         choice: Choice,
         nms_thresholds: NDArray[np.float64],
         score_thresholds: NDArray[np.float64],
-        measured: NDArray[np.float64],  # (rasters, NMS thresholds, score thresholds, MEASURES)
+        counts: NDArray[np.int64],  # (rasters, NMS thresholds, tp fp fn, score thresholds, IoU thresholds)
     ) -> None:
-        self.surveys, self._measured = surveys, measured
+        self.surveys, self.counts, self._measured = surveys, counts, measures(counts)
         self.nms_thresholds, self.score_thresholds = nms_thresholds, score_thresholds
         cells = self.table
         if cells["f1"].isna().all():
@@ -127,7 +127,7 @@ class NmsSearch(Displayable):
         self, nms_threshold: float | None = None, score_threshold: float | None = None
     ) -> pd.DataFrame:
         """One cell, by default the best, raster by raster."""
-        row, column = self._cell(nms_threshold, score_threshold)
+        row, column = self.cell(nms_threshold, score_threshold)
         values = pd.DataFrame(self._measured[:, row, column], raster_index(self.surveys), list(MEASURES))
         return values.astype({"objects": int})
 
@@ -140,17 +140,23 @@ class NmsSearch(Displayable):
         iou_threshold: float | None = None,
     ) -> Report:
         """The full report of one cell, by default the best, at the lowest IoU threshold of the search."""
-        row, column = self._cell(nms_threshold, score_threshold)
+        row, column = self.cell(nms_threshold, score_threshold)
         choice = replace(
             self.best, nms_threshold=self.nms_thresholds[row], score_threshold=self.score_thresholds[column]
         )
-        return merged_report(pick(self.surveys, dataset), choice, iou_threshold)
+        return merged_report([pick(self.surveys, dataset)], choice, iou_threshold)
 
-    def _cell(self, nms_threshold: float | None, score_threshold: float | None) -> tuple[int, int]:
+    def cell(
+        self, nms_threshold: float | None = None, score_threshold: float | None = None
+    ) -> tuple[int, int]:
+        """The positions of two thresholds in the grid; by default, of the best."""
+
         def position(name: str, wanted: float | None, axis: NDArray[np.float64]) -> int:
             at = np.flatnonzero(np.isclose(axis, self.best[name] if wanted is None else wanted, 0, 1e-9))
             if not at.size:
-                raise InputError(f"{name}={wanted!r} was not searched. Choose from: {axis.tolist()}.")
+                raise InputError(
+                    f"{name}={wanted!r} was not searched. Choose from: {a_few(axis.tolist(), 20)}."
+                )
             return int(at[0])
 
         return (

@@ -15,8 +15,8 @@ from detviz.rasters.edges import corners
 from detviz.rasters.extras import require
 
 __all__ = [
-    "LEAST_INSIDE", "Polygons", "areas", "clipped", "envelopes", "from_coco", "moved", "polygons_of", "repaired", "reshaped",
-    "share_inside", "to_coco", "with_coco_masks", "with_polygons",
+    "LEAST_INSIDE", "Polygons", "areas", "clipped", "envelopes", "from_coco", "moved", "polygons_of",
+    "repaired", "reshaped", "share_inside", "to_coco", "with_coco_masks", "with_polygons",
 ]  # fmt: skip
 
 Polygons = NDArray[np.object_]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from detviz.data.columns import as_numbers, as_objects, distinct_ids, id_from_text, refuse
 from detviz.data.dataset import Dataset, Origin
-from detviz.data.image_files import find_image
+from detviz.data.image_files import find_image, image_sizes
 from detviz.data.image_join import find_images, image_keys
 from detviz.data.loading import parse_json, read_bytes, suffix_of
 from detviz.data.readers.frames import TABLE_SUFFIXES, column_key, read_frame
@@ -116,7 +116,9 @@ def _from_table(frame: pd.DataFrame, label: str, folder: Path | None) -> Layout:
             hull(corners(window[own])) if np.isnan(size[number]).any() else np.append([0, 0], size[number])
         )
         rasters.append(_with_file(Raster(str(name), own, extent, pixel_area=resolution[number] ** 2), folder))
-    images = replace(images, size=np.array([each.extent[2:] for each in rasters]))
+    # The tiles may cover only a part of the file that is shown under their predictions.
+    whole = np.where(np.isnan(size), [_file_size(each.path) for each in rasters], size)
+    images = replace(images, size=np.where(np.isnan(whole), [each.extent[2:] for each in rasters], whole))
     return Layout(replace(tiles, size=window[:, 2:].copy()), raster, window, rasters, images, label, folder)
 
 
@@ -178,6 +180,10 @@ def _with_file(raster: Raster, folder: Path | None) -> Raster:
     place = read_header(path)[1] if path and is_tiff(path) else None
     area = place.pixel_area() if place and np.isnan(raster.pixel_area) else raster.pixel_area
     return replace(raster, path=path, georeference=place, pixel_area=area)
+
+
+def _file_size(path: Path | None) -> Any:
+    return read_header(path)[0] if path and is_tiff(path) else image_sizes([path])[0]
 
 
 def _with_coco_ids(layout: Layout) -> Layout:

@@ -1,0 +1,1 @@
+"""The widgets of a search for thresholds and of a benchmark on rasters."""

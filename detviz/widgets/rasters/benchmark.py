@@ -1,0 +1,218 @@
+"""The benchmark: tile level beside raster level, by data set, by size and by raster."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detviz.analysis.query import equals
+from detviz.charts.kinds import Block, Columns, Series
+from detviz.rasters.result import ALL, Benchmark, Run
+from detviz.rasters.scoring import SIZES
+from detviz.rasters.settings import Choice
+from detviz.rasters.surveys import Survey
+from detviz.widgets import blocks
+from detviz.widgets.blocks import Card, Cards, Controls, Empty, Fact, Facts, Field, Lead, Notices, Span
+from detviz.widgets.glossary import TERMS
+from detviz.widgets.protocol import State
+from detviz.widgets.rasters.content import RASTER_TERMS, RasterContent, RasterWidget, threshold
+from detviz.widgets.report.marks import objects_filter, outcome_filter
+from detviz.widgets.wording import counted, plural, score
+
+__all__ = ["BenchmarkWidget"]
+
+SHOWN = {
+    "f1": "rf1",
+    "precision": "precision",
+    "recall": "recall",
+    "map": "map",
+    "mar": "mar",
+}  # column: term
+NO_SCALE = "Sizes are in square metres: use GeoTIFF tiles, or give the tiles a ground_resolution column."
+SIZE_LABELS = ("under 9 m²", "9–25 m²", "25–49 m²", "49–100 m²", "100 m² and up")
+
+
+class BenchmarkContent(RasterContent):
+    def __init__(self, result: Benchmark) -> None:
+        self.result, self.runs = result, {str(seed): run for seed, run in result.runs.items()}
+        self.sections = {"Summary": self._summary, "By size": self._sizes, "Errors": self._errors}
+        first = next(iter(self.runs.values()))
+        super().__init__("Raster benchmark", list(self.sections), first.surveys, first.choice)
+
+    def merging(self, state: State) -> tuple[list[Survey], Choice]:
+        run = self.runs[self._seed(state)]
+        return run.surveys, run.choice
+
+    def summary(self) -> Sequence[Fact]:
+        overall = self.result.summary.iloc[-1]
+        return [Fact(RASTER_TERMS[term].label, _with_spread(overall, key)) for key, term in SHOWN.items()]
+
+    def blocks(self, state: State) -> Sequence[Block]:
+        return self.sections[state.section](state)
+
+    def _seed(self, state: State) -> str:
+        chosen = str(state.options.get("seed"))
+        return chosen if chosen in self.runs else next(iter(self.runs))
+
+    def _summary(self, _state: State) -> list[Block]:
+        summary, notices = self.result.summary, self.result.notices
+        overall = summary.iloc[-1]
+        parts: list[str | Span] = [
+            "On ",
+            counted(overall["objects"], "object", objects_filter()),
+            ", the merged predictions reach ",
+            Span(f"RF1\N{NO-BREAK SPACE}{score(overall['f1'])}"),
+            ". Before merging, the tiles reach ",
+            Span(f"mAP\N{NO-BREAK SPACE}{score(overall['map'])}"),
+            ".",
+        ]
+        if len(self.runs) > 1:
+            parts.append(f" Both are means over {plural(len(self.runs), 'training seed')}.")
+        cards = []
+        for key, term in ((key, RASTER_TERMS[name]) for key, name in SHOWN.items()):
+            note = f"± {score(overall[f'{key}_std'])}" if len(self.runs) > 1 else ""
+            cards.append(Card(term.label, score(overall[key]), term.hint, note, meter=overall[key]))
+        opens = [_objects_of(str(name)) for name in summary.index]
+        by_dataset = self._table(summary.reset_index(), Field("dataset", "text"), opens, "By data set")
+        return [
+            Lead(parts),
+            Cards(cards),
+            *([by_dataset] if len(summary) > 1 else []),
+            *([self._seeds()] if len(self.runs) > 1 else []),
+            self._settings(),
+            *([Notices(notices)] if notices else []),
+        ]
+
+    def _seeds(self) -> Block:
+        def row(seed: str, run: Run) -> dict[str, Any]:
+            overall: Any = run.levels().xs("all", level="size").iloc[-1].to_dict()
+            return {
+                "seed": seed,
+                "nms": threshold(run.choice.nms_threshold),
+                "score": threshold(run.choice.score_threshold),
+                **overall,
+            }
+
+        fields = [
+            Field("seed", "text", "Seed"),
+            Field("nms", "text", "NMS at", "The NMS threshold."),
+            Field("score", "text", "Score from", "The score threshold."),
+            *(Field(key, "score", *RASTER_TERMS[term][:2]) for key, term in SHOWN.items()),
+        ]
+        return blocks.Table(fields, pd.DataFrame([row(*each) for each in self.runs.items()]), title="By seed")
+
+    def _settings(self) -> Facts:
+        def described(choice: Choice) -> dict[str, str]:
+            weights = choice.score_weights
+            return {
+                "NMS": choice.nms,
+                "NMS threshold": threshold(choice.nms_threshold),
+                "Score threshold": threshold(choice.score_threshold),
+                "NMS within": "each class" if choice.per_class else "all classes",
+                "Edge band": f"{choice.edge_band:g}, {choice.edge_rule}" if choice.edge_band else "none",
+                "Geometry": choice.geometry,
+                "Score weights": f"{weights[0]:g} : {weights[1]:g}, {choice.score_mean}"
+                if weights
+                else "none",
+            }
+
+        settings = pd.DataFrame([described(run.choice) for run in self.runs.values()])
+        facts = [
+            Fact(str(name), values[0] if values.nunique() == 1 else "by seed")
+            for name, values in settings.items()
+        ]
+        return Facts(facts, title="How tiles were merged")
+
+    def _sizes(self, _state: State) -> list[Block]:
+        sizes, datasets = self.result.sizes, self.result.summary.index.tolist()
+        overall = sizes.loc[datasets[-1]].assign(label=SIZE_LABELS).query("objects > 0")
+        if overall.empty:
+            return [Empty(NO_SCALE)]
+        worst, best = (overall.loc[size] for size in (overall["f1"].idxmin(), overall["f1"].idxmax()))
+        parts: list[str | Span] = [
+            "RF1 is lowest for ",
+            Span(f"{worst.name} objects"),
+            f" ({worst['label']}): {score(worst['f1'])} on ",
+            counted(worst["objects"], "object", objects_filter().narrowed(equals("ground_size", worst.name))),
+            f". It is highest for {best.name} ones, at {score(best['f1'])}.",
+        ]
+        cases = {
+            str(name): self._size_blocks(sizes.loc[name], str(name))
+            for name in [datasets[-1], *datasets[:-1]]
+        }
+        note = "Each size is matched alone, so a pair that straddles two sizes counts against both in RF1."
+        return [
+            Lead(parts),
+            *([blocks.Switch(cases)] if len(cases) > 1 else cases[datasets[0]]),
+            Lead([note], quiet=True),
+        ]
+
+    def _size_blocks(self, sizes: Any, dataset: str) -> list[Block]:
+        opens = [_objects_of(dataset).narrowed(equals("ground_size", size)) for size in SIZES]
+
+        def series(key: str, color: str) -> Series:
+            return Series(RASTER_TERMS[SHOWN[key]].label, sizes[key], color, opens, sizes["objects"])
+
+        both = [series("f1", TERMS["f1"].color), series("map", TERMS["precision"].color)]
+        labelled = sizes.assign(ground_size=SIZE_LABELS)
+        return [
+            Columns(SIZE_LABELS, both, maximum=1, title="By area on the ground"),
+            self._table(labelled, Field("ground_size", "text"), opens, "All scores by size"),
+        ]
+
+    def _table(self, scores: pd.DataFrame, first: Field, opens: list[Any], title: str) -> Block:
+        """With several seeds, each score is shown with its deviation."""
+        several = len(self.runs) > 1
+        fields = [
+            first,
+            *(
+                Field(key, "text" if several else "score", *RASTER_TERMS[term][:2])
+                for key, term in SHOWN.items()
+            ),
+            Field("objects", "count", *TERMS["support"][:2], opens),
+        ]
+        if several:
+            scores = scores.assign(
+                **{key: [_with_spread(row, key) for _, row in scores.iterrows()] for key in SHOWN}
+            )
+        return blocks.Table(fields, scores.reset_index(drop=True), title=title)
+
+    def _errors(self, state: State) -> list[Block]:
+        controls = self.iou_control(state)
+        if len(self.runs) > 1 and not self.fixed:
+            controls.insert(0, blocks.Choice("seed", "Seed", list(self.runs), self._seed(state)))
+        images = self.table(state, "images")
+        tp, fp, fn = (np.sum(images[outcome]) for outcome in ("tp", "fp", "fn"))
+        subject = f"seed {self._seed(state)}" if len(self.runs) > 1 else "the model"
+        parts: list[str | Span] = [
+            f"At IoU {self.iou(state)}, {subject} finds ",
+            counted(tp, "object", outcome_filter("tp")),
+            ", misses ",
+            counted(fn, "object", outcome_filter("fn")),
+            " and raises ",
+            counted(fp, "false positive", outcome_filter("fp")),
+            ".",
+        ]
+        return [
+            Lead(parts),
+            *([Controls(controls)] if controls else []),
+            *self.errors(state),
+            self.raster_table(state),
+        ]
+
+
+class BenchmarkWidget(RasterWidget):
+    """`selection` holds the rows behind the number that was last clicked."""
+
+    def __init__(self, result: Benchmark, **traits: Any) -> None:
+        super().__init__(BenchmarkContent(result), **traits)
+
+
+def _objects_of(dataset: str) -> Any:
+    return objects_filter() if dataset == ALL else objects_filter().narrowed(equals("dataset", dataset))
+
+
+def _with_spread(scores: pd.Series, key: str) -> str:
+    spread = scores.get(f"{key}_std", np.nan)
+    return score(scores[key]) + ("" if np.isnan(spread) else f" ± {score(spread)}")

@@ -1,0 +1,133 @@
+"""The search as a heat map. A click on a cell shows its precision, recall and errors."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import traitlets
+
+from detviz.charts.kinds import Block, Heatmap
+from detviz.rasters.search import NmsSearch
+from detviz.rasters.settings import Choice
+from detviz.rasters.surveys import Survey
+from detviz.widgets.blocks import Button, Card, Cards, Controls, Fact, Later, Lead, Notices, Span
+from detviz.widgets.protocol import State
+from detviz.widgets.rasters.content import RASTER_TERMS, RasterContent, RasterWidget, threshold
+from detviz.widgets.report.marks import outcome_filter
+from detviz.widgets.wording import score, signed
+
+__all__ = ["SearchWidget"]
+
+AXES = ("nms_threshold", "score_threshold")
+CARDS = {"rf1": ("tp", "found"), "precision": ("fp", "false"), "recall": ("fn", "missed")}
+HEIGHT = 830  # the default grid and its cell's numbers, without scrolling
+
+
+class SearchContent(RasterContent):
+    def __init__(self, search: NmsSearch) -> None:
+        super().__init__("Threshold search", ["Search"], search.surveys, search.best)
+        self.search, self.cells = search, search.table.rename(columns={"f1": "rf1"})
+
+    def position(self, state: State) -> int:
+        """The chosen cell's row in the search's table."""
+        row, column = self.search.cell(*map(state.options.get, AXES))
+        return row * len(self.search.score_thresholds) + column
+
+    def merging(self, state: State) -> tuple[list[Survey], Choice]:
+        cell: Any = self.cells.loc[self.position(state), list(AXES)].to_dict()
+        return self.search.surveys, replace(self.search.best, **cell)
+
+    def summary(self) -> Sequence[Fact]:
+        best = self.search.best
+        scores = {"RF1": best.f1, "Precision": best.precision, "Recall": best.recall}
+        return [
+            *(Fact(label, score(np.nan if value is None else value)) for label, value in scores.items()),
+            Fact("NMS threshold", threshold(best.nms_threshold)),
+            Fact("Score threshold", threshold(best.score_threshold)),
+        ]
+
+    def blocks(self, state: State) -> Sequence[Block]:
+        chosen, best, notices = self.position(state), self.position(State()), self.search.notices
+        has_rows = self.fixed is None or self.position(self.fixed) == chosen
+        top = [self._lead(chosen, best), self._cards(state, has_rows), self._heat_map(chosen, best)]
+        if not has_rows:
+            return [
+                *top,
+                Lead(["This file holds the objects of only the cell that it opened with."], quiet=True),
+            ]
+        back = Button("Back to the best cell", {"options": self.cells.loc[best, list(AXES)].to_dict()})
+        controls = [*self.iou_control(state), *([back] if chosen != best and not self.fixed else [])]
+        return [
+            *top,
+            *([Controls(controls)] if controls else []),
+            Later(lambda: [*self.errors(state), self.raster_table(state)], "Sorting out the errors…"),
+            *([Notices(notices)] if notices else []),
+        ]
+
+    def _lead(self, chosen: int, best: int) -> Lead:
+        cell, top = self.cells.iloc[chosen], self.cells["rf1"].iloc[best]
+        parts: list[str | Span] = [
+            Span(f"NMS threshold {threshold(cell['nms_threshold'])}"),
+            " and ",
+            Span(f"score threshold {threshold(cell['score_threshold'])}"),
+        ]
+        if chosen == best:
+            return Lead([*parts, " give the best RF1, ", Span(score(top)), "."])
+        gap = signed(cell["rf1"] - top)[1:]
+        verdict = "level with the best" if float(gap) == 0 else f"{gap} under the best"
+        return Lead([*parts, " give RF1 ", Span(score(cell["rf1"])), f", {verdict}."])
+
+    def _cards(self, state: State, has_rows: bool) -> Cards:
+        cell, iou = self.cells.iloc[self.position(state)], self.iou(state)
+        row, column = divmod(self.position(state), len(self.search.score_thresholds))
+        counts = self.search.counts[:, row, :, column, list(self.ious).index(iou)].sum(axis=0).tolist()
+        at = f" at IoU {iou}" if len(self.ious) > 1 else ""
+
+        def card(key: str, count: int) -> Card:
+            term, (outcome, word) = RASTER_TERMS[key], CARDS[key]
+            opens = outcome_filter(outcome) if has_rows else None
+            return Card(
+                term.label,
+                score(cell[key]),
+                term.hint,
+                f"{count:,} {word}{at}",
+                opens,
+                count,
+                meter=cell[key],
+            )
+
+        return Cards(list(map(card, CARDS, counts)))
+
+    def _heat_map(self, chosen: int, best: int) -> Heatmap:
+        search = self.search
+        row, column = np.divmod(np.arange(len(self.cells)), len(search.score_thresholds))
+        return Heatmap(
+            list(map(threshold, search.nms_thresholds)),
+            list(map(threshold, search.score_thresholds)),
+            row,
+            column,
+            self.cells["rf1"],
+            row_label="NMS threshold",
+            column_label="Score threshold",
+            legend={"RF1": RASTER_TERMS["precision"].color, "Best cell": RASTER_TERMS["rf1"].color},
+            tones=(np.arange(len(self.cells)) == best).astype(int),
+            sets=[dict(zip(AXES, cell, strict=True)) for cell in self.cells[list(AXES)].to_numpy().tolist()],
+            marked=[chosen],
+            contrast=4,
+            title="RF1 by threshold",
+        )
+
+
+class SearchWidget(RasterWidget):
+    """`options` holds the chosen cell's `nms_threshold` and `score_threshold`."""
+
+    content: SearchContent
+
+    def __init__(self, search: NmsSearch, **traits: Any) -> None:
+        super().__init__(SearchContent(search), **{"height": HEIGHT} | traits)
+
+    @traitlets.validate("options")
+    def _check_cell(self, proposal: Any) -> dict[str, Any]:
+        self.content.position(State(options=proposal.value))
+        return proposal.value
