@@ -86,6 +86,7 @@ class Lines(Block):
     x_label: str
     y_label: str = ""
     x: Numbers = ()
+    x_names: Sequence[str] = ()  # shown in place of the numbers 0, 1, 2, ... on the x axis
     format: Format = "score"
     x_range: tuple[float, float] = (0, 1)
     y_range: tuple[float, float] = (0, 1)

@@ -184,6 +184,7 @@ export type Lines = Base<"lines"> & {
   x_label: string;
   y_label: string;
   x: Numbers;
+  x_names: string[];
   format: Format;
   x_range: [number, number];
   y_range: [number, number];

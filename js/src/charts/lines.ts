@@ -1,6 +1,6 @@
 import { format } from "../data/format";
 import type { Curve, Lines } from "../protocol";
-import { byName, Drawing, type Ink } from "./drawing";
+import { byName, Drawing, type Ink, shortened, widest } from "./drawing";
 
 const CURVES_PER_PAGE = 7;
 const MOST_FADED = 100;
@@ -45,21 +45,33 @@ function addStrips(d: Drawing, chart: Lines, curves: Curve[]) {
       right: (x + (xs[i + 1] ?? x + 8 * d.pixel.x)) / 2,
       top: chart.y_range[1],
       bottom: chart.y_range[0],
-      tip: [`${chart.x_label} ${format(x, "number")}`, ...readings].join("\n"),
+      tip: [`${chart.x_label} ${chart.x_names[x] ?? format(x, "number")}`, ...readings].join("\n"),
       sets: chart.sets ? { [chart.sets]: x } : undefined,
       look: "strip",
     });
   });
 }
 
+/** As many names as fit, counted from the last. */
+function addNames(d: Drawing, { x_names, y_range }: Lines) {
+  const names = x_names.map((name) => shortened(name, 90));
+  const every = Math.ceil((widest(names) + 10) * d.pixel.x);
+  names.forEach((name, x) => {
+    if ((names.length - 1 - x) % every === 0)
+      d.label(x, y_range[0], name, { color: d.ink.muted, y_offset: -15 });
+  });
+}
+
 export function drawLines(given: Lines, shown: number[], width: number, ink: Ink) {
   const chart = { ...given, curves: given.curves.map((c) => (c.x.length ? c : { ...c, x: given.x })) };
-  const margin = { left: chart.y_label ? 58 : 42, right: 14, top: 20, bottom: 44 };
-  const x = { range: chart.x_range, format: "number", label: chart.x_label } as const;
+  const named = chart.x_names.length > 0;
+  const margin = { left: chart.y_label ? 58 : 42, right: 14, top: 20, bottom: named ? 28 : 44 };
+  const x = { range: chart.x_range, ...(named ? {} : ({ format: "number", label: chart.x_label } as const)) };
   const y = { range: chart.y_range, format: chart.format, label: chart.y_label };
   const d = new Drawing(width, Math.round(Math.min(330, Math.max(240, width * 0.48))), margin, x, y, ink);
   const rule = (xs: number[], ys: number[]) =>
     d.rules.push({ xs, ys, color: ink.muted, alpha: 0.9, width: 1 });
+  addNames(d, chart);
   if (chart.diagonal) rule(chart.x_range, chart.y_range);
   if (chart.marker !== null) rule([chart.marker, chart.marker], chart.y_range);
 
