@@ -55,12 +55,13 @@ def on_one_footing(original: Report, revised: Report) -> Versions:
 
 def check_fixed_confidence(versions: Versions) -> None:
     for side, report in versions.named.items():
-        setting, example = report.view.point.setting, "original.confidence"
+        setting = report.view.point.setting
         if setting == "auto" or (isinstance(setting, dict) and set(_predicted(report)) - set(setting)):
+            extent = "" if setting == "auto" else " for some classes"
             raise ComparisonError(
-                f"The {side} report's confidence is 'auto'{'' if setting == 'auto' else ' for some classes'}, "
+                f"The {side} report's confidence is 'auto'{extent}, "
                 "which follows the labels and would hide part of the change. "
-                f"Fix one value for both with .at(confidence=...), such as .at(confidence={example})."
+                "Fix one value for both with .at(confidence=...), such as the original's own."
             )
     if _confidences(versions.original) != _confidences(versions.revised):
         check_same_settings(versions.named)

@@ -193,7 +193,7 @@ class Revision(Displayable):
 
     @table
     def label_changes(self) -> pd.DataFrame:
-        """A row per label that was `added`, `removed`, `relabelled`, `moved` or `flagged` as ignored or not."""
+        """A row per label `added`, `removed`, `relabelled`, `moved`, or `flagged` as ignored or not."""
         return self.change_rows()[list(PUBLIC_COLUMNS)].rename_axis("label_change")
 
     @table
@@ -224,11 +224,13 @@ class Revision(Displayable):
     # The rows behind the tables, for detviz's own use
 
     def change_rows(self) -> pd.DataFrame:
-        changes = (self._origin or self)._all_changes()
+        changes = self.all_change_rows()
         return changes[self.original.view.scope.includes[changes["image"].to_numpy()]]
 
     @cached
-    def _all_changes(self) -> pd.DataFrame:
+    def all_change_rows(self) -> pd.DataFrame:
+        if self._origin is not None:
+            return self._origin.all_change_rows()
         return label_changes(self.original.view.matching, self.revised.view.matching)
 
     def _changes_by(self, column: str, index: pd.Index) -> pd.DataFrame:

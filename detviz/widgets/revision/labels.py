@@ -1,0 +1,66 @@
+"""The section on the labels that were added, removed, relabelled and moved."""
+
+from collections.abc import Sequence
+
+from detviz.analysis.query import select
+from detviz.charts.kinds import Bars, Block, Series
+from detviz.results.revision import Revision
+from detviz.widgets.blocks import Card, Cards, Empty, Gallery, Lead, Span, Switch
+from detviz.widgets.revision.marks import CHANGED, changed, kinds_of_change
+from detviz.widgets.revision.sources import TERMS
+from detviz.widgets.wording import counted
+
+__all__ = ["ALL", "cards", "label_changes"]
+
+ALL = select(CHANGED)
+
+
+def label_changes(revision: Revision) -> Sequence[Block]:
+    changes, counts = revision.change_rows(), revision.label_counts
+    if changes.empty:
+        return [Empty("The two sets of labels are the same here.")]
+    kinds = [kind for kind in kinds_of_change(revision) if counts[kind]]
+    sentence: list[str | Span] = [
+        "The revision changes ",
+        counted(len(changes), "label", ALL),
+        f" in {changes['image'].nunique():,} of {len(revision.per_image):,} images.",
+    ]
+    cases: dict[str, Sequence[Block]] = {
+        TERMS[kind].label: [Gallery(changed(kind), search=["caption", "file_name"])] for kind in kinds
+    }
+    cases["By class"] = [_by_class(revision, kinds), *_relabelled(revision)]
+    return [Lead(sentence), Cards(cards(revision)), Switch(cases)]
+
+
+def cards(revision: Revision) -> list[Card]:
+    counts = revision.label_counts
+
+    def card(kind: str) -> Card:
+        label, hint, color = TERMS[kind]
+        same = kind == "unchanged"
+        opens = select("labels_revised", outcome=kind) if same else changed(kind)
+        return Card(label, f"{counts[kind]:,}", hint, "", opens, int(counts[kind]), "" if same else color)
+
+    return [card(kind) for kind in (*kinds_of_change(revision), "unchanged")]
+
+
+def _by_class(revision: Revision, kinds: Sequence[str]) -> Bars:
+    table = revision.per_class
+    totals = sum(table[kind] for kind in kinds).sort_values(ascending=False, kind="stable")  # type: ignore[union-attr]
+    classes = totals.index[totals > 0]
+    series = [Series(TERMS[k].label, table[k][classes], TERMS[k].color, changed(k)) for k in kinds]
+    note = "A relabelled object counts under its new class."
+    return Bars(classes.tolist(), series, "count", stacked=True, title="Changed labels", note=note)
+
+
+def _relabelled(revision: Revision) -> list[Block]:
+    changes = revision.change_rows().query("change == 'relabelled'")
+    if changes.empty:
+        return []
+    pairs = changes[["original_class", "class"]].astype(str).value_counts()
+    opens = [
+        select(CHANGED, change="relabelled", original_class=old, **{"class": new}) for old, new in pairs.index
+    ]
+    series = Series("Relabelled", pairs, TERMS["relabelled"].color, opens)
+    names = [f"{old} → {new}" for old, new in pairs.index]
+    return [Bars(names, [series], "count", title="Relabelled", note="Original class → revised class")]

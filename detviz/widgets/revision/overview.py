@@ -1,0 +1,109 @@
+"""The sections that speak of the revision as a whole."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from detviz.charts.kinds import Bars, Block, Format, Series
+from detviz.results.revision import SIDES, Revision
+from detviz.widgets.blocks import Card, Cards, Field, Lead, Notices, Span, Table
+from detviz.widgets.glossary import TERMS
+from detviz.widgets.revision import labels, ranking
+from detviz.widgets.revision.marks import SIDE_COLORS, behind
+from detviz.widgets.wording import counted, plural, score, signed
+
+__all__ = ["every_metric", "overview"]
+
+FLATTERY = (
+    "A higher score means that labels and model agree more, not that either got better. Accepting a "
+    "model's own boxes as labels flatters that model, so do not rank it against others on those labels alone."
+)
+COUNTS = ("objects", "ignored_objects", "tp", "fp", "fn")
+HEADLINES = ("map", "ap50", "ap75", "precision", "recall", "f1")
+
+
+def overview(revision: Revision) -> Sequence[Block]:
+    notices = revision.notices
+    return [
+        Lead(_what_changed(revision)),
+        Cards(_scores(revision)),
+        Lead([FLATTERY], quiet=True),
+        *([ranking.banner(revision)] if len(revision.models) > 1 else []),
+        *([Notices(notices)] if notices else []),
+        Cards(labels.cards(revision), title="Labels"),
+        _bars(revision, HEADLINES[:3], "Over all confidences"),
+        _bars(revision, HEADLINES[3:], "At the confidence"),
+    ]
+
+
+def every_metric(revision: Revision) -> Sequence[Block]:
+    summary, coco = revision.summary, revision.coco_stats
+    scores = [metric for metric in summary.index if metric not in (*COUNTS, "confidence")]
+    moved = summary.loc[list(HEADLINES), "change"].abs()
+    sentence: list[str | Span] = ["No headline score changes."]
+    if moved.max() > 0:
+        old, new, _ = summary.loc[most := str(moved.idxmax())]
+        sentence = [Span(TERMS[most].label), f" changes most, from {score(old)} to {score(new)}."]
+    return [
+        Lead(sentence),
+        _table(revision, summary.loc[list(COUNTS)], "Counts", "count", "signed_count"),
+        _table(revision, summary.loc[scores], "Scores", "score", "delta"),
+        _table(revision, coco, "COCO statistics", "score", "delta", names="text"),
+    ]
+
+
+def _what_changed(revision: Revision) -> list[str | Span]:
+    summary = revision.summary
+    old, new, change = summary.loc["map"]
+    if revision.change_rows().empty:
+        return ["No label differs here, so no score does."]
+    before, after = (behind("objects", side, summary[side]) for side in SIDES)
+    objects: list[str | Span] = [
+        " The labels go from ",
+        Span(f"{before[1]:,.0f}", before[0], int(before[1])),
+        " to ",
+        counted(after[1], "object", after[0]),
+        ".",
+    ]
+    if np.isnan(change):
+        return ["One set of labels has no objects here, so mAP cannot be compared.", *objects]
+    if score(old) == score(new):
+        return ["With the same predictions, ", Span(f"mAP stays at {score(old)}"), ".", *objects]
+    verb = "rises" if change > 0 else "falls"
+    return ["With the same predictions, ", Span(f"mAP {verb} by {score(abs(change))}"), ".", *objects]
+
+
+def _scores(revision: Revision) -> list[Card]:
+    scores, changes = revision.summary.loc["map"], len(revision.change_rows())
+
+    def card(side: str) -> Card:
+        opens, count = behind("map", side, revision.summary[side])
+        shown = f"{side.title()} mAP", score(scores[side]), TERMS["map"].hint, plural(count, "object")
+        return Card(*shown, opens, int(count), SIDE_COLORS[side], float(np.nan_to_num(scores[side])))
+
+    note = f"{plural(changes, 'label')} changed"
+    hint = "Revised minus original. There is no winner: the predictions are the same."
+    return [*map(card, SIDES), Card("Change", signed(scores["change"]), hint, note, labels.ALL, changes)]
+
+
+def _bars(revision: Revision, metrics: Sequence[str], title: str) -> Bars:
+    def series(side: str) -> Series:
+        own = revision.summary[side]
+        opens, counts = zip(*(behind(metric, side, own) for metric in metrics), strict=True)
+        return Series(side.title(), own[list(metrics)], SIDE_COLORS[side], opens, counts)
+
+    names = [TERMS[metric].label for metric in metrics]
+    return Bars(names, [series(side) for side in SIDES], maximum=1, title=title, half=True)
+
+
+def _table(
+    revision: Revision, rows: pd.DataFrame, title: str, value: Format, change: Format, names: Format = "term"
+) -> Table:
+    def field(side: str) -> Field:
+        return Field(
+            side, value, opens=[behind(name, side, revision.summary[side])[0] for name in rows.index]
+        )
+
+    fields = [Field("metric", names), *map(field, SIDES), Field("change", change)]
+    return Table(fields, rows, page_size=len(rows), title=title)

@@ -1,0 +1,133 @@
+"""The tables that a revision's numbers open, and how their rows are pictured."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+
+from detviz.analysis.label_changes import CHANGES, PUBLIC_COLUMNS
+from detviz.analysis.query import LazyTable
+from detviz.analysis.rows import CORNERS, image_columns, object_rows
+from detviz.charts.colors import AMBER, ORANGE, PINK, SKY, VIOLET
+from detviz.results.revision import SIDES, Revision
+from detviz.widgets.blocks import Field
+from detviz.widgets.glossary import Term
+from detviz.widgets.live import LiveReport, report_sources
+from detviz.widgets.protocol import Panel, Source
+from detviz.widgets.revision.marks import CHANGED, IMAGES, SIDE_COLORS
+
+__all__ = ["BUILDERS", "TERMS", "sources"]
+
+TERMS = {
+    "added": Term("Added", "A label that only the revised ground truth has.", SKY),
+    "removed": Term("Removed", "A label that only the original ground truth has.", ORANGE),
+    "relabelled": Term("Relabelled", "The same object, by overlap, under another class.", PINK),
+    "moved": Term("Moved", "The same object and class, by overlap, with another box or shape.", AMBER),
+    "flagged": Term("Flagged", "The same object, newly marked as a crowd or ignored, or no longer.", VIOLET),
+    "unchanged": Term("Unchanged", "The same class, box and flags in both.", "#ffffff"),
+    "original_class": Term("Was"),
+    "labels_changed": Term("Labels changed", "Labels added, removed, relabelled, moved or flagged."),
+    "objects": Term("Objects", "Ground-truth objects, without crowds and other ignored ones."),
+    "ignored_objects": Term("Ignored objects", "Crowds and other objects that do not count."),
+    "f1_change": Term("F1 change", "F1 on the revised labels minus F1 on the original ones."),
+}
+_IMAGE_COLUMNS = (
+    "image_id", "file_name", "labels_changed", "support_original", "support_revised",
+    "f1_original", "f1_revised", "f1_change",
+)  # fmt: skip
+
+
+def sources() -> dict[str, Source]:
+    scored = [_panel(side, f"objects_{side}", f"detections_{side}") for side in SIDES]
+    shown = {CHANGED: _change_source(scored), IMAGES: _image_source(scored)}
+    for position, side in enumerate(SIDES):
+        own = report_sources(f"_{side}")
+        for name in (f"objects_{side}", f"detections_{side}"):
+            focused = replace(own[name].tile[0], title=side.title(), color=SIDE_COLORS[side])
+            both = [focused if at == position else panel for at, panel in enumerate(scored)]
+            shown[name] = replace(own[name], tile=[focused], scenes={"Both": both, side.title(): [focused]})
+        labels = [_panel(side, f"labels_{side}", focus_object="row")]
+        shown[f"labels_{side}"] = Source(
+            ("label", "labels"), labels, {"Labels": labels}, "class", ["outcome"]
+        )
+    return shown
+
+
+def _panel(side: str, objects: str, detections: str = "", focus_object: str = "") -> Panel:
+    return Panel(side.title(), objects, detections, focus_object, color=SIDE_COLORS[side])
+
+
+def _change_source(scored: Sequence[Panel]) -> Source:
+    labels = [_panel(side, f"labels_{side}", focus_object=f"object_{side}") for side in SIDES]
+    predicted = [replace(p, focus_object=f"object_{side}") for p, side in zip(scored, SIDES, strict=True)]
+    return Source(
+        ("changed label", "changed labels"),
+        labels,
+        {"Labels": labels, "With predictions": predicted},
+        "caption",
+        badges=["change"],
+        details=[Field("iou", label="IoU of old and new")],
+        sort="iou",
+        download=("file_name", *PUBLIC_COLUMNS),
+    )
+
+
+def _image_source(scored: Sequence[Panel]) -> Source:
+    return Source(
+        ("image", "images"),
+        scored,
+        {"With predictions": scored, "Labels": [_panel(side, f"labels_{side}") for side in SIDES]},
+        "file_name",
+        details=[Field("labels_changed", "count"), Field("f1_change", "delta")],
+        crops=False,
+        download=_IMAGE_COLUMNS,
+    )
+
+
+def _report_rows(side: str, kind: str, revision: Revision) -> LazyTable:
+    live = LiveReport(getattr(revision, side))
+    return live.table(live.start(""), kind)
+
+
+def _change_rows(revision: Revision) -> LazyTable:
+    """Rows are numbered as in the whole revision, so that a scope renumbers nothing."""
+    changes = revision.all_change_rows()
+    old, new = changes["original_class"].astype(str), changes["class"].astype(str)
+    caption = new.where(changes["change"] != "relabelled", old + " → " + new)
+    table = LazyTable.of(changes.assign(caption=caption), name="label_change", public=PUBLIC_COLUMNS)
+    shared = image_columns(revision.original.view.matching, changes["image"].to_numpy())
+    return table.with_columns(shared).take(revision.change_rows().index.to_numpy())
+
+
+def _label_rows(side: str, revision: Revision) -> LazyTable:
+    """One side's objects, whose `outcome` is what the revision did to them."""
+    view, changes = getattr(revision, side).view, revision.change_rows()
+    changes = changes[changes[f"object_{side}"] >= 0]
+    codes = np.full(len(view.matching.objects), len(CHANGES))
+    codes[changes[f"object_{side}"]] = changes["change"].cat.codes
+    fate = pd.Categorical.from_codes(codes, pd.Index([*CHANGES, "unchanged"]))
+    objects = object_rows(view)
+    columns = {name: objects.columns[name] for name in ("image", "file_name", "class", *CORNERS)}
+    columns["outcome"] = lambda rows: fate[rows]
+    return LazyTable("label", objects.rows, columns, image_start=objects.image_start)
+
+
+def _image_rows(revision: Revision) -> LazyTable:
+    matching, wide = revision.original.view.matching, revision.per_image
+    columns = {f"{m}_{v}": wide[m, v] for m in ("support", "f1") for v in (*SIDES, "change")}
+    columns["labels_changed"] = sum(wide[kind] for kind in CHANGES)
+    rows = pd.Index(matching.paired.image_ids).get_indexer(wide.index)
+    # A row's number is its image's in every scope.
+    whole = pd.DataFrame(columns).set_axis(rows).reindex(range(matching.images), fill_value=0)
+    table = LazyTable.of(whole, name="image", public=_IMAGE_COLUMNS)
+    return table.with_columns(image_columns(matching, np.arange(matching.images))).take(rows)
+
+
+BUILDERS: dict[str, Callable[[Revision], LazyTable]] = {
+    CHANGED: _change_rows,
+    IMAGES: _image_rows,
+    **{f"labels_{side}": partial(_label_rows, side) for side in SIDES},
+    **{f"{k}_{side}": partial(_report_rows, side, k) for side in SIDES for k in ("objects", "detections")},
+}
