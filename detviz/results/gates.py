@@ -79,7 +79,7 @@ class GateResult(Displayable):
     def conditions(self) -> str:
         """The operating point, and where its confidence came from."""
         confidence, chosen = self.confidence, self.confidence_chosen_on_this_data
-        checked = f"Checked at IoU {self.report.iou_threshold:.2f}"
+        checked = f"At IoU {self.report.iou_threshold:.2f}"
         if isinstance(confidence, dict):
             origin = "some chosen on this same data" if chosen else "all set beforehand"
             return f"{checked} and a confidence per class, {origin}."

@@ -1,5 +1,6 @@
 """The result of evaluating one model."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from detviz.analysis.scopes import find_scope, scope_keys
 from detviz.analysis.settings import checked_confidence, checked_iou
 from detviz.analysis.thresholds import Requirement, thresholds
 from detviz.errors import InputError
+from detviz.files import PathLike
 from detviz.results.gate_rules import Gates
 from detviz.results.gates import GateResult
 from detviz.results.tables import table
@@ -108,6 +110,15 @@ class Report(Displayable):
         The result's `status` is "pass", "warn" or "fail".
         """
         return GateResult(self, Gates.of(gates))
+
+    def save(self, path: PathLike) -> Path:
+        """Write one file, such as `report.detviz`, from which `detviz.load` restores the whole report.
+
+        It replaces an earlier saved report, but no other file. Images are referred to by their folder.
+        """
+        from detviz.results.storage import save  # loading returns a Report, so that module imports this one
+
+        return save(self, path)
 
     # How good it is
 

@@ -1,0 +1,165 @@
+"""A folder of evaluations, which only grows."""
+
+import uuid
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pandas as pd
+
+from detviz._display import Displayable
+from detviz.analysis.fingerprints import truth_classes, truth_fingerprint
+from detviz.analysis.notices import describe_cap
+from detviz.errors import InputError, unknown_name
+from detviz.files import PathLike
+from detviz.plain_text import printable
+from detviz.results.archive import SUFFIX, open_archive, write_archive
+from detviz.results.comparison import Comparison, compare
+from detviz.results.report import Report
+from detviz.results.storage import load, report_members
+
+__all__ = ["SCORES", "History"]
+
+SCORES = ("map", "ap50", "ap75", "precision", "recall", "f1")
+_MEMBER = "entry.json"
+
+
+class _Entry(msgspec.Struct):
+    """What a saved report holds in addition when it is an entry. These names belong to the stored format."""
+
+    entry: str
+    model: str
+    version: str
+    time: datetime
+    scores: dict[str, float | None]  # the report's summary
+    iou_threshold: float
+    dataset: str
+    scope: str
+    images: int
+    classes: list[str]
+    geometry: str
+    cap: str
+    fingerprint: str
+
+
+_SETTINGS = ("iou_threshold", "dataset", "scope", "images", "classes", "geometry", "cap", "fingerprint")
+
+
+class History(Displayable):
+    """Evaluations of models and their versions, kept in a folder. In a notebook it plots their progress.
+
+    Each entry is one saved report under a name of its own, written whole or not at all. There is no index and
+    no lock, so any number of processes can record at once, and folders merge by copying their files.
+    """
+
+    _widget_class = "history.HistoryWidget"
+
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+        if self.folder.exists() and not self.folder.is_dir():
+            raise InputError(f"{folder} is a file, and a history is a folder. Choose another name.")
+
+    def __repr__(self) -> str:
+        return f"<History: {len(self.table):,} recorded in {self.folder}>"
+
+    def record(self, report: Report, *, version: Any = None) -> str:
+        """Add an entry and return its id. A model and version that are there already get another entry."""
+        if not isinstance(report, Report):
+            raise InputError(f"record() takes a report; got a {type(report).__name__}.")
+        entry = _describe(report, "" if version is None else str(version))
+        members = {_MEMBER: msgspec.to_builtins(entry), **report_members(report, self.folder)}
+        write_archive(self.folder / f"{entry.time:%Y%m%d-%H%M%S}-{entry.entry}{SUFFIX}", members)
+        return entry.entry
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """By entry id, the oldest first: model, version, time, the summary, the settings and the file."""
+        rows: list[dict[str, Any]] = [
+            msgspec.structs.asdict(entry) | entry.scores | {"file": str(path)}
+            for entry, path in self._read()[0]
+        ]
+        scores = dict.fromkeys(
+            [*SCORES, "confidence", *(name for row in rows for name in row["scores"])], float
+        )
+        table = pd.DataFrame(rows, columns=["entry", "model", "version", "time", *scores, *_SETTINGS, "file"])
+        counts = dict.fromkeys(scores.keys() & {"tp", "fp", "fn"}, int)
+        return table.astype(scores | counts | {"time": "datetime64[us, UTC]"}).set_index("entry")
+
+    @property
+    def notices(self) -> list[str]:
+        """Why files in the folder are left out of the table."""
+        return self._read()[1]
+
+    def plot(self, model: str | None = None) -> Any:
+        """The widget, opened on the progress of this model; by default, of the one recorded last."""
+        return self.widget(model=model)
+
+    def load(self, entry: Any = None, *, images: PathLike | None = None) -> Report:
+        """Reopen an entry: by default the latest.
+
+        Name it by its id, as "model@version", by model or by version. Of several, the latest is meant.
+        """
+        return load(self._find(self.table, entry)["file"], images)
+
+    def compare(self, *entries: Any, images: PathLike | None = None) -> Comparison:
+        """Compare entries, named as for `load`; by default the latest two."""
+        return compare(self.reports(*entries, images=images))
+
+    def reports(self, *entries: Any, images: PathLike | None = None) -> list[Report]:
+        """The reports that `compare` compares, each named by its model and version."""
+        table = self.table
+        rows = [self._find(table, entry) for entry in entries or table.index[-2:]]
+        names = {row.name: f"{row['model']} {row['version']}".strip() for row in rows}
+        uses = Counter(names.values())
+        names = {entry: name if uses[name] == 1 else f"{name} ({entry})" for entry, name in names.items()}
+        return [Report(load(row["file"], images).view, names[row.name]) for row in rows]
+
+    def _find(self, table: pd.DataFrame, entry: Any) -> pd.Series:
+        if table.empty:
+            raise InputError(
+                f"Nothing is recorded in {self.folder}. Check the path, or record a report first."
+            )
+        both = (table["model"] + "@" + table["version"]).str.removesuffix("@")
+        for names in (table.index, table["model"], both, table["version"]):
+            if len(named := table if entry is None else table[names == str(entry)]):
+                return named.iloc[-1]
+        raise unknown_name("entry", entry, both.iloc[::-1].unique())
+
+    def _read(self) -> tuple[list[tuple[_Entry, Path]], list[str]]:
+        """One unreadable file must not hide the others."""
+        entries, problems = {}, []
+        # A name that starts with a dot is a write in progress, or one that was killed.
+        for path in sorted(self.folder.glob(f"[!.]*{SUFFIX}")):
+            try:
+                with open_archive(path) as archive:
+                    if _MEMBER in archive:
+                        entry = msgspec.convert(archive.document(_MEMBER), _Entry)
+                        entries[entry.entry] = entry, path
+                    else:
+                        problems.append(f"{path} was saved, not recorded. Load it and record it to list it.")
+            except InputError as error:
+                problems.append(str(error))
+        return sorted(entries.values(), key=lambda found: found[0].time), problems
+
+
+def _describe(report: Report, version: str) -> _Entry:
+    matching, scope = report.view.matching, report.view.scope
+    return _Entry(
+        entry=uuid.uuid4().hex[:12],
+        model=printable(report.model),
+        version=printable(version),
+        time=datetime.now(UTC),
+        scores={
+            str(name): None if pd.isna(value) else float(value) for name, value in report.summary.items()
+        },
+        iou_threshold=report.iou_threshold,
+        dataset=printable(matching.paired.name),
+        scope="" if scope.key is None else "{}: {}".format(*scope.key),
+        images=int(scope.includes.sum()),
+        classes=truth_classes(matching),
+        geometry=matching.settings.geometry,
+        cap=describe_cap(matching),
+        fingerprint=truth_fingerprint(matching),
+    )

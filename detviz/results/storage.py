@@ -1,0 +1,109 @@
+"""Saving a report as one file, and loading it.
+
+The file holds what was evaluated and how. Matches are not stored: loading finds them again.
+"""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from detviz.analysis.matching import Matching
+from detviz.analysis.settings import Settings
+from detviz.errors import InputError
+from detviz.files import PathLike
+from detviz.results.archive import SUFFIX, is_saved_report, open_archive, write_archive
+from detviz.results.report import Report
+from detviz.results.stored_tables import read_tables, table_members
+
+__all__ = ["check_replaceable", "load", "report_members", "save"]
+
+
+def save(report: Report, path: PathLike) -> Path:
+    target = Path(path).expanduser()
+    check_replaceable(target)
+    write_archive(target, report_members(report, target.parent))
+    return target
+
+
+def check_replaceable(path: Path) -> None:
+    """Only a saved report, or an empty file, may give way to a report."""
+    if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or is_saved_report(path))):
+        raise InputError(
+            f"{path} exists and is not a saved report, so it was left as it is. "
+            f"Choose another name, such as report{SUFFIX}."
+        )
+
+
+def report_members(report: Report, folder: Path) -> dict[str, Any]:
+    """The members of the archive, for a file in `folder`."""
+    view = report.view
+    paired, settings = view.matching.paired, view.matching.settings
+    described = {
+        "model": report.model,
+        "geometry": settings.geometry,
+        "max_detections": settings.max_detections,
+        "error_order": settings.error_order,
+        "iou_threshold": view.assignment.iou_threshold,
+        "confidence": view.point.setting,
+        "scope": view.scope.key,
+        "image_folder": _stored_path(paired.image_folder, folder),
+        "truth_path": _stored_path(paired.truth_path, folder),
+    }
+    return {"report.json": described, **table_members(paired)}
+
+
+def load(path: PathLike, images: PathLike | None = None) -> Report:
+    """Restore a report that `Report.save` wrote. The annotation files are not needed.
+
+    Args:
+        path: The saved file.
+        images: The folder of image files, if it is neither where it was nor has moved along with the file.
+
+    Raises:
+        InputError: The file is no saved report, is damaged or too large, or needs a newer detviz.
+    """
+    source = Path(path).expanduser()
+    if images is not None and not Path(images).expanduser().is_dir():
+        raise InputError(f"{images} is not a folder. Pass the folder that holds the image files as images=.")
+    with open_archive(source) as archive:
+        stored, folder = archive.document("report.json"), source.resolve().parent
+        paired = replace(
+            read_tables(archive),
+            image_folder=Path(images).expanduser().absolute()
+            if images
+            else _found(stored["image_folder"], folder),
+            truth_path=_found(stored["truth_path"], folder),
+        )
+        settings = Settings(
+            max_detections=stored["max_detections"],
+            geometry=stored["geometry"],
+            error_order=stored["error_order"],
+        )
+        point = {"iou_threshold": stored["iou_threshold"], "confidence": stored["confidence"]}
+        report = Report.of(Matching(paired, settings), model=stored["model"], **point)
+        return report if stored["scope"] is None else report.scope(*stored["scope"])
+
+
+def _stored_path(path: Path | None, folder: Path) -> dict[str, str] | None:
+    if path is None:
+        return None
+    stored = {"absolute": str(path.absolute())}
+    with suppress(ValueError):  # no relative path leads to another drive
+        # A link may move along with the file while its target stays, so the last step is not resolved.
+        stored["relative"] = Path(
+            os.path.relpath(path.parent.resolve() / path.name, folder.resolve())
+        ).as_posix()
+    return stored
+
+
+def _found(stored: dict[str, str] | None, folder: Path) -> Path | None:
+    """Where it was, if it is still there: a namesake beside a file that moved alone may be something else."""
+    if stored is None:
+        return None
+    places = [Path(stored["absolute"])]
+    if "relative" in stored:
+        places.append(Path(os.path.normpath(folder / stored["relative"])))
+    # Unlike Path.exists, this is False for a place that this user may not look into.
+    return next(filter(os.path.exists, places), places[0])

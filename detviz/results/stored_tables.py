@@ -1,0 +1,150 @@
+"""Version 1 of the saved report's tables. docs/keeping-results.md describes it.
+
+Users keep these files, so the names and types are spelt out here instead of being derived from the classes
+that hold them today. Changing one takes a new format version, and this one must stay readable.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from detviz.data.columns import as_objects
+from detviz.data.tables import Boxes, Images, Paired
+from detviz.results.archive import Archive
+
+__all__ = ["read_tables", "table_members"]
+
+# A column of numbers is the member `{name}.bin`, of this type; any other is the list in `{name}.json`.
+_NUMBERS = {
+    "size": "<f8",
+    "image": "<i4",
+    "label": "<i4",
+    "xywh": "<f8",
+    "score": "<f8",
+    "id": "<i8",
+    "key": "<i8",
+    "area": "<f8",
+    "crowd": "?",
+    "ignore": "?",
+    "position": "<i8",
+}
+_BOX_COLUMNS = ("image", "label", "xywh", "score", "id", "area", "crowd", "ignore", "shape", "position")
+
+
+def table_members(paired: Paired) -> dict[str, Any]:
+    """Everything of `paired` but its two paths, by the name of its member in the archive."""
+    images = paired.images
+    columns = {
+        "images": {
+            "size": images.size,
+            "key": paired.image_ids,
+            "id": images.id,
+            "file_name": images.file_name,
+        },
+        "objects": {name: getattr(paired.objects, name) for name in _BOX_COLUMNS},
+        "predictions": {name: getattr(paired.predictions, name) for name in _BOX_COLUMNS},
+    }
+    members = dict(member for table, own in columns.items() for member in _members(table, own))
+    described = {
+        "name": paired.name,
+        "members": list(members),
+        "class_names": paired.class_names.tolist(),
+        "truth_classes": int(paired.truth_classes),
+        "truth_format": paired.truth_format,
+        "image_cap": paired.image_cap,
+        "notices": paired.notices,
+        "split_by": paired.split_by,
+        "tags": [
+            {"name": name, "values": tag.categories.tolist(), "codes": tag.codes.tolist()}
+            for name, tag in paired.tags.items()
+        ],
+        "image_fields": [{"name": name, "values": field.tolist()} for name, field in images.fields.items()],
+    }
+    return {"dataset.json": described, **members}
+
+
+def _members(table: str, columns: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, values in columns.items():
+        if values is not None and name in _NUMBERS and np.can_cast(values.dtype, _NUMBERS[name]):
+            yield f"{table}/{name}.bin", values.astype(_NUMBERS[name], copy=False)
+        elif values is not None:
+            yield f"{table}/{name}.json", values.tolist()
+
+
+def read_tables(archive: Archive) -> Paired:
+    described = archive.document("dataset.json")
+
+    def column(table: str, name: str) -> Any:
+        # The list decides, so that a member whose name is damaged cannot pass for an absent column.
+        if (member := f"{table}/{name}.bin") in described["members"]:
+            return archive.numbers(member, _NUMBERS[name])
+        if (member := f"{table}/{name}.json") in described["members"]:
+            return as_objects(archive.document(member))
+        return None
+
+    def boxes(table: str) -> Boxes:
+        columns = {name: column(table, name) for name in _BOX_COLUMNS}
+        return Boxes(**columns | {"xywh": np.reshape(columns["xywh"], (-1, 4))})
+
+    paired = Paired(
+        images=Images(
+            size=np.reshape(column("images", "size"), (-1, 2)),
+            id=column("images", "id"),
+            file_name=column("images", "file_name"),
+            fields={field["name"]: as_objects(field["values"]) for field in described["image_fields"]},
+        ),
+        image_ids=column("images", "key"),
+        class_names=as_objects(described["class_names"]),
+        truth_classes=described["truth_classes"],
+        objects=boxes("objects"),
+        predictions=boxes("predictions"),
+        tags={
+            tag["name"]: pd.Categorical.from_codes(tag["codes"], tag["values"]) for tag in described["tags"]
+        },
+        split_by=tuple(described["split_by"]),
+        name=described["name"],
+        notices=tuple(described["notices"]),
+        truth_format=described["truth_format"],
+        image_cap=described["image_cap"],
+    )
+    _check(paired)
+    return paired
+
+
+def _check(paired: Paired) -> None:
+    """The kernels trust lengths and row numbers, so none may be wrong, whatever wrote the file."""
+    images, classes = paired.images, len(paired.class_names)
+    per_image = [
+        paired.image_ids,
+        images.id,
+        images.file_name,
+        *images.fields.values(),
+        *paired.tags.values(),
+    ]
+    _require(_all_of_length(per_image, len(images)), "the images' columns differ in length")
+    _require(0 <= paired.truth_classes <= classes, "classes are missing")
+    _require(set(paired.split_by) <= set(paired.tags), "tags are missing")
+    for boxes in (paired.objects, paired.predictions):
+        columns = [getattr(boxes, name) for name in _BOX_COLUMNS]
+        _require(_all_of_length(columns, len(boxes)), "the boxes' columns differ in length")
+        _require(_within(boxes.image, len(images)), "a box is on an unknown image")
+        _require(_within(boxes.label, classes), "a box has an unknown class")
+        _require(np.isfinite(boxes.xywh).all() and boxes.id is not None, "a box is incomplete")
+    score = paired.predictions.score
+    _require(score is not None and ((score >= 0) & (score <= 1)).all(), "a score is not from 0 to 1")
+
+
+def _all_of_length(columns: list[Any], length: int) -> bool:
+    return all(column is None or len(column) == length for column in columns)
+
+
+def _within(rows: NDArray[np.int32], count: int) -> bool:
+    return not len(rows) or 0 <= rows.min() <= rows.max() < count
+
+
+def _require(holds: Any, problem: str) -> None:
+    if not holds:
+        raise ValueError(problem)
