@@ -9,6 +9,7 @@ from jupyterlab.labapp import LabApp
 from typer.testing import CliRunner
 
 from detviz import cli
+from detviz.cli import demo
 
 
 @pytest.fixture
@@ -16,10 +17,10 @@ def launches(monkeypatch, tmp_path):
     """The arguments that JupyterLab would be started with, by a detviz laid out as in a wheel."""
     packaged = tmp_path / "site" / "detviz" / "demo" / "notebooks"
     packaged.mkdir(parents=True)
-    for name in cli.FIRST_TUTORIAL, "02-next.ipynb":
+    for name in demo.FIRST_TUTORIAL, "02-next.ipynb":
         (packaged / name).write_text("original")
     calls = []
-    monkeypatch.setattr(cli, "__file__", str(packaged.parents[1] / "cli.py"))
+    monkeypatch.setattr(demo, "__file__", str(packaged.parents[1] / "cli" / "demo.py"))
     monkeypatch.setattr(LabApp, "launch_instance", calls.append)
     monkeypatch.chdir(tmp_path)
     return calls
@@ -41,23 +42,23 @@ def test_help_lists_demo_without_heavy_imports():
 def test_demo_copies_the_tutorials_and_passes_options_on(launches, tmp_path):
     assert run("demo", "--no-browser", "--port", "8890").exit_code == 0
     copies = sorted(path.name for path in (tmp_path / "detviz-tutorials").iterdir())
-    assert copies == [cli.FIRST_TUTORIAL, "02-next.ipynb"]
+    assert copies == [demo.FIRST_TUTORIAL, "02-next.ipynb"]
     assert launches[0][-3:] == ["--no-browser", "--port", "8890"]
 
 
 def test_demo_keeps_an_edited_notebook(launches, tmp_path):
-    (tmp_path / cli.FIRST_TUTORIAL).write_text("edited")
+    (tmp_path / demo.FIRST_TUTORIAL).write_text("edited")
     assert run("demo", "--folder", ".").exit_code == 0
-    assert (tmp_path / cli.FIRST_TUTORIAL).read_text() == "edited"
+    assert (tmp_path / demo.FIRST_TUTORIAL).read_text() == "edited"
     assert (tmp_path / "02-next.ipynb").read_text() == "original"
 
 
 def test_a_checkout_takes_the_notebooks_beside_the_package(monkeypatch, launches, tmp_path):
     (tmp_path / "notebooks").mkdir()
-    (tmp_path / "notebooks" / cli.FIRST_TUTORIAL).write_text("from the checkout")
-    monkeypatch.setattr(cli, "__file__", str(tmp_path / "detviz" / "cli.py"))
+    (tmp_path / "notebooks" / demo.FIRST_TUTORIAL).write_text("from the checkout")
+    monkeypatch.setattr(demo, "__file__", str(tmp_path / "detviz" / "cli" / "demo.py"))
     run("demo")
-    assert (tmp_path / "detviz-tutorials" / cli.FIRST_TUTORIAL).read_text() == "from the checkout"
+    assert (tmp_path / "detviz-tutorials" / demo.FIRST_TUTORIAL).read_text() == "from the checkout"
 
 
 def test_demo_without_jupyterlab_says_how_to_install_it(monkeypatch, launches, tmp_path):
@@ -90,7 +91,7 @@ def test_jupyterlab_really_starts_on_the_first_tutorial(monkeypatch, tmp_path):
                 time.sleep(0.1)
             info = json.loads(next(tmp_path.glob("jpserver-*.json")).read_text())
             with build_opener(ProxyHandler({})).open(f"{info['url']}?token={info['token']}") as page:
-                assert f"/lab/tree/{cli.FIRST_TUTORIAL}" in page.url
+                assert f"/lab/tree/{demo.FIRST_TUTORIAL}" in page.url
             assert info["root_dir"] == str(folder)
         finally:
             server.terminate()

@@ -1,27 +1,20 @@
-"""The `detviz` command. Commands import what they need themselves, so that `--help` is instant."""
+"""`detviz demo`."""
 
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
+from detviz.cli.terminal import fail
 from detviz.files import atomic_write
 
-__all__ = ["app"]
+__all__ = ["demo"]
 
 FIRST_TUTORIAL = "01-evaluate-a-detector.ipynb"
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
 
-
-@app.callback()
-def main() -> None:
-    """Understand an object detector."""
-
-
-@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def demo(
     context: typer.Context,
     folder: Annotated[Path, typer.Option(help="Where to copy the notebooks.")] = Path("detviz-tutorials"),
@@ -32,12 +25,12 @@ def demo(
     --port=8890, go to JupyterLab.
     """
     if find_spec("jupyterlab") is None:
-        _fail("The tutorials open in JupyterLab, which is not installed. Run: pip install jupyterlab")
+        fail("The tutorials open in JupyterLab, which is not installed. Run: pip install jupyterlab")
     folder = folder.expanduser().absolute()
     try:
         _copy_tutorials(folder)
     except OSError as error:
-        _fail(f"Cannot copy the tutorials to {folder}: {error.strerror}. Choose another place with --folder.")
+        fail(f"Cannot copy the tutorials to {folder}: {error.strerror}. Choose another place with --folder.")
     typer.echo(f"The tutorials are in {folder}")
 
     from jupyterlab.labapp import LabApp
@@ -49,7 +42,7 @@ def demo(
 
 def _tutorials() -> list[Path]:
     """A wheel carries the notebooks inside the package; a checkout has them beside it."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     packaged = package / "demo" / "notebooks"
     return sorted((packaged if packaged.is_dir() else package.parent / "notebooks").glob("*.ipynb"))
 
@@ -60,8 +53,3 @@ def _copy_tutorials(folder: Path) -> None:
         if not (folder / notebook.name).exists():
             with atomic_write(folder / notebook.name) as draft:
                 shutil.copyfile(notebook, draft)
-
-
-def _fail(message: str) -> NoReturn:
-    typer.echo(message, err=True)
-    raise typer.Exit(2)

@@ -1,0 +1,6 @@
+"""`python -m detviz`."""
+
+from detviz.cli import app
+
+if __name__ == "__main__":
+    app(prog_name="detviz")

@@ -1,0 +1,26 @@
+"""The `detviz` command. Commands import what they need themselves, so that `--help` is instant."""
+
+import typer
+
+from detviz.cli import demo, history, pose, rasters, reports
+from detviz.cli.commands import command
+
+__all__ = ["app"]
+
+app = typer.Typer(
+    help="Understand an object detector.",
+    epilog="Exit status: 0 for success, 1 for a failed gate, 2 for bad input.",
+    context_settings={"help_option_names": ["-h", "--help"]},
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for function in (reports.evaluate, reports.compare, reports.check, history.history, pose.pose):
+    app.command()(command(function))
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(demo.demo)
+
+_rasters = typer.Typer(help="Tune and score rasters that were predicted tile by tile.", no_args_is_help=True)
+_rasters.command()(command(rasters.search))
+_rasters.command()(command(rasters.benchmark))
+app.add_typer(_rasters, name="rasters")

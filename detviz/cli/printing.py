@@ -1,0 +1,116 @@
+"""Reports, gates and comparisons as paragraphs of text and as JSON."""
+
+from typing import Any
+
+import pandas as pd
+
+from detviz.analysis.lead import Verdict
+from detviz.cli.terminal import headings
+from detviz.cli.wording import in_flags
+from detviz.plain_text import printable, text_table
+from detviz.results.comparison import Comparison
+from detviz.results.gates import GateResult
+from detviz.results.report import Report
+
+__all__ = ["comparison_json", "comparison_text", "gates_json", "report_json", "report_text"]
+
+RATES, COUNTS = ("precision", "recall", "f1"), ("tp", "fp", "fn")
+HEADLINES = ("map", "ap50", "ap75", *RATES)
+MOST_CLASSES = 12
+
+
+def report_text(report: Report, *, every_class: bool) -> list[str]:
+    scopes = [_summary(report.within(key)) | {"scope": "{}={}".format(*key)} for key in _scopes(report)]
+    shown = pd.DataFrame([_summary(report) | {"scope": "all"}, *scopes])
+    first = ["scope"] if scopes else []
+    classes = report.per_class.query("support > 0 or fp > 0").sort_values("ap", kind="stable")
+    listed = classes if every_class else classes.head(MOST_CLASSES)
+    return [
+        f"{printable(report.model)} on {_data(report)}\n{report.check().conditions}",
+        text_table(shown, headings(*first, *HEADLINES, *COUNTS)),
+        text_table(
+            report.errors.rename_axis("error"), headings("error", "count", "share") | {"ap_gain": "AP gain"}
+        ),
+        text_table(listed, headings("class", "ap", "ap50", *RATES) | {"support": "objects"}),
+        f"The weakest {len(listed)} of {len(classes):,} classes; --per-class lists all."
+        * (len(listed) < len(classes)),
+    ]
+
+
+def report_json(report: Report) -> dict[str, Any]:
+    return _described(report) | {
+        "summary": _summary(report),
+        "coco_stats": report.coco_stats,
+        "errors": report.errors.rename_axis("error"),
+        "per_class": report.per_class,
+        "scopes": [
+            {"tag": key[0], "value": key[1]} | _summary(report.within(key)) for key in _scopes(report)
+        ],
+    }
+
+
+def gates_json(result: GateResult) -> dict[str, Any]:
+    return (
+        {"status": result.status}
+        | _described(result.report)
+        | {
+            "confidence_chosen_on_this_data": result.confidence_chosen_on_this_data,
+            "gates": result.table,
+        }
+    )
+
+
+def comparison_text(comparison: Comparison, ranking: pd.DataFrame, verdict: Verdict) -> list[str]:
+    first = next(iter(comparison.reports.values()))
+    shown = ranking.assign(
+        interval=[f"{low:.3f} to {high:.3f}" for low, high in ranking[["low", "high"]].to_numpy()]
+    )
+    columns = headings("rank", "model", "map") | {"interval": "95 % interval"}
+    return [
+        f"{len(ranking)} models on {_data(first)}, at IoU {first.iou_threshold:.2f}",
+        text_table(shown, columns | headings("delta", *HEADLINES[1:], "confidence")),
+        "\n".join(map(printable, [verdict.lead, *verdict.warnings])),
+    ]
+
+
+def comparison_json(comparison: Comparison, ranking: pd.DataFrame, verdict: Verdict) -> dict[str, Any]:
+    return {
+        "winner": comparison.winner_name,
+        "verdict": {
+            "status": verdict.status,
+            "text": str(verdict),
+            "upsets": [one._asdict() for one in verdict.upsets],
+        },
+        "ranking": ranking.astype(dict.fromkeys(COUNTS, int)),
+        "per_class": {name: report.per_class for name, report in comparison.reports.items()},
+        "notices": list(map(in_flags, comparison.notices)),
+    }
+
+
+def _data(report: Report) -> str:
+    view = report.view
+    scope = "" if view.scope.key is None else " ({}={})".format(*view.scope.key)
+    counts = f"{view.scope.includes.sum():,} images, {len(view.regular):,} objects"
+    return printable(f"{view.matching.paired.name}{scope}: {counts}")
+
+
+def _described(report: Report) -> dict[str, Any]:
+    view = report.view
+    return {
+        "model": report.model,
+        "dataset": view.matching.paired.name,
+        "scope": None if view.scope.key is None else dict(zip(("tag", "value"), view.scope.key, strict=True)),
+        "images": int(view.scope.includes.sum()),
+        "geometry": view.matching.settings.geometry,
+        "iou_threshold": report.iou_threshold,
+        "confidence": report.confidence,
+        "notices": list(map(in_flags, report.notices)),
+    }
+
+
+def _scopes(report: Report) -> list[tuple[str, Any]]:
+    return report.scopes if report.view.scope.key is None else []
+
+
+def _summary(report: Report) -> dict[str, Any]:
+    return {str(name): int(value) if name in COUNTS else value for name, value in report.summary.items()}

@@ -1,0 +1,142 @@
+"""`detviz evaluate`, `check` and `compare`."""
+
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import detviz
+from detviz.cli.inputs import Scoring, Viewing, keywords, read_reports, text_option
+from detviz.cli.outputs import Keeping, Output, check_output, write
+from detviz.cli.terminal import show, show_json, show_notices, working
+from detviz.errors import InputError
+
+__all__ = ["check", "compare", "evaluate"]
+
+OneModel = Annotated[
+    list[Path],
+    Argument(metavar="FILES", help="The ground truth and then the predictions, or one saved report."),
+]
+
+
+@dataclass
+class Resampling:
+    resamples: Annotated[int | None, text_option("N", "For the intervals. Default: 1000.")] = None
+    seed: Annotated[int | None, text_option("N", "Of the resamples. Default: 0.")] = None
+    group_by: Annotated[
+        str | None, text_option("TAG", "Draw images with one value of this tag together.")
+    ] = None
+
+
+def evaluate(
+    files: OneModel,
+    viewing: Viewing,
+    scoring: Scoring,
+    output: Output,
+    keeping: Keeping,
+    per_class: Annotated[bool, Option("--per-class", help="List every class, not only the weakest.")] = False,
+) -> None:
+    """Score one model's predictions against ground truth."""
+    from detviz.cli import printing
+
+    output.check()
+    keeping.check(files)
+    (report,) = read_reports(files, viewing, scoring, single=True)
+    show_notices(report.notices)
+    keeping.keep(report)
+    output.export(report)
+    if output.json:
+        show_json(printing.report_json(report))
+    else:
+        show(*printing.report_text(report, every_class=per_class))
+
+
+def check(
+    files: OneModel,
+    gates: Annotated[
+        Path | None,
+        text_option("FILE", "The gates, in YAML. Default: mAP 0.7 and AP50 0.8; warn at 0.5 and 0.6."),
+    ] = None,
+    *,
+    viewing: Viewing,
+    scoring: Scoring,
+    output: Output,
+    keeping: Keeping,
+) -> None:
+    """Hold a model to its gates; exit with 1 if one fails."""
+    from detviz.cli import printing
+    from detviz.results.gate_rules import Gates
+
+    output.check()
+    keeping.check(files)
+    rules = Gates.of(gates)
+    (report,) = read_reports(files, viewing, scoring, single=True)
+    result = report.check(rules)
+    show_notices(report.notices)
+    keeping.keep(report)
+    output.export(result)
+    if output.json:
+        show_json(printing.gates_json(result))
+    else:
+        show(str(result))
+    if result.status == "fail":
+        sys.exit(1)
+
+
+def compare(
+    files: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="FILES",
+            help="The ground truth and then each model's predictions; or saved reports; or both.",
+        ),
+    ] = None,
+    history: Annotated[
+        Path | None,
+        text_option("FOLDER", "Compare entries of this history instead; by default the latest two."),
+    ] = None,
+    *,
+    viewing: Viewing,
+    scoring: Scoring,
+    resampling: Resampling,
+    output: Output,
+    save: Annotated[Path | None, text_option("FOLDER", "Save each model's report in this folder.")] = None,
+) -> None:
+    """Rank two or more models, and say whether the lead is real."""
+    from detviz.cli import printing
+
+    output.check()
+    paths = [] if history else [Path(name) for name in files or ()]
+    entries = detviz.History(history).reports(*files or (), images=viewing.images) if history else []
+    comparison = detviz.compare(read_reports(paths, viewing, scoring, loaded=entries))
+    with working("Resampling"):
+        intervals, verdict = (
+            comparison.intervals(**keywords(resampling)),
+            comparison.verdict(**keywords(resampling)),
+        )
+    show_notices(comparison.notices)
+    if save is not None:
+        for name, target in _file_names(list(comparison.reports), save, paths).items():
+            write(target, comparison.reports[name].save)
+    output.export(comparison)
+    ranking = comparison.ranking.join(intervals.drop(columns=["map", "delta"]))
+    if output.json:
+        show_json(printing.comparison_json(comparison, ranking, verdict))
+    else:
+        show(*printing.comparison_text(comparison, ranking, verdict))
+
+
+def _file_names(models: list[str], folder: Path, inputs: list[Path]) -> dict[str, Path]:
+    """A model's name may hold anything, and must neither leave the folder nor take another's file."""
+    from detviz.results.archive import SUFFIX
+
+    stems = {name: re.sub(r"[^\w.+-]+", "_", name).strip("._") or "model" for name in models}
+    if len({stem.casefold() for stem in stems.values()}) < len(models):
+        raise InputError("Two models would be saved under one file name. Name each with --model.")
+    targets = {name: folder / f"{stem}{SUFFIX}" for name, stem in stems.items()}
+    for target in targets.values():
+        check_output(target, "--save", inputs=inputs)
+    return targets
