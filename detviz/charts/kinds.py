@@ -115,4 +115,5 @@ class Heatmap(Block):
     sets: Sequence[dict[str, Any]] | None = None  # per cell, the options that a click sets
     marked: Sequence[int] = ()  # cells to outline
     contrast: float = 1  # above 1, more of the colour scale goes to the highest values
+    inverted: bool = False  # the lowest values get the strongest colour
     square: bool = False  # rows and columns are the same classes plus a last one, and page together

@@ -61,12 +61,13 @@ def write_html(content: Content, state: State, path: PathLike, image_budget_mb: 
     about = content.about
     tables = {name: _table(content, whole, name) for name in about.sources}
     pictures = _pictures(content, whole, image_budget_mb * 1e6)
+    has_files = len(content.pixels.file_names) > 0  # poses are drawn on empty frames
     held = f"{len(pictures):,} of {len(content.pixels.sizes):,}"
     described = {
         "about": msgspec.structs.replace(about, terms=glossary(about.terms)),
         "state": state,
         "pages": list(_pages(content, state)),
-        "note": f"Holds {held} pictures, within {image_budget_mb:g} MB.",
+        "note": f"Holds {held} pictures, within {image_budget_mb:g} MB." if has_files else "",
     }
     data = _without_paths(msgspec.json.decode(encode(described))) | {
         "tables": tables,

@@ -52,6 +52,8 @@ export type Source = {
   sort: string;
   descending: boolean;
   download: string[];
+  /** The terms that its shapes have as outcomes, where those are not a detector's. */
+  legend?: string[];
 };
 export type About = {
   title: string;
@@ -61,6 +63,8 @@ export type About = {
   scopes: [string, Value][];
   operating_point: boolean;
   terms: Record<string, Term>;
+  /** Whether labels can be edited, which takes a kernel. */
+  editable?: boolean;
 };
 export type Dial = { value: number | null; text: string; best: number | string | null; is_best: boolean };
 export type Page = { dial: Dial; blocks: Block[] };
@@ -69,6 +73,24 @@ export type Opening = { version: string; about: About; summary: string; state: S
 /** x1, y1, x2, y2 in image pixels. */
 export type Window = [number, number, number, number];
 export type Region = { window: Window; whole_detail: boolean; problem: string; picture?: ImageBitmap };
+
+/** As `status` in detviz/widgets/report/actions.py. With a `problem`, it has nothing else. */
+export type ReviewStatus = {
+  problem: string;
+  journal: string;
+  operations: number;
+  last: string;
+  from_model: number;
+  suspects: number;
+  first_open: number | null;
+  verdicts: Record<string, number>;
+  changes: Record<string, number>;
+  classes: string[];
+  pooled: boolean;
+  format: string;
+  export_paths: Record<string, string>;
+  notices: string[];
+};
 
 /** Each method's parameters and result. A widget's own actions come beside these. */
 export type Methods = {
@@ -79,6 +101,7 @@ export type Methods = {
     { total: number; columns: Columns },
   ];
   region: [{ image: number; window: Window | null; long_side: number }, Region];
+  review_status: [{ state: State }, ReviewStatus];
 };
 
 type Base<Kind> = { kind: Kind; title: string; note: string; half: boolean };
@@ -147,6 +170,7 @@ export type Control =
     };
 export type Controls = Base<"controls"> & { controls: Control[] };
 export type Later = Base<"later"> & { waiting: string };
+export type ReviewDesk = Base<"reviewdesk">;
 
 export type Series = {
   name: string;
@@ -210,9 +234,10 @@ export type Heatmap = Base<"heatmap"> & {
   sets: Record<string, Value>[] | null;
   marked: number[];
   contrast: number;
+  inverted: boolean;
   square: boolean;
 };
 export type Chart = Bars | ColumnChart | Lines | Heatmap;
 
 export type Block =
-  Lead | Cards | Facts | Notices | Empty | Table | Gallery | Switch | Controls | Later | Chart;
+  Lead | Cards | Facts | Notices | Empty | Table | Gallery | Switch | Controls | Later | ReviewDesk | Chart;

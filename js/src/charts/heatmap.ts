@@ -32,7 +32,8 @@ function strengths(chart: Heatmap) {
   });
   return (value: number, tone: number) => {
     const floor = chart.square || least[tone] === most[tone] ? 0 : least[tone];
-    const share = (Math.abs(value) - floor) / (most[tone] - floor || 1);
+    const risen = (Math.abs(value) - floor) / (most[tone] - floor || 1);
+    const share = chart.inverted ? 1 - risen : risen;
     return 0.1 + 0.85 * (chart.square ? Math.sqrt(share) : share ** chart.contrast);
   };
 }

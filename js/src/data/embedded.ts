@@ -53,7 +53,8 @@ export function embeddedTransport(data: Embedded): Transport {
     },
     region({ image }: Methods["region"][0]): Answer {
       const picture = data.pictures[image];
-      if (!picture) return { value: { problem: `This picture is not in the export. ${data.note}` } };
+      const problem = data.note && `This picture is not in the export. ${data.note}`;
+      if (!picture) return { value: { problem } };
       const jpeg = new Blob([Uint8Array.from(atob(picture.jpeg), (letter) => letter.charCodeAt(0))]);
       return { value: { window: picture.window, whole_detail: true, problem: "" }, jpeg };
     },

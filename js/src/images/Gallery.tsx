@@ -40,7 +40,7 @@ export function Gallery({ block }: { block: Protocol.Gallery }) {
   return (
     <Frame block={block} tools={tools}>
       <div class="gallery-key">
-        <Key />
+        <Key legend={source.legend} />
         <span class="footnote">{total !== undefined && plural(total, source.noun)}</span>
       </div>
       <Grid query={query} scene={block.scene} />

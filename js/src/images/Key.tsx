@@ -4,12 +4,17 @@ import { Swatch } from "../shell/controls";
 
 export const OUTCOMES = ["tp", "fp", "fn", "ignored"];
 
-type KeyProps = { counts?: Record<string, number>; hidden?: string[]; onToggle?(outcome: string): void };
+type KeyProps = {
+  legend?: string[];
+  counts?: Record<string, number>;
+  hidden?: string[];
+  onToggle?(outcome: string): void;
+};
 
 /** What the colours and line styles mean. In the viewer, each outcome can be hidden. */
-export function Key({ counts, hidden, onToggle }: KeyProps) {
+export function Key({ legend, counts, hidden, onToggle }: KeyProps) {
   const { about } = useSession();
-  const outcomes = OUTCOMES.filter((outcome) => outcome !== "ignored" || counts?.ignored);
+  const outcomes = legend ?? OUTCOMES.filter((outcome) => outcome !== "ignored" || counts?.ignored);
   return (
     <div class="legend">
       {outcomes.map((outcome) => {
@@ -18,7 +23,7 @@ export function Key({ counts, hidden, onToggle }: KeyProps) {
           <>
             <Swatch color={color} />
             {label}
-            {counts && <b>{format(counts[outcome] ?? 0, "count")}</b>}
+            {counts && !legend && <b>{format(counts[outcome] ?? 0, "count")}</b>}
           </>
         );
         return onToggle ? (
@@ -38,14 +43,18 @@ export function Key({ counts, hidden, onToggle }: KeyProps) {
           </span>
         );
       })}
-      <span>
-        <span class="stroke dashed" />
-        Truth
-      </span>
-      <span>
-        <span class="stroke" />
-        Prediction
-      </span>
+      {!legend && (
+        <>
+          <span>
+            <span class="stroke dashed" />
+            Truth
+          </span>
+          <span>
+            <span class="stroke" />
+            Prediction
+          </span>
+        </>
+      )}
     </div>
   );
 }

@@ -1,4 +1,7 @@
 import { useRef, useState } from "preact/hooks";
+import { Editor } from "../editor/Editor";
+import { Action, ChangeKey } from "../editor/parts";
+import { Queue } from "../editor/Queue";
 import type { Row, Source } from "../protocol";
 import { useSession, type Viewing } from "../shell/context";
 import { IconButton, Message, Pager, Segments } from "../shell/controls";
@@ -22,12 +25,13 @@ function countOutcomes(panels: Shape[][]) {
  * The row at a position in a list. A new operating point reorders the list, but the reader is looking at
  * one picture and wants to see it change, so the row is then followed by its number.
  */
-function useViewedRow({ query, position }: Viewing, source: Source) {
+function useViewedRow(viewing: Viewing, source: Source) {
+  const { query, position } = viewing;
   const columns = columnsOf(source);
   const listed = useRows(query, columns, position, 1);
-  const pinned = useRef<{ position: number; row: Row } | null>(null);
-  if (pinned.current?.position !== position && !listed.pending && listed.rows[0]) {
-    pinned.current = { position, row: listed.rows[0] };
+  const pinned = useRef<{ viewing: Viewing; row: Row } | null>(null);
+  if (pinned.current?.viewing !== viewing && !listed.pending && listed.rows[0]) {
+    pinned.current = { viewing, row: listed.rows[0] };
   }
   const row = pinned.current?.row;
   const where = row && [
@@ -37,6 +41,7 @@ function useViewedRow({ query, position }: Viewing, source: Source) {
   const followed = useRows(where ? { table: query.table, where } : null, columns).rows[0];
   return {
     row: followed && followed.row === row?.row ? followed : row,
+    current: pinned.current?.viewing === viewing,
     total: listed.total ?? 0,
     error: listed.error,
   };
@@ -48,15 +53,27 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
   const source = about.sources[viewing.query.table];
   const names = Object.keys(source.scenes);
   const [scene, setScene] = useState(viewing.scene || names[0]);
+  const [first] = source.scenes[scene];
+  const drawn = about.sources[first.objects || first.detections];
   const [hidden, setHidden] = useState<string[]>([]);
   const [labels, setLabels] = useState(true);
+  const [editing, setEditing] = useState(false);
+  const [predictions, setPredictions] = useState(true);
   const [counts, setCounts] = useState<Record<string, number> | undefined>(undefined);
-  const { row, total, error } = useViewedRow(viewing, source);
+  const { row, current, total, error } = useViewedRow(viewing, source);
   const [moved, move] = useState<{ of: unknown; aim: Aim; zoom: number } | null>(null);
   const subject = `${row?.row} ${scene}`;
   const { aim, zoom } = moved?.of === subject ? moved : { aim: source.crops ? "object" : "image", zoom: 1 };
   const aimAt = (to: Aim, by = 1) => move({ of: subject, aim: to, zoom: by });
   useFocus(ref);
+
+  const panels = source.scenes[scene];
+  const showsEdits = editing || (about.editable && panels.some((panel) => panel.objects === "labels"));
+  const queued = about.editable && viewing.query.table === "suspects";
+  const toggleEditing = () => {
+    setEditing(!!about.editable && !editing);
+    ref.current?.focus({ preventScroll: true }); // the control that has it may be about to go
+  };
 
   const go = (position: number) => position >= 0 && position < total && view({ ...viewing, position });
   const keys: Record<string, () => void> = {
@@ -67,6 +84,8 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
     "-": () => aimAt(aim as Aim, zoom / 1.5),
     "0": () => aimAt("image"),
     l: () => setLabels(!labels),
+    e: toggleEditing,
+    p: () => setPredictions(!predictions),
   };
   const onKeyDown = (event: KeyboardEvent) => {
     if (!(event.key in keys) || event.ctrlKey || event.metaKey || event.target instanceof HTMLSelectElement)
@@ -92,17 +111,30 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
             {row && <Details fields={source.details} row={row} />}
           </div>
         </div>
-        {names.length > 1 && <Segments label="Layout" choices={names} value={scene} onChange={setScene} />}
+        {names.length > 1 && !editing && (
+          <Segments label="Layout" choices={names} value={scene} onChange={setScene} />
+        )}
+        {about.editable && (
+          <Action shortcut="E" tip={editing ? undefined : "Edit this image's labels"} onClick={toggleEditing}>
+            {editing ? "Done" : "Edit"}
+          </Action>
+        )}
         <Pager page={viewing.position} size={1} total={total} onChange={go} />
         <IconButton icon="fit" label="Fit the image (0)" onClick={() => aimAt("image")} />
         <IconButton icon="close" label="Close (Esc)" onClick={() => view(null)} />
       </div>
-      {row && source.why && <p class="why">{String(row[source.why] ?? "")}</p>}
+      {row && source.why && !editing && <p class="why">{String(row[source.why] ?? "")}</p>}
       {error && <Message tone="bad">{error}</Message>}
-      {row ? (
+      {row && editing ? (
+        <Editor
+          {...{ row, zoom, labels, predictions }}
+          aim={aim as Aim}
+          onAim={aimAt}
+          onDone={toggleEditing}
+        />
+      ) : row ? (
         <Panels
-          panels={source.scenes[scene]}
-          {...{ row, zoom, hidden, labels }}
+          {...{ panels, row, zoom, hidden, labels }}
           aim={aim as Aim}
           onAim={aimAt}
           onShapes={(shapes) => setCounts(countOutcomes(shapes))}
@@ -110,11 +142,28 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
       ) : (
         <div class="panels" aria-busy={!error} />
       )}
+      {row && queued && !editing && <Queue {...{ viewing, row, current }} />}
       <div class="bar foot">
-        <Key counts={counts} hidden={hidden} onToggle={toggle} />
-        <button type="button" class="pill" aria-pressed={labels} onClick={() => setLabels(!labels)}>
-          Labels
-        </button>
+        {showsEdits ? (
+          <ChangeKey predictions={editing ? predictions : panels.some((panel) => panel.detections)} />
+        ) : (
+          <Key legend={drawn?.legend} counts={counts} hidden={hidden} onToggle={toggle} />
+        )}
+        <span class="toggles">
+          {editing && (
+            <button
+              type="button"
+              class="pill"
+              aria-pressed={predictions}
+              onClick={() => setPredictions(!predictions)}
+            >
+              Predictions
+            </button>
+          )}
+          <button type="button" class="pill" aria-pressed={labels} onClick={() => setLabels(!labels)}>
+            Labels
+          </button>
+        </span>
       </div>
     </section>
   );

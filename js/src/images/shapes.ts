@@ -51,8 +51,9 @@ export function useShapes(panel: Panel, row: Row, window: Window | null = null) 
   const where = [image, ...(window ? meeting(window) : [])];
   const [focusObject, focusDetection] = [row[panel.focus_object], row[panel.focus_detection]];
   const objects = useRows(panel.objects ? { table: panel.objects, where } : null, COLUMNS);
+  const legend = about.sources[panel.detections]?.legend;
   const kept = useRows(
-    panel.detections ? { table: panel.detections, where: [...where, KEPT] } : null,
+    panel.detections ? { table: panel.detections, where: legend ? where : [...where, KEPT] } : null,
     COLUMNS,
   );
   // The prediction in focus is drawn even if the confidence or the cap drops it.
@@ -71,7 +72,7 @@ export function useShapes(panel: Panel, row: Row, window: Window | null = null) 
       truth,
       outcome: of.outcome as string,
       color: truth && panel.neutral ? NEUTRAL : onPhotograph(term(about, of.outcome).color || NEUTRAL),
-      labelled: !(truth && panel.detections && of.outcome === "tp"),
+      labelled: of.class !== "" && !(truth && panel.detections && of.outcome === "tp"),
       focused: of.row === (truth ? focusObject : focusDetection),
     });
     const dropped = (extra ?? []).filter((one) => !predictions?.some((other) => other.row === one.row));
@@ -91,6 +92,7 @@ export function describe(about: About, { row, truth }: Shape) {
   const facts = [row.outcome, row.reason].filter(Boolean).map((key) => term(about, key).label);
   if (typeof row.score === "number") facts.push(`score ${format(row.score, "score")}`);
   if (typeof row.iou === "number") facts.push(`IoU ${format(row.iou, "score")}`);
+  if (row.class === "") return facts.join(" · ");
   return `${truth ? "Truth" : "Prediction"}: ${row.class} · ${facts.join(" · ")}`;
 }
 
