@@ -16,7 +16,17 @@ from detviz.pose.npz import AbsentError
 from detviz.pose.settings import convert
 from detviz.pose.skeletons import LIMBS
 
-__all__ = ["METRICS", "BoneLength", "Curve", "Decision", "Metric", "Values", "metric_named", "present"]
+__all__ = [
+    "METRICS",
+    "BoneLength",
+    "Curve",
+    "Decision",
+    "Metric",
+    "Values",
+    "coordinate_names",
+    "metric_named",
+    "present",
+]
 
 Values = NDArray[np.floating]
 
@@ -274,11 +284,15 @@ def _is_confidence(column: str) -> bool:
     return any(word in column.lower() for word in ("conf", "score", "visib", "likelihood"))
 
 
+def coordinate_names(columns: list[str]) -> list[str]:
+    """Those names on a data axis that say where a point is."""
+    coordinates = [name for name in columns if name.startswith("coordinate_") or name in ("x", "y", "z")]
+    return coordinates or [name for name in columns if not _is_confidence(name)]
+
+
 def _coordinates(points: NamedArray) -> NamedArray:
     columns = points.names["data"]
-    coordinates = [name for name in columns if name.startswith("coordinate_") or name in ("x", "y", "z")]
-    coordinates = coordinates or [name for name in columns if not _is_confidence(name)]
-    if not coordinates:
+    if not (coordinates := coordinate_names(columns)):
         raise InputError(f"there are no coordinates among {a_few(columns)}. Choose an array of points.")
     return points.select("data", coordinates)
 

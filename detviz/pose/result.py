@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from detviz._display import Displayable
 from detviz.errors import InputError, unknown_name
 from detviz.pose.aggregation import (
     Aggregations,
@@ -21,7 +22,7 @@ from detviz.pose.arrays import frame_key
 from detviz.pose.frames import frame_errors, in_spans, worst
 from detviz.pose.metrics import BoneLength, Curve, Decision, Metric, Values
 from detviz.pose.skeletons import Skeletons, drawn_bones, pose_at
-from detviz.pose.store import Store
+from detviz.pose.store import Scored, Store
 
 __all__ = ["PoseResult"]
 
@@ -31,11 +32,14 @@ _BOX = {"min": 0.0, "q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95":
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PoseResult:
+class PoseResult(Displayable):
     """One metric over some recordings, each of which is one algorithm's output for one clip.
 
     Every table is new, has a plain index, and splits by algorithm. `where` narrows them all.
+    In a notebook it shows as a `PoseWidget`.
     """
+
+    _widget_class = "pose.PoseWidget"
 
     metric: Metric
     notices: list[str]  # what was left out, with counts
@@ -178,9 +182,12 @@ class PoseResult:
 
     def _frame_errors(self) -> Iterator[pd.DataFrame]:
         for scored, tracks in self.store.split(self.tracks):
-            source = scored.recording.predictions
-            threshold = self._thresholds.get((source.algorithm, source.component), np.nan)
-            yield frame_errors(self.metric, scored, tracks, threshold)
+            yield frame_errors(self.metric, scored, tracks, self.threshold_of(scored))
+
+    def threshold_of(self, scored: Scored) -> float:
+        """Where a recording's scores become decisions; NaN if it has none. For detviz's own use."""
+        source = scored.recording.predictions
+        return self._thresholds.get((source.algorithm, source.component), np.nan)
 
     @cached_property
     def _thresholds(self) -> dict[tuple[str, str], float]:

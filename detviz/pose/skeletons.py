@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import cast
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from detviz.pose.arrays import NamedArray, frame_key
+from detviz.pose.arrays import AXES, NamedArray, name_keys
 
-__all__ = ["LIMBS", "Skeletons", "drawn_bones", "pose_at"]
+__all__ = ["LIMBS", "FrameLookup", "Skeletons", "drawn_bones", "pose_at"]
 
 _SIDES = ("left", "right")
 _LIMB_JOINTS = {
@@ -51,11 +54,32 @@ def drawn_bones(joints: Sequence[str], bones: Mapping[str, tuple[str, str]]) -> 
     return [pair for ends, pair in links.items() if ends <= set(joints)]
 
 
+class FrameLookup:
+    """Finds frames of an array by name.
+
+    An axis of one entry is taken whatever its name, as `broadcast_single` pairs it.
+    """
+
+    def __init__(self, array: NamedArray) -> None:
+        self.array = array
+        self._keys = {axis: name_keys(axis, array.names[axis]) for axis in AXES[:4]}
+
+    def position(self, axis: str, name: str) -> int:
+        keys = self._keys[axis]
+        return 0 if len(keys) == 1 else cast(int, keys.get_loc(name_keys(axis, [name])[0]))
+
+    def around(self, subject: str, camera: str, frame: str, reach: int = 0) -> NDArray[np.float64]:
+        """(2 * reach + 1, labels, data): a frame amid its neighbours, with NaN beyond the ends."""
+        middle = self.position("frame", frame)
+        first = max(middle - reach, 0)
+        view = self.position("subject", subject), self.position("camera", camera)
+        held = np.stack(self.array.block(*view, slice(first, middle + reach + 1)), axis=-1)
+        values = np.full((2 * reach + 1, *held.shape[1:]), np.nan)
+        values[first - middle + reach :][: len(held)] = held
+        return values
+
+
 def pose_at(array: NamedArray, subject: str, camera: str, frame: str) -> pd.DataFrame:
-    """A row per joint. An axis of one entry is taken whatever its name, as `broadcast_single` pairs it."""
-    frames = [frame_key(name) for name in array.names["frame"]]
-    wanted = [(array.names["subject"], subject), (array.names["camera"], camera), (frames, frame_key(frame))]
-    at_subject, at_camera, at_frame = (names.index(name) if len(names) > 1 else 0 for names, name in wanted)
-    block = array.block(at_subject, at_camera, slice(at_frame, at_frame + 1))
-    columns = {name: values[0] for name, values in zip(array.names["data"], block, strict=True)}
-    return pd.DataFrame(columns, index=pd.Index(array.names["label"], name="label"))
+    """A row per joint."""
+    (values,) = FrameLookup(array).around(subject, camera, frame)
+    return pd.DataFrame(values, pd.Index(array.names["label"], name="label"), array.names["data"])

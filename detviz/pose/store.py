@@ -12,7 +12,7 @@ import pandas as pd
 
 from detviz.errors import InputError
 from detviz.pose.arrays import NamedArray
-from detviz.pose.metrics import Values
+from detviz.pose.metrics import Values, coordinate_names
 from detviz.pose.sources import Recording
 
 __all__ = ["Scored", "Store"]
@@ -24,6 +24,7 @@ class Scored:
 
     recording: Recording
     names: dict[str, list[str]]  # of the subjects, cameras and labels
+    coordinates: list[str]
     file: Path
     stamps: list[int]  # when the inputs were last changed
 
@@ -49,7 +50,8 @@ class Store:
         np.save(file, values)
         np.save(file.with_suffix(".frames.npy"), array.names["frame"])
         names = {axis: array.names[axis] for axis in ("subject", "camera", "label")}
-        self.recordings.append(Scored(recording, names, file, _stamps(recording)))
+        coordinates = coordinate_names(array.names["data"])
+        self.recordings.append(Scored(recording, names, coordinates, file, _stamps(recording)))
 
     def split(self, tracks: pd.DataFrame) -> Iterator[tuple[Scored, pd.DataFrame]]:
         """Each recording among these tracks, with its own rows."""

@@ -51,7 +51,7 @@ class RevisionContent(Content):
             title=f"Revision: mAP {signed(revision.summary['change']['map'])}",
             subtitle=f"{revision.model} · {scope}",
             sections=sections,
-            sources=sources.sources(),
+            sources=sources.sources(revision),
             scopes=revision.scopes if view.scope.key is None else [],  # a scope stays within itself
             terms=sources.TERMS,
         )

@@ -14,9 +14,10 @@ from detviz.charts.colors import AMBER, ORANGE, PINK, SKY, VIOLET
 from detviz.results.revision import SIDES, Revision
 from detviz.widgets.blocks import Field
 from detviz.widgets.glossary import Term
+from detviz.widgets.keyed import KeyedSource
 from detviz.widgets.live import LiveReport, report_sources
 from detviz.widgets.protocol import Panel, Source
-from detviz.widgets.revision.marks import CHANGED, IMAGES, SIDE_COLORS
+from detviz.widgets.revision.marks import CHANGED, IMAGES, SIDE_COLORS, kinds_of_change
 
 __all__ = ["BUILDERS", "TERMS", "sources"]
 
@@ -39,9 +40,10 @@ _IMAGE_COLUMNS = (
 )  # fmt: skip
 
 
-def sources() -> dict[str, Source]:
+def sources(revision: Revision) -> dict[str, Source]:
+    legend = [*kinds_of_change(revision), "unchanged"]
     scored = [_panel(side, f"objects_{side}", f"detections_{side}") for side in SIDES]
-    shown = {CHANGED: _change_source(scored), IMAGES: _image_source(scored)}
+    shown = {CHANGED: _change_source(scored, legend), IMAGES: _image_source(scored)}
     for position, side in enumerate(SIDES):
         own = report_sources(f"_{side}")
         for name in (f"objects_{side}", f"detections_{side}"):
@@ -49,8 +51,8 @@ def sources() -> dict[str, Source]:
             both = [focused if at == position else panel for at, panel in enumerate(scored)]
             shown[name] = replace(own[name], tile=[focused], scenes={"Both": both, side.title(): [focused]})
         labels = [_panel(side, f"labels_{side}", focus_object="row")]
-        shown[f"labels_{side}"] = Source(
-            ("label", "labels"), labels, {"Labels": labels}, "class", ["outcome"]
+        shown[f"labels_{side}"] = KeyedSource(
+            ("label", "labels"), labels, {"Labels": labels}, "class", ["outcome"], legend=legend
         )
     return shown
 
@@ -59,10 +61,10 @@ def _panel(side: str, objects: str, detections: str = "", focus_object: str = ""
     return Panel(side.title(), objects, detections, focus_object, color=SIDE_COLORS[side])
 
 
-def _change_source(scored: Sequence[Panel]) -> Source:
+def _change_source(scored: Sequence[Panel], legend: Sequence[str]) -> Source:
     labels = [_panel(side, f"labels_{side}", focus_object=f"object_{side}") for side in SIDES]
     predicted = [replace(p, focus_object=f"object_{side}") for p, side in zip(scored, SIDES, strict=True)]
-    return Source(
+    return KeyedSource(
         ("changed label", "changed labels"),
         labels,
         {"Labels": labels, "With predictions": predicted},
@@ -71,6 +73,7 @@ def _change_source(scored: Sequence[Panel]) -> Source:
         details=[Field("iou", label="IoU of old and new")],
         sort="iou",
         download=("file_name", *PUBLIC_COLUMNS),
+        legend=legend,
     )
 
 

@@ -1,0 +1,93 @@
+"""The sections of the metrics on yes-or-no labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from detviz.charts.colors import COLORS
+from detviz.charts.kinds import Block, Curve, Heatmap, Lines
+from detviz.pose import metrics
+from detviz.widgets.blocks import Controls, Empty, Later, Lead, Span
+from detviz.widgets.pose.scores import READING
+from detviz.widgets.pose.study import Options, Run, Study
+
+__all__ = ["confusion", "curves"]
+
+MOST_POINTS = 200  # of a drawn curve; an hour of video gives one for each frame
+
+
+def confusion(study: Study, options: Options) -> Sequence[Block]:
+    counts = {run: run.of(study.summary()).iloc[0] for run, _ in study.standings}
+    best, own = next(iter(counts.items()))
+    sentence: list[str | Span] = [
+        Span(best.name),
+        " says yes wrongly ",
+        Span(f"{own['fp']:,} times", best.worst(mistake="false alarm")),
+        " and no wrongly ",
+        Span(f"{own['fn']:,} times", best.worst(mistake="miss")),
+        f", in {own['support']:,} decisions.",
+    ]
+    return [Lead(sentence), *(_matrix(run, own) for run, own in counts.items())]
+
+
+def curves(study: Study, options: Options) -> Sequence[Block]:
+    control, group_by = study.grouping(options, "curves_by", pooled_first=True)
+    best, value = study.standings[0]
+    if np.isnan(value):
+        return [Empty("The ground truth has too few kinds of answer for a curve.")]
+    threshold = best.of(study.summary())["optimal_threshold"].iloc[0]
+    sentence: list[str | Span] = [
+        Span(best.name, best.worst()),
+        f" reaches {study.text(value)}, and does best with a threshold of {threshold:.3g}.",
+    ]
+    return [Lead(sentence), Controls([control]), Later(lambda: [_curves(study, group_by)], READING)]
+
+
+def _matrix(run: Run, counts: pd.Series) -> Heatmap:
+    cells = counts[["tp", "fn", "fp", "tn"]].to_numpy(int)
+    return Heatmap(
+        ["yes", "no"],
+        ["yes", "no"],
+        [0, 0, 1, 1],
+        [0, 1, 0, 1],
+        cells,
+        "number",  # as a count, a cell would promise that many rows, and it opens examples
+        "True",
+        "Predicted",
+        {"Right": COLORS["tp"], "Miss": COLORS["fn"], "False alarm": COLORS["fp"]},
+        [0, 1, 2, 0],
+        [None, run.worst(mistake="miss"), run.worst(mistake="false alarm"), None],
+        title=run.name,
+        half=True,
+    )
+
+
+def _curves(study: Study, group_by: list[str]) -> Lines:
+    assert isinstance(study.metric, metrics.Curve)
+    x, y = study.metric.axes
+    points, scores = study.result.curves(group_by), study.scores(*group_by)
+
+    def curve(run: Run, group: dict[str, str]) -> Curve:
+        chosen = Run(run.keys | group, run.color)
+        own, area = _thinned(chosen.of(points), x, y), chosen.of(scores)[study.metric.headline].max()
+        name = f"{chosen.name} ({study.text(area)})"
+        return Curve(name, own[x], own[y], None if group else run.color, opens=run.worst(**group))
+
+    groups = [{name: value} for name in group_by for value in study.result.choices(name)] or [{}]
+    return Lines(
+        [curve(run, group) for group in groups for run in study.runs],
+        *(axis.replace("_", " ").capitalize() for axis in (x, y)),  # type: ignore[arg-type]
+        diagonal=isinstance(study.metric, metrics.RocAuc),
+        title="ROC curve" if isinstance(study.metric, metrics.RocAuc) else "Precision-recall curve",
+        note=f"{study.metric.title} is in brackets.",
+    )
+
+
+def _thinned(curve: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
+    """Points at even steps along the curve, which keeps its corners, and both its ends."""
+    if len(curve) <= MOST_POINTS:
+        return curve
+    travelled = curve[[x, y]].diff().abs().sum(axis=1).cumsum().to_numpy()
+    steps = np.searchsorted(travelled, np.linspace(0, travelled[-1], MOST_POINTS))
+    return curve.iloc[np.unique([*steps, len(curve) - 1])]

@@ -1,0 +1,96 @@
+"""The sections that go frame by frame."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from detviz.analysis.query import between, select
+from detviz.charts.kinds import Block, Curve, Lines
+from detviz.pose.survey import WORST
+from detviz.widgets.blocks import Controls, Empty, Field, Gallery, Later, Lead, Span, Switch, Table
+from detviz.widgets.pose.scores import NOTHING_SCORED, READING
+from detviz.widgets.pose.sources import error_format, error_text, how_drawn
+from detviz.widgets.pose.study import FRAMES, Options, Run, Study, choice
+
+__all__ = ["over_time", "worst_frames"]
+
+ALL = "(all)"
+
+
+def over_time(study: Study, options: Options) -> Sequence[Block]:
+    controls = [choice(options, "clip", "Clip", study.clips)]
+    for name in ("subject", "camera"):
+        if name in study.groupings:
+            controls.append(choice(options, name, name.title(), [ALL, *study.result.choices(name)]))
+    chosen = {control.key: control.value for control in controls if control.value != ALL}
+    offered = [control for control in controls if len(control.choices) > 1]
+    return [*([Controls(offered)] if offered else []), Later(lambda: _timeline(study, chosen), READING)]
+
+
+def worst_frames(study: Study, options: Options) -> Sequence[Block]:
+    control = choice(options, "algorithm", "Algorithm", [ALL, *(run.name for run in study.runs)])
+    keys = next((run.keys for run in study.runs if run.name == control.value), {})
+    controls = [Controls([control])] if len(study.runs) > 1 else []
+    return [*controls, Later(lambda: _gallery(study, Run(keys, "")), READING)]
+
+
+def _timeline(study: Study, chosen: dict[str, str]) -> list[Block]:
+    spans = study.survey.spans
+    spans = Run(chosen, "").of(spans.assign(clip=spans["recording"].map(study.clip_of)))
+    if not spans["count"].any():
+        return [NOTHING_SCORED]
+
+    def curve(run: Run) -> Curve:
+        own = run.of(spans).groupby("time")[["total", "count"]].sum()
+        error, ends = own["total"] / own["count"], [*own.index[1:], None]
+        opens = [
+            run.worst(**chosen).narrowed(between("time", start, end)) if mean > 0 else None
+            for (start, mean), end in zip(error.items(), ends, strict=True)
+        ]
+        return Curve(run.name, own.index, error.to_numpy(), run.color, points=True, opens=opens)
+
+    curves = [curve(run) for run in study.runs if run.of(spans)["count"].any()]
+    peak = max(curves, key=lambda own: np.nanmax(own.y))
+    at, first, last = int(np.nanargmax(peak.y)), spans["time"].min(), spans["time"].max()
+    sentence: list[str | Span] = [
+        f"The error peaks at {error_text(study, peak.y[at])}, for {peak.name} ",
+        Span(f"from frame {peak.x[at]:,.0f}", peak.opens[at]),
+        ".",
+    ]
+    chart = Lines(
+        curves,
+        "Frame",
+        format=error_format(study),
+        x_range=(float(first), float(max(last, first + 1))),
+        y_range=(0, 1.08 * peak.y[at] or 1),
+        title=study.metric.error_title,
+        note="A point is the mean from its frame to the next point. Click one for the worst frames there.",
+    )
+    return [Lead(sentence if peak.y[at] else ["No frame has an error here."]), chart]
+
+
+def _gallery(study: Study, run: Run) -> list[Block]:
+    frames: pd.DataFrame = run.of(study.survey.frames) if run.keys else study.survey.frames
+    if frames.empty:
+        return [Empty("No frame has an error.")]
+    worst, rows = frames.iloc[0], select(FRAMES, **run.keys)
+    place = {key: worst[key] for key in ("algorithm", "subject", "camera", "time")}
+    sentence: list[str | Span] = [
+        "The worst is ",
+        Span(f"frame {worst['time']:,.0f}", select(FRAMES, clip=study.clip_of[worst["recording"]], **place)),
+        f" of {worst['subject']} in {worst['camera']}, where {worst['algorithm']} has an error of "
+        f"{error_text(study, worst['error'])}.",
+    ]
+    names = ["algorithm", "clip", "subject", "camera"]
+    note = f"The {WORST} worst frames of each subject and camera, and the worst of each stretch of time."
+    fields = [
+        Field("time", "count"),
+        *(Field(name, "text") for name in names),
+        Field("error", error_format(study)),
+    ]
+    cases: dict[str, Sequence[Block]] = {
+        "Pictures": [Gallery(rows, search=names, note=f"{note} {how_drawn(study)}")],
+        "Table": [Table(fields, rows=rows, search=names, sort="error", descending=True, note=note)],
+    }
+    return [Lead(sentence), Switch(cases, title="Frames")]

@@ -1,0 +1,189 @@
+"""The sections that pool frames: scores by group, by label and camera, and their distribution."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from detviz.analysis.query import between, select
+from detviz.charts.colors import ORANGE
+from detviz.charts.kinds import Bars, Block, Columns, Format, Heatmap, Series
+from detviz.pose.metrics import BoneLength
+from detviz.pose.survey import ERROR_BINS
+from detviz.widgets.blocks import Card, Cards, Controls, Empty, Field, Later, Lead, Notices, Span, Table
+from detviz.widgets.pose.study import FRAMES, POINTS, Options, Run, Study
+from detviz.widgets.wording import percent
+
+__all__ = ["NOTHING_SCORED", "READING", "distribution", "heat_map", "overview"]
+
+READING = "Reading every frame…"
+NOTHING_SCORED = Empty("No value could be scored here.")
+MEASURED = {"bone_length": "Lengths", "distance_error": "Distances"}
+COUNTS = ("count", "support", "correct", "missing", "tp", "fp", "fn", "tn")
+
+
+def overview(study: Study, options: Options) -> Sequence[Block]:
+    control, group_by = study.grouping(options, "group_by")
+    notices = study.result.notices
+    opening = [_standing(study), Cards([_card(study, *standing) for standing in study.standings])]
+    grouped: list[Block] = [Controls([control])] if study.groupings else []
+    if group_by:
+        grouped.append(_score_bars(study, group_by[0]))
+    # Lengths of different bones do not pool, so that metric's table has its headline alone.
+    table = study.scores(*group_by) if isinstance(study.metric, BoneLength) else study.summary(*group_by)
+    return [
+        *opening,
+        *([Notices(notices)] if notices else []),
+        *grouped,
+        _table(study, table, "Summary", study.format),
+    ]
+
+
+def heat_map(study: Study, options: Options) -> Sequence[Block]:
+    headline, table = study.metric.headline, study.scores("label", "camera")
+    cells = pd.concat([run.of(table).assign(run=at) for at, run in enumerate(study.runs)])
+    cells = cells.dropna(subset=headline)
+    if cells.empty:
+        return [NOTHING_SCORED]
+    labels, cameras = study.result.choices("label"), study.result.choices("camera")
+    row = pd.Index(labels).get_indexer(cells["label"])
+    column = cells["run"].to_numpy() * len(cameras) + pd.Index(cameras).get_indexer(cells["camera"])
+    places = zip(cells["run"], cells["label"], cells["camera"], strict=True)
+    opens = [study.runs[run].worst(label=label, camera=camera) for run, label, camera in places]
+    worst = int(np.argmax(study.badness(cells[headline])))
+    cell, several = cells.iloc[worst], len(study.runs) > 1
+    sentence: list[str | Span] = [
+        "The weakest spot is ",
+        Span(f"{cell['label']} in {cell['camera']}", opens[worst]),
+        f", where {study.runs[cell['run']].name} has {study.text(cell[headline])}.",
+    ]
+    chart = Heatmap(
+        labels,
+        [f"{run.name} · {camera}" if several else camera for run in study.runs for camera in cameras],
+        row,
+        column,
+        cells[headline],
+        study.format,
+        legend={"": ORANGE},
+        opens=opens,
+        marked=[worst],
+        inverted=study.metric.higher_is_better,
+        title=study.metric.title,
+        note="A stronger colour is worse. Click a cell for its worst frames.",
+    )
+    return [Lead(sentence), chart]
+
+
+def distribution(study: Study, options: Options) -> Sequence[Block]:
+    if study.metric.is_flag:
+        return [Later(lambda: _frames_by_error(study), READING)]
+    control, group_by = study.grouping(options, "distribution_by")
+    return [Controls([control]), Later(lambda: _quantiles(study, group_by), READING)]
+
+
+def _standing(study: Study) -> Lead:
+    (best, value), *others = study.standings
+    if np.isnan(value):
+        return Lead([f"{study.metric.title} is undefined here: too little could be scored."])
+    leader = Span(best.name, best.worst())
+    if not others or np.isnan(others[0][1]):
+        return Lead([leader, " has ", Span(study.text(value)), f". {_direction(study)}"])
+    second, behind = others[0]
+    if behind == value:
+        return Lead([leader, " and ", Span(second.name, second.worst()), f" tie at {study.text(value)}."])
+    against = f" does best, with {study.text(value)} against {study.text(behind)} for "
+    return Lead([leader, against, Span(second.name, second.worst()), f". {_direction(study)}"])
+
+
+def _direction(study: Study) -> str:
+    return f"{'Higher' if study.metric.higher_is_better else 'Lower'} is better."
+
+
+def _card(study: Study, run: Run, value: float) -> Card:
+    meter = float(np.nan_to_num(value)) if study.metric.higher_is_better else None
+    note = f"over {int(run.of(study.result.tracks)['count'].sum()):,} values"
+    hint = f"{run.name}\nClick for its worst frames."
+    return Card(run.name, study.text(value), hint, note, run.worst(), color=run.color, meter=meter)
+
+
+def _score_bars(study: Study, dimension: str) -> Bars:
+    headline, table = study.metric.headline, study.scores(dimension)
+    mean = table.groupby(dimension, sort=False)[headline].mean()
+    groups = mean.index[np.argsort(-study.badness(mean), kind="stable")].tolist()
+    return Bars(
+        groups,
+        [_series(run, table, dimension, groups, headline) for run in study.runs],
+        study.format,
+        dimension,
+        maximum=1 if study.metric.higher_is_better else None,
+        page_size=24,
+        title=f"{study.metric.title} by {dimension}",
+        note="Worst first. Click a bar for its worst frames.",
+    )
+
+
+def _series(
+    run: Run, table: pd.DataFrame, dimension: str, groups: list[str], value: str, *ends: str
+) -> Series:
+    own = run.of(table).set_index(dimension).reindex(groups)
+    opens = [run.worst(**{dimension: group}) for group in groups]
+    return Series(run.name, own[value], run.color, opens, None, *(own[end] for end in ends))
+
+
+def _table(study: Study, table: pd.DataFrame, title: str, figures: Format) -> Table:
+    names = [str(name) for name in table if not pd.api.types.is_numeric_dtype(table[name])]
+    worst = select(POINTS if "label" in names else FRAMES)
+
+    def field(column: str) -> Field:
+        kind: Format = "text" if column in names else "count" if column in COUNTS else figures
+        return Field(column, kind, opens=worst if column in (study.metric.headline, "median") else None)
+
+    return Table([field(str(column)) for column in table], table, keys=names, search=names, title=title)
+
+
+def _quantiles(study: Study, group_by: list[str]) -> list[Block]:
+    table = study.distribution(*group_by)
+    if not table["count"].any():
+        return [NOTHING_SCORED]
+    widest = table.loc[(table["q95"] - table["q05"]).idxmax()]
+    run = next(run for run in study.runs if all(widest[key] == name for key, name in run.keys.items()))
+    group = {dimension: widest[dimension] for dimension in group_by}
+    noun = MEASURED.get(study.metric.name, "Scores")
+    sentence: list[str | Span] = [
+        f"{noun} spread most for ",
+        Span(" on ".join([run.name, *group.values()]), run.worst(**group)),
+        f": nine in ten lie between {widest['q05']:.3g} and {widest['q95']:.3g}.",
+    ]
+    if group_by:
+        groups = (
+            table.groupby(group_by[0], sort=False)["q95"].max().sort_values(ascending=False).index.tolist()
+        )
+        series = [_series(run, table, group_by[0], groups, "median", "q05", "q95") for run in study.runs]
+    else:
+        groups, colors = [run.name for run in study.runs], [run.color for run in study.runs]
+        opens = [run.worst() for run in study.runs]
+        series = [Series("Median", table["median"], colors, opens, None, table["q05"], table["q95"])]
+    note = "A bar is the median; its whisker runs from the 5th to the 95th percentile."
+    bars = Bars(groups, series, "number", page_size=24, title=noun, note=note)
+    return [Lead(sentence), bars, _table(study, table, "Percentiles", "number")]
+
+
+def _frames_by_error(study: Study) -> list[Block]:
+    ends = [*ERROR_BINS.tolist(), None]
+
+    def series(run: Run) -> Series:
+        frames = run.of(study.survey.bins).groupby("bin")["frames"].sum()
+        opens = [run.worst().narrowed(between("error", *ends[at : at + 2])) for at in range(len(ERROR_BINS))]
+        return Series(run.name, (frames / frames.sum()).to_numpy(), run.color, [None, *opens])
+
+    shares = [series(run) for run in study.runs]
+    flawless = [f"{percent(own.values[0])} for {own.name}" for own in shares]
+    chart = Columns(
+        ["none", "<10", *(f"{10 * at}+" for at in range(1, len(ERROR_BINS)))],
+        shares,
+        "percent",
+        x_label=f"{study.metric.error_title}, %",
+        title="Frames by their error",
+        note="Each subject in each camera counts as a frame. Click a column for examples.",
+    )
+    return [Lead([f"The share of frames without any error is {', '.join(flawless)}."]), chart]

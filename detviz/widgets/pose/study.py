@@ -1,0 +1,129 @@
+"""What every section starts from: a result, its names and colours, and the tables computed so far."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from detviz.analysis.caching import cached
+from detviz.analysis.query import Filter, select
+from detviz.charts.colors import series_color
+from detviz.charts.kinds import Format
+from detviz.errors import unknown_name
+from detviz.pose.metrics import DistanceError, MissingPoints, Pck
+from detviz.pose.result import PoseResult
+from detviz.pose.survey import Survey
+from detviz.widgets.blocks import Choice
+from detviz.widgets.wording import score
+
+__all__ = ["FRAMES", "NOTHING", "POINTS", "Options", "Run", "Study", "choice"]
+
+Options = dict[str, Any]
+
+FRAMES, POINTS = "frames", "points"
+NOTHING = "nothing"  # the grouping that pools all
+GROUPINGS = ("label", "camera", "subject", "sequence", "session", "dataset")
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One algorithm on one component: what no table pools with another."""
+
+    keys: dict[str, str]
+    color: str
+
+    @property
+    def name(self) -> str:
+        return " · ".join(self.keys.values())
+
+    def of(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Its own rows."""
+        return table[np.all([table[key] == value for key, value in self.keys.items()], axis=0)]
+
+    def worst(self, **group: Any) -> Filter:
+        """Its worst frames in a group: by the label's own error where that names one."""
+        by_label = group.keys() & {"label", "mistake"}
+        return select(POINTS if by_label else FRAMES, **self.keys, **group)
+
+
+class Study:
+    def __init__(self, result: PoseResult) -> None:
+        self.result, self.metric = result, result.metric
+        keys = ["algorithm", "component"] if len(result.choices("component")) > 1 else ["algorithm"]
+        runs = result.recordings[keys].drop_duplicates().to_numpy()
+        self.runs = [Run(dict(zip(keys, run, strict=True)), series_color(n)) for n, run in enumerate(runs)]
+        self.groupings = [name for name in GROUPINGS if len(result.choices(name)) > 1]
+        self.format: Format = "number" if isinstance(self.metric, DistanceError) else "score"
+
+    @property
+    def title(self) -> str:
+        metric = self.metric
+        if isinstance(metric, Pck):
+            return f"PCK within {metric.threshold:g}"
+        if isinstance(metric, MissingPoints) and metric.min_confidence is not None:
+            return f"{metric.title} at confidence {metric.min_confidence:g}"
+        is_l1 = isinstance(metric, DistanceError) and metric.norm.lower() == "l1"
+        return metric.title + " (L1)" * is_l1
+
+    def text(self, value: float) -> str:
+        """A headline value, as the charts write it."""
+        if self.format == "score" or np.isnan(value):
+            return score(value)
+        return f"{value:,.{3 if value < 1 else 2}f}".rstrip("0").rstrip(".")
+
+    @cached_property
+    def clip_of(self) -> dict[int, str]:
+        """By recording, the name of its clip: its sequence where that is enough, or else its folder."""
+        store = self.result.store
+        clips = {n: store.recordings[n].recording.predictions.clip for n in self.result.choices("recording")}
+        by_sequence = len({clip.sequence for clip in clips.values()}) == len(set(clips.values()))
+        return {n: (clip.sequence if by_sequence else clip.folder) or "clip" for n, clip in clips.items()}
+
+    @property
+    def clips(self) -> list[str]:
+        return list(dict.fromkeys(self.clip_of.values()))
+
+    @cached_property
+    def standings(self) -> list[tuple[Run, float]]:
+        """Each run with its headline, the best first."""
+        values = [float(run.of(self.scores())[self.metric.headline].iloc[0]) for run in self.runs]
+        return [(self.runs[at], values[at]) for at in np.argsort(self.badness(values), kind="stable")]
+
+    def badness(self, values: Any) -> Any:
+        """Headlines on a scale where higher is worse."""
+        return np.asarray(values, float) * (-1 if self.metric.higher_is_better else 1)
+
+    def grouping(self, options: Options, key: str, *, pooled_first: bool = False) -> tuple[Choice, list[str]]:
+        """The control, and the dimensions that it is set to."""
+        choices = [NOTHING, *self.groupings] if pooled_first else [*self.groupings, NOTHING]
+        control = choice(options, key, "Group by", choices)
+        return control, [] if control.value == NOTHING else [control.value]
+
+    # Each of these reads every frame for some metrics.
+
+    @cached
+    def scores(self, *group_by: str) -> pd.DataFrame:
+        return self.result.score(group_by)
+
+    @cached
+    def summary(self, *group_by: str) -> pd.DataFrame:
+        return self.result.summary(group_by)
+
+    @cached
+    def distribution(self, *group_by: str) -> pd.DataFrame:
+        return self.result.distribution(group_by)
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey.of(self.result)
+
+
+def choice(options: Options, key: str, label: str, choices: Sequence[str]) -> Choice:
+    """A control, at the value that the reader has given it."""
+    value = options.get(key) or choices[0]
+    if value not in choices:
+        raise unknown_name(f"value of the option {key!r}:", value, choices)
+    return Choice(key, label, choices, value)

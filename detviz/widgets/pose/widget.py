@@ -1,0 +1,91 @@
+"""`PoseWidget`, and which function fills each of its sections."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from detviz.analysis.query import LazyTable
+from detviz.charts.kinds import Block
+from detviz.errors import InputError
+from detviz.pose.metrics import ConfusionMatrix, Curve, Metric
+from detviz.pose.result import PoseResult
+from detviz.widgets.blocks import Fact
+from detviz.widgets.content import Content
+from detviz.widgets.pixels import Pixels, Region
+from detviz.widgets.pose import decisions, frames, scores, sources
+from detviz.widgets.pose.drawing import CANVAS
+from detviz.widgets.pose.study import Options, Study
+from detviz.widgets.protocol import About, State
+from detviz.widgets.shell import Shell
+from detviz.widgets.wording import plural
+
+__all__ = ["PoseContent", "PoseWidget"]
+
+Section = Callable[[Study, Options], Sequence[Block]]
+
+# Each with the metrics that have it.
+SECTIONS: dict[str, tuple[Section, type[Metric]]] = {
+    "Overview": (scores.overview, Metric),
+    "Label by camera": (scores.heat_map, Metric),
+    "Confusion matrix": (decisions.confusion, ConfusionMatrix),
+    "Curves": (decisions.curves, Curve),
+    "Distribution": (scores.distribution, Metric),
+    "Error over time": (frames.over_time, Metric),
+    "Worst frames": (frames.worst_frames, Metric),
+}
+
+
+class BlankFrames(Pixels):
+    """There is no video here: every pose is drawn on an empty frame of one size."""
+
+    def __init__(self) -> None:
+        super().__init__(None, (), np.broadcast_to(CANVAS, (2**31, 2)))
+
+    def region(self, *_: Any, **__: Any) -> Region:
+        return Region()
+
+
+class PoseContent(Content):
+    def __init__(self, result: PoseResult) -> None:
+        self.study = study = Study(result)
+        self.pixels = BlankFrames()
+        sections = [name for name, (_, kind) in SECTIONS.items() if isinstance(result.metric, kind)]
+        self.start = State(sections[0])
+        sizes = [plural(len(result.choices(name)), name) for name in ("subject", "camera", "label")]
+        self.about = About(
+            title=study.title,
+            subtitle=" · ".join([plural(len(study.clips), "clip"), *sizes]),
+            sections=sections,
+            sources=sources.sources(study),
+            operating_point=False,
+            terms=sources.terms(study),
+        )
+        self._tables = sources.Tables(study)
+
+    def blocks(self, state: State) -> Sequence[Block]:
+        return SECTIONS[state.section][0](self.study, state.options)
+
+    def summary(self) -> Sequence[Fact]:
+        return [Fact(run.name, self.study.text(value)) for run, value in self.study.standings]
+
+    def table(self, state: State, name: str) -> LazyTable:
+        return self._tables.named(name) if name in self.about.sources else super().table(state, name)
+
+    def images_by_interest(self, state: State) -> Sequence[int]:
+        return ()
+
+
+class PoseWidget(Shell):
+    """Shows a `PoseResult`. `selection` holds the worst frames behind the number that was last clicked.
+
+    `options` holds the sections' controls: `group_by`, `distribution_by`, `curves_by`, `clip`, `subject` and
+    `camera`.
+    """
+
+    content: PoseContent
+
+    def __init__(self, result: PoseResult, **traits: Any) -> None:
+        if not isinstance(result, PoseResult):
+            raise InputError(f"PoseWidget takes what pose.evaluate() returns; got a {type(result).__name__}.")
+        super().__init__(PoseContent(result), **traits)
