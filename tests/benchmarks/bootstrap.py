@@ -55,7 +55,7 @@ def main():
     parser.add_argument("--resamples", type=int, default=1000)
     parser.add_argument("--trials", type=int, default=400, help="test sets per population")
     parser.add_argument("--images", type=int, default=150, help="per test set drawn from the files")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     if len(options.files) != 3 and (options.files or options.measure == "speed"):
         parser.error("give the ground truth and two models' predictions")
     if options.measure == "speed":

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from detviz.analysis.query import select
-from detviz.charts.kinds import Bars, Block, Series
+from detviz.analysis.query import Filter, equals, select
+from detviz.charts.kinds import Bars, Block
 from detviz.widgets.blocks import Card, Cards, Controls, Empty, Gallery, Lead, Span, Switch
 from detviz.widgets.comparison.page import Page, changes_table
 from detviz.widgets.comparison.sources import CHANGE_TERMS
-from detviz.widgets.glossary import TERMS
+from detviz.widgets.report import marks
 from detviz.widgets.wording import counted
 
 __all__ = ["fixed_and_broken"]
@@ -34,12 +34,13 @@ def fixed_and_broken(page: Page) -> Sequence[Block]:
     count = rows["change"].value_counts()
     opens = {change: select(table, change=change) for change in TITLES}
     sentence: list[str | Span] = [
+        f"Going from {before.value} to ",
         Span(after.value),
-        " finds ",
+        " fixes ",
         counted(count["fixed"], "object", opens["fixed"]),
-        f" that {before.value} misses, and misses ",
+        " and breaks ",
         counted(count["broken"], "object", opens["broken"]),
-        " that it finds.",
+        ".",
     ]
     cards = [
         Card(
@@ -47,24 +48,25 @@ def fixed_and_broken(page: Page) -> Sequence[Block]:
         )
         for change, term in CHANGE_TERMS.items()
     ]
-    galleries = {TITLES[change]: [Gallery(opens[change], search=["class"])] for change in TITLES}
-    reasons = [
-        _reasons(table, rows, ("fixed", "broken"), "Why one model missed them"),
-        _reasons(table, rows, ("false_alarm_gone", "false_alarm_new"), "Types of false alarm"),
+    cases = {
+        title: [
+            *_reasons(opens[change], rows["reason"][rows["change"] == change], title),
+            Gallery(opens[change], search=["class"], title="Side by side"),
+        ]
+        for change, title in TITLES.items()
+    }
+    return [controls, Lead(sentence), Cards(cards), Switch(dict(cases), title="Reasons")]
+
+
+def _reasons(opens: Filter, reasons: pd.Series, title: str) -> list[Block]:
+    """One bar, divided by the reasons of the model that errs."""
+    series = [
+        marks.term_series(str(reason), [count], [opens.narrowed(equals("reason", reason))])
+        for reason, count in reasons.astype(str).value_counts().items()
     ]
-    return [controls, Lead(sentence), Cards(cards), Switch({**galleries, "Reasons": reasons})]
-
-
-def _reasons(table: str, rows: pd.DataFrame, changes: tuple[str, str], title: str) -> Block:
-    rows = rows[rows["change"].isin(changes)]
-    if rows.empty:
-        return Empty("The two models do not differ here.", title=title)
-    reasons = rows["reason"].astype(str).value_counts().index.tolist()
-
-    def series(change: str) -> Series:
-        counts = rows["reason"][rows["change"] == change].value_counts()[reasons]
-        opens = [select(table, change=change, reason=reason) for reason in reasons]
-        return Series(TITLES[change], counts, CHANGE_TERMS[change].color, opens)
-
-    labels = [TERMS[reason].label for reason in reasons]
-    return Bars(labels, [series(change) for change in changes], "count", title=title)
+    # A single series has no legend to name it.
+    return (
+        [Bars([title if len(series) > 1 else series[0].name], series, "count", stacked=True)]
+        if series
+        else []
+    )

@@ -4,18 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
+from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Block, Heatmap, Series
-from detviz.widgets.blocks import Choice, Controls, Empty, Field, Lead, Span, Switch, Table
+from detviz.widgets.blocks import Choice, Controls, Field, Lead, Span, Switch, Table
+from detviz.widgets.comparison.grouped import as_matrix, legible
 from detviz.widgets.comparison.page import Model, Page
 from detviz.widgets.glossary import TERMS
+from detviz.widgets.report.marks import NO_OBJECTS
 from detviz.widgets.wording import plural, score
 
-__all__ = ["NO_OBJECTS", "by_class", "comparison"]
+__all__ = ["by_class", "comparison"]
 
 METRICS = ("ap", "precision", "recall", "f1")
 ORDERS = ("Worst first", "Widest gap first", "Most objects first")
-NO_OBJECTS = Empty("There are no objects to find here, so there is nothing to compare them on.")
 
 
 def by_class(page: Page) -> Sequence[Block]:
@@ -23,7 +26,9 @@ def by_class(page: Page) -> Sequence[Block]:
         return [NO_OBJECTS]
     order = _order(page)
     table = _sorted(page, order.value)
-    charts = {TERMS[metric].label: [_bars(page, table, metric)] for metric in METRICS}
+    charts = {
+        TERMS[metric].label: [legible(_bars(page, table, metric), models_across=True)] for metric in METRICS
+    }
     return [_widest_gap(page, table), Controls([order]), Switch(dict(charts))]
 
 
@@ -42,7 +47,7 @@ def comparison(page: Page) -> Sequence[Block]:
         "Classes won",
         [len(classes) for classes in won.values()],
         [model.color for model in won],
-        [model.objects(**{"class": classes.index.tolist()}) for model, classes in won.items()],
+        [model.objects(equals("class", *classes.index)) for model, classes in won.items()],
         [classes["support"].sum() for classes in won.values()],
     )
     return [
@@ -84,7 +89,7 @@ def _widest_gap(page: Page, table: pd.DataFrame) -> Lead:
     if ap.max() == ap.min():
         return Lead(["The models have the same AP on every common class."])
     worst = page.model(str(ap.idxmin()))
-    quoted = Span(str(name), worst.objects(**{"class": name}), int(common["support"][name]))
+    quoted = Span(str(name), worst.objects(equals("class", name)), int(common["support"][name]))
     gap = f": {ap.idxmax()} reaches an AP of {score(ap.max())} and {worst.name} {score(ap.min())}."
     return Lead(["Among the common classes, the models differ most on ", quoted, gap])
 
@@ -104,19 +109,11 @@ def _bars(page: Page, table: pd.DataFrame, metric: str) -> Bars:
 
 
 def _matrix(page: Page, table: pd.DataFrame) -> Heatmap:
-    classes, models = table.index.tolist(), page.models
-    row, column = np.divmod(np.arange(len(classes) * len(models)), len(models))
-    is_best = table["best"].to_numpy(object)[row] == np.array(page.names, object)[column]
-    return Heatmap(
-        [f"{name} ({support:,})" for name, support in table["support"].items()],
-        page.names,
-        row,
-        column,
-        table["ap"][page.names].to_numpy().ravel(),
-        opens=[model.objects(**{"class": name}) for name in classes for model in models],
-        counts=table["support"].to_numpy()[row],
-        marked=np.flatnonzero(is_best).tolist(),
-        note="An outline marks each class's best model. Objects are in brackets.",
+    matrix = as_matrix(_bars(page, table, "ap"), models_across=True)
+    is_best = table["best"].to_numpy(object)[:, None] == np.array(page.names, object)
+    marked = [-1, *np.flatnonzero(is_best).tolist()]  # the first would get a heavier outline
+    return replace(
+        matrix, title="", note=f"An outline marks each class's best model. {matrix.note}", marked=marked
     )
 
 

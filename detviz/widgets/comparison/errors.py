@@ -8,12 +8,12 @@ import pandas as pd
 from detviz.analysis.errors import ERROR_TYPES
 from detviz.analysis.standings import best_of
 from detviz.analysis.traits import SIZES
-from detviz.charts.colors import COLORS
 from detviz.charts.kinds import Bars, Block, Columns, Series
 from detviz.widgets.blocks import Empty, Field, Lead, Span, Table
-from detviz.widgets.comparison.classes import NO_OBJECTS
+from detviz.widgets.comparison.grouped import legible
 from detviz.widgets.comparison.page import Model, Page
 from detviz.widgets.glossary import TERMS
+from detviz.widgets.report.marks import NO_OBJECTS, term_series
 from detviz.widgets.wording import joined, score
 
 __all__ = ["decomposition", "size_and_crowding"]
@@ -25,22 +25,23 @@ def decomposition(page: Page) -> Sequence[Block]:
         errors[column].unstack().loc[names, list(ERROR_TYPES)] for column in ("count", "ap_gain")
     )
     opens = {kind: [model.error(kind) for model in page.ranked] for kind in ERROR_TYPES}
-    mix = [Series(TERMS[kind].label, counts[kind], COLORS[kind], opens[kind]) for kind in ERROR_TYPES]
+    mix = [term_series(kind, counts[kind], opens[kind]) for kind in ERROR_TYPES]
 
     def gain(model: Model) -> Series:
         own = [model.error(kind) for kind in ERROR_TYPES]
         return Series(model.name, gains.loc[model.name], model.color, own, counts.loc[model.name])
 
+    gain_chart = (Columns if len(names) <= 2 else Bars)(
+        [TERMS[kind].label for kind in ERROR_TYPES],
+        [gain(model) for model in page.models],
+        title="AP gained by fixing one type",
+    )
     fields = [Field(kind, "count", opens=opens[kind]) for kind in ERROR_TYPES]
     note = "Over all predictions, whatever the confidence."
     return [
         _costliest(gains),
         Bars(names, mix, "count", stacked=True, shares=True, title="Mix of errors", note=note),
-        (Columns if len(names) <= 2 else Bars)(
-            [TERMS[kind].label for kind in ERROR_TYPES],
-            [gain(model) for model in page.models],
-            title="AP gained by fixing one type",
-        ),
+        legible(gain_chart),
         Table([Field("model", "text"), *fields], counts, title="Counts"),
     ]
 
@@ -52,15 +53,14 @@ def size_and_crowding(page: Page) -> Sequence[Block]:
     by_crowding = Columns(
         **_by_bin(page, crowding, "crowding", "recall"),
         format="percent",
-        x_label="Objects in the image",
         title="Recall by crowding",
-        note="Under each group is the number of objects in it.",
+        note="By how many objects the image holds.",
     )
     if not sizes["support"].any():
-        return [Empty("The images have no width and height, so objects have no relative size."), by_crowding]
+        sizeless = Empty("The images have no width and height, so objects have no relative size.")
+        return [sizeless, legible(by_crowding)]
     note = "Small is under 0.5 % of the image, large over 5 %."
-    return [
-        _best_by_size(sizes["ap"].unstack("model").loc[list(SIZES)]),
+    charts: list[Bars | Columns] = [
         Bars(**_by_bin(page, sizes, "size", "ap"), title="mAP by size", note=note, half=True),
         Bars(
             **_by_bin(page, sizes, "size", "recall"),
@@ -70,6 +70,7 @@ def size_and_crowding(page: Page) -> Sequence[Block]:
         ),
         by_crowding,
     ]
+    return [_best_by_size(sizes["ap"].unstack("model").loc[list(SIZES)]), *map(legible, charts)]
 
 
 def _costliest(gains: pd.DataFrame) -> Lead:

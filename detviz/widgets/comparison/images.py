@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from detviz.analysis.query import Filter, between, select
 from detviz.charts.colors import MUTED
-from detviz.charts.kinds import Bars, Block, Columns, Heatmap, Series
+from detviz.charts.kinds import Bars, Block, Columns, Series
 from detviz.widgets.blocks import Field, Gallery, Lead, Span, Switch, Table
+from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE, legible
 from detviz.widgets.comparison.page import IMAGES, Model, Page
-from detviz.widgets.comparison.sources import MODELS_PER_TILE
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.wording import counted
 
@@ -27,14 +26,25 @@ def comparison(page: Page) -> Sequence[Block]:
     scores = [
         Field(f"f1{m.suffix}", label=m.name, hint=TERMS["f1"].hint, bar=m.color * roomy) for m in page.models
     ]
-    fields = [Field("file_name", "text"), Field("support", "count"), Field("spread", label="Spread"), *scores]
+    fields = [
+        Field("file_name", "text"),
+        Field("support", "count", opens=page.leader.objects()),
+        Field("spread", label="Spread"),
+        *scores,
+    ]
     sentence: list[str | Span] = [
         "F1 differs by 0.3 or more between the models on ",
         _counted(page, DISPUTED),
         f" of {len(page.table(IMAGES)):,}. Open one to see the truth beside every model's predictions.",
     ]
     table = Table(
-        fields, rows=select(IMAGES), search=["file_name"], sort="spread", descending=True, title="F1 by image"
+        fields,
+        rows=select(IMAGES),
+        keys=["image"],
+        search=["file_name"],
+        sort="spread",
+        descending=True,
+        title="F1 by image",
     )
     return [Lead(sentence), table]
 
@@ -71,7 +81,9 @@ def to_inspect(page: Page) -> Sequence[Block]:
         _counted(page, behind),
         ".",
     ]
-    more = f" Tiles show {MODELS_PER_TILE} models; open one for all." * (len(page.models) > MODELS_PER_TILE)
+    more = f" Tiles show {MOST_SIDE_BY_SIDE} models; open one for all." * (
+        len(page.models) > MOST_SIDE_BY_SIDE
+    )
 
     def gallery(rows: Filter, column: str, descending: bool, note: str) -> list[Block]:
         return [Gallery(rows, {note: (column, descending)}, note=note + more)]
@@ -100,12 +112,5 @@ def _distribution(page: Page) -> Block:
         ]
 
     series = [Series(m.name, [page.count(rows) for rows in bins(m)], m.color, bins(m)) for m in page.models]
-    shown: dict[str, Any] = {
-        "title": "Images by their F1",
-        "note": "An image with no object and no prediction has no F1.",
-    }
-    if len(series) <= 5:
-        return Columns(labels, series, "count", x_label="F1", **shown)
-    row, column = np.divmod(np.arange(len(series) * len(edges)), len(edges))
-    counts, opens = np.ravel([own.values for own in series]), [rows for own in series for rows in own.opens]
-    return Heatmap(page.names, labels, row, column, counts, "count", column_label="F1", opens=opens, **shown)
+    note = "An image with no object and no prediction has no F1."
+    return legible(Columns(labels, series, "count", x_label="F1", title="Images by their F1", note=note))

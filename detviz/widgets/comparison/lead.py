@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from detviz.analysis.lead import ENOUGH_UNITS
-from detviz.analysis.query import Filter
+from detviz.analysis.query import Filter, equals
 from detviz.charts.colors import COLORS, MUTED
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.widgets.blocks import Choice, Controls, Field, Later, Lead, Table
-from detviz.widgets.comparison.classes import NO_OBJECTS
+from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import Page
+from detviz.widgets.report.marks import NO_OBJECTS
 
 __all__ = ["WAITING", "banners", "is_it_real"]
 
@@ -61,7 +62,7 @@ def _overall(page: Page) -> list[Block]:
     scores = Series(
         "mAP", table["map"], colors, objects, [support] * len(models), table["low"], table["high"]
     )
-    rivals = table.iloc[1:]
+    rivals, half = table.iloc[1:], len(models) <= MOST_SIDE_BY_SIDE
     leads = _margins(
         -rivals["delta"], -rivals["delta_high"], -rivals["delta_low"], objects[1:], [support] * len(rivals)
     )
@@ -71,8 +72,8 @@ def _overall(page: Page) -> list[Block]:
     ]
     fields = [Field("map", label="mAP"), Field("low"), Field("high"), Field("delta", "delta"), *ends]
     return [
-        Bars(table.index.tolist(), [scores], title="mAP", half=True),
-        Bars(rivals.index.tolist(), [leads], "delta", title=f"Lead of {models[0].name}", half=True),
+        Bars(table.index.tolist(), [scores], title="mAP", half=half),
+        Bars(rivals.index.tolist(), [leads], "delta", title=f"Lead of {models[0].name}", half=half),
         Table([Field("model", "text"), *fields, Field("p_best", "percent")], table, title="Intervals"),
     ]
 
@@ -81,7 +82,7 @@ def _by_scope(page: Page) -> list[Block]:
     leads = _leads(page, page.comparison.scope_intervals(group_by=_group_by(page)))
     if leads.empty:
         return []
-    opens = [page.leader.objects(**{f"tag:{tag}": value}) for tag, value in leads.index]
+    opens = [page.leader.objects(equals(f"tag:{tag}", value)) for tag, value in leads.index]
     return [_lead_bars(page, leads, [f"{tag}: {value}" for tag, value in leads.index], opens, "scope")]
 
 
@@ -89,7 +90,7 @@ def _by_class(page: Page) -> list[Block]:
     leads = _leads(page, page.comparison.class_intervals(group_by=_group_by(page)))
     if leads.empty:
         return []
-    opens = [page.leader.objects(**{"class": name}) for name in leads.index]
+    opens = [page.leader.objects(equals("class", name)) for name in leads.index]
     return [_lead_bars(page, leads, leads.index.tolist(), opens, "class")]
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 from detviz.analysis.notices import describe_cap
 from detviz.analysis.query import select
 from detviz.analysis.standings import best_of
-from detviz.charts.colors import COLORS
 from detviz.charts.kinds import Bars, Block, Curve, Lines, Series
 from detviz.widgets.blocks import (
     Button,
@@ -25,8 +24,10 @@ from detviz.widgets.blocks import (
     Table,
 )
 from detviz.widgets.comparison import lead
+from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import IMAGES, Model, Page
 from detviz.widgets.glossary import TERMS
+from detviz.widgets.report.marks import term_series
 from detviz.widgets.wording import counted, joined, score, signed
 
 __all__ = ["LEAD_SECTION", "header", "key_metrics", "outcome_counts"]
@@ -57,12 +58,15 @@ def key_metrics(page: Page) -> Sequence[Block]:
         opens = [model.behind(metric, ranking.loc[model.name])[0] for model in models]
         return Field(metric, label="mAP" if metric == "map" else "", opens=opens)
 
+    bars = (
+        _metric_bars(page, metrics[:3], "Over all confidences"),
+        _metric_bars(page, metrics[3:], "At the confidence"),
+    )
     fields = [Field("model", "text"), field("map"), Field("delta", "delta"), *map(field, metrics[1:])]
     return [
         _best_by_metric(ranking[list(metrics)]),
         Table([*fields, Field("confidence")], table, title="Every model"),
-        _metric_bars(page, metrics[:3], "Over all confidences"),
-        _metric_bars(page, metrics[3:], "At the confidence"),
+        *(bars if len(models) <= MOST_SIDE_BY_SIDE else []),
         _tradeoff(page),
     ]
 
@@ -71,7 +75,7 @@ def outcome_counts(page: Page) -> Sequence[Block]:
     ranking, models = page.comparison.ranking, page.ranked
     names = [model.name for model in models]
     opens = {outcome: [model.outcome(outcome) for model in models] for outcome in OUTCOMES}
-    series = [Series(TERMS[o].label, ranking[o], COLORS[o], opens[o]) for o in OUTCOMES]
+    series = [term_series(o, ranking[o], opens[o]) for o in OUTCOMES]
     finder, quietest = page.model(str(ranking["tp"].idxmax())), page.model(str(ranking["fp"].idxmin()))
     table = ranking[list(OUTCOMES)]
     table["false_alarms_per_image"] = ranking["fp"] / len(page.table(IMAGES))
@@ -80,15 +84,20 @@ def outcome_counts(page: Page) -> Sequence[Block]:
         Span(finder.name),
         " finds the most, with ",
         counted(ranking["tp"].max(), "true positive", finder.outcome("tp")),
-        ". ",
-        Span(quietest.name),
+        *([", and"] if quietest == finder else [". ", Span(quietest.name)]),
         " raises the fewest false alarms, with ",
         counted(ranking["fp"].min(), "false positive", quietest.outcome("fp")),
         ".",
     ]
     return [
         Lead(sentence),
-        Bars(names, series, "count", stacked=len(models) > 5, title="Outcomes at the confidence"),
+        Bars(
+            names,
+            series,
+            "count",
+            stacked=len(models) > MOST_SIDE_BY_SIDE,
+            title="Outcomes at the confidence",
+        ),
         Table(
             [Field("model", "text"), *fields, Field("false_alarms_per_image", "number")],
             table,

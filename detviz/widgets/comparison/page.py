@@ -7,12 +7,13 @@ from functools import cached_property
 from pathlib import PureWindowsPath
 from typing import Any
 
-from detviz.analysis.query import Filter, LazyTable, select
+from detviz.analysis.query import Condition, Filter, LazyTable
 from detviz.charts.colors import series_color
 from detviz.errors import unknown_name
 from detviz.results.comparison import Comparison
 from detviz.results.report import Report
 from detviz.widgets.blocks import Choice
+from detviz.widgets.report import marks
 
 __all__ = ["IMAGES", "Model", "Page", "changes_table"]
 
@@ -35,25 +36,20 @@ class Model:
         """Of its tables and columns. A name may be a path, which must not reach an export."""
         return f"_{self.position + 1}_" + re.sub(r"\W+", "_", PureWindowsPath(self.name).name)[:30]
 
-    def objects(self, **wanted: Any) -> Filter:
-        """Objects as this model fares on them; unless stated otherwise, all that count."""
-        return select(
-            f"objects{self.suffix}", **(wanted if "error" in wanted else {"outcome": ["tp", "fn"]} | wanted)
-        )
-
-    def detections(self, **wanted: Any) -> Filter:
-        return select(f"detections{self.suffix}", **wanted)
+    def objects(self, *conditions: Condition) -> Filter:
+        """The objects that count, as this model fares on them."""
+        return marks.objects_filter(self.suffix).narrowed(*conditions)
 
     def outcome(self, outcome: str) -> Filter:
-        return self.objects(outcome="fn") if outcome == "fn" else self.detections(outcome=outcome)
+        return marks.outcome_filter(outcome, self.suffix)
 
     def error(self, kind: str) -> Filter:
-        return self.objects(error=kind) if kind == "missed" else self.detections(reason=kind)
+        return marks.error_filter(kind, self.suffix)
 
     def behind(self, metric: str, counts: Any) -> tuple[Filter, Any]:
         """The rows that a metric is a share of, and their number, given `tp`, `fp` and `fn`."""
         if metric == "precision":
-            return self.detections(outcome=["tp", "fp"]), counts["tp"] + counts["fp"]
+            return marks.kept_filter(self.suffix), counts["tp"] + counts["fp"]
         return self.objects(), counts["tp"] + counts["fn"]
 
 

@@ -13,14 +13,14 @@ from detviz.analysis.query import LazyTable
 from detviz.analysis.rows import image_columns
 from detviz.charts.colors import COLORS, SKY
 from detviz.widgets.blocks import Field
+from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import IMAGES, Model, Page, changes_table
 from detviz.widgets.glossary import TERMS, Term
 from detviz.widgets.live import report_sources
 from detviz.widgets.protocol import Panel, Source
 
-__all__ = ["CHANGE_TERMS", "MODELS_PER_TILE", "change_table", "image_table", "sources", "terms"]
+__all__ = ["CHANGE_TERMS", "change_table", "image_table", "sources", "terms"]
 
-MODELS_PER_TILE = 4  # more would be too small to read; the viewer shows them all
 CHANGE_TERMS = {
     "fixed": Term("Fixed", "An object that only the second model finds.", COLORS["tp"]),
     "broken": Term("Broken", "An object that only the first model finds.", COLORS["fn"]),
@@ -102,14 +102,15 @@ def _image_source(models: Sequence[Model], everyone: Sequence[Panel]) -> Source:
     scores = [f"f1{model.suffix}" for model in models]
     return Source(
         ("image", "images"),
-        everyone[: MODELS_PER_TILE + 1],
+        everyone[: MOST_SIDE_BY_SIDE + 1],
         {
             "Outcomes": everyone,
             "Predictions only": [everyone[0], *(replace(p, objects="") for p in everyone[1:])],
         },
         "file_name",
         details=[
-            Field(key, label=model.name) for key, model in zip(scores, models[:MODELS_PER_TILE], strict=False)
+            Field(key, label=model.name)
+            for key, model in zip(scores, models[:MOST_SIDE_BY_SIDE], strict=False)
         ],
         crops=False,
         sort="spread",
