@@ -1,79 +1,21 @@
-"""`ReportWidget`, and which function fills each of its sections."""
+"""`ReportWidget`: a report, and the review of its labels."""
 
-from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+import traitlets
 
-from detviz.analysis.query import LazyTable
-from detviz.charts.kinds import Block
 from detviz.errors import InputError
-from detviz.results.gate_rules import Gates
+from detviz.files import PathLike
 from detviz.results.report import Report
-from detviz.widgets.blocks import Fact
-from detviz.widgets.content import Content
-from detviz.widgets.live import LiveReport, describe_data, report_sources
-from detviz.widgets.pixels import Pixels
-from detviz.widgets.protocol import About, Dial, State
-from detviz.widgets.report import classes, confidence, confusion, errors, outcomes, overview, pictures, sizes
-from detviz.widgets.report.gates import gate_blocks
+from detviz.review import Review
+from detviz.widgets.export import write_html
+from detviz.widgets.report.actions import ReviewActions
+from detviz.widgets.report.content import SECTIONS, SUSPECTS, ReportContent
+from detviz.widgets.report.reviewing import ReviewingContent
 from detviz.widgets.shell import Shell
-from detviz.widgets.wording import metric_fact
 
-__all__ = ["ReportContent", "ReportWidget"]
-
-Section = Callable[[Report, dict[str, Any]], Sequence[Block]]  # of the report, and the reader's options
-
-SECTIONS: dict[str, Section] = {
-    "Overview": overview.overview,
-    "Per-class breakdown": classes.breakdown,
-    "Error decomposition": errors.decomposition,
-    "Confusion and errors": confusion.confusion,
-    "Outcome counts": outcomes.outcomes,
-    "Recall and precision": classes.recall_and_precision,
-    "Confidence and calibration": confidence.confidence,
-    "Object size and crowding": sizes.size_and_crowding,
-    "Suspected annotation issues": pictures.suspects,
-    "Hardest images": pictures.hardest,
-    "Explore predictions": pictures.explore,
-}
-
-
-class ReportContent(Content):
-    def __init__(self, report: Report, gates: Any = None) -> None:
-        self.live = LiveReport(report)
-        self.gates = None if gates is None else Gates.of(gates)
-        self.pixels = Pixels.of(report.view.matching.paired)
-        self.about = About(
-            report.model, describe_data(report), list(SECTIONS), report_sources(), self.live.scopes
-        )
-        self.start = self.live.start(next(iter(SECTIONS)))
-
-    def blocks(self, state: State) -> Sequence[Block]:
-        report = self.live.at(state)
-        gates = gate_blocks(report.check(self.gates)) if self.gates and state.section == "Overview" else []
-        return [*gates, *SECTIONS[state.section](report, state.options)]
-
-    def summary(self) -> Sequence[Fact]:
-        summary = self.live.base.summary
-        gates = [Fact("Gates", self.live.base.check(self.gates).status)] if self.gates else []
-        return [*gates, *(metric_fact(key, summary[key]) for key in (*overview.HEADLINES, "confidence"))]
-
-    def table(self, state: State, name: str) -> LazyTable:
-        return self.live.table(state, name)
-
-    def dial(self, state: State) -> Dial:
-        return self.live.dial(state)
-
-    def checked_confidence(self, confidence: Any, iou_threshold: float | None) -> Any:
-        return self.live.checked_confidence(confidence, iou_threshold)
-
-    def scope_images(self, scope: int) -> NDArray[np.int64]:
-        return self.live.scope_images(scope)
-
-    def images_by_interest(self, state: State) -> Sequence[int]:
-        return self.live.images_by_interest(state)
+__all__ = ["SECTIONS", "ReportContent", "ReportWidget"]
 
 
 class ReportWidget(Shell):
@@ -81,19 +23,68 @@ class ReportWidget(Shell):
 
     `section`, `scope`, `iou_threshold` and `confidence` are traits, and `selection` holds the rows behind the
     number that was last clicked. With `gates`, as for `Report.check`, their result leads the Overview.
+    `review` holds the edits made to the labels, and `journal` chooses the file in which they are saved.
     """
 
     content: ReportContent
 
-    def __init__(self, report: Report, *, gates: Any = None, **traits: Any) -> None:
+    def __init__(
+        self, report: Report | Review, *, gates: Any = None, journal: PathLike | None = None, **traits: Any
+    ) -> None:
+        self._journal = journal
+        self._review: Review | None = None
+        self._refusal: InputError | None = None
+        given = report if isinstance(report, Review) else None
+        report = report.report if isinstance(report, Review) else report
         if not isinstance(report, Report):
             raise InputError(
                 f"ReportWidget takes the result of detviz.evaluate(); got a {type(report).__name__}."
             )
-        super().__init__(ReportContent(report, gates), **traits)
+        if given is not None and journal is not None:
+            raise InputError("A review already has its journal. Pass journal= to Review() instead.")
+        if report.view.matching.settings.geometry != "box":
+            super().__init__(ReportContent(report, gates), **traits)
+            return
+        content = ReviewingContent(report, gates, self._review_for_display)
+        super().__init__(content, **({"section": SUSPECTS} if given else {}) | traits)
+        self.answerer.actions |= ReviewActions(content, self._review_for_display).by_name()
+        if given is not None:
+            self._follow(given)
 
     @property
     def report(self) -> Report:
         """The report as it is shown: in the current scope, at the current operating point."""
         with self._lock:
             return self.content.live.at(self.state)
+
+    @property
+    def review(self) -> Review:
+        """The edits to the labels. It follows the widget's scope and operating point."""
+        with self._lock:
+            return self._review or self._follow(Review(self.report, self._journal))
+
+    def _review_for_display(self) -> Review:
+        """A refusal is remembered, since every tile would otherwise read the ground truth again."""
+        if self._review is None and self._refusal is not None:
+            raise InputError(str(self._refusal))
+        try:
+            return self.review
+        except InputError as error:
+            self._refusal = error
+            raise
+
+    def _follow(self, review: Review) -> Review:
+        self._review, review.report = review, self.report
+        review.editor.journal.listeners.append(self.refresh)
+        return review
+
+    @traitlets.observe("scope", "iou_threshold", "confidence")
+    def _move_review(self, _change: Any) -> None:
+        if self._review is not None:
+            self._review.report = self.report
+
+    def to_html(self, path: PathLike, *, image_budget_mb: float = 20) -> Path:
+        """Write every section and scope as one offline file. It holds nothing of the review."""
+        with self._lock:
+            plain = ReportContent(self.content.live.base, self.content.gates)
+            return write_html(plain, self.state, path, image_budget_mb)

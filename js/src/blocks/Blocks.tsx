@@ -1,6 +1,7 @@
 import type { FunctionComponent } from "preact";
 import { useState } from "preact/hooks";
 import { Chart } from "../charts/Chart";
+import { Desk } from "../editor/Desk";
 import { Gallery } from "../images/Gallery";
 import type * as Protocol from "../protocol";
 import { useSession } from "../shell/context";
@@ -60,6 +61,7 @@ const VIEWS: Views = {
   switch: Switch,
   controls: Controls,
   later: Later,
+  reviewdesk: Desk,
   bars: Chart,
   columns: Chart,
   lines: Chart,

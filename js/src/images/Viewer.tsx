@@ -2,7 +2,7 @@ import { useRef, useState } from "preact/hooks";
 import { Editor } from "../editor/Editor";
 import { Action, ChangeKey } from "../editor/parts";
 import { Queue } from "../editor/Queue";
-import type { Row, Source } from "../protocol";
+import type { Panel, Row, Source } from "../protocol";
 import { useSession, type Viewing } from "../shell/context";
 import { IconButton, Message, Pager, Segments } from "../shell/controls";
 import { useFocus, useRows } from "../shell/hooks";
@@ -12,8 +12,8 @@ import { type Aim, Panels } from "./Panels";
 import type { Shape } from "./shapes";
 
 /** A matched pair counts once, as its prediction. Several models side by side have no one count. */
-function countOutcomes(panels: Shape[][]) {
-  if (panels.filter((shapes) => shapes.some((shape) => !shape.truth)).length > 1) return undefined;
+function countOutcomes(layout: Panel[], panels: Shape[][]) {
+  if (layout.filter((panel) => panel.detections).length > 1) return undefined;
   const counts: Record<string, number> = {};
   for (const { truth, outcome } of panels.flat()) {
     if (!(truth && outcome === "tp")) counts[outcome] = (counts[outcome] ?? 0) + 1;
@@ -137,7 +137,7 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
           {...{ panels, row, zoom, hidden, labels }}
           aim={aim as Aim}
           onAim={aimAt}
-          onShapes={(shapes) => setCounts(countOutcomes(shapes))}
+          onShapes={(shapes) => setCounts(countOutcomes(source.scenes[scene], shapes))}
         />
       ) : (
         <div class="panels" aria-busy={!error} />

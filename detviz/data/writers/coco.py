@@ -1,0 +1,141 @@
+"""COCO. A COCO original is edited in a copy, so that everything untouched stays as it was."""
+
+import json
+from collections.abc import Iterator, Mapping
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from detviz.data.box_formats import is_normalized
+from detviz.data.columns import plain
+from detviz.data.image_join import image_names
+from detviz.data.writers.edited import Edited, Written
+
+__all__ = ["as_coco"]
+
+Record = dict[str, Any]
+
+
+def as_coco(edited: Edited) -> Written:
+    document, notices = _from_boxes(edited) if edited.document is None else _amended(edited, edited.document)
+    # Python's own encoder, since it keeps the NaN that its decoder accepts.
+    return Written({"": json.dumps(document, default=_plain).encode()}, notices)
+
+
+def _plain(value: Any) -> Any:
+    """What a data set in memory may hold: arrays, and pycocotools' masks as bytes."""
+    if isinstance(value, bytes):
+        return value.decode()
+    return plain(value) if hasattr(value, "tolist") else str(value)
+
+
+def _amended(edited: Edited, document: Mapping[str, Any]) -> tuple[Record, list[str]]:
+    boxes, original = edited.boxes, edited.original
+    assert boxes.position is not None
+    assert boxes.id is not None
+    image_ids = _stated_ids(document.get("images"), image_names(original.images), original.images.id)
+    class_ids = _stated_ids(document.get("categories"), original.classes.id, original.classes.id)
+    class_ids = [class_ids[row] for row in edited.source_classes]
+    annotations: list[Any] = list(document.get("annotations", ()))
+    masks = sum(bool(annotations[at].get("segmentation")) for at in boxes.position[edited.moved])
+    has_masks = any(one.get("segmentation") for one in annotations)
+    fresh_ids = _fresh_ids(annotations)
+
+    for row in np.flatnonzero(edited.moved).tolist():
+        kept = {
+            key: value for key, value in annotations[boxes.position[row]].items() if key != "segmentation"
+        }
+        annotations[boxes.position[row]] = kept | _geometry(edited, row)
+    for row in np.flatnonzero(edited.relabelled).tolist():
+        names = {"category_id": class_ids[boxes.label[row]]}
+        if "category_name" in annotations[boxes.position[row]]:
+            names["category_name"] = edited.classes.names[boxes.label[row]]
+        annotations[boxes.position[row]] = {**annotations[boxes.position[row]], **names}
+    for position in boxes.position[~edited.present & ~edited.added].tolist():
+        annotations[position] = None
+    added = np.flatnonzero(edited.added).tolist()
+    for row, id_ in zip(added, fresh_ids, strict=False):
+        if edited.present[row]:
+            place = {"image_id": image_ids[boxes.image[row]], "category_id": class_ids[boxes.label[row]]}
+            annotations.append({"id": id_, **place, **_geometry(edited, row), "iscrowd": 0})
+
+    amended = {**document, "annotations": [one for one in annotations if one is not None]}
+    if original.format == "LVIS":
+        amended["images"] = _without_denials(edited, document["images"], class_ids)
+    notices = [f"Moved boxes lost their masks, which no longer fit: {masks:,}."] if masks else []
+    if has_masks and (new := edited.present[added].sum()):
+        notices.append(f"Added labels have a box but no mask: {new:,}.")
+    return amended, notices
+
+
+def _stated_ids(records: Any, fallback: Any, ids: Any) -> list[Any]:
+    """Ids exactly as the file has them, since reading turns a mix of numbers and text into text."""
+    if records:
+        return [record["id"] for record in records]
+    return list((fallback if ids is None else ids).tolist())
+
+
+def _fresh_ids(annotations: list[Any]) -> Iterator[Any]:
+    """Numbers above all in use, as text if the file's ids are text."""
+    ids = [plain(one.get("id")) for one in annotations]
+    numbers = [int(id_) for id_ in ids if isinstance(id_, int | float) or str(id_).isdecimal()]
+    fresh = count(max(numbers, default=0) + 1)
+    return map(str, fresh) if ids and all(isinstance(id_, str) for id_ in ids) else fresh
+
+
+def _geometry(edited: Edited, row: int) -> Record:
+    x, y, width, height = edited.boxes.xywh[row].round(6).tolist()
+    return {"bbox": [x, y, width, height], "area": round(width * height, 6)}
+
+
+def _without_denials(edited: Edited, images: list[Record], class_ids: list[Any]) -> list[Record]:
+    """LVIS lists the classes that an image lacks, which a new label may contradict."""
+    images, boxes = list(images), edited.boxes
+    for row in np.flatnonzero(edited.present & (edited.added | edited.relabelled)).tolist():
+        image = images[boxes.image[row]]
+        absent = [id_ for id_ in image.get("neg_category_ids", ()) if id_ != class_ids[boxes.label[row]]]
+        images[boxes.image[row]] = {**image, "neg_category_ids": absent}
+    return images
+
+
+def _from_boxes(edited: Edited) -> tuple[Record, list[str]]:
+    original, boxes = edited.original, edited.boxes
+    if is_normalized(original.box_format):
+        edited.require_sizes(original.images.size, "COCO")
+    images = list(_image_records(edited))
+    names, ids = edited.classes.names, original.classes.id
+    class_ids = list(range(1, len(names) + 1)) if ids is None else ids[edited.source_classes].tolist()
+    crowd, difficult = edited.crowd, edited.difficult
+    annotations = [
+        {
+            "id": number,
+            "image_id": images[boxes.image[row]]["id"],
+            "category_id": class_ids[boxes.label[row]],
+            **_geometry(edited, row),
+            "iscrowd": int(crowd[row]),
+            **({"ignore": 1} if difficult[row] else {}),
+        }
+        for number, row in enumerate(np.flatnonzero(edited.present).tolist(), 1)
+    ]
+    categories = [{"id": id_, "name": name} for id_, name in zip(class_ids, names, strict=True)]
+    notices = edited.left_behind("COCO", image_fields=True)
+    if marked := (difficult & edited.present).sum():
+        notices.append(
+            f"COCO has no difficult flag, so {marked:,} labels have `ignore`: 1. "
+            "detviz scores them like crowds, and pycocotools like any other label."
+        )
+    return {"info": {}, "images": images, "categories": categories, "annotations": annotations}, notices
+
+
+def _image_records(edited: Edited) -> Iterator[Record]:
+    images = edited.original.images
+    ids = range(1, len(images) + 1) if images.id is None else images.id.tolist()
+    for row, (id_, name) in enumerate(zip(ids, image_names(images), strict=True)):
+        size = {} if np.isnan(images.size[row, 0]) else images.size[row].astype(int).tolist()
+        fields = {key: values[row] for key, values in images.fields.items() if values[row] is not None}
+        yield fields | {
+            "id": id_,
+            "file_name": str(name),
+            **dict(zip(("width", "height"), size, strict=False)),
+        }

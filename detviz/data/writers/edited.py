@@ -1,0 +1,127 @@
+"""What the writers are given, and the steps that they share."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detviz.data.class_join import TruthClasses
+from detviz.data.dataset import Dataset
+from detviz.data.image_files import is_image, path_parts
+from detviz.data.image_join import image_names
+from detviz.data.loading import read_text
+from detviz.data.tables import Boxes
+from detviz.errors import InputError, a_few
+
+__all__ = ["Edited", "Written", "number_text"]
+
+PLAIN_FIELDS = {"id", "image_id", "category_id", "bbox", "area", "iscrowd", "ignore"}
+
+
+class Written(NamedTuple):
+    files: dict[str, bytes]  # by POSIX path within a folder; a format of one file has the name ""
+    notices: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Edited:
+    """A whole data set with some labels changed. Its rows are the original's, then the added ones."""
+
+    original: Dataset
+    classes: TruthClasses
+    boxes: Boxes  # labels are rows of `classes`
+    frame: NDArray[np.float64]  # (images, 2), the sizes that `boxes` refer to; NaN where unknown
+    present: NDArray[np.bool_]
+    moved: NDArray[np.bool_]
+    relabelled: NDArray[np.bool_]
+    document: Mapping[str, Any] | None = None  # the original with all its fields, if it is COCO
+
+    @property
+    def added(self) -> NDArray[np.bool_]:
+        return np.arange(len(self.boxes)) >= len(self.original.boxes)
+
+    @property
+    def crowd(self) -> NDArray[np.bool_]:
+        return np.zeros(len(self.boxes), bool) if self.boxes.crowd is None else self.boxes.crowd
+
+    @property
+    def difficult(self) -> NDArray[np.bool_]:
+        return np.zeros(len(self.boxes), bool) if self.boxes.ignore is None else self.boxes.ignore
+
+    @property
+    def source_classes(self) -> list[int]:
+        """For each class, its row in the original's class table."""
+        return np.flatnonzero(self.classes.rows >= 0).tolist()
+
+    def rows_by_image(self, wanted: NDArray[np.bool_]) -> list[list[int]]:
+        rows: list[list[int]] = [[] for _ in range(len(self.original.images))]
+        for row, image in zip(
+            np.flatnonzero(wanted).tolist(), self.boxes.image[wanted].tolist(), strict=True
+        ):
+            rows[image].append(row)
+        return rows
+
+    def require_sizes(self, size: NDArray[np.float64], target: str) -> None:
+        """Going between pixels and fractions needs the size of every image that has a label."""
+        labelled = np.unique(self.boxes.image[self.present])
+        if (unknown := labelled[np.isnan(size[labelled, 0])]).size:
+            raise InputError(
+                f"{target} needs the size of {a_few(image_names(self.original.images)[unknown].tolist())}. "
+                "Evaluate with images= set to the folder that holds them, then export again."
+            )
+
+    def label_stems(self) -> list[str]:
+        """Each image's label file, without a suffix. No name can lead out of the export's folder."""
+        stems = [_stem(str(name)) for name in image_names(self.original.images)]
+        uses = Counter(stem.casefold() for stem in stems)  # some file systems ignore case
+        if shared := [stem for stem in stems if uses[stem.casefold()] > 1 or not stem]:
+            raise InputError(
+                f"This format has one file per image, and several images would share {a_few(shared)}. "
+                "Export as COCO, or give the images distinct names."
+            )
+        return stems
+
+    def left_behind(self, target: str, *, image_fields: bool = False) -> list[str]:
+        """Notices on what the original holds beyond boxes, for a writer that starts from the boxes."""
+        original, lost = self.original, []
+        if self.document is not None:
+            annotations = self.document.get("annotations", ())
+            fields = Counter(
+                key for one in annotations for key, value in one.items() if value not in (None, [], {}, "")
+            )
+            lost += [f"{key} of {fields[key]:,} labels" for key in fields if key not in PLAIN_FIELDS]
+            lost.append("ids, stated areas and the file's other fields")
+        elif original.format != "YOLO":
+            lost.append(f"any shapes or attributes that the {original.format} labels have beside their boxes")
+        elif (longer := _longer_lines(original)) > 0:
+            lost.append(f"the outlines, keypoints or scores of {longer:,} labels")
+        if original.images.fields and not image_fields:
+            lost.append(f"the image fields {a_few(original.images.fields)}")
+        skipped = [notice for notice in original.notices if notice.startswith("Skipped")]
+        return [*([f"The {target} export leaves out {'; '.join(lost)}."] if lost else []), *skipped]
+
+
+def _longer_lines(original: Dataset) -> int:
+    lines = (line for path in original.origin.parts for line in read_text(path).splitlines())
+    return sum(len(line.split()) > 5 and not line.lstrip().startswith("#") for line in lines)
+
+
+def _stem(name: str) -> str:
+    """Folders within a data set are kept; those of an absolute path or an address are not."""
+    parts = path_parts(name)
+    if PureWindowsPath(name).anchor or ":" in name:
+        parts = parts[-1:]
+    path = "/".join(part.replace(":", "_") for part in parts)
+    return path.rpartition(".")[0] if is_image(path) else path
+
+
+def number_text(value: float, decimals: int) -> str:
+    """
+    >>> number_text(12.0, 4), number_text(0.1 + 0.2, 4)
+    ('12', '0.3')
+    """
+    return f"{value:z.{decimals}f}".rstrip("0").rstrip(".")

@@ -1,0 +1,42 @@
+"""The same predictions, scored against edited labels."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from detviz.analysis.matching import Matching
+from detviz.data.writers import Edited
+from detviz.results.report import Report
+from detviz.review.original import Original
+
+__all__ = ["at_fixed_confidence", "rescored"]
+
+
+def at_fixed_confidence(report: Report) -> Report:
+    """An "auto" confidence would move with the labels, and blur what the edits changed."""
+    confidence = report.confidence
+    return report.at(
+        confidence=confidence if isinstance(confidence, dict) else float(np.nan_to_num(confidence))
+    )
+
+
+def rescored(report: Report, original: Original, edited: Edited) -> Report:
+    """With the report's own images, classes, scope and operating point."""
+    matching, boxes = report.view.matching, edited.boxes
+    image, label = original.report_images[boxes.image], original.report_classes[boxes.label]
+    objects = replace(boxes, image=image, label=label, position=np.arange(len(boxes)))
+    if original.in_fractions and (unsized := np.isnan(original.dataset.images.size[:, 0])).any():
+        objects = replace(objects, area=np.where(unsized[boxes.image], np.nan, boxes.box_area))
+    paired = replace(
+        matching.paired,
+        objects=objects.take(np.flatnonzero(edited.present & (image >= 0) & (label >= 0))),
+        name=f"{matching.paired.name}, revised",
+        truth_path=None,  # these labels are in no file
+    )
+    revised = Report.of(
+        Matching(paired, matching.settings),
+        model=report.model,
+        iou_threshold=report.iou_threshold,
+        confidence=at_fixed_confidence(report).view.point.setting,
+    )
+    return revised.within(report.view.scope.key)

@@ -1,0 +1,99 @@
+"""Which suspects are decided. They are known by label and by place, so another model's count too."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from detviz.data.writers import Edited
+from detviz.engine.overlaps import Overlaps
+from detviz.engine.pairs import find_pairs
+from detviz.review.operations import Operation, placed, row_of
+from detviz.review.original import Original
+
+__all__ = ["VERDICTS", "label_rows", "verdicts"]
+
+VERDICTS = ("open", "accepted", "rejected", "settled")  # settled: another edit has dealt with it
+OPEN, ACCEPTED, REJECTED, SETTLED = range(4)
+SAME_OBJECT = 0.5  # IoU
+
+
+def verdicts(
+    original: Original, edited: Edited, operations: Sequence[Operation], suspects: pd.DataFrame
+) -> pd.Categorical:
+    codes = np.full(len(suspects), OPEN)
+    if operations and len(suspects):
+        _about_labels(codes, original, edited, operations, suspects)
+        _about_places(codes, original, edited, operations, suspects)
+    return pd.Categorical.from_codes(codes, dtype=pd.CategoricalDtype(VERDICTS))
+
+
+def label_rows(original: Original, suspects: pd.DataFrame) -> NDArray[np.int64]:
+    """The row in the whole ground truth of each suspect's label, or -1."""
+    return np.append(original.object_rows, -1)[suspects["object"].to_numpy()]
+
+
+def _verdict(operation: Operation) -> int:
+    return REJECTED if operation.kind == "reject" else ACCEPTED
+
+
+def _about_labels(
+    codes: NDArray[np.int64],
+    original: Original,
+    edited: Edited,
+    operations: Sequence[Operation],
+    suspects: pd.DataFrame,
+) -> None:
+    rows = label_rows(original, suspects)
+    for issue, changed in {"wrong_class": edited.relabelled, "imprecise_box": edited.moved}.items():
+        by_row = np.where(changed | ~edited.present, SETTLED, OPEN)
+        for operation in operations:
+            if operation.issue == issue:
+                by_row[row_of(original, edited.boxes, operation.label)] = _verdict(operation)
+        asked = (suspects["issue"] == issue).to_numpy()
+        codes[asked] = by_row[rows[asked]]
+
+
+def _about_places(
+    codes: NDArray[np.int64],
+    original: Original,
+    edited: Edited,
+    operations: Sequence[Operation],
+    suspects: pd.DataFrame,
+) -> None:
+    missing = np.flatnonzero(suspects["issue"] == "missing_label")
+    missing = missing[np.argsort(suspects["image"].to_numpy()[missing], kind="stable")]
+    proposed = suspects.iloc[missing]
+    image, names = proposed["image"].to_numpy(np.int32), proposed["class"].to_numpy(object)
+    limit = np.tile(np.nan_to_num(original.frame[original.image_rows[image]], nan=np.inf), 2)
+    corners = proposed[["x1", "y1", "x2", "y2"]].to_numpy().clip(0, limit)  # as accepting them would
+    xywh = np.ascontiguousarray(np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]))
+
+    def under(
+        boxes: NDArray[np.float64], images: NDArray[np.int32], classes: NDArray[np.object_]
+    ) -> Overlaps:
+        pairs = find_pairs(boxes, images, xywh, image, floor=SAME_OBJECT)
+        return pairs.where((classes[pairs.query] == names[pairs.target]) | original.pooled)
+
+    def in_report(images: NDArray[np.integer]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+        """Which of these images the report has, in its order, and their rows there."""
+        rows = original.report_images[images]
+        order = np.argsort(rows, kind="stable")[np.count_nonzero(rows < 0) :]
+        return order, rows[order]
+
+    changed = np.flatnonzero(edited.present & (edited.added | edited.moved | edited.relabelled))
+    order, images = in_report(edited.boxes.image[changed])
+    labels = edited.boxes.take(changed[order])
+    codes[
+        missing[under(labels.xywh, images, np.array(edited.classes.names, object)[labels.label]).target]
+    ] = SETTLED
+
+    decisions = [operation for operation in operations if operation.issue == "missing_label"]
+    order, images = in_report(np.array([original.image_row(one.image) for one in decisions], int))
+    decisions = [decisions[at] for at in order]
+    boxes = np.reshape([placed(original, one) for one in decisions], (-1, 4))
+    nearest = under(boxes, images, np.array([one.class_name for one in decisions], object)).best_targets().row
+    for decision, at in zip(decisions, nearest.tolist(), strict=True):
+        if at >= 0:
+            codes[missing[at]] = _verdict(decision)

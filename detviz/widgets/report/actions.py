@@ -1,0 +1,135 @@
+"""What the editor in js/src/editor may ask of a review."""
+
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from detviz.data.image_join import image_names
+from detviz.data.writers import WRITERS
+from detviz.errors import InputError
+from detviz.review import Operation, Review
+from detviz.review.export import default_format
+from detviz.review.operations import row_of
+from detviz.widgets.protocol import Query, State
+from detviz.widgets.report.reviewing import ReviewingContent
+
+__all__ = ["ReviewActions"]
+
+
+class ReviewActions:
+    """Images, predictions and suspects are the report's rows; labels are rows of the table `labels`."""
+
+    def __init__(self, content: ReviewingContent, review: Callable[[], Review]) -> None:
+        self._content, self._review = content, review
+        self._revision: Any = None  # the widget whose content is shown in place
+
+    def by_name(self) -> dict[str, Callable[..., Any]]:
+        actions = (self.status, self.edit, self.decide, self.undo, self.export, self.compare, self.revision)
+        return {f"review_{action.__name__}": action for action in actions}
+
+    def status(self, state: State) -> dict[str, Any]:
+        try:
+            review = self._review()
+            operations, original = review.operations, review.editor.original
+        except InputError as error:
+            return {"problem": str(error)}
+        verdicts = pd.Series(self._content.table(state, "suspects")["verdict"])
+        changes = pd.Series(self._content.table(state, "edits")["change"]).value_counts(sort=False)
+        return {
+            "problem": "",
+            "journal": str(review.journal),
+            "operations": len(operations),
+            "last": _described(review, operations[-1]) if operations else "",
+            "from_model": sum(one.kind != "reject" and one.model is not None for one in operations),
+            "suspects": len(verdicts),
+            "first_open": _next_open(verdicts.isna().to_numpy(), 0),
+            "verdicts": verdicts.value_counts(sort=False).to_dict(),
+            "changes": changes[changes > 0].to_dict(),
+            "classes": sorted(original.classes.names, key=str.casefold),
+            "pooled": original.pooled,
+            "format": default_format(original.dataset.format),
+            "export_paths": {name: _free_path(original.paired.name, name) for name in WRITERS},
+            "notices": review.notices,
+        }
+
+    def edit(self, state: State, kind: str, row: int, box: Any = None, class_name: Any = None) -> int | None:
+        """`row` is an image for "add", a prediction for "adopt", else a label. Returns the label's row."""
+        editor = self._review().editor
+        if kind == "add":
+            return editor.add(editor.original.image_rows[row], class_name, box)
+        if kind == "adopt":
+            return editor.adopt(row, self._content.live.at(state).view.assignment, class_name)
+        if kind == "delete":
+            editor.delete(row)
+            return None
+        if kind == "move":
+            editor.move(row, box)
+        else:
+            editor.relabel(row, class_name)
+        return row
+
+    def decide(self, state: State, query: Any, suspect: int, verdict: str) -> int | None:
+        """Accept, reject or skip. Returns the position of the next open suspect in the list, if any."""
+        editor = self._review().editor
+        if verdict != "skip":
+            (editor.accept if verdict == "accept" else editor.reject)(suspect)
+        rows = self._listed(state, query)
+        is_open = (editor.verdicts[rows] == "open") & (rows != suspect)
+        return _next_open(is_open, int(np.argmax(rows == suspect)) if len(rows) else 0)
+
+    def undo(self, state: State, query: Any = None) -> dict[str, Any]:
+        """What was undone and, given a list of suspects, the position of the one that is open again."""
+        review = self._review()
+        rows = np.array([], int) if query is None else self._listed(state, query)
+        before, operations = review.editor.verdicts[rows], review.operations
+        text = _described(review, operations[-1]) if operations else ""
+        review.undo()
+        return {"text": text, "position": _next_open(review.editor.verdicts[rows] != before, 0)}
+
+    def export(self, _state: State, path: str, format: str) -> dict[str, Any]:
+        exported = self._review().export(path, format)
+        return {"path": str(exported.path), "notices": exported.notices}
+
+    def compare(self, _state: State) -> msgspec.Raw:
+        """The opening of the revision's widget, which the front end draws within the report's."""
+        self._revision = self._review().compare().widget()
+        self._revision.close()  # it is reached through `revision`, and needs no comm of its own
+        return msgspec.Raw(self._revision._opening)
+
+    def revision(self, _state: State, call: dict[str, Any]) -> Any:
+        """The answer to one of that widget's calls."""
+        answers, _ = self._revision.answerer.answer_all([call])
+        return msgspec.json.decode(answers, type=list[msgspec.Raw])[0]
+
+    def _listed(self, state: State, query: Any) -> Any:
+        return self._content.select(state, msgspec.convert(query, Query)).rows
+
+
+def _next_open(is_open: Any, start: int) -> int | None:
+    """The first from `start` on, coming round to those that were skipped."""
+    positions = np.flatnonzero(is_open)
+    return int(positions[np.searchsorted(positions, start) % len(positions)]) if positions.size else None
+
+
+def _described(review: Review, operation: Operation) -> str:
+    original, boxes = review.editor.original, review.editor.edited.boxes
+    name = (
+        operation.class_name or original.classes.names[boxes.label[row_of(original, boxes, operation.label)]]
+    )
+    image = Path(str(image_names(original.dataset.images)[original.image_row(operation.image)])).name
+    verb = {"relabel": "relabel as", "reject": "reject the proposed"}.get(operation.kind, operation.kind)
+    return f"{verb} '{name}' in {image}"
+
+
+def _free_path(name: str, format: str) -> str:
+    """In the kernel's working folder."""
+    stem, suffix = (
+        (f"{name}-revised", ".json") if format == "COCO" else (f"{name}-revised-{format.lower()}", "")
+    )
+    paths = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
+    return next(path for path in paths if not Path(path).exists())

@@ -1,0 +1,154 @@
+import { useRef, useState } from "preact/hooks";
+import { around, boxOf, type Camera, fit, frameOf, type Size, toCanvas, zoomed } from "../images/camera";
+import type { Aim } from "../images/Panels";
+import { type Drag, Stage, usePictures } from "../images/Stage";
+import type { Shape } from "../images/shapes";
+import type { Row, Window } from "../protocol";
+import { useSize } from "../shell/hooks";
+import { areaOf, contains, cursorFor, dragged, GRIPS, type Grip, gripAt, type Point, placeOf } from "./boxes";
+
+// In screen pixels, so that they feel the same at any zoom.
+const REACH = 6;
+const SLACK = 3; // a press that travels less is a click
+const HANDLE = 8;
+const UNKNOWN_FRAME: Window = [0, 0, 1000, 1000];
+
+/** A box under the pointer, or on its way to Python. Without a label, it is a new one. */
+export type Draft = { label?: Shape; box: Window };
+export type Looking = { row: Row; aim: Aim; zoom: number; labels: boolean; onAim(aim: Aim): void };
+
+type CanvasProps = Looking & {
+  shapes: Shape[];
+  selected?: Shape;
+  drawing: boolean;
+  /** While an edit is being saved, drags only pan. */
+  locked: boolean;
+  draft: Draft | null;
+  onSelect(shape?: Shape): void;
+  onDraft(draft: Draft | null): void;
+  onDrop(draft: Draft): void;
+};
+
+function drawHandles(context: CanvasRenderingContext2D, box: Window, camera: Camera, size: Size) {
+  const roomy = (axis: number) => (box[axis + 2] - box[axis]) * camera.scale > 4 * HANDLE;
+  Object.assign(context, { fillStyle: "#fff", strokeStyle: "#2f6be8", lineWidth: 1.5 });
+  for (const grip of GRIPS.filter(([x, y]) => (x || roomy(0)) && (y || roomy(1)))) {
+    const [x, y] = toCanvas(camera, size, ...placeOf(box, grip));
+    context.beginPath();
+    context.roundRect(x - HANDLE / 2, y - HANDLE / 2, HANDLE, HANDLE, 2);
+    context.fill();
+    context.stroke();
+  }
+}
+
+/**
+ * Only the selected label, or one held by its outline, follows a drag. Any other drag pans, since a large
+ * label often covers all that is in sight.
+ */
+export function Canvas(props: CanvasProps) {
+  const { row, aim, zoom, shapes, selected, drawing, draft } = props;
+  const ref = useRef<HTMLDivElement>(null);
+  const size = useSize(ref);
+  const [pointer, setPointer] = useState<Point | null>(null);
+  const press = useRef<{ point: Point; event: PointerEvent } | null>(null);
+  const pictured = useRef<Window | null>(null);
+  const frame = frameOf(row) ?? pictured.current;
+
+  const framed = aim === "object" ? around(boxOf(row), frame, size, 3) : fit(frame ?? UNKNOWN_FRAME, size);
+  const camera = zoomed(typeof aim === "string" ? framed : aim, size, zoom);
+  const regions = usePictures(row.image as number, size.width ? camera : null, size);
+  pictured.current = regions[0]?.picture ? regions[0].window : null;
+  const reach = REACH / camera.scale;
+
+  const onOutline = (shape: Shape, point: Point) => !!gripAt(shape.box, point, reach)?.some(Boolean);
+  /** Outlines first, then the smallest. A label goes before a prediction of about its size. */
+  const under = (point: Point) => {
+    const bulk = (shape: Shape) => areaOf(shape.box) * (shape.truth ? 1 : 2);
+    return shapes
+      .filter((shape) => contains(shape.box, point, reach))
+      .sort((a, b) => Number(onOutline(b, point)) - Number(onOutline(a, point)) || bulk(a) - bulk(b));
+  };
+
+  const holdAt = (point: Point): { label: Shape; grip: Grip } | undefined => {
+    const grip = selected?.truth && gripAt(selected.box, point, reach);
+    if (selected && grip) return { label: selected, grip };
+    const label = under(point).find((shape) => shape.truth && onOutline(shape, point));
+    return label && { label, grip: [0, 0] };
+  };
+
+  const onPress = (x: number, y: number, event: PointerEvent): Drag | undefined => {
+    press.current = event.button === 0 ? { point: [x, y], event } : null;
+    if (props.locked || event.button !== 0 || event.altKey) return;
+    const held = drawing || event.shiftKey ? { label: undefined, grip: [1, 1] as Grip } : holdAt([x, y]);
+    if (!held) return;
+    const start = held.label?.box ?? ([x, y, x, y].map((at) => Math.round(100 * at) / 100) as Window);
+    let box: Window | undefined;
+    return {
+      move(toX, toY) {
+        if (!box && Math.hypot(toX - x, toY - y) * camera.scale < SLACK) return;
+        press.current = null;
+        box = dragged(start, held.grip, [toX - x, toY - y], frame);
+        props.onDraft({ label: held.label, box });
+      },
+      end() {
+        const visible = box && Math.min(box[2] - box[0], box[3] - box[1]) * camera.scale >= SLACK;
+        if (box && visible) props.onDrop({ label: held.label, box });
+        else props.onDraft(null);
+      },
+    };
+  };
+
+  /** Clicking again goes on to the next shape under the pointer. */
+  const onPointerUp = ({ clientX, clientY }: PointerEvent) => {
+    const { point, event } = press.current ?? {};
+    press.current = null;
+    if (!point || !event || Math.hypot(clientX - event.clientX, clientY - event.clientY) >= SLACK) return;
+    const found = under(point);
+    props.onSelect(found[(found.indexOf(selected as Shape) + 1) % found.length]);
+  };
+
+  const chosen = draft ? draft.label : selected;
+  const isChosen = (shape: Shape) => shape.truth === chosen?.truth && shape.row.row === chosen.row.row;
+  const shown = !chosen
+    ? shapes
+    : shapes.map((shape) =>
+        isChosen(shape) ? { ...shape, box: draft?.box ?? shape.box, focused: true } : shape,
+      );
+  const overlay = (context: CanvasRenderingContext2D) => {
+    const box = draft?.box ?? (selected?.truth && selected.box);
+    if (!box) return;
+    const [[x1, y1], [x2, y2]] = [
+      toCanvas(camera, size, box[0], box[1]),
+      toCanvas(camera, size, box[2], box[3]),
+    ];
+    Object.assign(context, { fillStyle: "#3e7bfa22", strokeStyle: "#fff", lineWidth: 1.5 });
+    context.fillRect(x1, y1, x2 - x1, y2 - y1);
+    if (draft && !draft.label) context.strokeRect(x1, y1, x2 - x1, y2 - y1);
+    drawHandles(context, box, camera, size);
+  };
+
+  const held = pointer && !drawing ? holdAt(pointer) : undefined;
+  const hovered = pointer && !drawing && !draft && !held ? under(pointer)[0] : held?.label;
+  const cursor = drawing ? "crosshair" : held ? cursorFor(held.grip) : hovered ? "pointer" : undefined;
+  const labels = props.labels ? "all" : "focused";
+  return (
+    <div ref={ref} class="panels" onPointerUp={onPointerUp}>
+      {size.width > 0 && (
+        <Stage
+          scene={{
+            camera,
+            frame: frame ?? UNKNOWN_FRAME,
+            regions,
+            shapes: shown,
+            labels,
+            highlighted: hovered,
+          }}
+          {...{ size, onPress, overlay, cursor }}
+          onCamera={props.onAim}
+          onHover={setPointer}
+        />
+      )}
+      {regions[0]?.problem && <p class="problem">{regions[0].problem}</p>}
+    </div>
+  );
+}
