@@ -52,15 +52,12 @@ class Content(ABC):
         return range(len(self.pixels.sizes))
 
     def select(self, state: State, query: Query) -> LazyTable:
-        """Run a query. js/src/data/query.ts does the same for an export."""
-        table = self.table(state, query.table).where(query.where)
+        """The rows of a query, with the size of each one's image."""
+        table = self.table(state, query.table)
         if query.having:
             holders = [self.table(state, held.table).where(held.where)["image"] for held in query.having]
             table = table.take(np.isin(table["image"], np.concatenate(holders)))
-        if query.text:
-            table = table.search(query.text, query.search)
-        if query.sort:
-            table = table.sort(query.sort, descending=query.descending)
+        table = query.run(table)
         if "image" not in table.columns:
             return table
         image, sizes = table.columns["image"], self.pixels.sizes

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from detviz.analysis.query import Condition, Filter
+from detviz.analysis.query import Condition, Filter, LazyTable
 from detviz.widgets.blocks import Field
 
 __all__ = ["About", "Dial", "Panel", "Query", "Source", "State", "encode", "listed"]
@@ -33,6 +33,12 @@ class Query(msgspec.Struct, frozen=True):
     search: tuple[str, ...] = ()  # the columns in which to look for `text`
     sort: str = ""
     descending: bool = False
+
+    def run(self, table: LazyTable) -> LazyTable:
+        """Filter, search and sort, as js/src/data/query.ts does in an export."""
+        table = table.where(self.where)
+        table = table.search(self.text, self.search) if self.text else table
+        return table.sort(self.sort, descending=self.descending) if self.sort else table
 
 
 class Panel(msgspec.Struct):

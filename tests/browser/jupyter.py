@@ -73,10 +73,14 @@ class Tab:
             device_scale_factor=scale,
         )
         self.page = self.context.new_page()
-        self.problems = []
-        self.page.on("pageerror", lambda error: self.problems.append(error.stack or error.message))
-        self.page.on("console", lambda said: said.type == "error" and self.problems.append(said.text))
+        self.problems, self.expected = [], None
+        self.page.on("pageerror", lambda error: self._note(error.stack or error.message))
+        self.page.on("console", lambda said: said.type == "error" and self._note(said.text))
         self.page.on("request", self._check_request)
+
+    def _note(self, error):
+        if self.expected is None or self.expected not in error:
+            self.problems.append(error)
 
     def _check_request(self, request):
         address = urlparse(request.url)

@@ -135,11 +135,7 @@ export function drawColumns(chart: ColumnChart, width: number, ink: Ink) {
 
   chart.categories.forEach((category, i) => {
     if (i % every === 0) d.label(i + 0.5, range[0], category, { y_offset: -13 });
-    if (chart.support)
-      d.label(i + 0.5, range[0], `n=${format(chart.support[i], "count")}`, {
-        color: ink.muted,
-        y_offset: -28,
-      });
+    if (supports) d.label(i + 0.5, range[0], prefix + supports[i], { color: ink.muted, y_offset: -28 });
     chart.series.forEach((series, lane) => {
       const left = i + 0.5 + (lane - chart.series.length / 2) * thickness;
       const height = scaled(series.values[i]);

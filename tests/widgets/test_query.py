@@ -1,0 +1,21 @@
+"""The cases that js/src/data/query.test.ts runs too."""
+
+import json
+from pathlib import Path
+
+import msgspec
+import pandas as pd
+import pytest
+
+from detviz.analysis.query import LazyTable
+from detviz.widgets.protocol import Query
+
+SHARED = json.loads((Path(__file__).parents[1] / "fixtures" / "queries.json").read_text())
+
+
+@pytest.mark.parametrize("text", ["str", "category"])
+@pytest.mark.parametrize("case", SHARED["cases"], ids=lambda case: case["name"])
+def test_shared_case(case, text):
+    table = LazyTable.of(pd.DataFrame(SHARED["table"]).astype({"class": text}))
+    query = msgspec.convert({"table": ""} | case["query"], Query)
+    assert query.run(table).rows.tolist() == case["rows"]

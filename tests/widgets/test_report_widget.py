@@ -1,0 +1,202 @@
+"""The widget's Python side, without a browser."""
+
+import base64
+import gzip
+import json
+import re
+
+import ipywidgets
+import msgspec
+import numpy as np
+import pytest
+from PIL import Image
+
+import detviz
+from detviz.analysis.query import Filter, equals
+from detviz.charts.kinds import Bars, Columns, Heatmap, Lines
+from detviz.widgets.blocks import Cards, Facts, Lead, Span, Table, walk
+from detviz.widgets.protocol import Query, encode
+from tests.scenes import scene
+
+
+def promises(block):
+    """Every (filter, count) that a block shows."""
+    if isinstance(block, Lead | Cards | Facts):
+        shown = getattr(block, {Lead: "parts", Cards: "cards", Facts: "facts"}[type(block)])
+        yield from ((item.opens, item.count) for item in shown if not isinstance(item, str) and item.opens)
+    elif isinstance(block, Bars | Columns):
+        for series in block.series:
+            counts = series.values if series.counts is None else series.counts
+            for at, (name, count) in enumerate(zip(block.categories, counts, strict=True)):
+                yield mark_filter(series.opens, at, [equals(block.key, name)]), count
+    elif isinstance(block, Lines):
+        for curve in (curve for curve in block.curves if curve.opens):
+            single = isinstance(curve.opens, Filter)
+            yield from (
+                [(curve.opens, curve.counts)] if single else zip(curve.opens, curve.counts, strict=True)
+            )
+    elif isinstance(block, Heatmap):
+        for row, column, count in zip(block.cell_row, block.cell_column, block.counts, strict=True):
+            key = "class" if row == len(block.rows) - 1 else block.key
+            yield block.opens[row].narrowed(equals(key, block.columns[column])), count
+    elif isinstance(block, Table) and block.data is not None:
+        for field in (field for field in block.fields if field.opens):
+            for at, (_, row) in enumerate(block.data.reset_index().iterrows()):
+                yield (
+                    mark_filter(field.opens, at, [equals(key, row[key]) for key in block.keys]),
+                    row[field.key],
+                )
+
+
+def mark_filter(opens, position, conditions):
+    return opens.narrowed(*conditions) if isinstance(opens, Filter) else opens[position]
+
+
+def evaluated(seed=0, **options):
+    return detviz.evaluate(*scene(seed), box_format="xywh", **options)
+
+
+@pytest.fixture(scope="module")
+def demo_report():
+    demo = detviz.demo.load()
+    return detviz.evaluate(
+        demo.ground_truth, demo.predictions["sim-hawk"], images=demo.images, split_by="condition"
+    )
+
+
+def assert_every_number_opens_its_rows(widget):
+    checked = 0
+    for section in widget.content.about.sections:
+        widget.section = section
+        for block in walk(widget.content.blocks(widget.state)):
+            for opens, count in promises(block):
+                rows = widget.content.select(widget.state, Query(opens.table, opens.where))
+                assert len(rows) == count, (widget.section, block.title, opens)
+                checked += 1
+    assert checked > 50
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_number_opens_its_rows_on_generated_scenes(seed):
+    report = evaluated(seed, max_detections=[3, "auto"][seed % 2])
+    assert_every_number_opens_its_rows(report.widget(iou_threshold=0.3 + seed / 10, confidence=seed / 10))
+
+
+def test_every_number_opens_its_rows_in_a_scope_with_a_confidence_per_class(demo_report):
+    assert_every_number_opens_its_rows(
+        demo_report.widget(scope=("condition", "night"), confidence={"car": 0.2})
+    )
+
+
+def test_every_number_opens_its_rows_on_real_data(real_data):
+    folder = real_data / "coco-val2017-150"
+    report = detviz.evaluate(folder / "instances.json", folder / "predictions" / "detr-resnet-50.json")
+    assert_every_number_opens_its_rows(report.widget())
+
+
+def test_the_verdict_cites_the_top_weak_slice(demo_report):
+    widget = demo_report.widget()
+    assert Span(demo_report.weak_slices()["slice"].iloc[0]) in widget.content.blocks(widget.state)[0].parts
+
+
+@pytest.mark.parametrize(
+    ("trait", "value", "message"),
+    [
+        ("section", "overveiw", "Did you mean 'Overview'"),
+        ("scope", ("condition", "snow"), "Unknown scope"),
+        ("iou_threshold", 0.01, "from 0.1 to 1"),
+        ("confidence", 2, "from 0 to 1"),
+        ("confidence", {"cra": 0.5}, "Did you mean 'car'"),
+        ("selection", [1, 2], "rows of a table"),
+    ],
+)
+def test_a_bad_value_is_refused_and_changes_nothing(demo_report, trait, value, message):
+    widget = demo_report.widget()
+    before = widget.state
+    with pytest.raises(detviz.InputError, match=message):
+        setattr(widget, trait, value)
+    assert widget.state == before
+
+
+@pytest.mark.parametrize("table", ["objects", "detections", "annotation_issues", "per_image"])
+def test_rows_of_any_table_can_be_selected(demo_report, table):
+    widget, rows = demo_report.widget(), getattr(demo_report, table).iloc[[1, 5, 8]]
+    widget.selection = rows
+    assert sorted(widget.selection["image_id"]) == sorted(rows.reset_index()["image_id"])
+
+
+def test_the_first_paint_does_not_grow_with_the_number_of_images():
+    def sent(images):
+        boxes = [{"id": n, "image_id": n, "category_id": 1, "bbox": [0, 0, 9, 9]} for n in range(images)]
+        records = [{"id": n, "file_name": f"{n}.jpg", "width": 99, "height": 99} for n in range(images)]
+        truth = {"images": records, "annotations": boxes, "categories": [{"id": 1, "name": "a"}]}
+        report = detviz.evaluate(truth, [box | {"score": 0.5} for box in boxes])
+        return len(encode(report.widget().get_state()))
+
+    assert sent(20_000) < 1.02 * sent(10)
+
+
+def test_assets_are_shared_and_come_back_after_closing(demo_report):
+    first, second = demo_report.widget(), demo_report.widget()
+    assert first._assets is second._assets
+    ipywidgets.Widget.close_all()
+    assert demo_report.widget()._assets.comm is not None
+
+
+def test_a_missing_or_damaged_image_spoils_only_itself(tmp_path):
+    Image.new("RGB", (200, 100), "red").save(tmp_path / "0.jpg")
+    (tmp_path / "1.jpg").write_bytes(b"not a picture")
+    records = [{"id": n, "file_name": f"{n}.jpg", "width": 400, "height": 200} for n in range(3)]
+    truth = {"images": records, "annotations": [], "categories": [{"id": 1, "name": "a"}]}
+    answerer = detviz.evaluate(truth, [], images=tmp_path).widget().answerer
+    calls = [
+        {"method": "region", "params": {"image": n, "window": [100, 0, 500, 100], "long_side": 64}}
+        for n in range(3)
+    ]
+    answers, buffers = answerer.answer_all(calls)
+    good, damaged, missing = (answer["value"] for answer in json.loads(answers))
+    assert (good["window"], len(buffers)) == ([100, 0, 400, 100], 1)
+    assert (damaged["problem"], missing["problem"]) == (
+        "1.jpg cannot be read as an image.",
+        "2.jpg is not in the image folder.",
+    )
+
+
+def embedded(path):
+    html = path.read_text(encoding="utf-8")
+    data = gzip.decompress(base64.b64decode(re.search(r'id="data"[^>]*>([^<]*)', html)[1])).decode()
+    return html, data, json.loads(re.search(r'id="pictures"[^>]*>([^<]*)', html)[1])
+
+
+def test_an_export_keeps_to_its_budget_hardest_and_suspect_first(demo_report, tmp_path):
+    _, data, pictures = embedded(demo_report.to_html(tmp_path / "a.html", image_budget_mb=0.5))
+    assert 0.4e6 < sum(len(picture["jpeg"]) for picture in pictures.values()) <= 0.5e6
+    images = demo_report.per_image.iloc[list(map(int, pictures))]
+    assert images["f1"].min() == demo_report.per_image["f1"].min()
+    assert demo_report.annotation_issues["image_id"].iloc[0] in images.index
+    assert len(json.loads(data)["tables"]["detections"]["row"]) == len(demo_report.detections)
+
+
+def test_an_export_holds_no_local_paths_and_no_markup_from_names(tmp_path):
+    folder = tmp_path / "private place"
+    folder.mkdir()
+    names = [str(folder / "a.jpg"), r"C:\Users\private place\b.jpg"]
+    truth = {
+        "images": [{"id": n, "file_name": name, "width": 9, "height": 9} for n, name in enumerate(names)],
+        "annotations": [{"id": 1, "image_id": 0, "category_id": 1, "bbox": [0, 0, 5, 5]}],
+        "categories": [{"id": 1, "name": "/m/01g317"}],
+    }
+    (folder / "truth.json").write_bytes(msgspec.json.encode(truth))
+    found = np.array([[0, 0, 0, 5, 5, 0.9, 1], [7, 0, 0, 5, 5, 0.9, 1]])
+    report = detviz.evaluate(folder / "truth.json", found, images=folder, model="</title><script>x</script>")
+    html, data, _ = embedded(report.to_html(tmp_path / "a.html"))
+    assert str(tmp_path) not in html + data
+    assert "private place/" not in data
+    assert "Users" not in data
+    assert "/m/01g317" in data
+    assert "<script>x" not in html
+
+
+def test_an_export_cannot_replace_an_input(demo_report, tmp_path):
+    with pytest.raises(detviz.InputError, match=r"must end in \.html"):
+        demo_report.to_html(tmp_path / "instances.json")
