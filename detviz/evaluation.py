@@ -12,6 +12,7 @@ from detviz.data.dataset import Dataset
 from detviz.data.join import join
 from detviz.data.readers import read
 from detviz.data.readers.function import keeping, run_over_images
+from detviz.data.shapes import ShapedSides
 from detviz.data.sides import Reading, Sides
 from detviz.data.tags import with_tags
 from detviz.doctor import examine
@@ -37,6 +38,7 @@ def evaluate(
     split_by: str | Sequence[str] | None = None,
     tags: Any = None,
     geometry: str = "box",
+    keypoint_sigmas: Sequence[float] | None = None,
     box_format: str | None = None,
     class_map: str | Mapping[Any, Any] | Sequence[str] | None = None,
     input_size: Any = None,
@@ -64,7 +66,9 @@ def evaluate(
         split_by: Tags or image fields whose values become scopes. By default, all of `tags`.
         tags: Facts about images: a table or file with an `image_id` or `file_name` column, a dict, or a
             function of an image's record.
-        geometry: What overlaps are measured on.
+        geometry: What overlaps are measured on: "box", "mask" (polygons or RLE), or "keypoints", for which
+            OKS stands wherever IoU is named.
+        keypoint_sigmas: The tolerance of OKS for each keypoint. By default COCO's, which are for its 17.
         box_format: How the predictions' four numbers are laid out, where their format's rule does not hold:
             "xywh", "xyxy", "cxcywh" or "yxyx", each also as "..._normalized".
         class_map: What the predicted classes are called in the ground truth: a dict (None drops a class), the
@@ -78,15 +82,15 @@ def evaluate(
         InputError: An input or setting is unusable, or another reading of the predictions scores decisively
             better. The message says where, what and the fix.
     """
-    settings = Settings(max_detections=max_detections, geometry=geometry, error_order=error_order)
+    settings = Settings(max_detections, geometry, error_order, keypoint_sigmas)  # type: ignore[arg-type]
     point = {"iou_threshold": checked_iou(iou_threshold), "confidence": checked_confidence(confidence)}
     reading, wanted = Reading.checked(box_format, input_size, class_map), _checked_classes(classes)
     _check_switches(class_agnostic=class_agnostic, only_predicted_images=only_predicted_images)
 
     truth, predicted = _read_sides(ground_truth, predictions, images, geometry)
     with keeping(predicted) if callable(predictions) else nullcontext():
-        sides, reading = examine(
-            Sides.of(truth, predicted), reading, classes=wanted, class_agnostic=class_agnostic
+        sides, reading = _examined(
+            Sides.of(truth, predicted), reading, geometry, classes=wanted, class_agnostic=class_agnostic
         )
         paired = join(
             sides,
@@ -99,6 +103,15 @@ def evaluate(
         name = predicted.name or "model" if model is None else str(model)
         del sides  # what it alone holds need not stay in memory while matching
         return Report.of(Matching(paired, settings), model=name, **point)
+
+
+def _examined(sides: Sides, reading: Reading, geometry: str, **options: Any) -> tuple[Sides, Reading]:
+    if geometry == "box":
+        return examine(sides, reading, **options)
+    shaped = ShapedSides.of(sides, reading, geometry)
+    # The boxes are now the shapes' own, so the doctor is left with the order of images and the classes.
+    sides, reading = examine(shaped.sides, Reading("xywh", class_map=reading.class_map), **options)
+    return shaped.on_images(sides), reading
 
 
 def _read_sides(

@@ -5,11 +5,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from detviz.analysis.caching import cached
-from detviz.analysis.matching import COCO_CAP, Matching, Pass
+from detviz.analysis.matching import Matching, Pass
 from detviz.analysis.outcomes import Assignment, View
 from detviz.analysis.ratios import mean_of_defined, ratio
 from detviz.analysis.scopes import Scope
-from detviz.data.tables import Boxes
 from detviz.engine.compiled import in_parallel
 from detviz.engine.matcher import COCO_THRESHOLDS
 from detviz.engine.precision import RECALL_GRID, ClassScores
@@ -17,6 +16,7 @@ from detviz.engine.precision import RECALL_GRID, ClassScores
 __all__ = ["class_ap", "coco_stats", "pr_curves"]
 
 AT_50, AT_75 = 0, 5  # lanes of COCO_THRESHOLDS
+RECALL_LANES = {"AR50": AT_50, "AR75": AT_75}
 COCO_SIZES = {"s": (0, 32**2), "m": (32**2, 96**2), "l": (96**2, 1e10)}  # areas, both ends included
 
 
@@ -39,17 +39,22 @@ def pr_curves(view: View) -> pd.DataFrame:
 
 @cached
 def coco_stats(matching: Matching, scope: Scope) -> pd.Series:
-    """pycocotools' twelve numbers, under its cap whatever ours is."""
+    """pycocotools' twelve numbers, or its ten for keypoints, under its cap whatever ours is."""
     passes = _protocol_passes(matching)
     overall, *sizes = in_parallel(lambda scored: scored.score(scope.weights), passes)
-    by_size = dict(zip(COCO_SIZES, sizes, strict=True))
+    by_size = dict(zip(matching.geometry.sizes, sizes, strict=True))
+
+    def recall(name: str) -> NDArray[np.float64]:
+        if name in ("AR1", "AR10"):
+            return _recall_within(int(name[2:]), matching, passes[0], scope)
+        return overall.recall[:, RECALL_LANES.get(name, slice(None))]
+
     values = {
         "AP": overall.ap,
         "AP50": overall.ap[:, AT_50],
         "AP75": overall.ap[:, AT_75],
         **{f"AP{size}": scores.ap for size, scores in by_size.items()},
-        **{f"AR{cap}": _recall_within(cap, matching, passes[0], scope) for cap in (1, 10)},
-        f"AR{COCO_CAP}": overall.recall,
+        **{name: recall(name) for name in matching.geometry.recalls},
         **{f"AR{size}": scores.recall for size, scores in by_size.items()},
     }
     return pd.Series(
@@ -70,8 +75,8 @@ def _scores_at_iou(assignment: Assignment, scope: Scope) -> ClassScores:
 @cached
 def _protocol_passes(matching: Matching) -> list[Pass]:
     """All sizes, then each of COCO's size ranges."""
-    kept = matching.place_in_class < COCO_CAP
-    object_area, prediction_area = _area(matching.objects), _area(matching.predictions)
+    kept = matching.place_in_class < matching.geometry.cap
+    object_area, prediction_area = matching.objects.coco_area, matching.predictions.coco_area
 
     def run(size: tuple[float, float] | None) -> Pass:
         if size is None:
@@ -82,11 +87,7 @@ def _protocol_passes(matching: Matching) -> list[Pass]:
         )
         return matching.run(COCO_THRESHOLDS, kept=kept, in_range=(objects, predictions))
 
-    return in_parallel(run, [None, *COCO_SIZES.values()])
-
-
-def _area(boxes: Boxes) -> NDArray[np.float64]:
-    return boxes.box_area if boxes.area is None else boxes.area
+    return in_parallel(run, [None, *(COCO_SIZES[size] for size in matching.geometry.sizes)])
 
 
 def _recall_within(cap: int, matching: Matching, scored: Pass, scope: Scope) -> NDArray[np.float64]:

@@ -7,18 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz.analysis.caching import cached
+from detviz.analysis.geometries import GEOMETRIES, skeleton_for
 from detviz.analysis.settings import OVERLAP_FLOOR, Settings
 from detviz.data.tables import Paired
 from detviz.engine.compiled import in_parallel
 from detviz.engine.matcher import COCO_THRESHOLDS, Matches, match
 from detviz.engine.ordering import by_descending_score, by_image_then_score, grouped, places_in_image
 from detviz.engine.overlaps import Overlaps
-from detviz.engine.pairs import find_pairs
 from detviz.engine.precision import ClassOrder, ClassScores, Ranking
 
 __all__ = ["COCO_CAP", "Matching", "Pass"]
 
-COCO_CAP = 100  # predictions per image and class
+COCO_CAP = GEOMETRIES["box"].cap
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +45,14 @@ class Matching:
 
     def __init__(self, paired: Paired, settings: Settings) -> None:
         assert paired.predictions.score is not None
-        self.settings = settings
+        self.settings, self.geometry = settings, GEOMETRIES[settings.geometry]
         self.images, self.classes = len(paired.images), len(paired.class_names)
         self.objects = paired.objects.take(grouped(paired.objects.image, self.images)[0])
         self.predictions = paired.predictions.take(
             by_image_then_score(paired.predictions.image, paired.predictions.score, self.images)
         )
-        self.paired = replace(paired, objects=self.objects, predictions=self.predictions)
+        skeleton = skeleton_for(paired) if settings.geometry == "keypoints" else paired.skeleton
+        self.paired = replace(paired, skeleton=skeleton, objects=self.objects, predictions=self.predictions)
         assert self.predictions.score is not None
         self.score = self.predictions.score
 
@@ -75,30 +76,22 @@ class Matching:
         )
 
     def _find_overlaps(self) -> Overlaps:
-        predictions, objects = self.predictions, self.objects
-        return find_pairs(
-            predictions.xywh,
-            predictions.image,
-            objects.xywh,
-            objects.image,
-            floor=OVERLAP_FLOOR,
-            crowd=self.crowd,
-        )
+        return self.geometry.find_overlaps(self.paired, self.crowd, self.settings.keypoint_sigmas)
 
     def _settle_cap(self) -> int | str | None:
-        """A number per image, "coco" for COCO's 100 per image and class, or None."""
+        """A number per image, "coco" for COCO's own per image and class, or None."""
         if self.settings.max_detections != "auto":
             return self.settings.max_detections
         if self.paired.image_cap is not None:
             return self.paired.image_cap
         image, label = self.objects.image[self.regular], self.objects.label[self.regular]
-        return None if (places_in_image(image, label, self.classes) >= COCO_CAP).any() else "coco"
+        return None if (places_in_image(image, label, self.classes) >= self.geometry.cap).any() else "coco"
 
     def _within_cap(self) -> NDArray[np.bool_]:
         if self.cap is None:
             return np.ones(len(self.predictions), bool)
         if self.cap == "coco":
-            return self.place_in_class < COCO_CAP
+            return self.place_in_class < self.geometry.cap
         return places_in_image(self.predictions.image, np.zeros_like(self.predictions.label), 1) < int(
             self.cap
         )

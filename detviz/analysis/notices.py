@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detviz.analysis.matching import COCO_CAP, Matching
+from detviz.analysis.matching import Matching
 from detviz.analysis.outcomes import OperatingPoint
 from detviz.errors import a_few
 
@@ -12,7 +12,9 @@ __all__ = ["describe_cap", "notices"]
 def describe_cap(matching: Matching) -> str:
     if matching.cap is None:
         return "none"
-    return f"{COCO_CAP} per image and class" if matching.cap == "coco" else f"{matching.cap} per image"
+    if matching.cap == "coco":
+        return f"{matching.geometry.cap} per image and class"
+    return f"{matching.cap} per image"
 
 
 def notices(point: OperatingPoint) -> list[str]:
@@ -24,9 +26,10 @@ def notices(point: OperatingPoint) -> list[str]:
             "Pass max_detections=None to keep them all."
         )
     if matching.cap is None and matching.settings.max_detections == "auto":
+        cap = matching.geometry.cap
         said.append(
-            f"An image holds more than {COCO_CAP} objects of one class, so predictions are not capped. "
-            f"coco_stats keeps COCO's cap of {COCO_CAP}, and can be lower than mAP."
+            f"An image holds more than {cap} objects of one class, so predictions are not capped. "
+            f"coco_stats keeps COCO's cap of {cap}, and can be lower than mAP."
         )
     if sizeless := np.count_nonzero(~(matching.paired.images.size.prod(axis=1) > 0)):
         said.append(

@@ -12,6 +12,7 @@ from detviz.analysis.caching import cached
 from detviz.analysis.confusion import FALSE_ALARM, MISSED, confused
 from detviz.analysis.counts import counts_by
 from detviz.analysis.errors import CLASSIFICATION, ERROR_TYPES, diagnose, nearest_objects
+from detviz.analysis.joints import joint_errors
 from detviz.analysis.matching import Matching
 from detviz.analysis.misses import MISS_REASONS, explain_misses
 from detviz.analysis.outcomes import OperatingPoint, View
@@ -78,6 +79,12 @@ def object_rows(view: View) -> LazyTable:
     def trait_column(trait: Callable[[Matching], pd.Categorical]) -> Column:
         return lambda rows: trait(matching)[rows]
 
+    def joint_column(joint: int) -> Column:
+        """The joint's own similarity, where the object is found and has it labelled."""
+        return lambda rows: np.where(
+            point.found[rows], joint_errors(view.assignment).similarity[rows, joint], np.nan
+        )
+
     columns = {
         "annotation_id": _column(matching.objects.id),
         "outcome": _named(
@@ -87,6 +94,7 @@ def object_rows(view: View) -> LazyTable:
         "predicted_class": _named(predicted_class, [*matching.paired.class_names, MISSED]),
         "error": _named(lambda rows: diagnose(view.assignment).missed[rows].astype(np.int8) - 1, ["missed"]),
         **{name: trait_column(trait) for name, trait in traits.OBJECT_TRAITS.items()},
+        **{f"joint:{name}": joint_column(n) for n, name in enumerate(matching.paired.skeleton.joints)},
         **_partner_columns(partners),
     }
     public = ("image_id", "annotation_id", "class", *CORNERS, *VERDICT, "predicted_class", "size")

@@ -1,6 +1,6 @@
 """One side of an evaluation, as read from a file or an object."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from detviz.data.box_formats import is_normalized, to_xywh
 from detviz.data.image_files import find_image, image_sizes
+from detviz.data.keypoints import Skeleton
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.files import PathLike
 
@@ -51,7 +52,8 @@ class Dataset:
     """Ground truth or predictions as column tables. Read it once to evaluate against it many times.
 
     A box's score is NaN where the source gives none. Boxes that the source gives as fractions of an image
-    of unknown size are NaN too, until they are joined to a side that knows the size.
+    of unknown size are NaN too, until they are joined to a side that knows the size. An area is NaN where
+    it is left to the mask or the keypoints.
     """
 
     images: Images
@@ -67,6 +69,8 @@ class Dataset:
     )
     label: str = "the data"  # what messages call it
     origin: Origin = Origin("the data")
+    geometry: str = "box"  # what it was read for; `boxes.shape` holds the masks or keypoints, unchecked
+    skeleton: Skeleton = field(default_factory=Skeleton)
     box_format: str = "xywh"  # how `stated` was understood
     stated: NDArray[np.float64] | None = (
         None  # the source's four numbers per box, unless they are `boxes.xywh`
@@ -79,6 +83,7 @@ class Dataset:
         """Read a file, a folder or an object in memory, recognising its format.
 
         `images` is the folder of image files. `split` chooses a part of a YOLO data set, such as "test".
+        With `geometry` "mask" or "keypoints", those are kept beside the boxes.
         """
         from detviz.data.readers import read  # readers return a Dataset, so they import this module
 

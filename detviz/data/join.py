@@ -43,6 +43,7 @@ def join(
         truth_classes=len(sides.classes.names),
         objects=_objects(sides, reading),
         predictions=predictions,
+        skeleton=truth.skeleton,
         image_folder=truth.image_folder,
         name=truth.name or "ground truth",
         truth_path=truth.path,
@@ -81,9 +82,8 @@ def _predictions(sides: Sides, reading: Reading, labels: NDArray[np.int32], noti
     image = sides.image_rows.take(source.image)
     xywh = sides.place(predicted.numbers, image, reading)
     _check_sizes(predicted, xywh, sides.box_format(reading), "correct it, or name the layout with box_format")
-    area = (
-        source.area if predicted.format == RESULTS and xywh is source.xywh else None
-    )  # of a mask without a box
+    is_of_shape = source.shape is not None or predicted.format == RESULTS  # which have one only for a mask
+    area = source.area if is_of_shape and xywh is source.xywh else None
     score = _scores(predicted, notices)
     boxes = Boxes(image, labels.take(source.label), xywh, score, source.id, area, shape=source.shape)
     boxes = _without_nominal_area(boxes, sides, reading)

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from detviz.data.keypoints import Skeleton
+
 __all__ = ["Boxes", "Classes", "Images", "Paired"]
 
 
@@ -59,7 +61,9 @@ class Boxes:
     area: NDArray[np.float64] | None = None  # what COCO's size ranges use, where it is not the box's area
     crowd: NDArray[np.bool_] | None = None  # an ignored region that any number of predictions may match
     ignore: NDArray[np.bool_] | None = None  # objects: never counted; predictions: not counted if unmatched
-    shape: NDArray[np.object_] | None = None  # a mask or keypoints, for geometries other than the box
+    # For other geometries, plain lists and dicts as in COCO's JSON: polygons, RLE or flat keypoints.
+    # Once the sides are joined they are checked and in pixels, and `xywh` encloses a mask.
+    shape: NDArray[np.object_] | None = None
     position: NDArray[np.integer] | None = None  # the box's place among those of its source, from 0
 
     def __len__(self) -> int:
@@ -73,6 +77,10 @@ class Boxes:
     @property
     def box_area(self) -> NDArray[np.float64]:
         return self.xywh[:, 2] * self.xywh[:, 3]
+
+    @property
+    def coco_area(self) -> NDArray[np.float64]:
+        return self.box_area if self.area is None else self.area
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +99,7 @@ class Paired:
     predictions: Boxes  # always with scores, and with ids like the objects'
     tags: dict[str, pd.Categorical] = field(default_factory=dict)  # per image
     split_by: tuple[str, ...] = ()  # the tags that become scopes
+    skeleton: Skeleton = field(default_factory=Skeleton)  # has joints only if the shapes are keypoints
     image_folder: Path | None = None
     name: str = "ground truth"  # of the data set, for display
     notices: tuple[str, ...] = ()

@@ -14,6 +14,7 @@ from detviz.analysis import (
     confusion,
     counts,
     errors,
+    joints,
     labels,
     misses,
     sizes,
@@ -191,7 +192,14 @@ class Report(Displayable):
     @table
     def box_bias(self) -> pd.DataFrame:
         """By class, how far true positives are off on average: a `width` of 0.08 is 8 % too wide."""
+        if self.view.matching.settings.geometry == "keypoints":
+            raise InputError("Keypoints draw no boxes that could be biased. See per_joint instead.")
         return bias.box_bias(self.view)
+
+    @table
+    def per_joint(self) -> pd.DataFrame:
+        """For keypoints: by joint, how far true positives are off, in pixels and by the joint's own OKS."""
+        return joints.per_joint(self.view)
 
     @table
     def errors(self) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from detviz.results.report import Report
 from detviz.widgets.blocks import Field
 from detviz.widgets.protocol import Dial, Panel, Source, State, encode
 from detviz.widgets.recent import Recent
+from detviz.widgets.shapes import drawn_columns
 from detviz.widgets.wording import plural
 
 __all__ = ["LiveReport", "describe_data", "image_source", "report_sources"]
@@ -65,7 +66,7 @@ class LiveReport:
         report = self.at(state)
         build = {
             "objects": _object_rows,
-            "detections": detection_rows,
+            "detections": _detection_rows,
             "images": _image_rows,
             "suspects": _suspect_rows,
         }
@@ -97,6 +98,10 @@ class LiveReport:
         return pd.unique(np.concatenate([hardest, suspect])[np.argsort(place, kind="stable")]).tolist()
 
 
+def _detection_rows(view: View) -> LazyTable:
+    return detection_rows(view).with_columns(drawn_columns(view.matching, view.matching.predictions))
+
+
 def _object_rows(view: View) -> LazyTable:
     table, score = object_rows(view), view.matching.score
 
@@ -108,7 +113,8 @@ def _object_rows(view: View) -> LazyTable:
     def misclassified(rows: NDArray[np.int64]) -> NDArray[np.bool_]:
         return confused(view.point).prediction_of.row[rows] >= 0
 
-    return table.with_columns({"partner_score": partner_score, "misclassified": misclassified})
+    drawn = drawn_columns(view.matching, view.matching.objects)
+    return table.with_columns({"partner_score": partner_score, "misclassified": misclassified, **drawn})
 
 
 def _image_rows(view: View) -> LazyTable:

@@ -1,17 +1,15 @@
 """COCO and LVIS data sets and result lists, from parsed JSON or from memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
 from itertools import chain
 from operator import attrgetter
-from typing import Any
+from typing import Any, Generic, TypedDict, TypeVar
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from pycocotools import mask as masks
 
-from detviz.data.box_formats import envelope
 from detviz.data.columns import (
     Where,
     all_none,
@@ -26,11 +24,13 @@ from detviz.data.columns import (
     refuse,
 )
 from detviz.data.dataset import Dataset, Origin, Request
+from detviz.data.keypoints import Skeleton
 from detviz.data.readers.common import SCORE_NAMES, as_scores, as_sizes, classes_of, images_of
+from detviz.data.readers.shaped import SHAPE_KEYS, boxes_around
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError, a_few
 
-__all__ = ["RESULTS", "decode_boxes_only", "read_document", "read_results", "results_from_columns"]
+__all__ = ["RESULTS", "decode_typed", "read_document", "read_results", "results_from_columns"]
 
 RESULTS = "COCO results"
 
@@ -52,18 +52,43 @@ class _Annotation(msgspec.Struct, gc=False, rename={"confidence_model": "confide
     conf: Any = None
 
 
-class _Document(msgspec.Struct, gc=False):
-    annotations: list[_Annotation]
+class _Runs(TypedDict):
+    size: tuple[int, int]
+    counts: str | list[int]
+
+
+class _Shaped(_Annotation):
+    """The fields that masks and keypoints need, in a data set or in a list of results."""
+
+    bbox: tuple[float, float, float, float] | None = None  # type: ignore[assignment]
+    segmentation: _Runs | list[list[float]] | None = None
+    keypoints: list[float] | None = None
+    num_keypoints: Any = None
+    file_name: Any = None
+    category_name: Any = None
+
+
+Entry = TypeVar("Entry")
+
+
+class _Document(msgspec.Struct, Generic[Entry], gc=False):
+    annotations: list[Entry]
     images: Any = None
     categories: Any = None
 
 
-def decode_boxes_only(data: bytes) -> dict[str, Any] | None:
-    """A COCO file without its outlines, or None if it is anything else or an annotation lacks its box."""
+def decode_typed(data: bytes, request: Request) -> Dataset | None:
+    """A regular COCO file, or None for anything else; the general reader then takes it or names the fault."""
+    form: Any = _Document[_Annotation] if request.geometry == "box" else _Document[_Shaped] | list[_Shaped]
     try:
-        return msgspec.structs.asdict(msgspec.json.decode(data, type=_Document))
+        content = msgspec.json.decode(data, type=form)
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
         return None
+    if not isinstance(content, list):
+        return read_document(msgspec.structs.asdict(content), request)
+    first = content[0] if content else _Shaped()
+    is_result = first.category_id is not None and (first.segmentation or first.keypoints)
+    return read_results(content, request) if is_result else None
 
 
 def read_document(document: Mapping[str, Any], request: Request) -> Dataset:
@@ -74,7 +99,9 @@ def read_document(document: Mapping[str, Any], request: Request) -> Dataset:
     label, used = distinct_ids(_column(rows, "category_id"), "the category_id", origin)
     classes = Classes(used)
     notices: list[str] = []
-    boxes = replace(_read_boxes(rows, image, label, origin), id=_annotation_ids(rows, origin))
+    boxes = replace(
+        _read_boxes(rows, image, label, origin, request.geometry), id=_annotation_ids(rows, origin)
+    )
     if document.get("images"):
         named = images.file_name if images.id is None else images.id
         images = _read_images(document["images"], Origin(request.label, "image"))
@@ -89,7 +116,10 @@ def read_document(document: Mapping[str, Any], request: Request) -> Dataset:
         kept = np.flatnonzero((boxes.image >= 0) & (boxes.label >= 0))
         boxes, origin = replace(boxes.take(kept), position=kept), replace(origin, number=kept + 1)
     kind = "LVIS" if "neg_category_ids" in images.fields else "COCO"
-    return Dataset(images, classes, boxes, notices=tuple(notices), format=kind, origin=origin)
+    dataset = Dataset(images, classes, boxes, notices=tuple(notices), format=kind, origin=origin)
+    if request.geometry != "keypoints":
+        return dataset
+    return replace(dataset, skeleton=Skeleton.of_categories(document.get("categories") or ()))
 
 
 def read_results(entries: Sequence[Any], request: Request) -> Dataset:
@@ -100,7 +130,7 @@ def read_results(entries: Sequence[Any], request: Request) -> Dataset:
         name: _column(rows, name) for name in ("image_id", "category_id", "file_name", "category_name")
     }
     unplaced = np.zeros(len(rows), np.int32)
-    boxes = _read_boxes(rows, unplaced, unplaced, origin, results=True)
+    boxes = _read_boxes(rows, unplaced, unplaced, origin, request.geometry, results=True)
     return results_from_columns(columns, boxes, origin)
 
 
@@ -125,7 +155,7 @@ def results_from_columns(columns: Mapping[str, Any], boxes: Boxes, origin: Origi
 def _records(records: Any, origin: Origin) -> Sequence[Any]:
     if not isinstance(records, list | tuple):
         refuse(origin.label, f"the {origin.unit} list", records, "it must be a list")
-    if not set(map(type, records)) <= {dict, _Annotation}:
+    if not set(map(type, records)) <= {dict, _Annotation, _Shaped}:
         for row, record in enumerate(records):
             if not isinstance(record, Mapping):
                 refuse(origin(row), "this", record, "it must be an object with named fields")
@@ -143,6 +173,7 @@ def _read_boxes(
     image: NDArray[np.int32],
     label: NDArray[np.int32],
     where: Where,
+    geometry: str,
     results: bool = False,
 ) -> Boxes:
     score = next(
@@ -152,15 +183,25 @@ def _read_boxes(
     # A detector's `area` and `iscrowd` mean nothing to COCO's protocol.
     scored = results and score is not None
     areas = [None] * len(rows) if scored else _column(rows, "area")
-    if not (rows and isinstance(rows[0], _Annotation)):
-        for row, box in enumerate(stated):
-            if box is None or (isinstance(box, list) and not box):
-                stated[row], area = _from_shape(rows[row], where(row))
-                areas[row] = area if areas[row] is None else areas[row]
+    is_parsed = not (rows and type(rows[0]) is _Annotation)
+    lacking = (
+        [n for n, box in enumerate(stated) if box is None or (type(box) is list and not box)]
+        if is_parsed
+        else []
+    )
+    for row in lacking:
+        stated[row] = (0, 0, 0, 0)
     boxes = Boxes(image, label, as_boxes(stated, where), score=score)
-    if not all_none(areas):
-        given = as_numbers(areas, "the area", where, optional=True)
-        boxes = replace(boxes, area=np.where(given >= 0, given, boxes.box_area))
+    if lacking or not all_none(areas):
+        area = boxes.box_area if geometry == "box" or score is not None else np.full(len(rows), np.nan)
+        if lacking:
+            boxes.xywh[lacking], area[lacking] = _around_shapes(
+                [rows[row] for row in lacking], lambda row: where(lacking[row]), geometry
+            )
+        given = as_numbers(areas, "the area", where, optional=True) if not all_none(areas) else area
+        boxes = replace(boxes, area=np.where(given >= 0, given, area))
+    if geometry != "box":
+        boxes = _with_shapes(boxes, rows, geometry)
     if scored:
         return boxes
     columns = {name: _column(rows, name) for name in ("iscrowd", "ignore")}
@@ -169,21 +210,33 @@ def _read_boxes(
     return replace(boxes, crowd=np.logical_or.reduce(raised)) if raised else boxes
 
 
-def _from_shape(annotation: Mapping[str, Any], place: str) -> tuple[list[float], float | None]:
-    """The box around a polygon, a mask or keypoints, and a mask's area."""
-    shape = plain(annotation.get("segmentation"))
-    try:
-        if isinstance(shape, Mapping):
-            counts, (height, width) = plain(shape["counts"]), plain(shape["size"])
-            mask = {"counts": counts, "size": [height, width]}
-            mask = masks.frPyObjects(mask, height, width) if isinstance(counts, list) else mask
-            if min(height, width) > 0:  # pycocotools divides by the height
-                return masks.toBbox(mask).tolist(), float(masks.area(mask))
-        points = np.hstack(shape) if shape else np.reshape(annotation["keypoints"], (-1, 3))[:, :2]
-        x1, y1, x2, y2 = envelope(points)
-    except (KeyError, TypeError, ValueError, OverflowError):
-        refuse(place, "the bbox", None, "give four numbers, or a segmentation to take them from")
-    return [x1, y1, x2 - x1, y2 - y1], None
+def _with_shapes(boxes: Boxes, rows: Sequence[Any], geometry: str) -> Boxes:
+    shapes = _column(rows, SHAPE_KEYS[geometry])
+    if geometry == "mask" or boxes.score is not None:
+        return replace(boxes, shape=as_objects(shapes))
+    # pycocotools believes this count, and CrowdPose leaves hidden joints out of it.
+    unlabelled = [count == 0 for count in _column(rows, "num_keypoints")]
+    shapes = [[] if shape is None and none else shape for shape, none in zip(shapes, unlabelled, strict=True)]
+    return replace(boxes, shape=as_objects(shapes), ignore=np.array(unlabelled, bool))
+
+
+def _around_shapes(
+    rows: Sequence[Any], where: Where, geometry: str
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Boxes and areas for entries that state no box."""
+    if geometry != "box":
+        return boxes_around(_column(rows, SHAPE_KEYS[geometry]), where, geometry)
+    kind = "mask" if _is_filled(rows[0].get("segmentation")) else "keypoints"
+    shapes = _column(rows, SHAPE_KEYS[kind])
+    for row, shape in enumerate(shapes):
+        if not _is_filled(shape):
+            refuse(where(row), "the bbox", None, "give four numbers, or a segmentation to take them from")
+    xywh, area = boxes_around(shapes, where, kind)
+    return xywh, np.where(np.isnan(area), xywh[:, 2] * xywh[:, 3], area)
+
+
+def _is_filled(shape: Any) -> bool:
+    return isinstance(shape, Sized) and len(shape) > 0
 
 
 def _annotation_ids(rows: Sequence[Any], where: Where) -> NDArray[Any] | None:

@@ -1,5 +1,6 @@
 """CVAT's XML export for images."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -9,15 +10,16 @@ import numpy as np
 from detviz.data.box_formats import envelope, rotated
 from detviz.data.dataset import Dataset
 from detviz.data.readers.drawn import Drawings
+from detviz.data.readers.shaped import ellipse, pasted
 from detviz.errors import InputError
 
 __all__ = ["read_cvat"]
 
 
-def read_cvat(root: Element, path: Path) -> Dataset:
+def read_cvat(root: Element, path: Path, geometry: str = "box") -> Dataset:
     if root.find("track") is not None:
         raise InputError(f"{path} holds video tracks. Export the task as 'CVAT for images' instead.")
-    drawings = Drawings("CVAT")
+    drawings = Drawings("CVAT", geometry)
     for number, image in enumerate(root.findall("image"), 1):
         if not (name := image.get("name")):
             raise InputError(f"{path}: image {number} has no name. Export the task again.")
@@ -29,21 +31,47 @@ def read_cvat(root: Element, path: Path) -> Dataset:
                 continue
             stated = {item.get("name"): item.text for item in shape.findall("attribute")}
             score = shape.get("score") or stated.get("score") or stated.get("confidence")
-            drawings.add_box(shape.get("label"), _corners(shape), score, stated.get("difficult"))
+            mask = _mask(shape, image) if geometry == "mask" else None
+            drawings.add_box(shape.get("label"), _corners(shape), score, stated.get("difficult"), mask)
     declared = [name.text for name in root.findall("meta//labels/label/name") if name.text]
     return drawings.dataset(declared=declared)
 
 
+def _numbers(element: Element, *names: str) -> Any:
+    return np.array([float(element.get(name, "")) for name in names])
+
+
+def _points(polygon: Element) -> Any:
+    return np.array([point.split(",") for point in polygon.get("points", "").split(";")], float)
+
+
+def _mask(shape: Element, image: Element) -> Any:
+    """None for a box; the shape's attributes, as text for the message, if they make no mask."""
+    try:
+        if shape.tag == "polygon":
+            return [_points(shape).ravel().tolist()]
+        if shape.tag == "ellipse":
+            degrees = float(shape.get("rotation", 0))
+            return ellipse(_numbers(shape, "cx", "cy"), _numbers(shape, "rx", "ry"), degrees)
+        if shape.tag == "mask":  # its runs go along the rows of its own box
+            runs, size = np.array(shape.get("rle", "").split(","), int), _numbers(image, "width", "height")
+            width, height = _numbers(shape, "width", "height").astype(int)
+            if runs.sum() != width * height or width * height > size.prod():
+                raise ValueError("the runs do not fill the box")
+            patch = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(height, width)
+            return pasted(patch, _numbers(shape, "left", "top"), size)
+    except (ValueError, OverflowError):
+        return f"<{shape.tag} {shape.attrib}>"
+    return None
+
+
 def _corners(shape: Element) -> Any:
     """The shape's envelope; its attributes, for the message, if they are not numbers."""
-
-    def numbers(*names: str) -> Any:
-        return np.array([float(shape.get(name, "")) for name in names])
-
+    numbers = partial(_numbers, shape)
     try:
         degrees = float(shape.get("rotation", 0))
         if shape.tag == "polygon":
-            return envelope([point.split(",") for point in shape.get("points", "").split(";")])
+            return envelope(_points(shape))
         if shape.tag == "mask":
             return [*(corner := numbers("left", "top")), *(corner + numbers("width", "height"))]
         if shape.tag == "ellipse":

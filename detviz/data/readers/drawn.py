@@ -19,12 +19,14 @@ __all__ = ["Drawings"]
 @dataclass
 class Drawings:
     format: str
+    geometry: str = "box"
     places: list[str] = field(default_factory=list)
     images: list[tuple[str, Any, Any]] = field(default_factory=list)
     fields: list[dict[str, Any]] = field(default_factory=list)
     stated_names: list[str] = field(default_factory=list)
     counts: list[int] = field(default_factory=list)
     boxes: list[tuple[Any, Any, Any, Any]] = field(default_factory=list)
+    masks: list[Any] = field(default_factory=list)  # per box; None for a plain one
     skipped: list[str] = field(default_factory=list)  # the kinds of the shapes that have no box
 
     def add_image(self, place: str, file_name: str, width: Any, height: Any, fields: dict[str, Any]) -> None:
@@ -45,9 +47,12 @@ class Drawings:
         self.stated_names.append(stated or stem)
         self.add_image(path, stated if stated and name is None else stem + suffix, width, height, fields)
 
-    def add_box(self, label: Any, corners: Any, score: Any = None, difficult: Any = None) -> None:
+    def add_box(
+        self, label: Any, corners: Any, score: Any = None, difficult: Any = None, mask: Any = None
+    ) -> None:
         """A box x1, y1, x2, y2 in the last image. Values may still be text."""
         self.boxes.append((label, corners, score, difficult))
+        self.masks.append(mask)
         self.counts[-1] += 1
 
     def dataset(self, *, declared: Sequence[str] = (), notices: Sequence[str] = ()) -> Dataset:
@@ -69,6 +74,10 @@ class Drawings:
             score=as_scores(scores, origin),
             ignore=as_flags(difficult, "difficult", origin),
         )
+        if self.geometry == "keypoints":
+            raise InputError(f"Keypoints are not read from {self.format}. Export them as COCO keypoints.")
+        if self.geometry == "mask":
+            boxes = replace(boxes, shape=as_objects(self.masks), area=np.full(len(boxes), np.nan))
         if self.skipped:
             kinds = a_few(dict.fromkeys(self.skipped))
             notices = [

@@ -29,7 +29,7 @@ def run_over_images(function: Callable[[Path], Any], truth: Dataset, name: str) 
     try:
         with tqdm(paths, desc=name, unit="image", delay=0.5) as progress:
             for path, key in zip(progress, keys, strict=True):
-                found.append(_predict(function, path, key, name))
+                found.append(_predict(function, path, key, name, truth.geometry))
     except (InputError, KeyboardInterrupt) as error:
         with keeping(_gathered(found, truth, name)):
             raise error
@@ -63,12 +63,12 @@ def _image_paths(truth: Dataset) -> list[Path]:
     return [path for path in paths if path is not None]
 
 
-def _predict(function: Callable[[Path], Any], path: Path, key: Any, name: str) -> Found:
+def _predict(function: Callable[[Path], Any], path: Path, key: Any, name: str, geometry: str) -> Found:
     try:
         result = function(path)
     except Exception as error:
         raise InputError(f"{name} failed on {path} with {error!r}.") from error
-    found = replace(as_found(result, f"The result of {name} for {path}"), key=key)
+    found = replace(as_found(result, f"The result of {name} for {path}", geometry), key=key)
     gather([found], _ONE_IMAGE, name)  # a NaN stops the run here, while the earlier images can still be kept
     return found
 
@@ -77,4 +77,4 @@ def _gathered(found: list[Found], truth: Dataset, name: str) -> Dataset:
     images = truth.images.take(np.arange(len(found)))
     # The ground truth's own keys always lead back to it, even where its file names repeat.
     images = replace(images, file_name=None if images.id is not None else images.file_name, fields={})
-    return replace(gather(found, images, name), name=name, label=name)
+    return replace(gather(found, images, name), name=name, label=name, geometry=truth.geometry)

@@ -18,7 +18,7 @@ __all__ = ["read_label_studio"]
 
 def read_label_studio(tasks: Sequence[Any], request: Request) -> Dataset:
     """One annotation per task; the tasks' predictions instead if the export has no annotation at all."""
-    drawings, repeated, unlabelled = Drawings("Label Studio"), 0, 0
+    drawings, repeated, unlabelled = Drawings("Label Studio", request.geometry), 0, 0
     key = (
         "annotations"
         if any(isinstance(t, Mapping) and t.get("annotations") for t in tasks)
@@ -35,6 +35,8 @@ def read_label_studio(tasks: Sequence[Any], request: Request) -> Dataset:
                     reversed(versions), key=lambda v: (bool(v.get("ground_truth")), v.get("updated_at") or "")
                 )
                 _add_task(drawings, place, task["data"], newest["result"])
+        except InputError:
+            raise
         except (AttributeError, KeyError, TypeError, ValueError, IndexError) as error:
             raise InputError(
                 f"{place} is incomplete ({error!r}). Export the project again as JSON."
@@ -61,6 +63,8 @@ def _add_task(drawings: Drawings, place: str, data: Mapping[str, Any], results: 
             region = regions.setdefault(result.get("id", index), {})
             region |= {"score": result.get("score"), "type": result.get("type")} | region | result["value"]
     for region in regions.values():
+        if "rle" in region and drawings.geometry == "mask":
+            raise InputError(f"{place} has a brush mask, which is not read. Export the project as COCO.")
         if "points" not in region and "height" not in region:
             drawings.skipped += [region["type"]] if region["type"] != "choices" else []
             continue
@@ -68,7 +72,9 @@ def _add_task(drawings: Drawings, place: str, data: Mapping[str, Any], results: 
         labels = next(
             (value for name, value in region.items() if name.endswith("labels") and value), ["object"]
         )
-        drawings.add_box(labels[0], envelope(_points(region, percent)), region["score"])
+        points = _points(region, percent)
+        mask = [points.ravel().tolist()] if "points" in region else None
+        drawings.add_box(labels[0], envelope(points), region["score"], mask=mask)
 
 
 def _points(region: Mapping[str, Any], percent: Any) -> Any:

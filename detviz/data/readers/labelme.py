@@ -1,14 +1,18 @@
 """LabelMe: one JSON file per image."""
 
+from base64 import b64decode
 from collections.abc import Iterable, Mapping
+from io import BytesIO
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from detviz.data.box_formats import envelope
 from detviz.data.dataset import Dataset
 from detviz.data.image_files import path_parts
 from detviz.data.readers.drawn import Drawings
+from detviz.data.readers.shaped import ellipse, pasted
 from detviz.errors import InputError
 
 __all__ = ["read_labelme"]
@@ -16,9 +20,9 @@ __all__ = ["read_labelme"]
 _OPEN_SHAPES = ("point", "points", "line", "linestrip")
 
 
-def read_labelme(documents: Iterable[tuple[str, str | None, Any]]) -> Dataset:
+def read_labelme(documents: Iterable[tuple[str, str | None, Any]], geometry: str = "box") -> Dataset:
     """From each file's path, its name within a folder (if it is read as part of one) and its content."""
-    drawings = Drawings("LabelMe")
+    drawings = Drawings("LabelMe", geometry)
     for path, name, document in documents:
         if not (isinstance(document, Mapping) and isinstance(document.get("shapes"), list)):
             raise InputError(
@@ -30,7 +34,14 @@ def read_labelme(documents: Iterable[tuple[str, str | None, Any]]) -> Dataset:
         drawings.add_file(path, name, stated, document.get("imageWidth"), document.get("imageHeight"), fields)
         try:
             _add_shapes(drawings, document["shapes"])
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
+        except (
+            AttributeError,
+            KeyError,
+            OSError,
+            TypeError,
+            ValueError,
+            Image.DecompressionBombError,
+        ) as error:
             raise InputError(
                 f"{path}: a shape lacks its label or its points ({error!r}). Correct or remove it."
             ) from error
@@ -53,6 +64,17 @@ def _add_shapes(drawings: Drawings, shapes: list[Any]) -> None:
         key = (shape["label"], shape["group_id"]) if grouped else index
         objects.setdefault(key, (shape, []))[1].append(points)
     for shape, parts in objects.values():
-        drawings.add_box(
-            shape["label"], envelope(np.vstack(parts)), shape.get("score"), shape.get("difficult")
-        )
+        corners = envelope(np.vstack(parts))
+        mask = _mask(shape, parts, drawings.images[-1][1:]) if drawings.geometry == "mask" else None
+        drawings.add_box(shape["label"], corners, shape.get("score"), shape.get("difficult"), mask)
+
+
+def _mask(shape: Mapping[str, Any], parts: list[Any], image_size: Any) -> Any:
+    """None for a rectangle. A circle's points are by now the corners around it."""
+    kind = shape.get("shape_type")
+    if kind == "circle":
+        return ellipse(parts[0].mean(axis=0), np.ptp(parts[0], axis=0) / 2)
+    if kind == "mask":
+        with Image.open(BytesIO(b64decode(shape["mask"])), formats=["PNG"]) as patch:
+            return pasted(np.asarray(patch.convert("L")) > 0, parts[0].min(axis=0), image_size)
+    return None if kind == "rectangle" else [part.ravel().tolist() for part in parts]

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz.data.columns import as_boxes, as_flags, as_numbers, plain, refuse
+from detviz.data.columns import as_boxes, as_flags, as_numbers, as_objects, plain, refuse
 from detviz.data.dataset import Dataset, Origin, Request
 from detviz.data.readers.common import SCORE_NAMES, as_scores, as_sizes, classes_of, first_of, images_of
+from detviz.data.readers.shaped import boxes_around, own_shapes
 from detviz.data.readers.table import read_table
 from detviz.data.tables import Boxes, Images
 from detviz.errors import InputError
@@ -20,6 +21,7 @@ from detviz.errors import InputError
 __all__ = ["Found", "as_found", "gather", "is_one_image", "read_per_image"]
 
 _LISTS = ("objects", "prediction", "predictions")
+_SHAPES = {"mask": ("masks", "mask", "segmentation"), "keypoints": ("keypoints",)}
 _FORMS = "{'boxes', 'scores', 'labels'}, {'objects': [...]}, supervision Detections or Ultralytics Results"
 
 
@@ -36,15 +38,20 @@ class Found:
     box_format: str = "xyxy"
     key: Any = None  # the image's id or file name
     size: tuple[Any, Any] = (None, None)
+    shapes: Sequence[Any] | None = None  # masks or keypoints, if they were asked for
+    has_own_boxes: bool = True  # rather than boxes that were drawn around the shapes
 
 
 def is_one_image(value: Mapping[Any, Any]) -> bool:
-    return first_of(("boxes", *_LISTS), value) is not None
+    return first_of(("boxes", "masks", *_LISTS), value) is not None
 
 
 def read_per_image(source: Any, request: Request) -> Dataset:
     if isinstance(getattr(source, "annotations", None), Mapping):  # supervision's DetectionDataset
-        source = {path: _from_detections(found, source.classes) for path, found in source.annotations.items()}
+        source = {
+            path: _from_detections(found, request.geometry, source.classes)
+            for path, found in source.annotations.items()
+        }
     if (
         hasattr(source, "xyxy")
         or hasattr(source, "orig_shape")
@@ -53,10 +60,14 @@ def read_per_image(source: Any, request: Request) -> Dataset:
         source = [source]
     if isinstance(source, Mapping):
         found = [
-            replace(as_found(v, f"{request.label}, image {key!r}"), key=key) for key, v in source.items()
+            replace(as_found(v, f"{request.label}, image {key!r}", request.geometry), key=key)
+            for key, v in source.items()
         ]
     elif isinstance(source, Iterable) and not isinstance(source, bytes) and not hasattr(source, "read"):
-        found = [as_found(value, f"{request.label}, image {n}") for n, value in enumerate(source, 1)]
+        found = [
+            as_found(value, f"{request.label}, image {n}", request.geometry)
+            for n, value in enumerate(source, 1)
+        ]
     else:
         refuse(
             request.label,
@@ -104,16 +115,20 @@ def gather(found: Sequence[Found], images: Images, label: str) -> Dataset:
         if filled and all(i.area for i in filled)
         else None,
     )
+    if any(item.shapes for item in filled):
+        boxes = replace(boxes, shape=as_objects(column("shapes")))
+        if boxes.area is None and not all(item.has_own_boxes for item in filled):
+            boxes = replace(boxes, area=np.full(len(boxes), np.nan))
     size = as_sizes([item.size[0] for item in found], [item.size[1] for item in found], places.__getitem__)
     dataset = Dataset(replace(images, size=size), classes, boxes, format="boxes per image", origin=origin)
     return dataset.written_as(formats.pop())
 
 
-def as_found(value: Any, place: str) -> Found:
+def as_found(value: Any, place: str, geometry: str = "box") -> Found:
     """Copy one image's boxes out of whatever holds them."""
     try:
-        found = _recognise(value, place)
-        columns = (found.labels, found.scores, found.names, found.crowd, found.area)
+        found = _recognise(value, place, geometry)
+        columns = (found.labels, found.scores, found.names, found.crowd, found.area, found.shapes)
         lengths = [len(found.boxes), *(len(column) for column in columns if column is not None)]
     except InputError:
         raise
@@ -123,41 +138,60 @@ def as_found(value: Any, place: str) -> Found:
         ) from error
     if len(set(lengths)) > 1:
         raise InputError(
-            f"{place} has {lengths[0]} boxes, but {lengths[1:]} labels and scores. Give one per box."
+            f"{place} has {lengths[0]} boxes, but {lengths[1:]} labels, scores and so on. Give one per box."
         )
     return found
 
 
-def _recognise(value: Any, place: str) -> Found:
+def _recognise(value: Any, place: str, geometry: str) -> Found:
     if value is None or isinstance(value, Found):
         return value or Found()
     if isinstance(value, pd.DataFrame):
-        return _from_table(value, place)
+        return _from_table(value, place, geometry)
     if hasattr(value, "orig_shape"):
-        return _from_ultralytics(value)
+        return _from_ultralytics(value, geometry)
     if hasattr(value, "xyxy"):
-        return _from_detections(value)
-    if isinstance(value, Mapping) and "boxes" in value:
-        return _from_columns(value)
+        return _from_detections(value, geometry)
+    if isinstance(value, Mapping) and ("boxes" in value or "masks" in value):
+        return _from_columns(value, place, geometry)
     if isinstance(value, Mapping) and (key := first_of(_LISTS, value)):
-        return replace(_recognise(value[key], place), key=value.get("image_id", value.get("sample_id")))
+        return replace(
+            _recognise(value[key], place, geometry), key=value.get("image_id", value.get("sample_id"))
+        )
     rows = plain(value)
     if not isinstance(rows, list | tuple):
         refuse(place, "this", value, f"give {_FORMS}")
     if len(rows) == 1 and (
         is_one_image(rows[0]) if isinstance(rows[0], Mapping) else hasattr(rows[0], "boxes")
     ):
-        return _recognise(rows[0], place)  # a batch of one
-    return _from_objects(rows) if not rows or isinstance(rows[0], Mapping) else _from_rows(rows, place)
+        return _recognise(rows[0], place, geometry)  # a batch of one
+    return (
+        _from_objects(rows, place, geometry)
+        if not rows or isinstance(rows[0], Mapping)
+        else _from_rows(rows, place)
+    )
 
 
 def _listed(values: Any) -> list[Any] | None:
     return None if values is None else list(plain(values))
 
 
-def _from_columns(columns: Mapping[str, Any]) -> Found:
+def _shapes_in(item: Mapping[str, Any], geometry: str) -> Any:
+    return item.get(first_of(_SHAPES.get(geometry, ()), item) or "")
+
+
+def _corners_around(shapes: list[Any], place: str, geometry: str) -> list[Any]:
+    xywh, _ = boxes_around(shapes, Origin(place, "box"), geometry)
+    return np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]]).tolist()
+
+
+def _from_columns(columns: Mapping[str, Any], place: str, geometry: str) -> Found:
     """torchvision's and torchmetrics' dict."""
-    boxes = _listed(columns["boxes"]) or []
+    shapes = own_shapes(_shapes_in(columns, geometry), geometry)
+    if "boxes" in columns:
+        boxes = _listed(columns["boxes"]) or []
+    else:
+        boxes = _corners_around(shapes or own_shapes(columns["masks"], "mask") or [], place, "mask")
     labels = first_of(("labels", "classes", "class_ids", "label"), columns)
     return Found(
         boxes,
@@ -166,15 +200,22 @@ def _from_columns(columns: Mapping[str, Any]) -> Found:
         crowd=_listed(columns.get("iscrowd")),
         area=_listed(columns.get("area")),
         key=columns.get("image_id", columns.get("file_name")),
+        shapes=shapes,
+        has_own_boxes="boxes" in columns,
     )
 
 
-def _from_objects(objects: Sequence[Mapping[str, Any]]) -> Found:
+def _from_objects(objects: Sequence[Mapping[str, Any]], place: str, geometry: str) -> Found:
     """A dict per box: Evaluar's and transformers' have corners; with a `category_id` it is COCO's."""
     if not objects:
         return Found()
     coco = "category_id" in objects[0]
-    boxes = [plain(item["bbox"] if "bbox" in item else item["box"]) for item in objects]
+    shapes = own_shapes([_shapes_in(item, geometry) for item in objects], geometry) or []
+    has_own_boxes = geometry == "box" or first_of(("bbox", "box"), objects[0]) is not None
+    if has_own_boxes:
+        boxes = [plain(item["bbox"] if "bbox" in item else item["box"]) for item in objects]
+    else:
+        boxes = _corners_around(shapes, place, geometry)
     return Found(
         [
             [box[side] for side in ("xmin", "ymin", "xmax", "ymax")] if isinstance(box, Mapping) else box
@@ -182,7 +223,9 @@ def _from_objects(objects: Sequence[Mapping[str, Any]]) -> Found:
         ],
         [plain(item["category_id" if coco else "label"]) for item in objects],
         [plain(item.get(first_of(SCORE_NAMES, item) or "score")) for item in objects],
-        box_format="xywh" if coco else "xyxy",
+        box_format="xywh" if coco and has_own_boxes else "xyxy",
+        shapes=None if geometry == "box" else shapes,
+        has_own_boxes=has_own_boxes,
     )
 
 
@@ -195,17 +238,17 @@ def _from_rows(rows: Sequence[Any], place: str) -> Found:
     return Found(boxes, labels, scores, box_format="xyxy" if width == 6 else "xywh")
 
 
-def _from_detections(detections: Any, classes: Sequence[str] = ()) -> Found:
+def _from_detections(detections: Any, geometry: str, classes: Sequence[str] = ()) -> Found:
     """supervision's Detections."""
     boxes, ids = plain(detections.xyxy), _listed(detections.class_id)
     names = _listed(getattr(detections, "data", {}).get("class_name"))
     names = names or ([classes[id_] for id_ in ids] if classes and ids else None)
-    return Found(
-        boxes, ids or names or ["object"] * len(boxes), _listed(detections.confidence), ids and names
-    )
+    labels = ids or names or ["object"] * len(boxes)
+    shapes = own_shapes(getattr(detections, "mask", None), geometry) if geometry == "mask" else None
+    return Found(boxes, labels, _listed(detections.confidence), ids and names, shapes=shapes)
 
 
-def _from_ultralytics(results: Any) -> Found:
+def _from_ultralytics(results: Any, geometry: str) -> Found:
     boxes = results.obb if results.boxes is None else results.boxes
     ids = [int(id_) for id_ in plain(boxes.cls)]
     height, width = results.orig_shape
@@ -215,16 +258,27 @@ def _from_ultralytics(results: Any) -> Found:
         path.removeprefix("image").removesuffix(".jpg").isdigit() and path.startswith("image")
     )
     names = [results.names[id_] for id_ in ids]
+    key, shapes = None if unnamed else path, _ultralytics_shapes(results, geometry)
     return Found(
-        plain(boxes.xyxy), ids, plain(boxes.conf), names, key=None if unnamed else path, size=(width, height)
+        plain(boxes.xyxy), ids, plain(boxes.conf), names, key=key, size=(width, height), shapes=shapes
     )
 
 
-def _from_table(frame: pd.DataFrame, place: str) -> Found:
+def _ultralytics_shapes(results: Any, geometry: str) -> list[Any] | None:
+    shapes = None if geometry == "box" else getattr(results, _SHAPES[geometry][0], None)
+    if shapes is None:
+        return None
+    # Without retina_masks=True the pixels are the network's, and only the outlines are the image's.
+    is_resized = geometry == "mask" and tuple(shapes.data.shape[1:]) != tuple(results.orig_shape)
+    return own_shapes(shapes.xy if is_resized else shapes.data, geometry)
+
+
+def _from_table(frame: pd.DataFrame, place: str, geometry: str) -> Found:
     if frame.empty:
         return Found()
-    table = read_table(frame.assign(image_id=0), Request(place))
+    table = read_table(frame.assign(image_id=0), Request(place, geometry=geometry))
     boxes, classes = table.boxes, table.classes
     keys = [column[boxes.label].tolist() for column in (classes.id, classes.name) if column is not None]
     names = keys[1] if len(keys) == 2 else None
-    return Found(table.numbers.tolist(), keys[0], _listed(boxes.score), names, box_format=table.box_format)
+    found = Found(table.numbers.tolist(), keys[0], _listed(boxes.score), names, box_format=table.box_format)
+    return replace(found, shapes=_listed(boxes.shape), has_own_boxes=boxes.area is None)

@@ -17,8 +17,9 @@ from detviz.data.readers import coco, cvat, label_studio, labelme, per_image, vo
 from detviz.data.readers.folders import Listing, label_folder
 from detviz.data.readers.frames import TABLE_SUFFIXES
 from detviz.data.readers.long_results import read_result_array, read_result_file
+from detviz.data.readers.shaped import SHAPE_KEYS
 from detviz.data.readers.table import read_table, read_table_file
-from detviz.errors import InputError, a_few
+from detviz.errors import InputError, a_few, unknown_name
 from detviz.files import PathLike
 
 __all__ = ["read"]
@@ -37,9 +38,11 @@ def read(
     role: str = "the data",
 ) -> Dataset:
     """Any source as a Dataset. Messages call an object in memory by its `role`."""
+    if not (isinstance(geometry, str) and geometry in ("box", *SHAPE_KEYS)):
+        raise unknown_name("geometry", geometry, ("box", *SHAPE_KEYS))
     request = Request(role, _image_folder(images), split, geometry)
     if isinstance(source, Dataset):
-        dataset = source
+        dataset = _for_geometry(source, geometry)
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         dataset = _read_path(path, replace(request, label=str(path)))
@@ -48,9 +51,27 @@ def read(
             request = replace(request, image_folder=_images_beside(path.absolute(), dataset))
     else:
         dataset = replace(_read_object(source, request), label=role)
+    dataset = replace(dataset, geometry=geometry)
     if request.image_folder in (None, dataset.image_folder):
         return dataset
     return dataset.with_image_folder(request.image_folder)
+
+
+def _for_geometry(dataset: Dataset, geometry: str) -> Dataset:
+    """One that was read for another geometry takes these shapes from its file, if that is still the same."""
+    if geometry == dataset.geometry or (dataset.geometry == "box" and dataset.boxes.shape is not None):
+        return dataset
+    if dataset.path is not None and dataset.path.exists():
+        again = read(dataset.path, geometry=geometry)
+        if np.array_equal(again.numbers, dataset.numbers):
+            columns = {name: getattr(again.boxes, name) for name in ("shape", "area", "ignore")}
+            return replace(dataset, boxes=replace(dataset.boxes, **columns), skeleton=again.skeleton)
+    if dataset.geometry == "box":
+        return dataset
+    raise InputError(
+        f"This Dataset of {dataset.label} was read with geometry={dataset.geometry!r}. "
+        f"Read it again with geometry={geometry!r}."
+    )
 
 
 def _image_folder(images: Any) -> Path | None:
@@ -95,7 +116,11 @@ def _read_file(path: Path, request: Request) -> Dataset:
         return read_table_file(path, request)
     if suffix == ".xml":
         root = read_xml(path)
-        return cvat.read_cvat(root, path) if root.tag == "annotations" else voc.read_voc([str(path)])
+        return (
+            cvat.read_cvat(root, path, request.geometry)
+            if root.tag == "annotations"
+            else voc.read_voc([str(path)])
+        )
     if suffix == ".txt":
         return yolo.read_labels(Listing(path.parent, [path.name]), request, whole_folder=False)
     if suffix in (".jsonl", ".ndjson"):
@@ -112,11 +137,12 @@ def _read_file(path: Path, request: Request) -> Dataset:
 
 
 def _read_json(path: Path, request: Request) -> Dataset:
-    boxes_only = request.geometry == "box"
-    if boxes_only and (dataset := read_result_file(path, request)) is not None:
+    if request.geometry == "box" and (dataset := read_result_file(path, request)) is not None:
         return dataset
     data = read_bytes(path)
-    content = (coco.decode_boxes_only(data) if boxes_only else None) or parse_json(data, path)
+    if (dataset := coco.decode_typed(data, request)) is not None:
+        return dataset
+    content = parse_json(data, path)
     del data
     return _read_object(content, request)
 
@@ -138,7 +164,8 @@ def _read_folder(folder: Path, request: Request) -> Dataset:
         return voc.read_voc(files.paths, files.names)
     if suffix == ".json":
         named = zip(files.paths, files.names, strict=True)
-        return labelme.read_labelme((path, name, parse_json(read_bytes(path), path)) for path, name in named)
+        documents = ((path, name, parse_json(read_bytes(path), path)) for path, name in named)
+        return labelme.read_labelme(documents, request.geometry)
     if suffix == ".txt" or not listing.names:  # a model that finds nothing writes no file
         return yolo.read_labels(kinds[".txt"], request)
     raise InputError(
@@ -161,7 +188,7 @@ def _read_object(source: Any, request: Request) -> Dataset:
         if "annotations" in source or "images" in source:
             return coco.read_document(source, request)
         if "shapes" in source:
-            return labelme.read_labelme([(request.label, None, source)])
+            return labelme.read_labelme([(request.label, None, source)], request.geometry)
     if isinstance(source, list | tuple) and (not source or isinstance(source[0], Mapping)):
         first = source[0] if source else {"category_id": None}
         if "category_id" in first and not first.keys() & {"x", "xmin", "x1"}:

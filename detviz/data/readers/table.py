@@ -13,6 +13,7 @@ from detviz.data.columns import as_boxes, as_flags, as_numbers, as_objects, id_f
 from detviz.data.dataset import Dataset, Origin, Request
 from detviz.data.readers.common import SCORE_NAMES, as_scores, as_sizes, classes_of, first_of, images_of
 from detviz.data.readers.frames import FILE_COLUMNS, ID_COLUMNS, IMAGE_COLUMNS, column_key, read_frame
+from detviz.data.readers.shaped import SHAPE_KEYS, boxes_around
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError, a_few
 
@@ -44,6 +45,7 @@ _BOX_COLUMNS: dict[tuple[str, ...], str] = {
 _CLASS_NAMES = ("classname", "categoryname", "labelname", "label", "class", "category", "name", "labels")
 _CLASS_IDS = ("categoryid", "classid", "labelid", "cls")
 _SCORES = tuple(map(column_key, SCORE_NAMES))
+_SHAPES = {"mask": ("segmentation", "mask", "rle", "polygon"), "keypoints": ("keypoints",)}
 _SIZES = (("imagewidth", "imageheight"), ("imgwidth", "imgheight"), ("width", "height"))
 
 
@@ -82,6 +84,7 @@ def read_table_file(path: Path, request: Request) -> Dataset:
         *IMAGE_COLUMNS,
         *_CLASS_NAMES,
         *_CLASS_IDS,
+        *SHAPE_KEYS.values(),
         *(name for names in _BOX_COLUMNS for name in names),
     }
     return read_table(read_frame(path, expected, needed=2), request)
@@ -97,14 +100,20 @@ def read_table(frame: pd.DataFrame, request: Request) -> Dataset:
     table = _Table(frame, request.label)
     open_images = {"imageid", "labelname", "xmin"} <= table.left.keys()
     image, images = _read_images(table)
-    numbers, layout, rows = _read_numbers(table)
+    shapes = table.take(*_SHAPES.get(request.geometry, ()))
+    if shapes is None and request.geometry != "box" and len(frame):
+        raise table.lacks(f"column of shapes for geometry={request.geometry!r}", SHAPE_KEYS[request.geometry])
+    has_boxes = shapes is None or any(set(keys) <= table.left.keys() for keys in _BOX_COLUMNS)
+    numbers, layout, rows = _read_numbers(table, shapes) if has_boxes else _around(table, shapes, request)
     origin = replace(table.origin, number=table.lines[rows])
 
     def take(*keys: str) -> Any:
         return None if (column := table.take(*keys)) is None else column[rows]
 
     label, classes = _read_classes(take(*_CLASS_IDS), take(*_CLASS_NAMES), len(rows), origin)
-    boxes = Boxes(image[rows], label, numbers, position=rows)
+    boxes = Boxes(image[rows], label, numbers, position=rows, shape=None if shapes is None else shapes[rows])
+    if not has_boxes:
+        boxes = replace(boxes, area=np.full(len(rows), np.nan))
     if (scores := take(*_SCORES)) is not None:
         boxes = replace(boxes, score=_read_scores(scores, origin))
     if (crowd := take("iscrowd", "isgroupof", "ignore")) is not None:
@@ -147,25 +156,38 @@ def _read_images(table: _Table) -> tuple[NDArray[np.int32], Images]:
     return image, replace(images, id=None if ids is None else images.id, file_name=names)
 
 
-def _read_numbers(table: _Table) -> tuple[NDArray[np.float64], str, NDArray[np.intp]]:
+def _read_numbers(table: _Table, shapes: Any) -> tuple[NDArray[np.float64], str, NDArray[np.intp]]:
     """The boxes, their layout and their rows. A row with no box, or with 0,0,0,0, only names its image."""
     keys = next((keys for keys in _BOX_COLUMNS if set(keys) <= table.left.keys()), None)
     if keys is None:
         raise table.lacks("box", "xmin, ymin, xmax, ymax or x, y, width, height")
     cells = np.column_stack([table.values(key) for key in keys])
-    empty = pd.isna(cells).all(axis=1)
-    if (key := first_of((*_CLASS_NAMES, *_CLASS_IDS, *_SCORES), table.left)) is not None:
-        stated = table.frame[table.left[key]]
-        empty &= (stated.isna() | (stated == "")).to_numpy()  # a class without its box is a mistake
-    rows = np.flatnonzero(~empty)
+    rows = _filled_rows(table, cells)
     boxes: Any = cells[rows]
     if len(keys) == 1:
         boxes = [
             re.split(r"[\s,;]+", box.strip("[]() ")) if isinstance(box, str) else box for box in boxes[:, 0]
         ]
     numbers = as_boxes(boxes, replace(table.origin, number=table.lines[rows]))
-    real = numbers.any(axis=1)
+    real = numbers.any(axis=1) | (False if shapes is None else ~pd.isna(shapes[rows]))
     return numbers[real], _BOX_COLUMNS[keys], rows[real]
+
+
+def _around(
+    table: _Table, shapes: Any, request: Request
+) -> tuple[NDArray[np.float64], str, NDArray[np.intp]]:
+    """The same for a table whose shapes come without boxes."""
+    rows = _filled_rows(table, shapes[:, None])
+    origin = replace(table.origin, number=table.lines[rows])
+    return boxes_around(shapes[rows], origin, request.geometry)[0], "xywh", rows
+
+
+def _filled_rows(table: _Table, cells: NDArray[Any]) -> NDArray[np.intp]:
+    empty = pd.isna(cells).all(axis=1)
+    if (key := first_of((*_CLASS_NAMES, *_CLASS_IDS, *_SCORES), table.left)) is not None:
+        stated = table.frame[table.left[key]]
+        empty &= (stated.isna() | (stated == "")).to_numpy()  # a class without its box is a mistake
+    return np.flatnonzero(~empty)
 
 
 def _read_classes(ids: Any, names: Any, count: int, origin: Origin) -> tuple[NDArray[np.int32], Classes]:

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from itertools import chain
+from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.columns import as_numbers, refuse
+from detviz.data.columns import as_numbers, as_objects, refuse
 from detviz.data.dataset import Origin
 from detviz.data.loading import read_text
 
@@ -28,10 +29,11 @@ class Lines:
     score: Floats | None = None
     difficult: NDArray[np.bool_] | None = None
     assumed: tuple[str, ...] = ()  # what the numbers did not make certain
+    shapes: NDArray[np.object_] | None = None  # polygons or keypoints, in the unit of the boxes
 
 
-def read_lines(paths: list[str], *, keypoint_values: int | None = None) -> Lines:
-    """The layout is settled once for all files. `keypoint_values` follow each box in a pose data set."""
+def read_lines(paths: list[str], *, keypoint_shape: tuple[int, ...] = (), geometry: str = "box") -> Lines:
+    """The layout is settled once for all files. A pose data set has (joints, 2 or 3) after each box."""
     rows, file, number = [], [], []
     for index, path in enumerate(paths):
         for line_number, line in enumerate(read_text(path).splitlines(), 1):
@@ -52,9 +54,21 @@ def read_lines(paths: list[str], *, keypoint_values: int | None = None) -> Lines
     flat = as_numbers(
         list(chain.from_iterable(rows)), "a value", lambda i: origin(int(np.searchsorted(ends, i, "right")))
     )
-    numbers, score, box_format, assumed = _interpret(flat, widths, keypoint_values, origin)
+    shapes = None
+    if geometry == "keypoints" and widths.max(initial=0) > 5:
+        table, shapes = _split_keypoints(flat, widths, keypoint_shape, origin)
+        numbers, score, box_format, assumed = _from_boxes(table, origin)
+    elif geometry == "mask" and widths.max(initial=0) > 5:
+        (numbers, score, box_format), assumed = _from_outlines(flat, widths, origin), ()
+        outlines = (line[: len(line) // 2 * 2].tolist() for line in np.split(flat, ends[:-1]))
+        shapes = as_objects([[outline] if len(outline) > 4 else None for outline in outlines])
+    else:
+        keypoint_values = prod(keypoint_shape) if keypoint_shape else None
+        numbers, score, box_format, assumed = _interpret(flat, widths, keypoint_values, origin)
     ignored = difficult if difficult.any() else None
-    return Lines(np.array(file, np.int32), labels, numbers, box_format, origin, score, ignored, assumed)
+    return Lines(
+        np.array(file, np.int32), labels, numbers, box_format, origin, score, ignored, assumed, shapes
+    )
 
 
 def _pop_name(words: list[str]) -> str:
@@ -74,6 +88,23 @@ def _interpret(
     if table is not None and (plain := _without_extras(table, keypoint_values)) is not None:
         return _from_boxes(plain, origin)
     return *_from_outlines(flat, widths, origin), ()
+
+
+def _split_keypoints(
+    flat: Floats, widths: NDArray[Any], shape: tuple[int, ...], origin: Origin
+) -> tuple[Floats, NDArray[np.object_]]:
+    """The boxes with any score, which comes last, and the keypoints between."""
+    count = int(np.bincount(widths).argmax()) - 4
+    if len(shape) != 2:
+        shape = (17, 2) if count in (34, 35) else (count // 3, 3)
+    if (wrong := (widths != 4 + count) | (count - prod(shape) not in (0, 1))).any():
+        fix = (
+            f"a box and {shape[0]} keypoints of {shape[1]} numbers make {4 + prod(shape)}, or one more with "
+            "a score on every line. Correct the line, or kpt_shape in data.yaml"
+        )
+        refuse(origin(row := int(wrong.argmax())), "the count of numbers", widths[row], fix)
+    table, joints = flat.reshape(len(widths), -1), slice(4, 4 + prod(shape))
+    return np.delete(table, joints, axis=1), as_objects(table[:, joints].reshape(-1, *shape).tolist())
 
 
 def _without_extras(table: Floats, keypoint_values: int | None) -> Floats | None:

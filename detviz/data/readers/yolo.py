@@ -1,6 +1,5 @@
 """Folders of text labels, with the class names and images that YOLO keeps beside them."""
 
-import math
 import os
 import re
 from dataclasses import dataclass, replace
@@ -41,7 +40,7 @@ NAMES_WITHIN = 2  # folders above the labels
 class _Names:
     path: Path
     by_id: dict[int, str]
-    keypoint_values: int | None = None
+    keypoint_shape: tuple[int, ...] = ()
 
 
 def find_config(folder: Path) -> Path | None:
@@ -183,21 +182,25 @@ def _config_names(config: dict[str, Any], path: Path) -> _Names:
             f"{path}: `names` must be a list of class names, or map each class number to its name."
         )
     is_shape = isinstance(shape, list) and all(isinstance(side, str) and side.isdecimal() for side in shape)
-    values = math.prod(map(int, config["kpt_shape"])) if is_shape else None
+    values = tuple(map(int, config["kpt_shape"])) if is_shape else ()
     return _Names(path, dict(sorted((int(key), as_name(name)) for key, name in names.items())), values)
 
 
 def _assemble(
     labels: Listing, files: Listing, names: _Names | None, request: Request, certain: bool = False
 ) -> Dataset:
-    lines = read_lines(labels.paths, keypoint_values=None if names is None else names.keypoint_values)
+    keypoint_shape = () if names is None else names.keypoint_shape
+    lines = read_lines(labels.paths, keypoint_shape=keypoint_shape, geometry=request.geometry)
     images, rows = _image_table(labels, files)
     notices = [f"{request.label} was read with {' and '.join(lines.assumed)}."] if lines.assumed else []
     label, classes = _classes(lines, names, certain, notices)
+    boxes = Boxes(
+        rows[lines.file], label, lines.numbers, lines.score, ignore=lines.difficult, shape=lines.shapes
+    )
     return Dataset(
         images,
         classes,
-        Boxes(rows[lines.file], label, lines.numbers, score=lines.score, ignore=lines.difficult),
+        replace(boxes, area=np.full(len(boxes), np.nan)) if request.geometry == "mask" else boxes,
         notices=tuple(notices),
         format="YOLO" if classes.id is not None else "text",
         image_folder=files.folder if files.names else None,

@@ -7,6 +7,7 @@ from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.report import Report
 from detviz.widgets.blocks import Field, Lead, Table
 from detviz.widgets.glossary import TERMS
+from detviz.widgets.report.joints import joint_blocks
 from detviz.widgets.report.marks import error_filter, error_mix, outcome_filter
 from detviz.widgets.report.verdict import costliest_error
 from detviz.widgets.wording import counted
@@ -39,6 +40,7 @@ def decomposition(report: Report, _options: dict[str, Any]) -> list[Block]:
             "ap_gain", "AP gained by fixing one type", f"At IoU {report.iou_threshold:.2f}, each type alone."
         ),
         gains("cumulative_ap_gain", "AP gained, cumulative", "This type and all above it, up to AP 1."),
+        *joint_blocks(report),
         Table(fields, errors, title="The six types"),
         _why_counts_differ(report),
         *([error_mix(busiest, "class", "Error mix per class", note=note)] if len(busiest) else []),
@@ -62,6 +64,8 @@ def _why_counts_differ(report: Report) -> Lead:
 
 
 def _box_bias(report: Report) -> list[Block]:
+    if report.view.matching.settings.geometry == "keypoints":
+        return []
     bias = report.box_bias.query("tp > 0")
     if bias.empty:
         return []

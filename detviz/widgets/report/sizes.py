@@ -51,7 +51,7 @@ def size_and_crowding(report: Report, _options: dict[str, Any]) -> list[Block]:
             "Recall by objects per image",
             "Objects in the image",
         ),
-        _columns(overlap, "recall", "Recall by overlap", "IoU with the nearest object"),
+        _columns(overlap, "recall", "Recall by overlap", "Box IoU with the nearest object"),
     ]
 
 

@@ -1,0 +1,47 @@
+"""Error per joint, for reports of keypoints."""
+
+from detviz.analysis.joints import MISPLACED_BELOW
+from detviz.analysis.query import Filter, between
+from detviz.charts.colors import ACCENT
+from detviz.charts.kinds import Bars, Block, Series
+from detviz.results.report import Report
+from detviz.widgets.blocks import Lead, Span
+from detviz.widgets.glossary import TERMS
+from detviz.widgets.wording import counted, percent
+
+__all__ = ["joint_blocks"]
+
+
+def joint_blocks(report: Report) -> list[Block]:
+    if report.view.matching.settings.geometry != "keypoints":
+        return []
+    joints = report.per_joint.query("support > 0").sort_values("oks", kind="stable")
+    if joints.empty:
+        return []
+    names, support = joints.index.tolist(), joints["support"]
+    measured, misplaced = (
+        [Filter("objects", (between(f"joint:{name}", 0, below),)) for name in names]
+        for below in (None, MISPLACED_BELOW)
+    )
+    error = Series("Mean error, pixels", joints["mean_error"], ACCENT, measured, support)
+    color = TERMS["localization"].color
+    share = Series("Misplaced", joints["misplaced_share"], color, misplaced, joints["misplaced"])
+    worst = int(joints["misplaced_share"].argmax())
+    finding: list[str | Span] = ["No joint of a found object is misplaced."]
+    if count := joints["misplaced"].iloc[worst]:
+        finding = [
+            "Of the joints, ",
+            Span(names[worst]),
+            " is misplaced most often: on ",
+            counted(count, "found object", misplaced[worst]),
+            f", {percent(joints['misplaced_share'].iloc[worst])} of those that have it labelled.",
+        ]
+    notes = (
+        "Mean distance to the label in pixels, over found objects.",
+        f"Where the joint's own similarity is under {MISPLACED_BELOW}.",
+    )
+    return [
+        Lead(finding),
+        Bars(names, [error], "number", support=support, title="Error per joint", note=notes[0], half=True),
+        Bars(names, [share], "percent", support=support, title="Misplaced joints", note=notes[1], half=True),
+    ]
