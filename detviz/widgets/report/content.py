@@ -17,6 +17,7 @@ from detviz.widgets.pixels import Pixels
 from detviz.widgets.protocol import About, Dial, State
 from detviz.widgets.report import classes, confidence, confusion, errors, outcomes, overview, pictures, sizes
 from detviz.widgets.report.gates import gate_blocks
+from detviz.widgets.shapes import geometry_terms, reworded
 from detviz.widgets.wording import metric_fact
 
 __all__ = ["SECTIONS", "SUSPECTS", "ReportContent"]
@@ -44,15 +45,21 @@ class ReportContent(Content):
         self.live = LiveReport(report)
         self.gates = None if gates is None else Gates.of(gates)
         self.pixels = Pixels.of(report.view.matching.paired)
+        self.geometry = report.view.matching.settings.geometry
         self.about = About(
-            report.model, describe_data(report), list(SECTIONS), report_sources(), self.live.scopes
+            report.model,
+            describe_data(report),
+            list(SECTIONS),
+            report_sources(),
+            self.live.scopes,
+            terms=geometry_terms(self.geometry),
         )
         self.start = self.live.start(next(iter(SECTIONS)))
 
     def blocks(self, state: State) -> Sequence[Block]:
         report = self.live.at(state)
         gates = gate_blocks(report.check(self.gates)) if self.gates and state.section == "Overview" else []
-        return [*gates, *SECTIONS[state.section](report, state.options)]
+        return reworded([*gates, *SECTIONS[state.section](report, state.options)], self.geometry)
 
     def summary(self) -> Sequence[Fact]:
         summary = self.live.base.summary
