@@ -97,7 +97,7 @@ export function drawHeatmap(chart: Heatmap, shown: number[], width: number, ink:
     if (x === undefined || y === undefined || value === null) return;
     const [text, alpha] = [format(value, chart.format), strength(value, tone)];
     d.rects.push({ ...boxAt(x, y), color: tones[tone][1], alpha });
-    const fitting = [text, text.replace(/\s%$/, ""), text.slice(1, 4)].slice(
+    const fitting = [text, text.replace(/\s%$/, ""), value.toFixed(2).replace(/^0/, "")].slice(
       0,
       chart.format === "score" ? 3 : 2,
     );
