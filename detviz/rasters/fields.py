@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from detviz.data.box_formats import is_normalized
 from detviz.data.columns import as_numbers, as_objects, refuse
 from detviz.data.dataset import Dataset
 from detviz.data.loading import parse_json, read_bytes, suffix_of
+from detviz.data.masks import checked_masks
 from detviz.data.readers.frames import column_key
 from detviz.errors import InputError
 from detviz.rasters.settings import SCORES, MergeSettings
@@ -58,20 +60,25 @@ def fields_of(source: Any) -> Fields:
 
 
 def with_masks(dataset: Dataset, fields: Fields, geometry: str) -> Dataset:
-    """With a mask on every row, or on none for "box" and for "auto" where the source has none."""
-    masks = dataset.boxes.shape
-    if masks is None:
-        masks = _per_box(fields.get("segmentation"), dataset)
-    lacking = np.array([mask is None or len(mask) == 0 for mask in (() if masks is None else masks)], bool)
-    if geometry == "box" or (geometry == "auto" and lacking.all()):
-        return replace(dataset, boxes=replace(dataset.boxes, shape=None))
-    if masks is None and not len(dataset.boxes):
-        masks = as_objects([])
-    elif masks is None or lacking.any():
-        row = int(lacking.argmax()) if len(lacking) else 0
-        fix = "give every entry a polygon or RLE, or pass geometry='box'"
-        refuse(dataset.origin(row), "the segmentation", None, fix)
-    return replace(dataset, boxes=replace(dataset.boxes, shape=masks))
+    """With a checked mask on every row, or on none for "box" and for "auto" where the source has none."""
+    boxes = dataset.boxes
+    cells = _per_box(fields.get("segmentation"), dataset) if boxes.shape is None else boxes.shape
+    stated = cells is not None and any(isinstance(cell, Sized) and len(cell) for cell in cells)
+    if geometry == "box" or (geometry == "auto" and not stated):
+        return replace(dataset, boxes=replace(boxes, shape=None))
+    size = dataset.images.size[boxes.image]
+    masks = checked_masks(
+        cells if stated and cells is not None else [None] * len(boxes),
+        dataset.origin,
+        scale=size if is_normalized(dataset.box_format) else None,
+    )
+    if (misfit := (np.abs(masks.size - size) > 0).any(axis=1)).any():
+        row = int(misfit.argmax())
+        fix = (
+            f"its image has the [height, width] {size[row, ::-1].astype(int).tolist()}. Resize the mask to it"
+        )
+        refuse(dataset.origin(row), "the RLE's size", masks.size[row, ::-1].astype(int), fix)
+    return replace(dataset, boxes=replace(boxes, shape=masks.shape))
 
 
 def with_blended_scores(dataset: Dataset, fields: Fields, settings: MergeSettings) -> Dataset:

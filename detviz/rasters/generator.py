@@ -65,11 +65,15 @@ class SyntheticRasters:
                 ):
                     file.write(pixels[:, y : y + TILE, x : x + TILE])
         with atomic_write(Path(folder, "labels.gpkg")) as draft:
-            geopandas.GeoDataFrame(geometry=labels, crs=CRS).to_file(draft, layer="trees")
+            geopandas.GeoDataFrame({"class": ["tree"] * len(labels)}, geometry=labels, crs=CRS).to_file(
+                draft, layer="trees"
+            )
         rows = self.tile_predictions
         rows = rows.assign(image_id=rows["image_id"].map(names), bbox=rows[XYWH].to_numpy().tolist())
         with atomic_write(Path(folder, "predictions.json")) as draft:
-            draft.write_bytes(msgspec.json.encode(rows.drop(columns=XYWH).to_dict("records")))
+            draft.write_bytes(
+                msgspec.json.encode(rows.drop(columns=XYWH).assign(category_name="tree").to_dict("records"))
+            )
         return Path(folder)
 
     def _picture(self, number: int) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detviz.data.columns import refuse
 from detviz.data.dataset import Dataset
 from detviz.data.image_join import find_images, image_keys
 from detviz.data.readers import read
@@ -23,11 +24,15 @@ def read_labels(source: Any, layout: Layout, geometry: str, role: str = "ground_
     """In raster pixels, with masks as `with_masks` gives them."""
     if is_vector(source):
         return with_masks(read_vector_labels(source, layout), {}, geometry)
-    truth = with_masks(read(source, role=role), {} if geometry == "box" else fields_of(source), geometry)
+    truth = read(source, geometry="mask" if geometry == "mask" else "box", role=role)
     rows, size = raster_rows(truth, layout), truth.images.size.copy()
     lacking = (rows >= 0) & np.isnan(size[rows, 0])
     size[rows[lacking]] = layout.raster_images.size[lacking]
-    return truth.with_sizes(size)
+    truth = with_masks(truth.with_sizes(size), {} if geometry == "box" else fields_of(source), geometry)
+    for row, mask in enumerate(() if truth.boxes.shape is None else truth.boxes.shape):
+        if not mask:
+            refuse(truth.origin(row), "the segmentation", None, "outline every label, or pass geometry='box'")
+    return truth
 
 
 def raster_rows(truth: Dataset, layout: Layout) -> NDArray[np.int32]:

@@ -50,7 +50,9 @@ class Layout:
         """(tiles, 2): raster pixels per tile pixel."""
         return self.window[:, 2:] / self.tiles.size
 
-    def unlabelled(self) -> Dataset:
+    def unlabelled(self, geometry: str = "box") -> Dataset:
         """The tiles as a data set without boxes."""
         none = Boxes(np.empty(0, np.int32), np.empty(0, np.int32), np.empty((0, 4)))
-        return Dataset(self.tiles, Classes(), none, image_folder=self.folder, label=self.source)
+        return Dataset(
+            self.tiles, Classes(), none, image_folder=self.folder, label=self.source, geometry=geometry
+        )

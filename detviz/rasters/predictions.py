@@ -27,19 +27,18 @@ __all__ = ["checked", "read_predictions"]
 
 def read_predictions(source: Any, layout: Layout, settings: MergeSettings) -> Sides:
     """The predictions on the layout's table of tiles, with blended scores, beside those tiles unlabelled."""
+    geometry = "mask" if settings.geometry == "mask" else "box"  # "auto" finds its masks among the fields
     if callable(source):
-        predicted, fields = run_over_tiles(source, layout)
+        predicted, fields = run_over_tiles(source, layout, geometry)
     else:
-        predicted, source = _read(source)
+        predicted, source = _read(source, geometry)
         fields = fields_of(source)
-    predicted = with_masks(with_blended_scores(predicted, fields, settings), fields, settings.geometry)
     rows, by_stem = tile_rows(predicted.images, layout, predicted.label)
-    predicted = replace(
-        predicted, images=layout.tiles, boxes=replace(predicted.boxes, image=rows[predicted.boxes.image])
-    )
-    tiles = layout.unlabelled()
-    every_tile = np.arange(len(layout.tiles), dtype=np.int32)
-    return Sides(tiles, predicted.with_sizes(layout.tiles.size), TruthClasses.of(tiles), every_tile, by_stem)
+    boxes = replace(predicted.boxes, image=rows[predicted.boxes.image])
+    predicted = replace(predicted, images=layout.tiles, boxes=boxes).with_sizes(layout.tiles.size)
+    predicted = with_masks(with_blended_scores(predicted, fields, settings), fields, settings.geometry)
+    tiles, every_tile = layout.unlabelled(), np.arange(len(layout.tiles), dtype=np.int32)
+    return Sides(tiles, predicted, TruthClasses.of(tiles), every_tile, by_stem)
 
 
 def checked(sides: Sides, reading: Reading) -> Dataset:
@@ -59,14 +58,14 @@ def checked(sides: Sides, reading: Reading) -> Dataset:
     return replace(predicted, boxes=boxes, box_format="xywh", stated=None, notices=paired.notices)
 
 
-def _read(source: Any) -> tuple[Dataset, Any]:
+def _read(source: Any, geometry: str) -> tuple[Dataset, Any]:
     """The predictions, and the source in the form in which they were read."""
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     if path and path.is_file() and suffix_of(path) in TABLE_SUFFIXES:
         frame = _by_tile(read_frame(path, {"tileid", "score", "categoryid", *IMAGE_COLUMNS}, needed=1))
         return replace(read(frame, role=str(path)), name=path.stem), frame
     source = _by_tile(source) if isinstance(source, pd.DataFrame) else source
-    return read(source, role="tile_predictions"), source
+    return read(source, geometry=geometry, role="tile_predictions"), source
 
 
 def _by_tile(frame: pd.DataFrame) -> pd.DataFrame:

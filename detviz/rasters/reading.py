@@ -5,6 +5,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from detviz.data.columns import as_objects
 from detviz.data.dataset import Dataset
 from detviz.data.readers.function import keeping
@@ -48,10 +50,10 @@ def read_surveys(
             read.append(read_predictions(source, layout, choice))
             if callable(source):
                 on_error.enter_context(keeping(read[-1].predicted))
-        masked = {sides.predicted.boxes.shape is not None for sides in read if len(sides.predicted.boxes)}
-        if choice.geometry == "mask" or masked == {True}:
+        predicted = [sides.predicted for sides in read]
+        if choice.geometry == "mask" or any(side.boxes.shape is not None for side in predicted):
             labels = [read_labels(*given, choice.geometry) for given in zip(truths, layouts, strict=True)]
-        geometry = "box" if any(truth.boxes.shape is None for truth in labels) else "mask"
+        geometry = _settled(labels, predicted) if choice.geometry == "auto" else choice.geometry
         surveys = [
             join_survey(
                 _as(geometry, truth),
@@ -80,6 +82,26 @@ def for_each_survey(value: Any, tiles: Any, name: str, *, optional: bool = False
     if not optional and (missing := [key for key in tiles if key not in value]):
         raise InputError(f"{name} lacks the data sets {a_few(missing)}, which tiles has.")
     return [value.get(key) for key in tiles]
+
+
+def _settled(labels: list[Dataset], predicted: list[Dataset]) -> str:
+    """Outlines are not held against labels that are boxes, even if a map file spells those as polygons."""
+
+    def only_boxes(sides: list[Dataset]) -> bool:
+        masks = (mask for side in sides if side.boxes.shape is not None for mask in side.boxes.shape)
+        return all(isinstance(mask, list) and len(mask) == 1 and _is_upright_box(mask[0]) for mask in masks)
+
+    outlined = {side.boxes.shape is not None for side in (*labels, *predicted) if len(side.boxes)}
+    return "mask" if outlined == {True} and (only_boxes(predicted) or not only_boxes(labels)) else "box"
+
+
+def _is_upright_box(ring: list[float]) -> bool:
+    if len(ring) > 10:
+        return False
+    # Reprojection turns a box by a few degrees at most.
+    points = np.reshape(ring, (-1, 2))
+    sides = np.abs(points - np.roll(points, 1, axis=0))
+    return bool((sides.min(axis=1) <= 0.1 * sides.max(axis=1)).all())
 
 
 def _as(geometry: str, dataset: Dataset) -> Dataset:

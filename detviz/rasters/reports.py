@@ -63,7 +63,7 @@ def _renumbered(boxes: Boxes, image: int, labels: NDArray[np.int32]) -> Boxes:
         boxes,
         image=np.full(len(boxes), image, np.int32),
         label=labels[boxes.label],
-        area=boxes.box_area if boxes.area is None else boxes.area,
+        area=boxes.coco_area,
         crowd=unflagged if boxes.crowd is None else boxes.crowd,
         ignore=unflagged if boxes.ignore is None else boxes.ignore,
     )

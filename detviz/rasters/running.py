@@ -25,7 +25,7 @@ from detviz.rasters.layout import Layout
 __all__ = ["run_over_tiles"]
 
 
-def run_over_tiles(function: Callable[[Path], Any], layout: Layout) -> tuple[Dataset, Fields]:
+def run_over_tiles(function: Callable[[Path], Any], layout: Layout, geometry: str) -> tuple[Dataset, Fields]:
     """Call the function with the path of each tile."""
     name = getattr(function, "__name__", type(function).__name__).replace("<lambda>", "model")
     found: list[pd.DataFrame] = []
@@ -37,9 +37,9 @@ def run_over_tiles(function: Callable[[Path], Any], layout: Layout) -> tuple[Dat
         return result
 
     if layout.tiles.file_name is None:
-        predicted = _run_on_cuts(predict, layout, name)
+        predicted = _run_on_cuts(predict, layout, name, geometry)
     else:
-        predicted = run_over_images(predict, layout.unlabelled(), name)
+        predicted = run_over_images(predict, layout.unlabelled(geometry), name)
     fields = fields_of(pd.concat(found)) if found else {}
     if any(len(column) != len(predicted.boxes) for column in fields.values()):
         raise InputError(
@@ -48,7 +48,7 @@ def run_over_tiles(function: Callable[[Path], Any], layout: Layout) -> tuple[Dat
     return predicted, fields
 
 
-def _run_on_cuts(predict: Callable[[Path], Any], layout: Layout, name: str) -> Dataset:
+def _run_on_cuts(predict: Callable[[Path], Any], layout: Layout, name: str, geometry: str) -> Dataset:
     """Only the tile in hand takes room on disk; the others are empty files."""
     if missing := [raster.name for raster in layout.rasters if raster.path is None]:
         raise InputError(
@@ -83,7 +83,7 @@ def _run_on_cuts(predict: Callable[[Path], Any], layout: Layout, name: str) -> D
             Path(folder, file).touch()
         tiles = replace(layout.tiles, file_name=as_objects(names))
         return run_over_images(
-            cut_and_predict, replace(layout, tiles=tiles, folder=Path(folder)).unlabelled(), name
+            cut_and_predict, replace(layout, tiles=tiles, folder=Path(folder)).unlabelled(geometry), name
         )
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pycocotools import mask as coco_mask
 
 from detviz.data.tables import Boxes
+from detviz.engine.runs import pixels_within
 from detviz.rasters.edges import corners
 from detviz.rasters.extras import require
 
@@ -110,16 +111,16 @@ def repaired(polygons: Polygons) -> Polygons:
 
 
 def from_coco(segmentations: NDArray[np.object_]) -> Polygons:
-    """Lists of flat polygons, or RLE, as one valid geometry each."""
+    """Checked masks, which are lists of flat polygons or RLE, as one valid geometry each."""
     shapely = require("shapely")
     result = np.full(len(segmentations), shapely.Polygon(), object)
     rings, owner = [], []
     for row, segmentation in enumerate(segmentations):
         if isinstance(segmentation, dict):
             result[row] = _traced(segmentation)
-        elif segmentation is not None:
-            rings += (usable := [ring for ring in segmentation if len(ring) >= 6])
-            owner += [row] * len(usable)
+        else:
+            rings += segmentation
+            owner += [row] * len(segmentation)
     if rings:
         ring_of_point = np.repeat(np.arange(len(rings)), [len(ring) // 2 for ring in rings])
         points = np.concatenate(rings).reshape(-1, 2)
@@ -151,12 +152,12 @@ def to_coco(polygons: Polygons) -> NDArray[np.object_]:
 def _traced(rle: dict[str, Any]) -> Any:
     """The outline of a run-length mask along its pixels' edges."""
     shapely, rasterio = require("shapely"), require("rasterio")
-    if not isinstance(rle["counts"], str | bytes):
-        rle = coco_mask.frPyObjects(rle, *rle["size"])
-    x, y, width, height = coco_mask.toBbox(rle).astype(int)
+    x, y, width, height = coco_mask.toBbox(rle).astype(int).tolist()
     if width * height == 0:
         return shapely.Polygon()
-    pixels = np.ascontiguousarray(coco_mask.decode(rle)[y : y + height, x : x + width])
+    pixels = np.ascontiguousarray(
+        pixels_within(rle["counts"], rle["size"][0], [x, y, width, height]), np.uint8
+    )
     # Half a pixel off, because rasterio warns of a transform that looks like none.
     at = rasterio.Affine.translation(x + 0.5, y + 0.5)
     pieces = require("rasterio.features").shapes(pixels, pixels > 0, transform=at)

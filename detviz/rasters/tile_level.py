@@ -44,7 +44,7 @@ def tile_scores(report: Report, pixel_area: NDArray[np.float64]) -> pd.DataFrame
     matching, weights = report.view.matching, report.view.scope.weights
 
     def sizes(boxes: Boxes) -> NDArray[np.int64]:
-        area = boxes.box_area if matching.settings.geometry == "box" or boxes.area is None else boxes.area
+        area = boxes.box_area if matching.settings.geometry == "box" else boxes.coco_area
         return size_bins(area * pixel_area[boxes.image])
 
     def row(scored: Pass) -> list[float]:

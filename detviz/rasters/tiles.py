@@ -59,8 +59,12 @@ def read_tiles(source: Any, images: Any = None) -> Layout:
         return _with_coco_ids(read_geotiffs(path.absolute()))
     if suffix_of(path) in TABLE_SUFFIXES:
         frame = read_frame(path, {key for keys in HEADINGS.values() for key in keys}, needed=3)
-    else:
+    elif suffix_of(path) == ".json":
         frame = _frame(parse_json(read_bytes(path), path), str(path))
+    else:
+        raise InputError(
+            f"{path}: give the tiles as a .json, .csv or .parquet table, or a folder of GeoTIFFs."
+        )
     return _from_table(frame, str(path), folder or path.absolute().parent)
 
 
@@ -167,7 +171,7 @@ def _per_raster(
 ) -> NDArray[np.float64]:
     """A positive number that a raster's tiles may state; NaN where none does."""
     stated = as_numbers(columns.get(name, [None] * len(raster)), name, where, optional=True)
-    values = pd.Series(stated).groupby(raster).first().to_numpy(np.float64)
+    values = np.asarray(pd.Series(stated).groupby(raster).first(), np.float64)
     if (wrong := (stated <= 0) | (np.abs(stated - values[raster]) > 0)).any():
         row = int(wrong.argmax())
         refuse(where(row), name, stated[row], "it must be positive, and the same for all tiles of a raster")

@@ -74,9 +74,16 @@ def read_vector_labels(source: Any, layout: Layout) -> Dataset:
     )
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     name, label = (None, "ground_truth") if path is None else (path.stem, str(path))
-    origin = Origin(label, "feature", boxes.id)
     return Dataset(
-        layout.raster_images, classes, boxes, path, name, tuple(notices), "polygons", None, label, origin
+        layout.raster_images,
+        classes,
+        boxes,
+        notices=tuple(notices),
+        format="polygons",
+        path=path,
+        name=name,
+        label=label,
+        origin=Origin(label, "feature", boxes.id),
     )
 
 
@@ -93,7 +100,8 @@ def _by_raster(source: Any, layout: Layout) -> Iterator[tuple[int, str, Any, pd.
     names = [raster.name for raster in layout.rasters]
     for where, table, meant_for in _tables(source, names):
         if "raster" in table and meant_for is None:
-            owner = table["raster"].astype(str).map(lambda name: _raster_named(name, names))
+            stated = table["raster"].astype(str)
+            owner = stated.map({name: _raster_named(name, names) for name in stated.dropna().unique()})
             if owner.isna().all() and len(table):
                 raise InputError(
                     f"{where}: its raster column holds {a_few(table['raster'].unique())}, but the rasters "

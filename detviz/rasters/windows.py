@@ -62,7 +62,9 @@ def _read(
     values, coarse = _values(raster, box, scale, budget)
     if levels is not None:
         low, high = levels
-        values = np.nan_to_num((values.astype(float).filled(low) - low) * (255 / (high - low))).clip(0, 255)
+        values = np.nan_to_num((np.ma.filled(values.astype(float), low) - low) * (255 / (high - low))).clip(
+            0, 255
+        )
     bands = [Image.fromarray(band) for band in np.asarray(values, np.uint8)]
     return Image.merge("RGB", (bands * 3)[:3]), coarse
 

@@ -69,15 +69,18 @@ class BenchmarkContent(RasterContent):
         ]
         if len(self.runs) > 1:
             parts.append(f" Both are means over {plural(len(self.runs), 'training seed')}.")
-        cards = []
-        for key, term in ((key, RASTER_TERMS[name]) for key, name in SHOWN.items()):
+
+        def card(key: str) -> Card:
+            term = RASTER_TERMS[SHOWN.get(key, key)]
             note = f"± {score(overall[f'{key}_std'])}" if len(self.runs) > 1 else ""
-            cards.append(Card(term.label, score(overall[key]), term.hint, note, meter=overall[key]))
+            return Card(term.label, score(overall[key]), term.hint, note, meter=overall[key])
+
         opens = [_objects_of(str(name)) for name in summary.index]
         by_dataset = self._table(summary.reset_index(), Field("dataset", "text"), opens, "By data set")
         return [
             Lead(parts),
-            Cards(cards),
+            Cards(list(map(card, ("f1", "precision", "recall"))), title="Whole rasters, after merging"),
+            Cards(list(map(card, ("map", "ap50", "mar"))), title="Tiles, before merging"),
             *([by_dataset] if len(summary) > 1 else []),
             *([self._seeds()] if len(self.runs) > 1 else []),
             self._settings(),
@@ -148,7 +151,7 @@ class BenchmarkContent(RasterContent):
             Lead([note], quiet=True),
         ]
 
-    def _size_blocks(self, sizes: Any, dataset: str) -> list[Block]:
+    def _size_blocks(self, sizes: Any, dataset: str) -> Sequence[Block]:
         opens = [_objects_of(dataset).narrowed(equals("ground_size", size)) for size in SIZES]
 
         def series(key: str, color: str) -> Series:

@@ -35,6 +35,7 @@ RASTER_TERMS = {
     "rf1": Term("RF1", f"F1 on whole rasters, after merging, with no cap. {WEIGHTED}", TERMS["f1"].color),
     **{key: TERMS[key]._replace(hint=f"{TERMS[key].hint} {WEIGHTED}") for key in ("precision", "recall")},
     "map": Term("Tile mAP", f"{TERMS['map'].hint} On tiles, before merging."),
+    "ap50": TERMS["ap50"]._replace(label="Tile AP50"),
     "mar": Term(
         "Tile mAR", "Recall, averaged over classes and IoU from 0.50 to 0.95. On tiles, before merging."
     ),
@@ -104,11 +105,11 @@ class RasterContent(Content):
         live = self._reports.get(key, lambda: LiveReport(merged_report(surveys, choice)))
         table = live.table(State("", None, self.ious[self.iou(state)], choice.score_threshold), name)
         image, objects = table.columns["image"], live.base.view.matching.objects
-        datasets = pd.Categorical([survey.name for survey in surveys for _ in survey.rasters])
+        datasets: Any = pd.Categorical([survey.name for survey in surveys for _ in survey.rasters])
         pixel_area = np.array([raster.pixel_area for survey in surveys for raster in survey.rasters])
 
-        def ground_size(rows: Any) -> pd.Categorical:
-            area = objects.box_area if choice.geometry == "box" or objects.area is None else objects.area
+        def ground_size(rows: Any) -> Any:
+            area = objects.box_area if choice.geometry == "box" else objects.coco_area
             return pd.Categorical.from_codes(size_bins(area[rows] * pixel_area[image(rows)]), pd.Index(SIZES))
 
         table = table.with_columns({"dataset": lambda rows: datasets[image(rows)]})

@@ -57,7 +57,10 @@ class SearchContent(RasterContent):
                 Lead(["This file holds the objects of only the cell that it opened with."], quiet=True),
             ]
         back = Button("Back to the best cell", {"options": self.cells.loc[best, list(AXES)].to_dict()})
-        controls = [*self.iou_control(state), *([back] if chosen != best and not self.fixed else [])]
+        controls: list[Any] = [
+            *self.iou_control(state),
+            *([back] if chosen != best and not self.fixed else []),
+        ]
         return [
             *top,
             *([Controls(controls)] if controls else []),

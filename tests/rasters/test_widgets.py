@@ -1,0 +1,62 @@
+import pytest
+
+from detviz import InputError, rasters
+from detviz.charts.kinds import Bars, Heatmap
+from detviz.widgets.blocks import Cards, Later, Lead, Span, Table, walk
+from detviz.widgets.protocol import Query, State, encode
+from tests.rasters.scenes import forest, mixed_forest, tile, truth_of
+
+
+def claims(blocks):
+    """Each (filter, count) that the blocks promise."""
+    for block in walk(blocks):
+        if isinstance(block, Later):
+            yield from claims(block.compute())
+        elif isinstance(block, Lead | Cards):
+            marks = (
+                block.cards if isinstance(block, Cards) else [p for p in block.parts if isinstance(p, Span)]
+            )
+            yield from ((mark.opens, mark.count) for mark in marks if mark.opens)
+        elif isinstance(block, Bars):
+            yield from zip(block.series[0].opens, block.series[0].values, strict=True)
+        elif isinstance(block, Table) and block.data is not None and block.fields[-1].opens:
+            yield from zip(block.fields[-1].opens, block.data["objects"], strict=True)
+
+
+def check_claims(result, **options):
+    content, checked = result.widget().content, 0
+    for section in content.about.sections:
+        state = State(section, options=options)
+        encode(blocks := content.blocks(state))
+        for opens, count in claims(blocks):
+            assert len(content.select(state, Query(opens.table, opens.where))) == count
+            checked += 1
+    return checked
+
+
+@pytest.mark.parametrize("masks", [False, True])
+def test_every_count_opens_that_many_rows(masks):
+    sites = {"mixed": mixed_forest(2, masks=masks), "plain": forest(trees=40, masks=masks)}
+    inputs = [{name: each[n] for name, each in sites.items()} for n in range(3)]
+    search = rasters.search_nms(*inputs, iou_thresholds="50:95")
+    assert check_claims(search, nms_threshold=0.85, score_threshold=0.2, iou="0.80") > 6
+    seeds = rasters.over_seeds([rasters.benchmark(*inputs, search.best)] * 2)
+    assert check_claims(seeds, seed="1", iou="0.75") > 20
+
+
+def test_the_best_cell_is_marked():
+    search = rasters.search_nms(*forest(trees=40))
+    [chart] = [
+        block for block in search.widget().content.blocks(State("Search")) if isinstance(block, Heatmap)
+    ]
+    assert chart.sets[chart.tones.argmax()].items() <= search.best.merge_options.items()
+    assert chart.marked == [chart.tones.argmax()]
+    with pytest.raises(InputError, match="was not searched"):
+        search.widget(options={"nms_threshold": 0.123})
+
+
+def test_a_model_that_finds_nothing_is_shown_and_exported(tmp_path):
+    inputs = truth_of([1, 1, 9, 9]), [], [tile(1, 0)]
+    for result in (search := rasters.search_nms(*inputs), rasters.benchmark(*inputs, search)):
+        assert check_claims(result) > 2
+        assert result.to_html(tmp_path / "page.html").stat().st_size > 0
