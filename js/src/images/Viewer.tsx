@@ -137,7 +137,7 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
           {...{ panels, row, zoom, hidden, labels }}
           aim={aim as Aim}
           onAim={aimAt}
-          onShapes={(shapes) => setCounts(countOutcomes(source.scenes[scene], shapes))}
+          onShapes={(shapes) => setCounts(countOutcomes(panels, shapes))}
         />
       ) : (
         <div class="panels" aria-busy={!error} />
