@@ -8,21 +8,25 @@ from numpy.typing import NDArray
 
 from detviz.analysis import labels
 from detviz.analysis.bootstrap import class_scores, mean_over_classes
+from detviz.analysis.doubts import GOOD_BOX_FROM
 from detviz.analysis.fingerprints import same_objects
 from detviz.analysis.matching import Matching
+from detviz.analysis.outcomes import Assignment
 from detviz.engine.pairs import find_pairs
 
 __all__ = ["PUBLIC_COLUMNS", "agreed_suspects"]
 
 PUBLIC_COLUMNS = (*labels.PUBLIC_COLUMNS, "votes", "model")
+HALVING_DEFENCE = 0.1  # the weight of models behind a label that halves the priority of doubting it
 SAME_OBJECT_IOU = 0.5  # two proposals for a missing label speak of one object from this IoU
 
 
 def agreed_suspects(matchings: Mapping[str, Matching]) -> pd.DataFrame:
     """The columns of `labels.suspects`, with `votes` and the `model` whose proposal is shown.
 
-    A suspect's priority is the mean of the models' priorities, weighted by their mAP, with 0 for a model that
-    does not raise it. `object` and `detection` are rows of `model`.
+    A suspect's priority is the mean of the models' priorities, weighted by their mAP, with 0 for a model
+    that does not raise it. It falls where models confirm the label. `object` and `detection` are rows
+    of `model`.
     """
     first = next(iter(matchings.values()))
     skill = np.nan_to_num(
@@ -47,6 +51,9 @@ def agreed_suspects(matchings: Mapping[str, Matching]) -> pd.DataFrame:
     agreed = votes.sort_values("priority", ascending=False, kind="stable").drop_duplicates(
         ["issue", "subject"]
     )
+    defence = weights @ [_defence(matching, first, agreed) for matching in matchings.values()]
+    agreed["priority"] *= HALVING_DEFENCE / (HALVING_DEFENCE + defence)
+    agreed = agreed.sort_values("priority", ascending=False, kind="stable")
     said = "Raised by " + agreed["votes"].astype(str) + f" of {len(matchings)} models. "
     agreed["why"] = said + agreed["model"].astype(str) + ": " + agreed["why"].astype(str)
     return agreed.drop(columns="subject").reset_index(drop=True)
@@ -56,6 +63,17 @@ def _votes(matching: Matching, first: Matching) -> pd.DataFrame:
     """One model's suspects; the `subject` is an object row of the first model, or -1."""
     suspects = labels.suspects(matching)
     return suspects.assign(subject=np.append(same_objects(matching, first), -1)[suspects["object"]])
+
+
+def _defence(matching: Matching, first: Matching, suspects: pd.DataFrame) -> NDArray[np.float64]:
+    """How firmly one model confirms each doubted label, from 0 to 1: its class by score, its box by fit."""
+    defence, labelled = np.zeros(len(suspects)), (suspects["object"] >= 0).to_numpy()
+    doubted = suspects[labelled]
+    rows = same_objects(first, matching)[doubted["subject"].to_numpy(int)]
+    match = Assignment(matching, labels.MATCH_FROM).prediction_of
+    score, fits = np.append(matching.score, 0)[match.row[rows]], match.overlap[rows] >= GOOD_BOX_FROM
+    defence[labelled] = np.where(doubted["issue"] == "wrong_class", score, fits)
+    return defence
 
 
 def _same_places(proposals: pd.DataFrame) -> NDArray[np.int64]:

@@ -72,13 +72,13 @@ def _order(page: Page) -> Choice:
 def _sorted(page: Page, order: str) -> pd.DataFrame:
     """The classes with an object or a false alarm; those without objects go last."""
     table = page.comparison.per_class
-    table = table[(table["support"] > 0) | (table["fp"].sum(axis=1) > 0)]
-    keys = table["ap"].mean(axis=1), -_gap(table), -table["support"]
+    table = table[(table["support"] > 0) | (table[["fp"]].sum(axis=1) > 0)]
+    keys = table[["ap"]].mean(axis=1), -_gap(table), -table["support"]
     return table.iloc[np.lexsort((-table["support"], keys[ORDERS.index(order)]))]
 
 
 def _gap(table: pd.DataFrame) -> pd.Series:
-    return table["ap"].max(axis=1) - table["ap"].min(axis=1)
+    return table[["ap"]].max(axis=1) - table[["ap"]].min(axis=1)
 
 
 def _widest_gap(page: Page, table: pd.DataFrame) -> Lead:

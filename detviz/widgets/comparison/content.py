@@ -104,7 +104,7 @@ class ComparisonContent(Content):
         if isinstance(state.confidence, int | float):
             return Dial(state.confidence, best="auto")
         automatic = state.confidence == "auto"
-        return Dial(text="per model" if automatic else "per class", best="auto", is_best=automatic)
+        return Dial(text="auto" if automatic else "per class", best="auto", is_best=automatic)
 
     def checked_confidence(self, confidence: Any, iou_threshold: float | None) -> Any:
         """Unlike a report's, "auto" stays as it is: it stands for one number per model."""

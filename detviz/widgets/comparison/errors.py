@@ -100,8 +100,8 @@ def _best_by_size(ap: pd.DataFrame) -> Lead:
             Span(name),
             f" has the highest mAP on {joined(best.index[best == name].tolist())} objects. ",
         ]
-    hardest = ap.max(axis=1).idxmin()
-    return Lead([*parts, f"On {hardest} objects no model exceeds {score(ap.loc[hardest].max())}."])
+    highest = ap.max(axis=1)
+    return Lead([*parts, f"On {highest.idxmin()} objects no model exceeds {score(highest.min())}."])
 
 
 def _by_bin(page: Page, table: pd.DataFrame, trait: str, metric: str) -> dict[str, Any]:

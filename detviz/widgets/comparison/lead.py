@@ -104,7 +104,7 @@ def _leads(page: Page, table: pd.DataFrame) -> pd.DataFrame:
     rivals = table.drop(page.leader.name, level="model").sort_values("delta", ascending=False, kind="stable")
     rival = rivals.droplevel("model").loc[lambda rows: ~rows.index.duplicated()].reindex(own.index)
     # Deltas are distances from the best, and one of these two is the best, whose own are all zero.
-    return (own - rival[["delta", "delta_high", "delta_low"]].to_numpy()).sort_values("delta")
+    return pd.DataFrame(own - rival[["delta", "delta_high", "delta_low"]].to_numpy()).sort_values("delta")
 
 
 def _lead_bars(page: Page, leads: pd.DataFrame, names: list[str], opens: list[Filter], kind: str) -> Bars:

@@ -1,6 +1,7 @@
 """The sections that speak of whole models: who wins, by which metrics, and with what counts."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -121,7 +122,7 @@ def _outcome(page: Page) -> Lead:
 
 
 def _card(page: Page, model: Model) -> Card:
-    row = page.comparison.ranking.loc[model.name]
+    row: Any = page.comparison.ranking.loc[model.name]
     first = "Winner" if page.comparison.winner else "Tie"
     standing = first if row["rank"] == 1 else f"{signed(row['delta'])} from the best"
     opens, count = model.behind("map", row)
