@@ -1,7 +1,10 @@
 """What makes a function a command: shared groups of options, and errors as messages."""
 
+import atexit
+import gc
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import is_dataclass
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -28,17 +31,31 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         grouped = {
             name: groups[name](**{key: given.pop(key) for key in keys}) for name, keys in members.items()
         }
-        _reporting_errors(lambda: function(**given, **grouped))
+        with _collecting_seldom(), _reporting_errors():
+            function(**given, **grouped)
 
     run.__signature__ = Signature([one.replace(kind=Parameter.KEYWORD_ONLY) for one in flat])  # type: ignore[attr-defined]
     run.__annotations__ = {one.name: one.annotation for one in flat}
     return run
 
 
-def _reporting_errors(work: Callable[[], None]) -> None:
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Importing the libraries makes many objects and no garbage. Sweeping them, or at exit, only costs."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@contextmanager
+def _reporting_errors() -> Iterator[None]:
     """Left to itself, Python would exit with 1, which a pipeline takes for a failed gate."""
     try:
-        work()
+        yield
     except BrokenPipeError:
         raise  # the reader has seen enough, and Typer ends quietly
     except Exception as error:

@@ -41,6 +41,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "class_map": values.class_map,
     "confidence": values.confidence,
     "input_size": values.input_size,
+    "keypoint_sigmas": values.numbers,
     "max_detections": values.max_detections,
 }
 
@@ -79,6 +80,7 @@ class Scoring:
     )
     tags: Annotated[Path | None, text_option("FILE", "A table of facts about the images.")] = None
     geometry: Annotated[str | None, text_option("KIND", "box (the default), mask or keypoints.")] = None
+    keypoint_sigmas: Annotated[str | None, text_option("X,Y", "One per keypoint. Default: COCO's.")] = None
     split: Annotated[str | None, text_option("NAME", "The part of a YOLO data set, such as test.")] = None
     box_format: BoxFormat = None
     class_map: ClassMap = None

@@ -29,7 +29,7 @@ def listed(texts: list[str]) -> list[str]:
 
 
 def numbers(text: str) -> list[Any]:
-    return [number(part) for part in listed([text])]
+    return [number(part) for part in listed([text.strip("[] ")])]
 
 
 def max_detections(text: str) -> Any:

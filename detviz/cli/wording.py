@@ -12,11 +12,12 @@ _OPTIONS = (
     "area_of_interest|box_format|class_agnostic|class_map|classes|confidence|edge_band|edge_rule|error_order|"
     "geometry|group_by|images|input_size|iou_thresholds?|max_detections|model|nms|nms_thresholds|resamples|"
     "only_predicted_images|score_mean|score_thresholds|score_weights|seed|split|split_by|tags|"
-    "tile_ground_truth"
+    "keypoint_sigmas|tile_ground_truth"
 )
 _PHRASES = {
     r"Call \.at\((\w+)=\.\.\.\) on each report": r"Pass \1= to set it for all",
     r"Dataset\.read\(\.\.\., split=\)": "split=",
+    r" A Dataset keeps them if it is read with geometry='\w+'\.": "",
     r" to evaluate\(\)": "",
     r"\bcompare\(\)": "compare",
     r"call \.scope\(\) on the result": "pass --scope",

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from detviz.data.loading import read_yaml
+import yaml
+
+from detviz.data.loading import read_text, read_yaml
 from detviz.errors import InputError, unknown_name
 
 __all__ = ["Gate", "Gates"]
@@ -59,13 +61,28 @@ class Gates:
         """From a dict, the path of a YAML file, or None for the defaults."""
         if source is None or isinstance(source, Gates):
             return source or Gates()
-        label = "gates"
-        if isinstance(source, str | os.PathLike):
-            label, source = str(source), read_yaml(Path(source).expanduser())
+        path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+        stated = source if path is None else read_yaml(path)
         try:
-            return _parsed(source)
+            gates = _parsed(stated)
+            if path is not None:
+                _check_no_repeats(yaml.compose(read_text(path), yaml.BaseLoader))
         except InputError as error:
-            raise InputError(f"{label}: {error}") from None
+            raise InputError(f"{path or 'gates'}: {error}") from None
+        return gates
+
+
+def _check_no_repeats(node: yaml.Node | None) -> None:
+    """PyYAML keeps the last of two equal keys, which would drop a gate without a word."""
+    if not isinstance(node, yaml.MappingNode):
+        return
+    seen = set()
+    for key, _ in node.value:
+        if key.value in seen:
+            raise InputError(f"line {key.start_mark.line + 1} repeats {key.value!r}. Merge the two.")
+        seen.add(key.value)
+    for _, value in node.value:
+        _check_no_repeats(value)
 
 
 def _parsed(source: Any) -> Gates:

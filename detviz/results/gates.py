@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from detviz._display import Displayable
+from detviz.analysis.geometries import GEOMETRIES
 from detviz.plain_text import printable, text_table
 from detviz.results.gate_rules import Gate, Gates
 from detviz.results.tables import table
@@ -79,7 +80,8 @@ class GateResult(Displayable):
     def conditions(self) -> str:
         """The operating point, and where its confidence came from."""
         confidence, chosen = self.confidence, self.confidence_chosen_on_this_data
-        checked = f"At IoU {self.report.iou_threshold:.2f}"
+        measure = GEOMETRIES[self.report.view.matching.settings.geometry].measure
+        checked = f"At {measure} {self.report.iou_threshold:.2f}"
         if isinstance(confidence, dict):
             origin = "some chosen on this same data" if chosen else "all set beforehand"
             return f"{checked} and a confidence per class, {origin}."

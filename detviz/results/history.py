@@ -40,11 +40,22 @@ class _Entry(msgspec.Struct):
     images: int
     classes: list[str]
     geometry: str
+    keypoint_sigmas: tuple[float, ...]  # empty unless they are the user's own
     cap: str
     fingerprint: str
 
 
-_SETTINGS = ("iou_threshold", "dataset", "scope", "images", "classes", "geometry", "cap", "fingerprint")
+_SETTINGS = (
+    "iou_threshold",
+    "dataset",
+    "scope",
+    "images",
+    "classes",
+    "geometry",
+    "keypoint_sigmas",
+    "cap",
+    "fingerprint",
+)
 
 
 class History(Displayable):
@@ -160,6 +171,7 @@ def _describe(report: Report, version: str) -> _Entry:
         images=int(scope.includes.sum()),
         classes=truth_classes(matching),
         geometry=matching.settings.geometry,
+        keypoint_sigmas=matching.settings.keypoint_sigmas or (),
         cap=describe_cap(matching),
         fingerprint=truth_fingerprint(matching),
     )

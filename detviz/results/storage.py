@@ -1,6 +1,7 @@
 """Saving a report as one file, and loading it.
 
-The file holds what was evaluated and how. Matches are not stored: loading finds them again.
+The file holds what was evaluated and how, and loading matches it again. It also holds the overlaps of shapes,
+which are slow to measure and depend on how they were measured: as pixels or, on a raster, as exact polygons.
 """
 
 import os
@@ -11,13 +12,26 @@ from typing import Any
 
 from detviz.analysis.matching import Matching
 from detviz.analysis.settings import Settings
+from detviz.data.tables import Paired
+from detviz.engine.overlaps import Overlaps
 from detviz.errors import InputError
 from detviz.files import PathLike
 from detviz.results.archive import SUFFIX, is_saved_report, open_archive, write_archive
 from detviz.results.report import Report
-from detviz.results.stored_tables import read_tables, table_members
+from detviz.results.stored_tables import overlap_members, read_overlaps, read_tables, table_members
 
 __all__ = ["check_replaceable", "load", "report_members", "save"]
+
+
+class _MeasuredMatching(Matching):
+    """Of rows that are sorted already, and whose overlaps are known."""
+
+    def __init__(self, paired: Paired, settings: Settings, overlaps: Overlaps) -> None:
+        self.overlaps = overlaps
+        super().__init__(paired, settings)
+
+    def _find_overlaps(self) -> Overlaps:
+        return self.overlaps
 
 
 def save(report: Report, path: PathLike) -> Path:
@@ -45,13 +59,15 @@ def report_members(report: Report, folder: Path) -> dict[str, Any]:
         "geometry": settings.geometry,
         "max_detections": settings.max_detections,
         "error_order": settings.error_order,
+        "keypoint_sigmas": settings.keypoint_sigmas,
         "iou_threshold": view.assignment.iou_threshold,
         "confidence": view.point.setting,
         "scope": view.scope.key,
         "image_folder": _stored_path(paired.image_folder, folder),
         "truth_path": _stored_path(paired.truth_path, folder),
     }
-    return {"report.json": described, **table_members(paired)}
+    overlaps = {} if settings.geometry == "box" else overlap_members(view.matching.overlaps)
+    return {"report.json": described, **table_members(paired), **overlaps}
 
 
 def load(path: PathLike, images: PathLike | None = None) -> Report:
@@ -70,7 +86,7 @@ def load(path: PathLike, images: PathLike | None = None) -> Report:
     with open_archive(source) as archive:
         stored, folder = archive.document("report.json"), source.resolve().parent
         paired = replace(
-            read_tables(archive),
+            read_tables(archive, stored["geometry"]),
             image_folder=Path(images).expanduser().absolute()
             if images
             else _found(stored["image_folder"], folder),
@@ -80,9 +96,14 @@ def load(path: PathLike, images: PathLike | None = None) -> Report:
             max_detections=stored["max_detections"],
             geometry=stored["geometry"],
             error_order=stored["error_order"],
+            keypoint_sigmas=stored["keypoint_sigmas"],
         )
         point = {"iou_threshold": stored["iou_threshold"], "confidence": stored["confidence"]}
-        report = Report.of(Matching(paired, settings), model=stored["model"], **point)
+        if settings.geometry == "box":
+            matching = Matching(paired, settings)
+        else:
+            matching = _MeasuredMatching(paired, settings, read_overlaps(archive, paired))
+        report = Report.of(matching, model=stored["model"], **point)
         return report if stored["scope"] is None else report.scope(*stored["scope"])
 
 

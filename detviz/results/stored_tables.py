@@ -12,10 +12,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from detviz.data.columns import as_objects
+from detviz.data.keypoints import Skeleton
+from detviz.data.masks import checked_masks
 from detviz.data.tables import Boxes, Images, Paired
+from detviz.engine.overlaps import Overlaps
 from detviz.results.archive import Archive
 
-__all__ = ["read_tables", "table_members"]
+__all__ = ["overlap_members", "read_overlaps", "read_tables", "table_members"]
 
 # A column of numbers is the member `{name}.bin`, of this type; any other is the list in `{name}.json`.
 _NUMBERS = {
@@ -30,6 +33,9 @@ _NUMBERS = {
     "crowd": "?",
     "ignore": "?",
     "position": "<i8",
+    "prediction": "<i4",
+    "object": "<i4",
+    "value": "<f8",
 }
 _BOX_COLUMNS = ("image", "label", "xywh", "score", "id", "area", "crowd", "ignore", "shape", "position")
 
@@ -55,6 +61,8 @@ def table_members(paired: Paired) -> dict[str, Any]:
         "truth_classes": int(paired.truth_classes),
         "truth_format": paired.truth_format,
         "image_cap": paired.image_cap,
+        "joints": paired.skeleton.joints,
+        "bones": paired.skeleton.bones,
         "notices": paired.notices,
         "split_by": paired.split_by,
         "tags": [
@@ -74,7 +82,7 @@ def _members(table: str, columns: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield f"{table}/{name}.json", values.tolist()
 
 
-def read_tables(archive: Archive) -> Paired:
+def read_tables(archive: Archive, geometry: str) -> Paired:
     described = archive.document("dataset.json")
 
     def column(table: str, name: str) -> Any:
@@ -105,17 +113,38 @@ def read_tables(archive: Archive) -> Paired:
             tag["name"]: pd.Categorical.from_codes(tag["codes"], tag["values"]) for tag in described["tags"]
         },
         split_by=tuple(described["split_by"]),
+        skeleton=Skeleton(tuple(described["joints"]), tuple(map(tuple, described["bones"]))),
         name=described["name"],
         notices=tuple(described["notices"]),
         truth_format=described["truth_format"],
         image_cap=described["image_cap"],
     )
-    _check(paired)
+    _check(paired, geometry)
     return paired
 
 
-def _check(paired: Paired) -> None:
-    """The kernels trust lengths and row numbers, so none may be wrong, whatever wrote the file."""
+def overlap_members(overlaps: Overlaps) -> dict[str, Any]:
+    columns: dict[str, Any] = {
+        "prediction": overlaps.query,
+        "object": overlaps.target,
+        "value": overlaps.value,
+    }
+    return {f"overlaps/{name}.bin": values.astype(_NUMBERS[name]) for name, values in columns.items()}
+
+
+def read_overlaps(archive: Archive, paired: Paired) -> Overlaps:
+    query, target, value = (
+        archive.numbers(f"overlaps/{name}.bin", _NUMBERS[name]) for name in ("prediction", "object", "value")
+    )
+    sizes = len(paired.predictions), len(paired.objects)
+    _require(_all_of_length([query, target], len(value)), "the overlaps' columns differ in length")
+    _require(_within(query, sizes[0]) and _within(target, sizes[1]), "an overlap is of an unknown box")
+    _require((np.diff(query) >= 0).all(), "the overlaps are out of order")
+    return Overlaps(query, target, value, *sizes)
+
+
+def _check(paired: Paired, geometry: str) -> None:
+    """Compiled code trusts lengths, row numbers and runs, so none may be wrong, whatever wrote the file."""
     images, classes = paired.images, len(paired.class_names)
     per_image = [
         paired.image_ids,
@@ -133,6 +162,8 @@ def _check(paired: Paired) -> None:
         _require(_within(boxes.image, len(images)), "a box is on an unknown image")
         _require(_within(boxes.label, classes), "a box has an unknown class")
         _require(np.isfinite(boxes.xywh).all() and boxes.id is not None, "a box is incomplete")
+        if geometry == "mask" and boxes.shape is not None:
+            checked_masks(boxes.shape, "mask {}".format)
     score = paired.predictions.score
     _require(score is not None and ((score >= 0) & (score <= 1)).all(), "a score is not from 0 to 1")
 

@@ -24,7 +24,7 @@ __all__ = ["HistoryWidget"]
 
 SECTION = "Progress"
 # A line joins only entries that agree in all of these: otherwise an easier test would pass for progress.
-SAME_TEST = ["model", "fingerprint", "scope", "images", "geometry", "cap", "iou_threshold"]
+SAME_TEST = ["model", "fingerprint", "scope", "images", "geometry", "keypoint_sigmas", "cap", "iou_threshold"]
 
 
 class HistoryContent(Content):
@@ -106,7 +106,7 @@ def _progress(track: pd.DataFrame) -> Lead:
     parts.append(f" on {_test(latest)}")
     if len(track) == 1 or np.isnan(maps).any():
         return Lead([*parts, "."])
-    parts += [", ", Span(signed(maps[-1] - maps[-2])), f" on {versions[-2]}. "]
+    parts += [", ", Span(signed(maps[-1] - maps[-2])), f" since {versions[-2]}. "]
     if maps[-1] == maps.max():
         return Lead([*parts, "No earlier entry is better."])
     return Lead([*parts, "The best is ", Span(versions[maps.argmax()]), f", with {score(maps.max())}."])
@@ -142,8 +142,8 @@ def _table(entries: pd.DataFrame) -> Table:
         Field("version", "text"),
         Field("time", "text", "Recorded, UTC"),
         Field("dataset", "text", "Data set"),
-        *map(Field, ("map", "ap50", "f1", "confidence")),
         Field("entry", "text", hint="What history.load() and history.compare() take."),
+        *map(Field, ("map", "ap50", "f1")),
     ]
     data = shown.reset_index()[[field.key for field in fields]].iloc[::-1]
     return Table(fields, data, search=["model", "version", "dataset"], title="All entries")
