@@ -69,7 +69,7 @@ def image_table(page: Page) -> LazyTable:
     """A row per image of the scope, with each model's F1, its `gap` to the best, and its `place`."""
     matching, wide = page.report(page.leader).view.matching, page.comparison.per_image
     rows = pd.Index(matching.paired.image_ids).get_indexer(wide.index)
-    judged = standings.judged_f1(wide["f1"])
+    judged = standings.judged_f1(wide[["f1"]].droplevel("metric", axis=1))
     best_f1 = judged.max(axis=1)
     columns = {name: wide[name] for name in ("support", "spread", "best")} | {"best_f1": best_f1}
     columns["standing"] = wide["best"].notna().map({True: "won", False: "tied"}).where(best_f1.notna())
