@@ -61,7 +61,8 @@ class Matching:
         self.excused = _or_false(self.predictions.ignore, len(self.predictions))  # not false if unmatched
 
         # The sort needs one thread and the pair finder scales, so they share the cores.
-        _, self.overlaps = in_parallel(lambda step: step(), [self._rank, self._find_overlaps])
+        steps: list[Any] = [self._rank, self._find_overlaps]
+        self.overlaps: Overlaps = in_parallel(lambda step: step(), steps)[1]
         self.same_class = (
             self.predictions.label[self.overlaps.query] == self.objects.label[self.overlaps.target]
         )

@@ -64,23 +64,23 @@ def checked_keypoints(values: Values, where: Where, *, labels: bool) -> NDArray[
     joints = joints.reshape(len(values), -1, 3) if is_regular else _row_by_row(values, where, labels)
     if labels:
         joints[joints[..., 2] <= 0] = 0
-    if (wrong := ~(np.abs(joints) < 1e15).all(axis=2)).any():
-        row, joint = np.argwhere(wrong)[0].tolist()
+    if (wrong := ~(np.abs(joints) < 1e15)).any():
+        row, joint, _ = np.argwhere(wrong)[0].tolist()
         refuse(where(row), f"keypoint {joint + 1}", joints[row, joint], "it must be finite numbers")
     return joints
 
 
 def stated_joints(joints: NDArray[np.float64]) -> NDArray[np.bool_]:
     """(n, joints): those with a place. Tools write zeros for a joint that they did not label or find."""
-    return (joints[..., 2] > 0) | (joints[..., :2] != 0).any(axis=-1)
+    return (joints[..., 2] > 0) | (joints[..., 0] != 0) | (joints[..., 1] != 0)
 
 
 def extent(joints: NDArray[np.float64], among: NDArray[np.bool_] | bool = True) -> NDArray[np.float64]:
     """The box around each row's joints, or some of them; zeros if there are none."""
-    points, among = joints[..., :2], np.asarray(among)[..., None]
-    low = points.min(axis=1, where=among, initial=np.inf)
-    high = points.max(axis=1, where=among, initial=-np.inf)
-    return np.where(np.tile(low <= high, 2), np.hstack([low, high - low]), 0.0)
+    points = np.array([joints[..., 0], joints[..., 1]])
+    low = np.where(among, points, np.inf).min(axis=2, initial=np.inf).T
+    high = np.where(among, points, -np.inf).max(axis=2, initial=-np.inf).T
+    return np.ascontiguousarray(np.where(np.tile(low <= high, 2), np.hstack([low, high - low]), 0.0))
 
 
 def _row_by_row(values: Values, where: Where, labels: bool) -> NDArray[np.float64]:

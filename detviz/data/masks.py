@@ -86,11 +86,11 @@ def _checked_runs(masks: list[dict[str, Any]], where: Where) -> CheckedMasks:
     size = _rle_sizes([mask.get("size") for mask in masks], where)
     texts = [mask.get("counts") for mask in masks]
     for row in [row for row, text in enumerate(texts) if type(text) is not str]:
-        texts[row] = _compressed(texts[row], *size[row].tolist(), where(row))
+        texts[row] = _compressed(texts[row], size[row].tolist(), where(row))
     covered, area, xywh = measure_runs(texts, size[:, 0].copy())  # type: ignore[arg-type]
     if (wrong := covered != size.prod(axis=1)).any():
         row = int(wrong.argmax())
-        _refuse_counts(texts[row], covered[row], *size[row], where(row))
+        _refuse_counts(texts[row], covered[row], size[row].tolist(), where(row))
     # Masks of one size share its list, which spares the garbage collector half a million of them.
     keys = (size[:, 0] << 32) + size[:, 1]
     sizes = {key: list(divmod(key, 1 << 32)) for key in np.unique(keys).tolist()}
@@ -114,19 +114,20 @@ def _rle_sizes(sizes: list[Any], where: Where) -> NDArray[np.int64]:
     return size.astype(np.int64)
 
 
-def _compressed(counts: Any, height: int, width: int, place: str) -> str:
+def _compressed(counts: Any, size: list[int], place: str) -> str:
     if isinstance(counts, bytes):
         return counts.decode("latin-1")
     if not isinstance(counts := plain(counts), list | tuple):
         refuse(place, "the RLE's counts", counts, "it must be text, or a list of run lengths")
     runs = as_numbers(counts, "a run length", lambda _: place)
     covered = -1 if ((runs < 0) | (runs % 1 != 0) | (runs > LARGEST_FRAME)).any() else int(runs.sum())
-    if covered != height * width:
-        _refuse_counts(counts, covered, height, width, place)
-    return coco_mask.frPyObjects({"size": [height, width], "counts": runs}, height, width)["counts"].decode()
+    if covered != size[0] * size[1]:
+        _refuse_counts(counts, covered, size, place)
+    return coco_mask.frPyObjects({"size": size, "counts": runs}, *size)["counts"].decode()
 
 
-def _refuse_counts(counts: Any, covered: int, height: int, width: int, place: str) -> None:
+def _refuse_counts(counts: Any, covered: int, size: list[int], place: str) -> None:
+    height, width = size
     problem = f"its runs cover {covered:,} pixels, but its size of {height} × {width} has {height * width:,}"
     problem = "these are not run lengths" if covered < 0 else problem
     fix = "Encode the mask again with pycocotools.mask.encode, and save its counts with .decode()"

@@ -102,7 +102,7 @@ def _with_masks(side: Dataset, scale: Floats | None, *, labels: bool) -> tuple[D
     masks = checked_masks(boxes.shape, side.origin, scale=scale)
     empty = np.flatnonzero(masks.xywh[:, 2] * masks.xywh[:, 3] == 0)
     # A model may draw nothing within a box; a label without an outline is a box that was never outlined.
-    lacking = [row for row in empty.tolist() if not len(boxes.shape[row]) or boxes.shape[row] is None]
+    lacking = [row for row in empty.tolist() if not len(boxes.shape[row])]
     if lacking and (labels or len(lacking) == len(boxes)):
         fix = (
             f"{len(lacking):,} of {len(boxes):,} have none. Give each polygons or RLE, or pass geometry='box'"
@@ -142,12 +142,12 @@ def _with_areas(side: Dataset, image: NDArray[np.int32], size: Floats) -> Datase
 
 def _with_people(side: Dataset, scale: Floats | None) -> Dataset:
     boxes, joints = side.boxes, _joints(side, scale, labels=True)
-    unlabelled = ~(joints[..., 2] > 0).any(axis=1)
+    unlabelled = (joints[..., 2] > 0).sum(axis=1) == 0
     ignore = unlabelled if boxes.ignore is None else unlabelled | boxes.ignore
     unsized = np.ones(len(boxes), bool) if boxes.area is None else np.isnan(boxes.area)
     area = np.where(unsized, boxes.box_area, boxes.coco_area)
     notices = {
-        f"{ignore.sum():,} of {len(boxes):,} objects have no labelled keypoints and are ignored.": ignore,
+        f"Ignored {ignore.sum():,} of {len(boxes):,} objects, which have no labelled keypoints.": ignore,
         f"{(unsized & ~ignore).sum():,} objects have no area, so OKS is scaled by their box's, which is more "
         "lenient than COCO's outlined area.": unsized & ~ignore,
         f"{((area <= 0) & ~ignore).sum():,} objects have an area of 0, so only exact keypoints can match "

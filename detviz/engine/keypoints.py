@@ -1,6 +1,6 @@
 """Object keypoint similarity (OKS), by pycocotools' rules."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +50,7 @@ def keypoint_overlaps(
 
 
 @kernel
-def joint_similarity(squared_distance: Floats, sigma: Floats, area: Floats) -> Floats:
+def joint_similarity(squared_distance: Any, sigma: Any, area: Any) -> Any:
     """One joint's part of OKS, from 0 to 1. It takes numbers, or arrays that broadcast."""
     return np.exp(-(squared_distance / (2 * sigma) ** 2 / (area + NO_AREA) / 2))
 

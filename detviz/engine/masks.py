@@ -33,7 +33,7 @@ class Masks(NamedTuple):
 
 def frame_sizes(size: NDArray[np.float64], *sides: Masks) -> NDArray[np.int64]:
     """Each image's size in whole pixels; where it is unknown, one that holds all its masks."""
-    unknown = np.isnan(size).any(axis=1)
+    unknown = np.isnan(size.sum(axis=1))
     frames = np.where(unknown[:, None], 1, size)
     for masks in sides:
         rows = np.flatnonzero(unknown[masks.image])
@@ -49,13 +49,15 @@ def mask_overlaps(
     meeting = find_pairs(queries.xywh, queries.image, reach, targets.image, floor=0)
     frames, value = frame_sizes(size, queries, targets), np.zeros(len(meeting))
     for batch in _batches(meeting, queries.image, frames):
-        ours, query = np.unique(meeting.query[batch], return_inverse=True)
-        theirs, target = np.unique(meeting.target[batch], return_inverse=True)
+        query, target = meeting.query[batch], meeting.target[batch]
+        ours, theirs = np.unique(query), np.unique(target)
         frame = _frame(frames[queries.image[ours[0]]], queries.xywh[ours], targets.xywh[theirs])
         drawn = (
             [_runs(mask, frame) for mask in side] for side in (queries.shape[ours], targets.shape[theirs])
         )
-        value[batch] = coco_mask.iou(*drawn, crowd[theirs])[query, target]
+        value[batch] = coco_mask.iou(*drawn, crowd[theirs])[
+            ours.searchsorted(query), theirs.searchsorted(target)
+        ]
     return replace(meeting, value=value).where(value >= floor)
 
 

@@ -5,7 +5,7 @@ past its end.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +29,7 @@ def measure_runs(texts: Sequence[str], height: NDArray[np.int64]) -> Measured:
     >>> measure_runs(["52203"], np.array([4]))
     Measured(covered=array([16]), area=array([4.]), xywh=array([[1., 1., 2., 2.]]))
     """
-    result = Measured(np.empty(len(texts), np.int64), np.zeros(len(texts)), np.zeros((len(texts), 4)))
+    covered, area, xywh = np.empty(len(texts), np.int64), np.zeros(len(texts)), np.zeros((len(texts), 4))
 
     def measure(first: int) -> None:
         rows = slice(first, first + MASKS_PER_CHUNK)
@@ -38,10 +38,10 @@ def measure_runs(texts: Sequence[str], height: NDArray[np.int64]) -> Measured:
         letters = np.frombuffer("".join(chunk).encode(), np.uint8)
         starts = np.cumsum([0, *map(len, chunk)])
         room = np.empty(np.diff(starts).max(), np.int64)
-        _measure(letters, starts, height[rows], room, *(column[rows] for column in result))
+        _measure(letters, starts, height[rows], room, covered[rows], area[rows], xywh[rows])
 
     in_parallel(measure, range(0, len(texts), MASKS_PER_CHUNK))
-    return result
+    return Measured(covered, area, xywh)
 
 
 def pixels_within(text: str, height: int, xywh: Sequence[int]) -> NDArray[np.bool_]:
@@ -66,7 +66,7 @@ def _read(letters: NDArray[np.uint8], runs: NDArray[np.int64]) -> int:
     """
     count = number = shift = 0
     for letter in letters:
-        code = np.int64(letter) - 48
+        code: Any = np.int64(letter) - 48  # signed, where int() would not be
         if not 0 <= code < 64 or shift > 30:
             return -1
         number |= (code & 31) << shift

@@ -16,7 +16,7 @@ from detviz.data.columns import as_objects
 from detviz.data.keypoints import stated_joints
 from detviz.data.tables import Boxes
 from detviz.engine.contours import outline
-from detviz.widgets.blocks import Card, Cards, Fact, Facts, Lead, Switch
+from detviz.widgets.blocks import Card, Cards, Fact, Facts, Lead, Span, Switch
 from detviz.widgets.glossary import TERMS, Term
 
 __all__ = ["drawn_columns", "geometry_terms", "reworded"]
@@ -44,6 +44,10 @@ _WORDS = {
     },
 }
 _THRESHOLD = re.compile(r"(?<=[Aa]t )IoU(?= \d)|IoU(?= thresholds)")
+_PREDICTED = re.compile(
+    r"\bbox(es)?(?= (?:with the wrong|on background|to a neighbour|proposed))|(?<=loose )box(es)?"
+)
+_NOUNS = {"mask": "mask", "keypoints": "pose"}
 _OWN_LABELS = {"IoU threshold", *(term.label for term in TERMS.values())}  # others may be the user's names
 
 Item = TypeVar("Item", Card, Fact)
@@ -77,7 +81,10 @@ def reworded(blocks: Iterable[Block], geometry: str) -> list[Block]:
         return replace(shown, label=label, hint=_worded(shown.hint, geometry))
 
     def sentence(text: Any) -> Any:
-        return _THRESHOLD.sub(GEOMETRIES[geometry].measure, text) if isinstance(text, str) else text
+        if isinstance(text, Span):
+            return replace(text, text=sentence(text.text))
+        text = _THRESHOLD.sub(GEOMETRIES[geometry].measure, text)
+        return _PREDICTED.sub(lambda found: _NOUNS[geometry] + "s" * (found[0] == "boxes"), text)
 
     def block(shown: Block) -> Block:
         shown = replace(shown, title=sentence(shown.title), note=sentence(shown.note))

@@ -85,6 +85,16 @@ class Edited:
             )
         return stems
 
+    def stated_lines(self) -> list[list[str]]:
+        """The words of each label of a YOLO original."""
+        origin = self.original.origin
+        assert origin.part is not None
+        assert origin.number is not None
+        files = [read_text(path).splitlines() for path in origin.parts]
+        return [
+            files[part][number - 1].split() for part, number in zip(origin.part, origin.number, strict=True)
+        ]
+
     def left_behind(self, target: str, *, image_fields: bool = False) -> list[str]:
         """Notices on what the original holds beyond boxes, for a writer that starts from the boxes."""
         original, lost = self.original, []
@@ -97,17 +107,12 @@ class Edited:
             lost.append("ids, stated areas and the file's other fields")
         elif original.format != "YOLO":
             lost.append(f"any shapes or attributes that the {original.format} labels have beside their boxes")
-        elif (longer := _longer_lines(original)) > 0:
+        elif longer := sum(len(words) > 5 for words in self.stated_lines()):
             lost.append(f"the outlines, keypoints or scores of {longer:,} labels")
         if original.images.fields and not image_fields:
             lost.append(f"the image fields {a_few(original.images.fields)}")
         skipped = [notice for notice in original.notices if notice.startswith("Skipped")]
         return [*([f"The {target} export leaves out {'; '.join(lost)}."] if lost else []), *skipped]
-
-
-def _longer_lines(original: Dataset) -> int:
-    lines = (line for path in original.origin.parts for line in read_text(path).splitlines())
-    return sum(len(line.split()) > 5 and not line.lstrip().startswith("#") for line in lines)
 
 
 def _stem(name: str) -> str:

@@ -8,19 +8,21 @@ from detviz.data.writers.edited import Edited, Written, number_text
 __all__ = ["as_yolo"]
 
 DECIMALS = 10  # far below a pixel, even on a raster
+NO_IMAGES = "Images are not copied. YOLO looks for them in a folder 'images' beside 'labels'."
 
 
 def as_yolo(edited: Edited) -> Written:
     edited.require_sizes(edited.frame, "YOLO")
-    boxes, numbers = edited.boxes, _class_numbers(edited)
-    centred = np.hstack([boxes.xywh[:, :2] + boxes.xywh[:, 2:] / 2, boxes.xywh[:, 2:]])
-    fractions = (centred / np.tile(edited.frame[boxes.image], 2)).tolist()
+    boxes, numbers, stated = edited.boxes, _class_numbers(edited), _lines_to_keep(edited)
+    outlined = any(len(words) > 5 for words in stated)
+    fractions = (boxes.xywh / np.tile(edited.frame[boxes.image], 2)).tolist()
     # Written as ordinary labels, these would teach a model that a whole crowd is one object.
     ignored = edited.present & (edited.crowd | edited.difficult)
 
     def line(row: int) -> str:
-        values = (number_text(value, DECIMALS) for value in fractions[row])
-        return f"{numbers[boxes.label[row]]} {' '.join(values)}\n"
+        is_as_stated = row < len(stated) and not edited.moved[row]
+        words = stated[row][1:] if is_as_stated else _words(*fractions[row], outlined=outlined)
+        return f"{numbers[boxes.label[row]]} {' '.join(words)}\n"
 
     per_image = zip(edited.label_stems(), edited.rows_by_image(edited.present & ~ignored), strict=True)
     files = {f"labels/{stem}.txt": "".join(map(line, rows)).encode() for stem, rows in per_image}
@@ -29,12 +31,33 @@ def as_yolo(edited: Edited) -> Written:
     config = {"val": "images", "names": names}
     files["data.yaml"] = yaml.safe_dump(config, allow_unicode=True, sort_keys=False).encode()
 
-    notices = edited.left_behind("YOLO")
+    notices = [] if stated else edited.left_behind("YOLO")
     if ignored.any():
         notices.insert(0, f"YOLO cannot mark crowds or difficult objects, so {ignored.sum():,} are left out.")
-    return Written(
-        files, [*notices, "Images are not copied. YOLO looks for them in `images`, beside `labels`."]
+    if outlined and (drawn := (edited.present & (edited.moved | edited.added)).sum()):
+        notices.append(f"Moved and added labels have their box as their outline: {drawn:,}.")
+    return Written(files, [*notices, NO_IMAGES])
+
+
+def _words(x: float, y: float, width: float, height: float, *, outlined: bool) -> list[str]:
+    """Among outlines a box must be one too, since trainers read a file as either all or none."""
+    corners = [x, y, x + width, y, x + width, y + height, x, y + height]
+    values = corners if outlined else [x + width / 2, y + height / 2, width, height]
+    return [number_text(value, DECIMALS) for value in values]
+
+
+def _lines_to_keep(edited: Edited) -> list[list[str]]:
+    """A YOLO original's own words, if they are boxes and outlines. An added label could have no keypoints."""
+    original = edited.original
+    is_plain = original.box_format == "cxcywh_normalized" and original.boxes.score is None
+    if original.format != "YOLO" or not is_plain or edited.difficult.any():
+        return []
+    lines = edited.stated_lines()
+    boxes_with_more = (
+        len(words) > 5 and [float(word.replace(",", ".")) for word in words[1:5]] == box
+        for words, box in zip(lines, original.numbers.tolist(), strict=True)
     )
+    return [] if any(boxes_with_more) else [[word.replace(",", ".") for word in words] for words in lines]
 
 
 def _class_numbers(edited: Edited) -> list[int]:

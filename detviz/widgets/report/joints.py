@@ -15,7 +15,8 @@ __all__ = ["joint_blocks"]
 def joint_blocks(report: Report) -> list[Block]:
     if report.view.matching.settings.geometry != "keypoints":
         return []
-    joints = report.per_joint.query("support > 0").sort_values("oks", kind="stable")
+    joints = report.per_joint.query("support > 0")
+    joints = joints.sort_values(["misplaced_share", "mean_error"], ascending=False)
     if joints.empty:
         return []
     names, support = joints.index.tolist(), joints["support"]
@@ -26,18 +27,17 @@ def joint_blocks(report: Report) -> list[Block]:
     error = Series("Mean error, pixels", joints["mean_error"], ACCENT, measured, support)
     color = TERMS["localization"].color
     share = Series("Misplaced", joints["misplaced_share"], color, misplaced, joints["misplaced"])
-    worst = int(joints["misplaced_share"].argmax())
     finding: list[str | Span] = ["No joint of a found object is misplaced."]
-    if count := joints["misplaced"].iloc[worst]:
+    if count := joints["misplaced"].iloc[0]:
         finding = [
             "Of the joints, ",
-            Span(names[worst]),
+            Span(names[0]),
             " is misplaced most often: on ",
-            counted(count, "found object", misplaced[worst]),
-            f", {percent(joints['misplaced_share'].iloc[worst])} of those that have it labelled.",
+            counted(count, "found object", misplaced[0]),
+            f", {percent(joints['misplaced_share'].iloc[0])} of those that have it labelled.",
         ]
     notes = (
-        "Mean distance to the label in pixels, over found objects.",
+        "Mean distance in pixels, on found objects.",
         f"Where the joint's own similarity is under {MISPLACED_BELOW}.",
     )
     return [

@@ -91,7 +91,7 @@ export function labelOf({ row }: Shape) {
 export function describe(about: About, { row, truth }: Shape) {
   const facts = [row.outcome, row.reason].filter(Boolean).map((key) => term(about, key).label);
   if (typeof row.score === "number") facts.push(`score ${format(row.score, "score")}`);
-  if (typeof row.iou === "number") facts.push(`IoU ${format(row.iou, "score")}`);
+  if (typeof row.iou === "number") facts.push(`${term(about, "iou").label} ${format(row.iou, "score")}`);
   if (row.class === "") return facts.join(" · ");
   return `${truth ? "Truth" : "Prediction"}: ${row.class} · ${facts.join(" · ")}`;
 }
