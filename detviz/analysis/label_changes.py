@@ -38,7 +38,8 @@ def label_changes(original: Matching, revised: Matching) -> pd.DataFrame:
     """
     old, new = original.objects, revised.objects
     pairs = find_pairs(_padded(new), new.image, _padded(old), old.image, floor=MOVED_IOU)
-    old_label = pd.Index(original.paired.class_names).get_indexer(revised.paired.class_names)[new.label]
+    old_names, new_names = (pd.Index(side.paired.class_names) for side in (original, revised))
+    old_label = old_names.get_indexer(new_names)[new.label]
     same_class = old_label[pairs.query] == old.label[pairs.target]
     in_place = np.abs(_corners(new)[pairs.query] - _corners(old)[pairs.target]).max(axis=1) <= ROUNDING
     same_flags = _flags(revised)[pairs.query] == _flags(original)[pairs.target]

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import cast
+from itertools import count
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.pose.arrays import AXES, NamedArray, name_keys
+from detviz.pose.arrays import AXES, NamedArray, frame_key, name_keys
 
 __all__ = ["LIMBS", "FrameLookup", "Skeletons", "drawn_bones", "pose_at"]
 
@@ -34,7 +34,13 @@ _OTHER_LINKS = [
     *(
         (f"{side}_{start}", f"{side}_{end}")
         for side in _SIDES
-        for start, end in [("eye", "ear"), ("shoulder", "hip"), ("ankle", "heel"), ("ankle", "big_toe")]
+        for start, end in [
+            ("eye", "ear"),
+            ("ear", "shoulder"),
+            ("shoulder", "hip"),
+            ("ankle", "heel"),
+            ("ankle", "big_toe"),
+        ]
     ),
 ]
 
@@ -62,11 +68,11 @@ class FrameLookup:
 
     def __init__(self, array: NamedArray) -> None:
         self.array = array
-        self._keys = {axis: name_keys(axis, array.names[axis]) for axis in AXES[:4]}
+        self._positions = {axis: dict(zip(name_keys(axis, array.names[axis]), count())) for axis in AXES[:4]}
 
     def position(self, axis: str, name: str) -> int:
-        keys = self._keys[axis]
-        return 0 if len(keys) == 1 else cast(int, keys.get_loc(name_keys(axis, [name])[0]))
+        positions = self._positions[axis]
+        return 0 if len(positions) == 1 else positions[frame_key(name) if axis == "frame" else name]
 
     def around(self, subject: str, camera: str, frame: str, reach: int = 0) -> NDArray[np.float64]:
         """(2 * reach + 1, labels, data): a frame amid its neighbours, with NaN beyond the ends."""

@@ -17,7 +17,7 @@ __all__ = ["ERROR_BINS", "WORST", "Survey"]
 WORST = 12  # frames kept of each subject and camera, and of each label and camera
 SPANS = 80
 ROWS = 6_000  # of each kind; past this, fewer spans and fewer frames per label are kept
-ERROR_BINS = np.array([1e-9, *np.arange(1, 10) / 10])  # lower ends, for errors that are shares
+ERROR_BINS = np.array([1e-9, 0.1, 0.25, 0.5, 0.75])  # lower ends, for errors that are shares
 
 _VIEW = ("recording", "algorithm", "component", "dataset", "session", "sequence", "subject", "camera")
 _LABEL_GROUP = ["algorithm", "component", "camera", "label", "mistake"]

@@ -173,9 +173,7 @@ def _with_one_set_of_tags(versions: Versions) -> Versions:
     """A scope must hold the same images on both sides, so each gets all tags, and the original's prevail."""
     old, new = (report.view.matching.paired for report in versions.named.values())
     tags, split_by = new.tags | old.tags, tuple(dict.fromkeys([*old.split_by, *new.split_by]))
-    differing = [
-        tag for tag in new.tags if not pd.Index(tags[tag], object).equals(pd.Index(new.tags[tag], object))
-    ]
+    differing = [tag for tag in new.tags if not _plain(tags[tag]).equals(_plain(new.tags[tag]))]
     scope = versions.original.view.scope
 
     def tagged(report: Report, stale: bool) -> Report:
@@ -187,6 +185,10 @@ def _with_one_set_of_tags(versions: Versions) -> Versions:
     notice = f"The revision changes the tags {a_few(differing)}; scopes follow the original's."
     notices = (*versions.notices, notice) if differing else versions.notices
     return Versions(tagged(versions.original, False), tagged(versions.revised, bool(differing)), notices)
+
+
+def _plain(tag: pd.Categorical) -> pd.Series:
+    return pd.Series(tag).astype(object)
 
 
 def _rebuilt(report: Report, matching: Matching, scope: Scope | None = None) -> Report:

@@ -235,7 +235,7 @@ class Revision(Displayable):
 
     def _changes_by(self, column: str, index: pd.Index) -> pd.DataFrame:
         changes = self.change_rows()
-        rows = index.get_indexer(changes[column])
+        rows = index.get_indexer(pd.Index(changes[column]))
         counts = {
             kind: np.bincount(rows[changes["change"] == kind], minlength=len(index)) for kind in CHANGES
         }

@@ -67,6 +67,8 @@ class Source(msgspec.Struct):
     sort: str = ""
     descending: bool = False
     download: Sequence[str] = ()  # the columns of its CSV
+    # The terms that its shapes have as `outcome`, where those are not a detector's.
+    legend: Sequence[str] | msgspec.UnsetType = msgspec.UNSET
 
 
 class Dial(msgspec.Struct):

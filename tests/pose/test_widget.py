@@ -118,7 +118,7 @@ def test_a_confusion_cell_opens_only_its_kind_of_mistake(motion):
 
 def test_both_skeletons_keep_their_shape_and_align_by_name(tmp_path):
     joints, truth = ["left_hip", "left_knee"], np.array([[100.0, 100], [100, 200]])
-    predicted = truth + [[0, 0], [50, 0]]
+    predicted = truth + np.array([[0, 0], [50, 0]])
     files = (
         save(tmp_path / "model.npz", predicted[None, None, None], label=joints),
         save(tmp_path / "truth.npz", truth[None, None, None, ::-1], label=joints[::-1], frame=["0"]),

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from detviz.charts.colors import COLORS
 from detviz.charts.kinds import Block, Curve, Heatmap, Lines
 from detviz.pose import metrics
 from detviz.widgets.blocks import Controls, Empty, Later, Lead, Span
@@ -55,9 +54,8 @@ def _matrix(run: Run, counts: pd.Series) -> Heatmap:
         "number",  # as a count, a cell would promise that many rows, and it opens examples
         "True",
         "Predicted",
-        {"Right": COLORS["tp"], "Miss": COLORS["fn"], "False alarm": COLORS["fp"]},
-        [0, 1, 2, 0],
-        [None, run.worst(mistake="miss"), run.worst(mistake="false alarm"), None],
+        opens=[None, run.worst(mistake="miss"), run.worst(mistake="false alarm"), None],
+        legend={"": run.color},
         title=run.name,
         half=True,
     )
@@ -77,7 +75,8 @@ def _curves(study: Study, group_by: list[str]) -> Lines:
     groups = [{name: value} for name in group_by for value in study.result.choices(name)] or [{}]
     return Lines(
         [curve(run, group) for group in groups for run in study.runs],
-        *(axis.replace("_", " ").capitalize() for axis in (x, y)),  # type: ignore[arg-type]
+        x.replace("_", " ").capitalize(),
+        y.replace("_", " ").capitalize(),
         diagonal=isinstance(study.metric, metrics.RocAuc),
         title="ROC curve" if isinstance(study.metric, metrics.RocAuc) else "Precision-recall curve",
         note=f"{study.metric.title} is in brackets.",

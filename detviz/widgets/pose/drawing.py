@@ -10,9 +10,11 @@ __all__ = ["CANVAS", "Drawing", "Figure", "Projection", "draw_poses", "draw_sign
 
 CANVAS = np.array([500.0, 350.0])
 MARGIN = 24
-RING = 8 * np.column_stack([np.cos(turn := np.linspace(0, 2 * np.pi, 17)[:-1]), np.sin(turn)])
+MOST_RINGS = 6  # past this, only joints without a line from the truth are ringed
+RING = 7 * np.column_stack([np.cos(turn := np.linspace(0, 2 * np.pi, 17)[:-1]), np.sin(turn)])
 
 Points = NDArray[np.float64]  # (joints, coordinates); NaN where a joint is missing
+Lines = NDArray[np.float64]  # (lines, points, 2), all of one length
 Links = NDArray[np.intp]  # (n, 2), pairs of joints
 
 
@@ -24,16 +26,18 @@ class Figure(NamedTuple):
     outline: list[list[float]]  # closed ones
 
     @classmethod
-    def of(cls, lines: Iterable[Points], rings: Iterable[Points] = ()) -> "Figure | None":
-        """Whatever lacks a point is left out."""
-        skeleton, outline = ([p for p in parts if np.isfinite(p).all()] for parts in (lines, rings))
-        if not (skeleton or outline):
-            return None
-        named = outline[0] if outline else np.vstack(skeleton)
-        box = [*named.min(axis=0) - 4, *named.max(axis=0) + 4]
-        return cls(
-            box, *([part.round(1).ravel().tolist() for part in parts] for parts in (skeleton, outline))
+    def of(
+        cls, lines: Iterable[Lines], rings: Iterable[Lines] = (), *, labelled: bool = False
+    ) -> "Figure | None":
+        """Whatever lacks a point is left out. A `labelled` figure has its box round its first part."""
+        skeleton, outline = (
+            [whole for batch in batches if len(whole := batch[np.isfinite(batch).all(axis=(1, 2))])]
+            for batches in (lines, rings)
         )
+        if not (batches := [*outline, *skeleton]):
+            return None
+        named = batches[0][0] if labelled else np.vstack([batch.reshape(-1, 2) for batch in batches])
+        return cls([*named.min(axis=0) - 4, *named.max(axis=0) + 4], _listed(skeleton), _listed(outline))
 
 
 class Drawing(NamedTuple):
@@ -82,23 +86,22 @@ def draw_poses(
     """Fit both poses to the frame. `blamed` holds bones, and joints as pairs of one joint with itself."""
     both = np.vstack([predicted, truth])
     views = [np.split(view, 2) for view in _fitted([both] if projection is None else projection.views(both))]
-    loose = np.setdiff1d(np.arange(len(predicted)), links)
     joints, bones = blamed[blamed[:, 0] == blamed[:, 1], 0], blamed[blamed[:, 0] != blamed[:, 1]]
 
-    def skeleton(points: Points) -> list[Points]:
-        # A joint whose neighbours are missing still shows.
-        stranded = links[~np.isfinite(points[links]).all(axis=(1, 2))]
-        return [*points[links], *points[np.union1d(loose, stranded), None]]
+    def skeleton(points: Points) -> list[Lines]:
+        dotted = np.ones(len(points), bool)  # a joint without a line to another still shows
+        dotted[links[np.isfinite(points[links]).all(axis=(1, 2))]] = False
+        return [points[links], points[dotted, None]]
 
-    offsets = [
-        line for ours, theirs in views for line in (*ours[bones], *np.stack([theirs, ours], 1)[joints])
-    ]
+    offsets = [np.vstack([ours[bones], np.stack([theirs, ours], 1)[joints]]) for ours, theirs in views]
+    if len(joints) > MOST_RINGS:
+        joints = joints[~np.isfinite(predicted[joints] + truth[joints]).all(axis=1)]
     # A ring goes round the predicted joint, or round the true one where that is missing.
-    ringed = [np.where(np.isfinite(ours), ours, theirs)[joints] for ours, theirs in views]
+    rings = [np.where(np.isfinite(ours), ours, theirs)[joints, None] + RING for ours, theirs in views]
     return Drawing(
-        Figure.of(line for _, theirs in views for line in skeleton(theirs)),
-        Figure.of(line for ours, _ in views for line in skeleton(ours)),
-        Figure.of(offsets, (centre + RING for centres in ringed for centre in centres)),
+        Figure.of(lines for _, theirs in views for lines in skeleton(theirs)),
+        Figure.of(lines for ours, _ in views for lines in skeleton(ours)),
+        Figure.of(offsets, rings, labelled=len(blamed) == 1),
     )
 
 
@@ -115,10 +118,16 @@ def draw_signals(predicted: NDArray[np.float64], truth: NDArray[np.float64], *, 
     def trace(points: Points) -> Figure | None:
         gaps = np.flatnonzero(np.isnan(points[:, 1]))
         runs = (run[~np.isnan(run[:, 1])] for run in np.split(points, gaps))
-        return Figure.of(run for run in runs if len(run))
+        return Figure.of(run[None] for run in runs if len(run))
 
     middle = np.stack([ours[len(ours) // 2], theirs[len(ours) // 2]])
-    return Drawing(trace(theirs), trace(ours), Figure.of([middle], middle[:, None] + RING))
+    return Drawing(
+        trace(theirs), trace(ours), Figure.of([middle[None]], [middle[:, None] + RING], labelled=True)
+    )
+
+
+def _listed(batches: list[Lines]) -> list[list[float]]:
+    return [line for batch in batches for line in batch.reshape(len(batch), -1).round(1).tolist()]
 
 
 def _from_0_to_1(values: NDArray[np.float64]) -> NDArray[np.float64]:

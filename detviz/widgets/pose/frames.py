@@ -46,7 +46,7 @@ def _timeline(study: Study, chosen: dict[str, str]) -> list[Block]:
         error, ends = own["total"] / own["count"], [*own.index[1:], None]
         opens = [
             run.worst(**chosen).narrowed(between("time", start, end)) if mean > 0 else None
-            for (start, mean), end in zip(error.items(), ends, strict=True)
+            for start, end, mean in zip(own.index, ends, error, strict=True)
         ]
         return Curve(run.name, own.index, error.to_numpy(), run.color, points=True, opens=opens)
 

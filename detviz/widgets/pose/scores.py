@@ -1,6 +1,7 @@
 """The sections that pool frames: scores by group, by label and camera, and their distribution."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,13 @@ from detviz.pose.metrics import BoneLength
 from detviz.pose.survey import ERROR_BINS
 from detviz.widgets.blocks import Card, Cards, Controls, Empty, Field, Later, Lead, Notices, Span, Table
 from detviz.widgets.pose.study import FRAMES, POINTS, Options, Run, Study
-from detviz.widgets.wording import percent
+from detviz.widgets.wording import joined, percent
 
 __all__ = ["NOTHING_SCORED", "READING", "distribution", "heat_map", "overview"]
 
 READING = "Reading every frame…"
 NOTHING_SCORED = Empty("No value could be scored here.")
+ROWS_PER_PAGE = 25  # a heat map that pages starts with its worst labels
 MEASURED = {"bone_length": "Lengths", "distance_error": "Distances"}
 COUNTS = ("count", "support", "correct", "missing", "tp", "fp", "fn", "tn")
 
@@ -31,12 +33,8 @@ def overview(study: Study, options: Options) -> Sequence[Block]:
         grouped.append(_score_bars(study, group_by[0]))
     # Lengths of different bones do not pool, so that metric's table has its headline alone.
     table = study.scores(*group_by) if isinstance(study.metric, BoneLength) else study.summary(*group_by)
-    return [
-        *opening,
-        *([Notices(notices)] if notices else []),
-        *grouped,
-        _table(study, table, "Summary", study.format),
-    ]
+    grouped.append(_table(study, table, "Summary", study.format))
+    return [*opening, *grouped, *([Notices(notices)] if notices else [])]
 
 
 def heat_map(study: Study, options: Options) -> Sequence[Block]:
@@ -46,6 +44,8 @@ def heat_map(study: Study, options: Options) -> Sequence[Block]:
     if cells.empty:
         return [NOTHING_SCORED]
     labels, cameras = study.result.choices("label"), study.result.choices("camera")
+    if len(labels) > ROWS_PER_PAGE:
+        labels = _worst_first(study, cells, "label")
     row = pd.Index(labels).get_indexer(cells["label"])
     column = cells["run"].to_numpy() * len(cameras) + pd.Index(cameras).get_indexer(cells["camera"])
     places = zip(cells["run"], cells["label"], cells["camera"], strict=True)
@@ -55,7 +55,7 @@ def heat_map(study: Study, options: Options) -> Sequence[Block]:
     sentence: list[str | Span] = [
         "The weakest spot is ",
         Span(f"{cell['label']} in {cell['camera']}", opens[worst]),
-        f", where {study.runs[cell['run']].name} has {study.text(cell[headline])}.",
+        f": {study.runs[cell['run']].name} scores {study.text(cell[headline])} there.",
     ]
     chart = Heatmap(
         labels,
@@ -87,7 +87,7 @@ def _standing(study: Study) -> Lead:
         return Lead([f"{study.metric.title} is undefined here: too little could be scored."])
     leader = Span(best.name, best.worst())
     if not others or np.isnan(others[0][1]):
-        return Lead([leader, " has ", Span(study.text(value)), f". {_direction(study)}"])
+        return Lead([leader, " scores ", Span(study.text(value)), f". {_direction(study)}"])
     second, behind = others[0]
     if behind == value:
         return Lead([leader, " and ", Span(second.name, second.worst()), f" tie at {study.text(value)}."])
@@ -106,10 +106,14 @@ def _card(study: Study, run: Run, value: float) -> Card:
     return Card(run.name, study.text(value), hint, note, run.worst(), color=run.color, meter=meter)
 
 
+def _worst_first(study: Study, scores: pd.DataFrame, dimension: str) -> list[str]:
+    mean = scores.groupby(dimension, sort=False)[study.metric.headline].mean()
+    return mean.index[np.argsort(-study.badness(mean), kind="stable")].tolist()
+
+
 def _score_bars(study: Study, dimension: str) -> Bars:
     headline, table = study.metric.headline, study.scores(dimension)
-    mean = table.groupby(dimension, sort=False)[headline].mean()
-    groups = mean.index[np.argsort(-study.badness(mean), kind="stable")].tolist()
+    groups = _worst_first(study, table, dimension)
     return Bars(
         groups,
         [_series(run, table, dimension, groups, headline) for run in study.runs],
@@ -145,7 +149,7 @@ def _quantiles(study: Study, group_by: list[str]) -> list[Block]:
     table = study.distribution(*group_by)
     if not table["count"].any():
         return [NOTHING_SCORED]
-    widest = table.loc[(table["q95"] - table["q05"]).idxmax()]
+    widest = table.iloc[(table["q95"] - table["q05"]).argmax()]
     run = next(run for run in study.runs if all(widest[key] == name for key, name in run.keys.items()))
     group = {dimension: widest[dimension] for dimension in group_by}
     noun = MEASURED.get(study.metric.name, "Scores")
@@ -162,7 +166,8 @@ def _quantiles(study: Study, group_by: list[str]) -> list[Block]:
     else:
         groups, colors = [run.name for run in study.runs], [run.color for run in study.runs]
         opens = [run.worst() for run in study.runs]
-        series = [Series("Median", table["median"], colors, opens, None, table["q05"], table["q95"])]
+        ranked = pd.concat([run.of(table) for run in study.runs])
+        series = [Series("Median", ranked["median"], colors, opens, None, ranked["q05"], ranked["q95"])]
     note = "A bar is the median; its whisker runs from the 5th to the 95th percentile."
     bars = Bars(groups, series, "number", page_size=24, title=noun, note=note)
     return [Lead(sentence), bars, _table(study, table, "Percentiles", "number")]
@@ -179,11 +184,11 @@ def _frames_by_error(study: Study) -> list[Block]:
     shares = [series(run) for run in study.runs]
     flawless = [f"{percent(own.values[0])} for {own.name}" for own in shares]
     chart = Columns(
-        ["none", "<10", *(f"{10 * at}+" for at in range(1, len(ERROR_BINS)))],
+        ["none", *(f"{100 * low:.0f}–{100 * high:.0f} %" for low, high in pairwise([*ERROR_BINS, 1]))],
         shares,
         "percent",
-        x_label=f"{study.metric.error_title}, %",
+        x_label=study.metric.error_title,
         title="Frames by their error",
         note="Each subject in each camera counts as a frame. Click a column for examples.",
     )
-    return [Lead([f"The share of frames without any error is {', '.join(flawless)}."]), chart]
+    return [Lead([f"The share of frames without any error is {joined(flawless)}."]), chart]

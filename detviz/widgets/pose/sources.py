@@ -12,16 +12,14 @@ from detviz.analysis.query import Column, LazyTable
 from detviz.analysis.rows import CORNERS
 from detviz.charts.colors import ORANGE, SKY
 from detviz.charts.kinds import Format
-from detviz.errors import a_few
-from detviz.pose.metrics import DistanceError
+from detviz.pose.metrics import DistanceError, MissingPoints
 from detviz.widgets.blocks import Field
 from detviz.widgets.glossary import Term
-from detviz.widgets.keyed import KeyedSource
 from detviz.widgets.pose.drawing import Figure
 from detviz.widgets.pose.stills import REACH, Poses, Signals, stills
 from detviz.widgets.pose.study import FRAMES, POINTS, Study
 from detviz.widgets.protocol import Panel, Source
-from detviz.widgets.wording import percent
+from detviz.widgets.wording import joined, percent
 
 __all__ = ["Tables", "error_format", "error_text", "how_drawn", "sources", "terms"]
 
@@ -38,6 +36,7 @@ PLACE = (
     "frame",
 )
 PUBLIC = {FRAMES: (*PLACE, "error", "count"), POINTS: (*PLACE, "label", "error")}
+MOST_NAMED = 5
 NOWHERE = Figure([-1e6] * 4, [], [])  # for a pose without a single joint
 
 _COLUMN_TERMS = {
@@ -88,16 +87,16 @@ def sources(study: Study) -> dict[str, Source]:
     beside = {"Side by side": [Panel("Ground truth", TRUTH), Panel("Prediction", detections=PREDICTED)]}
     scenes: dict[str, Any] = {"Overlay": overlay} | (beside if has_truth else {})
     legend = ["true", "predicted", "blamed"][not has_truth :]
+    if study.metric == MissingPoints():  # without a truth or a confidence floor, there is no place to mark
+        legend = ["predicted"]
     error = Field("error", error_format(study))
 
     def kept(table: str, named: str) -> Source:
         details = [error, Field(named, "text")]
         shown: dict[str, Any] = {"why": "why", "crops": False, "download": PUBLIC[table], "legend": legend}
-        return KeyedSource(
-            ("example frame", "example frames"), overlay, scenes, "title", details=details, **shown
-        )
+        return Source(("example frame", "example frames"), overlay, scenes, "title", details=details, **shown)
 
-    shapes = KeyedSource(("shape", "shapes"), overlay, scenes, "class", legend=legend)
+    shapes = Source(("shape", "shapes"), overlay, scenes, "class", legend=legend)
     return {
         FRAMES: kept(FRAMES, "camera"),
         POINTS: kept(POINTS, "label"),
@@ -129,6 +128,7 @@ class Tables:
         survey = self._study.survey
         kept = pd.concat([survey.frames, survey.points], ignore_index=True)
         clip = kept["recording"].map(self._study.clip_of).astype(str)
+        place = clip + " · " + kept["subject"].astype(str)
         return kept.assign(
             image=kept.index,
             count=kept["count"].fillna(1).astype(int),
@@ -137,7 +137,7 @@ class Tables:
                 f"{name} · frame {time:,.0f}"
                 for name, time in zip(kept["algorithm"], kept["time"], strict=True)
             ],
-            file_name=clip + " · " + kept["subject"].astype(str) + " · " + kept["camera"].astype(str),
+            file_name=place.where(kept["label"].isna(), place + " · " + kept["camera"].astype(str)),
         )
 
     @cached
@@ -146,8 +146,10 @@ class Tables:
 
     def _why(self, image: int) -> str:
         row = self._kept.iloc[image]
-        blamed = a_few(row["blamed"]).replace("'", "")
-        return f"Most in error: {blamed}. {self._stills(row['recording']).caption}".strip()
+        names, more = row["blamed"][:MOST_NAMED], len(row["blamed"]) - MOST_NAMED
+        blamed = joined([*names, *([f"{more} more"] if more > 0 else [])])
+        fault = "Missing" if isinstance(self._study.metric, MissingPoints) else "Most in error"
+        return f"{fault}: {blamed}. {self._stills(row['recording']).caption}".strip()
 
     def _shapes(self, outcomes: dict[str, str]) -> LazyTable:
         """Per image, a row for each of these parts of its drawing."""
@@ -159,12 +161,16 @@ class Tables:
             drawing = self._stills(recording[image[row]]).drawing(image[row])
             return getattr(drawing, parts[part[row]]) or NOWHERE
 
+        def name(row: int) -> str:
+            first, *others = blamed[image[row]]
+            return first if parts[part[row]] == "errors" and not others else ""
+
         def corner(at: int) -> Column:
             return lambda rows: np.array([figure(row).box[at] for row in rows], float)
 
         columns: dict[str, Column] = {
             "image": lambda rows: image[rows],
-            "class": _each(lambda row: blamed[image[row]][0] if parts[part[row]] == "errors" else ""),
+            "class": _each(name),
             "outcome": _each(lambda row: outcomes[parts[part[row]]]),
             "skeleton": _each(lambda row: figure(row).skeleton),
             "outline": _each(lambda row: figure(row).outline),

@@ -11,6 +11,7 @@ from detviz.widgets.pose.drawing import Drawing, Projection, draw_poses, draw_si
 
 __all__ = ["REACH", "Poses", "Signals", "stills"]
 
+PLACE = ["subject", "camera", "frame"]
 REACH = 20  # frames drawn on each side of a signal's frame
 
 
@@ -24,8 +25,12 @@ class Poses:
         self._points = np.full((2, len(rows), len(joints), len(names)), np.nan)
         for points, array in zip(self._points, arrays, strict=False):
             lookup, own = FrameLookup(array), array.names["label"]
-            joint = pd.Index(own).get_indexer(joints) if len(own) > 1 or joints[1:] else np.zeros(1, int)
-            for at, place in enumerate(rows[["subject", "camera", "frame"]].to_numpy()):
+            joint = (
+                pd.Index(own).get_indexer(pd.Index(joints))
+                if len(own) > 1 or joints[1:]
+                else np.zeros(1, int)
+            )
+            for at, place in enumerate(rows[PLACE].to_numpy()):
                 points[at, joint >= 0] = lookup.around(*place)[0, joint[joint >= 0]]
 
         self._rows, self._joints = rows, pd.Index(joints)
@@ -54,9 +59,10 @@ class Signals:
         self._values = np.full((2, len(rows), 2 * REACH + 1), np.nan)
         for values, array in zip(self._values, result.store.inputs(recording), strict=False):
             lookup = FrameLookup(array)
-            for at, (*place, blamed) in enumerate(rows[["subject", "camera", "frame", "blamed"]].to_numpy()):
+            for at, (subject, camera, frame, blamed) in enumerate(rows[[*PLACE, "blamed"]].to_numpy()):
                 labels = result.metric.bones[blamed[0]] if isinstance(result.metric, BoneLength) else blamed
-                values[at] = lookup.around(*place, reach=REACH)[:, lookup.position("label", labels[0]), 0]
+                course = lookup.around(subject, camera, frame, REACH)
+                values[at] = course[:, lookup.position("label", labels[0]), 0]
         self._rows, self._apart = rows.index, isinstance(result.metric, Curve)
         scaled = " Scores are stretched to the height of the frame." * self._apart
         self.caption = f"The first one is drawn over {REACH} frames on either side.{scaled}"

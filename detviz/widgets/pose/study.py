@@ -13,7 +13,7 @@ from detviz.analysis.query import Filter, select
 from detviz.charts.colors import series_color
 from detviz.charts.kinds import Format
 from detviz.errors import unknown_name
-from detviz.pose.metrics import DistanceError, MissingPoints, Pck
+from detviz.pose.metrics import ConfusionMatrix, DistanceError, MissingPoints, Pck
 from detviz.pose.result import PoseResult
 from detviz.pose.survey import Survey
 from detviz.widgets.blocks import Choice
@@ -53,8 +53,13 @@ class Study:
     def __init__(self, result: PoseResult) -> None:
         self.result, self.metric = result, result.metric
         keys = ["algorithm", "component"] if len(result.choices("component")) > 1 else ["algorithm"]
-        runs = result.recordings[keys].drop_duplicates().to_numpy()
-        self.runs = [Run(dict(zip(keys, run, strict=True)), series_color(n)) for n, run in enumerate(runs)]
+        overall = self.scores()
+        overall = overall.iloc[np.argsort(self.badness(overall[self.metric.headline]), kind="stable")]
+        self.runs = [  # the best first
+            Run(dict(zip(keys, names, strict=True)), series_color(position))
+            for position, names in enumerate(overall[keys].to_numpy())
+        ]
+        self.standings = list(zip(self.runs, overall[self.metric.headline].tolist(), strict=True))
         self.groupings = [name for name in GROUPINGS if len(result.choices(name)) > 1]
         self.format: Format = "number" if isinstance(self.metric, DistanceError) else "score"
 
@@ -65,6 +70,8 @@ class Study:
             return f"PCK within {metric.threshold:g}"
         if isinstance(metric, MissingPoints) and metric.min_confidence is not None:
             return f"{metric.title} at confidence {metric.min_confidence:g}"
+        if isinstance(metric, ConfusionMatrix):
+            return f"{metric.title} of yes-or-no labels"
         is_l1 = isinstance(metric, DistanceError) and metric.norm.lower() == "l1"
         return metric.title + " (L1)" * is_l1
 
@@ -85,12 +92,6 @@ class Study:
     @property
     def clips(self) -> list[str]:
         return list(dict.fromkeys(self.clip_of.values()))
-
-    @cached_property
-    def standings(self) -> list[tuple[Run, float]]:
-        """Each run with its headline, the best first."""
-        values = [float(run.of(self.scores())[self.metric.headline].iloc[0]) for run in self.runs]
-        return [(self.runs[at], values[at]) for at in np.argsort(self.badness(values), kind="stable")]
 
     def badness(self, values: Any) -> Any:
         """Headlines on a scale where higher is worse."""

@@ -79,8 +79,8 @@ class PoseContent(Content):
 class PoseWidget(Shell):
     """Shows a `PoseResult`. `selection` holds the worst frames behind the number that was last clicked.
 
-    `options` holds the sections' controls: `group_by`, `distribution_by`, `curves_by`, `clip`, `subject` and
-    `camera`.
+    `options` holds the sections' controls: `group_by`, `distribution_by`, `curves_by`, `clip`, `subject`,
+    `camera` and `algorithm`.
     """
 
     content: PoseContent

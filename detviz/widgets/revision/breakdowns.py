@@ -24,7 +24,7 @@ FELL = Filter(IMAGES, (between("f1_change", None, -SMALLEST_CHANGE),))
 
 def by_class(revision: Revision) -> Sequence[Block]:
     table = revision.per_class
-    table = table[table["support"][list(SIDES)].sum(axis=1) > 0]
+    table = table[table["support", "original"] + table["support", "revised"] > 0]
     if table.empty:
         return [Empty("Neither set of labels has an object here.")]
     # A class that gains its first objects or loses its last has no change in AP, and is the biggest news.
@@ -36,13 +36,14 @@ def by_class(revision: Revision) -> Sequence[Block]:
 def by_image(revision: Revision) -> Sequence[Block]:
     table = revision.per_image
     f1 = table["f1", "change"]
+    fell = int((f1 < -SMALLEST_CHANGE).sum())
     sentence: list[str | Span] = [
         "Labels change in ",
         counted(revision.change_rows()["image"].nunique(), "image", REVISED),
-        f" of {len(table):,}. F1 rises on ",
+        ". F1 rises on ",
         counted((f1 >= SMALLEST_CHANGE).sum(), "image", ROSE),
         " and falls on ",
-        counted((f1 < -SMALLEST_CHANGE).sum(), "image", FELL),
+        Span(f"{fell:,}", FELL, fell) if fell else "none",
         ". Open one to see both sets of labels under the same predictions.",
     ]
     fields = [
@@ -68,13 +69,13 @@ def _largest_change(table: pd.DataFrame) -> Lead:
     moved = table["ap", "change"].abs()
     if not moved.max() > 0:
         return Lead(["No class with objects in both sets of labels changes its AP."])
-    row = table.loc[name := moved.idxmax()]
+    row = table.loc[name := str(moved.idxmax())]
     (old, new, _), (before, after, _) = row["ap"], row["support"]
     opens = select("objects_revised", outcome=["tp", "fn"], **{"class": name})
     return Lead(
         [
             "AP changes most for ",
-            Span(str(name), opens, int(after)),
+            Span(name, opens, int(after)),
             f", from {score(old)} on {before:,.0f} objects to {score(new)} on {after:,.0f}.",
         ]
     )

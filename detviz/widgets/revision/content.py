@@ -74,7 +74,7 @@ class RevisionContent(Content):
         return SECTIONS[state.section](self.at(state))
 
     def summary(self) -> Sequence[Fact]:
-        scores, objects = self.base.summary.loc["map"], self.base.summary.loc["objects"]
+        scores, objects = self.base.summary.T["map"], self.base.summary.loc["objects"]
         return [
             Fact("Original mAP", score(scores["original"])),
             Fact("Revised mAP", score(scores["revised"])),

@@ -37,16 +37,15 @@ def cards(revision: Revision) -> list[Card]:
 
     def card(kind: str) -> Card:
         label, hint, color = TERMS[kind]
-        same = kind == "unchanged"
-        opens = select("labels_revised", outcome=kind) if same else changed(kind)
-        return Card(label, f"{counts[kind]:,}", hint, "", opens, int(counts[kind]), "" if same else color)
+        opens = select("labels_revised", outcome=kind) if kind == "unchanged" else changed(kind)
+        return Card(label, f"{counts[kind]:,}", hint, "", opens, int(counts[kind]), color)
 
     return [card(kind) for kind in (*kinds_of_change(revision), "unchanged")]
 
 
 def _by_class(revision: Revision, kinds: Sequence[str]) -> Bars:
     table = revision.per_class
-    totals = sum(table[kind] for kind in kinds).sort_values(ascending=False, kind="stable")  # type: ignore[union-attr]
+    totals = table[list(kinds)].sum(axis=1).sort_values(ascending=False, kind="stable")
     classes = totals.index[totals > 0]
     series = [Series(TERMS[k].label, table[k][classes], TERMS[k].color, changed(k)) for k in kinds]
     note = "A relabelled object counts under its new class."

@@ -28,8 +28,8 @@ def overview(revision: Revision) -> Sequence[Block]:
     return [
         Lead(_what_changed(revision)),
         Cards(_scores(revision)),
-        Lead([FLATTERY], quiet=True),
         *([ranking.banner(revision)] if len(revision.models) > 1 else []),
+        Lead([FLATTERY], quiet=True),
         *([Notices(notices)] if notices else []),
         Cards(labels.cards(revision), title="Labels"),
         _bars(revision, HEADLINES[:3], "Over all confidences"),
@@ -43,7 +43,7 @@ def every_metric(revision: Revision) -> Sequence[Block]:
     moved = summary.loc[list(HEADLINES), "change"].abs()
     sentence: list[str | Span] = ["No headline score changes."]
     if moved.max() > 0:
-        old, new, _ = summary.loc[most := str(moved.idxmax())]
+        old, new, _ = summary.T[most := str(moved.idxmax())]
         sentence = [Span(TERMS[most].label), f" changes most, from {score(old)} to {score(new)}."]
     return [
         Lead(sentence),
@@ -55,7 +55,7 @@ def every_metric(revision: Revision) -> Sequence[Block]:
 
 def _what_changed(revision: Revision) -> list[str | Span]:
     summary = revision.summary
-    old, new, change = summary.loc["map"]
+    old, new, change = summary.T["map"]
     if revision.change_rows().empty:
         return ["No label differs here, so no score does."]
     before, after = (behind("objects", side, summary[side]) for side in SIDES)
@@ -75,7 +75,7 @@ def _what_changed(revision: Revision) -> list[str | Span]:
 
 
 def _scores(revision: Revision) -> list[Card]:
-    scores, changes = revision.summary.loc["map"], len(revision.change_rows())
+    scores, changes = revision.summary.T["map"], len(revision.change_rows())
 
     def card(side: str) -> Card:
         opens, count = behind("map", side, revision.summary[side])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,6 @@ from detviz.charts.colors import AMBER, ORANGE, PINK, SKY, VIOLET
 from detviz.results.revision import SIDES, Revision
 from detviz.widgets.blocks import Field
 from detviz.widgets.glossary import Term
-from detviz.widgets.keyed import KeyedSource
 from detviz.widgets.live import LiveReport, report_sources
 from detviz.widgets.protocol import Panel, Source
 from detviz.widgets.revision.marks import CHANGED, IMAGES, SIDE_COLORS, kinds_of_change
@@ -27,7 +27,7 @@ TERMS = {
     "relabelled": Term("Relabelled", "The same object, by overlap, under another class.", PINK),
     "moved": Term("Moved", "The same object and class, by overlap, with another box or shape.", AMBER),
     "flagged": Term("Flagged", "The same object, newly marked as a crowd or ignored, or no longer.", VIOLET),
-    "unchanged": Term("Unchanged", "The same class, box and flags in both.", "#ffffff"),
+    "unchanged": Term("Unchanged", "The same class, box and flags in both.", "#c3cad6"),
     "original_class": Term("Was"),
     "labels_changed": Term("Labels changed", "Labels added, removed, relabelled, moved or flagged."),
     "objects": Term("Objects", "Ground-truth objects, without crowds and other ignored ones."),
@@ -51,7 +51,7 @@ def sources(revision: Revision) -> dict[str, Source]:
             both = [focused if at == position else panel for at, panel in enumerate(scored)]
             shown[name] = replace(own[name], tile=[focused], scenes={"Both": both, side.title(): [focused]})
         labels = [_panel(side, f"labels_{side}", focus_object="row")]
-        shown[f"labels_{side}"] = KeyedSource(
+        shown[f"labels_{side}"] = Source(
             ("label", "labels"), labels, {"Labels": labels}, "class", ["outcome"], legend=legend
         )
     return shown
@@ -64,7 +64,7 @@ def _panel(side: str, objects: str, detections: str = "", focus_object: str = ""
 def _change_source(scored: Sequence[Panel], legend: Sequence[str]) -> Source:
     labels = [_panel(side, f"labels_{side}", focus_object=f"object_{side}") for side in SIDES]
     predicted = [replace(p, focus_object=f"object_{side}") for p, side in zip(scored, SIDES, strict=True)]
-    return KeyedSource(
+    return Source(
         ("changed label", "changed labels"),
         labels,
         {"Labels": labels, "With predictions": predicted},
@@ -110,7 +110,7 @@ def _label_rows(side: str, revision: Revision) -> LazyTable:
     changes = changes[changes[f"object_{side}"] >= 0]
     codes = np.full(len(view.matching.objects), len(CHANGES))
     codes[changes[f"object_{side}"]] = changes["change"].cat.codes
-    fate = pd.Categorical.from_codes(codes, pd.Index([*CHANGES, "unchanged"]))
+    fate: Any = pd.Categorical.from_codes(codes, pd.Index([*CHANGES, "unchanged"]))
     objects = object_rows(view)
     columns = {name: objects.columns[name] for name in ("image", "file_name", "class", *CORNERS)}
     columns["outcome"] = lambda rows: fate[rows]
@@ -120,7 +120,7 @@ def _label_rows(side: str, revision: Revision) -> LazyTable:
 def _image_rows(revision: Revision) -> LazyTable:
     matching, wide = revision.original.view.matching, revision.per_image
     columns = {f"{m}_{v}": wide[m, v] for m in ("support", "f1") for v in (*SIDES, "change")}
-    columns["labels_changed"] = sum(wide[kind] for kind in CHANGES)
+    columns["labels_changed"] = wide[list(CHANGES)].sum(axis=1)
     rows = pd.Index(matching.paired.image_ids).get_indexer(wide.index)
     # A row's number is its image's in every scope.
     whole = pd.DataFrame(columns).set_axis(rows).reindex(range(matching.images), fill_value=0)
