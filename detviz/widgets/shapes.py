@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from detviz.analysis.geometries import GEOMETRIES, joints_of
 from detviz.analysis.matching import Matching
 from detviz.analysis.query import Column
-from detviz.charts.kinds import Block
+from detviz.charts.kinds import Block, Lines
 from detviz.data.columns import as_objects
 from detviz.data.keypoints import stated_joints
 from detviz.data.tables import Boxes
 from detviz.engine.contours import outline
-from detviz.widgets.blocks import Card, Cards, Fact, Facts, Lead, Span, Switch
+from detviz.widgets.blocks import Card, Cards, Fact, Facts, Field, Lead, Span, Switch, Table
 from detviz.widgets.glossary import TERMS, Term
 
 __all__ = ["drawn_columns", "geometry_terms", "reworded"]
@@ -50,7 +50,7 @@ _PREDICTED = re.compile(
 _NOUNS = {"mask": "mask", "keypoints": "pose"}
 _OWN_LABELS = {"IoU threshold", *(term.label for term in TERMS.values())}  # others may be the user's names
 
-Item = TypeVar("Item", Card, Fact)
+Item = TypeVar("Item", Card, Fact, Field)
 
 
 def drawn_columns(matching: Matching, boxes: Boxes) -> dict[str, Column]:
@@ -92,6 +92,10 @@ def reworded(blocks: Iterable[Block], geometry: str) -> list[Block]:
             return replace(shown, parts=[sentence(part) for part in shown.parts])
         if isinstance(shown, Switch):
             return replace(shown, cases={name: reworded(own, geometry) for name, own in shown.cases.items()})
+        if isinstance(shown, Lines) and shown.x_label in _OWN_LABELS:
+            return replace(shown, x_label=_worded(shown.x_label, geometry))
+        if isinstance(shown, Table):
+            return replace(shown, fields=[item(field) for field in shown.fields])
         if isinstance(shown, Cards):
             return replace(shown, cards=[item(card) for card in shown.cards])
         return (
