@@ -116,6 +116,7 @@ def _chart(track: pd.DataFrame, metrics: Sequence[str], title: str) -> Lines:
     values = track[list(metrics)].to_numpy().ravel()
     values = values[~np.isnan(values)]
     low, high = (values.min(), values.max()) if len(values) else (0, 1)
+    room = max(0.5, len(track) / 10)  # for half of the first and the last name
     curves = [
         Curve(TERMS[key].label, (), track[key], series_color(position), points=True)
         for position, key in enumerate(metrics)
@@ -125,7 +126,7 @@ def _chart(track: pd.DataFrame, metrics: Sequence[str], title: str) -> Lines:
         "Version",
         x=np.arange(len(track)),
         x_names=_versions(track),
-        x_range=(-0.5, len(track) - 0.5),
+        x_range=(-room, len(track) - 1 + room),
         y_range=(max(math.floor(10 * low - 0.1) / 10, 0), min(math.ceil(10 * high + 0.1) / 10, 1)),
         title=title,
         half=True,

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 import detviz
-from detviz.cli import terminal
+from detviz.cli import terminal, values
+from detviz.cli.wording import in_flags
 
 GOOD = "truth.json good.json"
 
@@ -53,6 +54,27 @@ def test_flags_give_what_the_library_gives(run_json, flags, options):
     )
     assert defined(printed["summary"]) == defined(report.summary)
     assert [row["count"] for row in printed["errors"]] == report.errors["count"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("model.names", "\ufeffnone\r\nclass 0\r\nclass 2\r\nclass 1\r\n\r\n"),
+        ("data.yaml", "nc: 4\nnames: [none, class 0, class 2, class 1]"),
+        ("map.json", '{"2": "class 2", "3": 2}'),
+    ],
+)
+def test_a_class_map_may_be_a_file(run_json, name, text):
+    Path(name).write_bytes(text.encode())
+    expected = run_json(f"evaluate {GOOD}")["summary"]
+    edit("good.json", lambda rows: [row | {"category_id": [0, 1, 3, 2][row["category_id"]]} for row in rows])
+    assert run_json(f"evaluate {GOOD} --class-map {name}")["summary"] == expected
+
+
+def test_a_suggested_class_map_survives_the_shell():
+    class_map = {"men's $HOME": "no", 3: None, "sofa": 7}
+    _, typed = shlex.split(in_flags(f"class_map={class_map!r}"))
+    assert values.class_map(typed) == {"men's $HOME": "no", "3": None, "sofa": 7}
 
 
 def test_the_table_shows_scopes_and_classes(run):
