@@ -6,21 +6,39 @@ from typing import TYPE_CHECKING, Any
 from detviz.errors import ComparisonError, InputError
 
 if TYPE_CHECKING:
-    from detviz import demo, pose
+    from detviz import demo, pose, rasters, review
     from detviz.data.dataset import Dataset
     from detviz.evaluation import evaluate
+    from detviz.results.aggregate import aggregate
+    from detviz.results.comparison import Comparison, compare
+    from detviz.results.history import History
     from detviz.results.report import Report
+    from detviz.results.revision import Revision, compare_revisions
+    from detviz.results.storage import load
+    from detviz.widgets.comparison import ComparisonWidget
     from detviz.widgets.report import ReportWidget
+    from detviz.widgets.revision import RevisionWidget
 
 __all__ = [
+    "Comparison",
     "ComparisonError",
+    "ComparisonWidget",
     "Dataset",
+    "History",
     "InputError",
     "Report",
     "ReportWidget",
+    "Revision",
+    "RevisionWidget",
+    "aggregate",
+    "compare",
+    "compare_revisions",
     "demo",
     "evaluate",
+    "load",
     "pose",
+    "rasters",
+    "review",
 ]
 
 # Names load on first use, so that `import detviz` and `detviz --help` are instant.
