@@ -7,12 +7,18 @@ import pandas as pd
 from detviz.analysis.query import Filter, select
 from detviz.charts.colors import ACCENT, MUTED
 from detviz.results.revision import Revision
-from detviz.widgets.report.marks import kept_filter, objects_filter, outcome_filter
 
 __all__ = ["CHANGED", "IMAGES", "SIDE_COLORS", "behind", "changed", "kinds_of_change"]
 
 CHANGED, IMAGES = "label_changes", "revised_images"
 SIDE_COLORS = {"original": MUTED, "revised": ACCENT}
+_OUTCOMES_BEHIND = {  # any other metric is over all objects that count
+    **{outcome: [outcome] for outcome in ("tp", "fp", "fn")},
+    "ignored_objects": ["ignored"],
+    "precision": ["tp", "fp"],
+    "calibration": ["tp", "fp"],
+    "mean_iou": ["tp"],
+}
 
 
 def changed(kind: str) -> Filter:
@@ -32,13 +38,7 @@ def kinds_of_change(revision: Revision) -> list[str]:
 
 def behind(metric: str, side: str, counts: pd.Series | pd.DataFrame) -> tuple[Filter, Any]:
     """The rows that a metric counts or is a share of, and their number, given that side's outcomes."""
-    suffix = f"_{side}"
-    if metric in ("tp", "fp", "fn"):
-        return outcome_filter(metric, suffix), counts[metric]
-    if metric == "ignored_objects":
-        return select(f"objects{suffix}", outcome="ignored"), counts[metric]
-    if metric in ("precision", "calibration"):
-        return kept_filter(suffix), counts["tp"] + counts["fp"]
-    if metric == "mean_iou":
-        return outcome_filter("tp", suffix), counts["tp"]
-    return objects_filter(suffix), counts["tp"] + counts["fn"]
+    outcomes = _OUTCOMES_BEHIND.get(metric, ["tp", "fn"])
+    table = "objects" if {"fn", "ignored"} & set(outcomes) else "detections"
+    count = counts[metric] if outcomes == ["ignored"] else sum(counts[outcome] for outcome in outcomes)
+    return select(f"{table}_{side}", outcome=outcomes), count
