@@ -36,8 +36,12 @@ class Editor:
     def edited(self) -> Edited:
         with EDITING:
             if (operations := self.journal.operations) is not self._operations:
-                self._edited, self._verdicts = applied(self.original, operations), None
-                self._operations = operations
+                done = len(self._operations)
+                if operations[:done] == self._operations:
+                    self._edited = applied(self.original, operations[done:], self._edited)
+                else:
+                    self._edited = applied(self.original, operations)
+                self._operations, self._verdicts = operations, None
             return self._edited
 
     @property

@@ -80,6 +80,8 @@ class Journal:
                 if not self._sound:
                     self._start()
                 self._write(msgspec.json.encode(operation) + b"\n")
+                kept = self._operations
+                self._operations = kept[:-1] if operation.kind == "undo" else (*kept, operation)
             except OSError as error:
                 raise InputError(
                     f"The edit was not saved: {self.path} cannot be written ({error.strerror}). "
@@ -136,13 +138,12 @@ class Journal:
             except OSError:
                 file.truncate(self._sound)  # what is reported as not saved must not turn up later
                 raise
-            finally:
-                self._seen = None
+            self._sound, self._seen = file.tell(), _stamp(os.fstat(file.fileno()))
 
     def _catch_up(self) -> None:
         try:
             status = self.path.stat()
-            if (seen := (status.st_ino, status.st_size, status.st_mtime_ns)) != self._seen:
+            if (seen := _stamp(status)) != self._seen:
                 self._operations, self._sound = self._read() if status.st_size else ((), 0)
                 self._seen = seen
         except (FileNotFoundError, NotADirectoryError):
@@ -184,6 +185,10 @@ class Journal:
                 f"{self.path} holds edits to different ground truth ({header.ground_truth}, as it was then). "
                 "Evaluate those labels, or give journal= the name of a new file."
             )
+
+
+def _stamp(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _header(path: Path) -> Header | None:

@@ -1,7 +1,6 @@
 """One edit or decision, and what a list of them does to the labels."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 import msgspec
@@ -35,16 +34,17 @@ class Operation(msgspec.Struct, frozen=True, omit_defaults=True):
     time: str = ""
 
 
-def applied(original: Original, operations: Sequence[Operation]) -> Edited:
-    """The whole ground truth after the operations."""
-    before = _extended(original, sum(operation.kind == "add" for operation in operations))
-    boxes = replace(before, image=before.image.copy(), label=before.label.copy(), xywh=before.xywh.copy())
-    present = np.ones(len(boxes), bool)
-    fresh = iter(range(len(original.boxes), len(boxes)))
-    touched = []
-    for operation in operations:
-        if operation.kind == "reject":
-            continue
+def applied(original: Original, operations: Sequence[Operation], onto: Edited | None = None) -> Edited:
+    """The whole ground truth after the operations, which may continue those that led to `onto`."""
+    before, stated = original.boxes if onto is None else onto.boxes, len(original.boxes)
+    boxes = _extended(before, sum(operation.kind == "add" for operation in operations), stated)
+    present, moved, relabelled = (np.full(len(boxes), start) for start in (True, False, False))
+    if onto is not None:
+        for now, earlier in ((present, onto.present), (moved, onto.moved), (relabelled, onto.relabelled)):
+            now[: len(earlier)] = earlier
+
+    fresh, touched = iter(range(len(before), len(boxes))), []
+    for operation in (one for one in operations if one.kind != "reject"):
         row = next(fresh) if operation.kind == "add" else row_of(original, boxes, operation.label)
         touched.append(row)
         if operation.kind == "add":
@@ -53,18 +53,16 @@ def applied(original: Original, operations: Sequence[Operation]) -> Edited:
             boxes.label[row] = original.class_row(operation.class_name)
         if operation.kind in ("add", "move"):
             boxes.xywh[row] = placed(original, operation)
-        if operation.kind == "delete":
-            present[row] = False
+        present[row] &= operation.kind != "delete"
 
-    moved, rows = np.zeros(len(boxes), bool), np.array(touched, int)
-    moved[rows] = np.abs(boxes.xywh[rows] - before.xywh[rows]).max(axis=1) > SAME_PLACE
-    if boxes.area is not None:
-        boxes = replace(boxes, area=np.where(moved, boxes.box_area, boxes.area))
-    stays = present & (np.arange(len(boxes)) < len(original.boxes))
-    relabelled = stays & (boxes.label != before.label)
-    return Edited(
-        original.dataset, original.classes, boxes, original.frame, present, moved & stays, relabelled
-    )
+    rows = np.array([row for row in touched if row < stated], int)
+    was = original.boxes.take(rows)
+    moved[rows] = present[rows] & (np.abs(boxes.xywh[rows] - was.xywh).max(axis=1) > SAME_PLACE)
+    relabelled[rows] = present[rows] & (boxes.label[rows] != was.label)
+    if boxes.area is not None:  # a stated area is its mask's, and goes with it
+        boxes.area[touched] = boxes.xywh[touched, 2:].prod(axis=1)
+        boxes.area[rows] = np.where(moved[rows], boxes.area[rows], was.coco_area)
+    return Edited(original.dataset, original.classes, boxes, original.frame, present, moved, relabelled)
 
 
 def changes_of(edited: Edited) -> NDArray[np.int8]:
@@ -94,9 +92,8 @@ def row_of(original: Original, boxes: Boxes, label: int | None) -> int:
     raise InputError(f"The journal edits label {label}, which does not exist. Correct or remove that line.")
 
 
-def _extended(original: Original, count: int) -> Boxes:
-    """The original's boxes, followed by blank rows for those that are added."""
-    boxes = original.boxes
+def _extended(boxes: Boxes, count: int, stated: int) -> Boxes:
+    """A copy with blank rows for more added labels. The first `stated` rows are the original's."""
     assert boxes.id is not None
     assert boxes.position is not None
     columns: dict[str, Any] = {
@@ -104,9 +101,9 @@ def _extended(original: Original, count: int) -> Boxes:
         for name in ("image", "label", "xywh", "area", "crowd", "ignore")
         if (column := getattr(boxes, name)) is not None
     }
-    numbers = np.arange(1, count + 1)
+    numbers = len(boxes) - stated + np.arange(1, count + 1)
     if boxes.id.dtype.kind == "i":
-        ids = boxes.id.max(initial=0) + numbers
+        ids = boxes.id[:stated].max(initial=0) + numbers
     else:
         ids = as_objects([f"added-{number}" for number in numbers])
     return Boxes(**columns, id=np.append(boxes.id, ids), position=np.append(boxes.position, -numbers))

@@ -24,7 +24,7 @@ def rescored(report: Report, original: Original, edited: Edited) -> Report:
     """With the report's own images, classes, scope and operating point."""
     matching, boxes = report.view.matching, edited.boxes
     image, label = original.report_images[boxes.image], original.report_classes[boxes.label]
-    objects = replace(boxes, image=image, label=label, position=np.arange(len(boxes)))
+    objects = replace(boxes, image=image, label=label, position=np.cumsum(edited.present) - 1)
     if original.in_fractions and (unsized := np.isnan(original.dataset.images.size[:, 0])).any():
         objects = replace(objects, area=np.where(unsized[boxes.image], np.nan, boxes.box_area))
     paired = replace(

@@ -165,8 +165,8 @@ class Review(Displayable):
         known = self.editor.original
         if original is None and known.source is None:
             raise InputError(
-                "This ground truth was in memory, and a report keeps only the boxes that it scored. So that "
-                "nothing is lost, pass it again: widget.review.export(path, original=ground_truth)."
+                "This report has no ground truth file, and keeps only the boxes that it scored. "
+                "To lose nothing, pass it again: review.export(path, original=ground_truth)."
             )
         whole = Original.of(known.paired, known.source if original is None else original)
         if known.source is not None and whole.fingerprint != known.fingerprint:

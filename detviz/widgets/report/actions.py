@@ -15,8 +15,11 @@ from detviz.errors import InputError
 from detviz.review import Operation, Review
 from detviz.review.export import default_format
 from detviz.review.operations import row_of
+from detviz.widgets.answers import Answerer
+from detviz.widgets.glossary import glossary
 from detviz.widgets.protocol import Query, State
 from detviz.widgets.report.reviewing import ReviewingContent
+from detviz.widgets.revision.content import RevisionContent
 
 __all__ = ["ReviewActions"]
 
@@ -26,7 +29,7 @@ class ReviewActions:
 
     def __init__(self, content: ReviewingContent, review: Callable[[], Review]) -> None:
         self._content, self._review = content, review
-        self._revision: Any = None  # the widget whose content is shown in place
+        self._revision: Answerer | None = None
 
     def by_name(self) -> dict[str, Callable[..., Any]]:
         actions = (self.status, self.edit, self.decide, self.undo, self.export, self.compare, self.revision)
@@ -53,7 +56,7 @@ class ReviewActions:
             "classes": sorted(original.classes.names, key=str.casefold),
             "pooled": original.pooled,
             "format": default_format(original.dataset.format),
-            "export_paths": {name: _free_path(original.paired.name, name) for name in WRITERS},
+            "export_paths": self._free_paths(),
             "notices": review.notices,
         }
 
@@ -93,18 +96,23 @@ class ReviewActions:
 
     def export(self, _state: State, path: str, format: str) -> dict[str, Any]:
         exported = self._review().export(path, format)
-        return {"path": str(exported.path), "notices": exported.notices}
+        return {"path": str(exported.path), "notices": exported.notices, "export_paths": self._free_paths()}
 
-    def compare(self, _state: State) -> msgspec.Raw:
-        """The opening of the revision's widget, which the front end draws within the report's."""
-        self._revision = self._review().compare().widget()
-        self._revision.close()  # it is reached through `revision`, and needs no comm of its own
-        return msgspec.Raw(self._revision._opening)
+    def compare(self, _state: State) -> dict[str, Any]:
+        """The first screen of the revision's widget, which the front end draws within the report's."""
+        content = RevisionContent(self._review().compare())
+        self._revision = Answerer(content)
+        about = msgspec.structs.replace(content.about, terms=glossary(content.about.terms))
+        return {"about": about, "state": content.start, "page": self._revision.page(content.start)}
 
     def revision(self, _state: State, call: dict[str, Any]) -> Any:
         """The answer to one of that widget's calls."""
-        answers, _ = self._revision.answerer.answer_all([call])
+        assert self._revision is not None
+        answers, _ = self._revision.answer_all([call])
         return msgspec.json.decode(answers, type=list[msgspec.Raw])[0]
+
+    def _free_paths(self) -> dict[str, str]:
+        return {format: _free_path(self._review().editor.original.paired.name, format) for format in WRITERS}
 
     def _listed(self, state: State, query: Any) -> Any:
         return self._content.select(state, msgspec.convert(query, Query)).rows

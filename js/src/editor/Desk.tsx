@@ -2,14 +2,14 @@ import { useState } from "preact/hooks";
 import { Frame } from "../blocks/Frame";
 import { format, plural, term } from "../data/format";
 import { equals } from "../data/query";
-import type { Opening, ReviewDesk, ReviewStatus } from "../protocol";
+import type { ReviewDesk, ReviewStatus } from "../protocol";
 import { useSession } from "../shell/context";
 import { Message, Opener, Segments, Swatch } from "../shell/controls";
 import { Action, Progress, SaveState } from "./parts";
-import { Revision } from "./Revision";
+import { type Opening, Revision } from "./Revision";
 import { type Review, useReview } from "./review";
 
-type Exported = { path: string; notices: string[] };
+type Exported = { path: string; notices: string[]; export_paths: Record<string, string> };
 
 /** Counts that open their rows. */
 function Tally({ table, column, counts }: { table: string; column: string; counts: Record<string, number> }) {
@@ -33,10 +33,12 @@ function ExportForm({ review, status }: { review: Review; status: ReviewStatus }
   const [kind, setKind] = useState(status.format);
   const [typed, setTyped] = useState<string | null>(null);
   const [written, setWritten] = useState<Exported | null>(null);
-  const path = typed ?? status.export_paths[kind];
+  const path = typed ?? (written ?? status).export_paths[kind];
   const submit = async (event: Event) => {
     event.preventDefault();
-    setWritten((await review.act<Exported>("export", { path, format: kind }))?.value ?? null);
+    const done = await review.act<Exported>("export", { path, format: kind });
+    setWritten(done?.value ?? null);
+    if (done) setTyped(null);
   };
   const choose = (chosen: string) => {
     setKind(chosen);

@@ -11,13 +11,18 @@ const PANEL: Panel = {
   objects: "labels",
   detections: "detections",
   focus_object: "",
-  focus_detection: "detection",
+  focus_detection: "",
   neutral: false,
   color: "",
 };
 
-type EditorProps = Looking & { predictions: boolean; onDone(): void };
-type Selection = { truth: boolean; row: unknown; image: unknown };
+type EditorProps = Looking & {
+  predictions: boolean;
+  /** The column of `row` that names its prediction. */
+  focus: string;
+  onDone(): void;
+};
+type Selection = { truth: boolean; row: unknown; within: number };
 
 function hintFor(selected: Shape | undefined, drawing: boolean) {
   if (drawing) return "Drag to draw a label. Alt-drag pans, and the wheel zooms.";
@@ -30,25 +35,31 @@ function hintFor(selected: Shape | undefined, drawing: boolean) {
 }
 
 /** Draw, move, resize, relabel, delete and adopt, on the viewer's image. */
-export function Editor({ predictions, onDone, ...looking }: EditorProps) {
+export function Editor({ predictions, focus, onDone, ...looking }: EditorProps) {
   const { row } = looking;
   const ref = useRef<HTMLDivElement>(null);
   const review = useReview();
-  const { shapes: all, pending } = useShapes(PANEL, row);
+  const { shapes: all, pending } = useShapes(
+    useMemo(() => ({ ...PANEL, focus_detection: focus }), [focus]),
+    row,
+  );
   const shapes = useMemo(
     () => all.filter((shape) => shape.truth || predictions).map((shape) => ({ ...shape, focused: false })),
     [all, predictions],
   );
-  const [selection, select] = useState<Selection>({ truth: true, row: row.label, image: row.image });
+  const [selection, select] = useState<Selection | null>(null);
   const [drawing, setDrawing] = useState(false);
   const [draft, setDraft] = useState<(Draft & { saved?: boolean }) | null>(null);
   const [lastClass, setLastClass] = useState("");
 
   const { classes = [], pooled = false, operations = 0 } = review.status ?? {};
-  const selected = shapes.find(
-    (shape) =>
-      selection.image === row.image && shape.truth === selection.truth && shape.row.row === selection.row,
-  );
+  // Until the reader chooses, the selection is what the viewer was opened on.
+  const selected =
+    selection?.within === row.row
+      ? shapes.find((shape) => shape.truth === selection.truth && shape.row.row === selection.row)
+      : shapes.find(({ truth, row: of }) =>
+          truth ? of.annotation_id === row.annotation_id : of.row === row[focus],
+        );
   const likely = [lastClass, row.class, ...shapes.map((shape) => shape.row.class), classes[0]];
   const newClass = likely.find((name) => classes.includes(name as string)) as string;
   const locked = !review.status || !!review.acting || pending;
@@ -56,7 +67,7 @@ export function Editor({ predictions, onDone, ...looking }: EditorProps) {
   // A saved box stays where it was dropped until the labels that hold it have arrived.
   useLayoutEffect(() => void (draft?.saved && !pending && setDraft(null)), [draft, pending]);
 
-  const selectLabel = (label: unknown) => select({ truth: true, row: label, image: row.image });
+  const selectLabel = (label: unknown) => select({ truth: true, row: label, within: row.row });
   const edit = async (kind: string, of: unknown, params: object = {}) => {
     const done = await review.act<number | null>("edit", { kind, row: of, ...params });
     if (done) selectLabel(done.value);
@@ -94,7 +105,7 @@ export function Editor({ predictions, onDone, ...looking }: EditorProps) {
       <p class="why">{hintFor(selected, drawing)}</p>
       <Canvas
         {...{ ...looking, shapes, selected, drawing, locked, draft }}
-        onSelect={(shape) => select({ truth: !!shape?.truth, row: shape?.row.row, image: row.image })}
+        onSelect={(shape) => select({ truth: !!shape?.truth, row: shape?.row.row, within: row.row })}
         onDraft={setDraft}
         onDrop={drop}
       />

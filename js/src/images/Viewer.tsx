@@ -27,7 +27,7 @@ function countOutcomes(layout: Panel[], panels: Shape[][]) {
  */
 function useViewedRow(viewing: Viewing, source: Source) {
   const { query, position } = viewing;
-  const columns = columnsOf(source);
+  const columns = [...columnsOf(source), "annotation_id"]; // by which the editor finds a row's label
   const listed = useRows(query, columns, position, 1);
   const pinned = useRef<{ viewing: Viewing; row: Row } | null>(null);
   if (pinned.current?.viewing !== viewing && !listed.pending && listed.rows[0]) {
@@ -131,6 +131,7 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
           aim={aim as Aim}
           onAim={aimAt}
           onDone={toggleEditing}
+          focus={source.tile[0].focus_detection}
         />
       ) : row ? (
         <Panels

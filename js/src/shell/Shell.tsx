@@ -61,8 +61,13 @@ export function Shell({ host }: { host: Host }) {
   const toggleFullScreen = () =>
     document.fullscreenElement ? document.exitFullscreen() : ref.current?.requestFullscreen();
 
+  // What the viewer covers catches up with edits when it is uncovered, instead of slowing each one down.
+  const uncovered = useRef(epoch);
+  if (!viewing) uncovered.current = epoch;
+  const session = { ...host, state, epoch, dark, set: store.set, view };
+
   return (
-    <SessionContext.Provider value={{ ...host, state, epoch, dark, set: store.set, view }}>
+    <SessionContext.Provider value={session}>
       {/* biome-ignore lint/a11y/noStaticElementInteractions: it only keeps keys from the notebook */}
       <div
         ref={ref}
@@ -76,21 +81,23 @@ export function Shell({ host }: { host: Host }) {
         <div class={`body ${page.pending ? "stale" : ""}`}>
           <div class="browse" inert={viewing !== null}>
             {about.sections.length > 1 && <Tabs current={choices.section} />}
-            <main>
-              <div
-                key={state.section}
-                id="section"
-                class="scroll"
-                role="tabpanel"
-                aria-label={state.section}
-                aria-busy={page.pending}
-                inert={selection !== null}
-              >
-                {page.error && <Message tone="bad">{page.error}</Message>}
-                {page.value && <Blocks blocks={page.value.blocks} />}
-              </div>
-              {selection && <Selection filter={selection} covered={viewing !== null} />}
-            </main>
+            <SessionContext.Provider value={{ ...session, epoch: uncovered.current }}>
+              <main>
+                <div
+                  key={state.section}
+                  id="section"
+                  class="scroll"
+                  role="tabpanel"
+                  aria-label={state.section}
+                  aria-busy={page.pending}
+                  inert={selection !== null}
+                >
+                  {page.error && <Message tone="bad">{page.error}</Message>}
+                  {page.value && <Blocks blocks={page.value.blocks} />}
+                </div>
+                {selection && <Selection filter={selection} covered={viewing !== null} />}
+              </main>
+            </SessionContext.Provider>
           </div>
           {viewing && <Viewer viewing={viewing} />}
         </div>
