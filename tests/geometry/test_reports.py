@@ -32,8 +32,7 @@ def test_every_section_and_export_has_the_shapes_and_the_right_words(reports, tm
         text = encode(
             [content.blocks(replace(content.start, section=name)) for name in content.about.sections]
         )
-        if result is reports[0]:
-            assert ("IoU" in text.replace("Box IoU", ""), "OKS" in text) == (is_mask, not is_mask)
+        assert ("IoU" in text.replace("Box IoU", ""), "OKS" in text) == (is_mask, not is_mask)
         name = next(name for name in content.about.sources if name.startswith("detections"))
         shapes = content.select(content.start, Query(name))["outline" if is_mask else "skeleton"]
         assert all(len(shape) for shape in shapes)
@@ -88,6 +87,11 @@ def test_error_per_joint_by_hand(tmp_path):
     opened = [[len(objects.where(mark.where)) for mark in series.opens] for series in charts]
     assert opened == [series.counts.tolist() for series in charts] == [[2, 2, 2], [1, 0, 0]]
     assert objects["skeleton"][0] == [[10, 200, 50, 200], [50, 200, 90, 200]]
+
+
+def test_joints_cast_no_doubt_on_a_persons_box():
+    issues = detviz.evaluate(*pose_scene(7, images=60), geometry="keypoints").annotation_issues
+    assert "imprecise_box" not in set(issues["issue"])
 
 
 def test_reports_with_other_sigmas_do_not_compare():

@@ -21,6 +21,7 @@ from detviz.widgets.live import LiveReport
 from detviz.widgets.pixels import Pixels
 from detviz.widgets.protocol import About, Dial, State
 from detviz.widgets.recent import Recent
+from detviz.widgets.shapes import geometry_terms, reworded
 
 __all__ = ["SECTIONS", "ComparisonContent"]
 
@@ -57,6 +58,7 @@ class ComparisonContent(Content):
         self._pairs = {changes_table(*pair): pair for pair in permutations(self.models, 2)}
 
         first = self._first.base
+        self.geometry = first.view.matching.settings.geometry
         pictured = [r.view.matching.paired for r in comparison.reports.values()]
         self.pixels = Pixels.of(next((paired for paired in pictured if paired.image_folder), pictured[0]))
         self.start = State(next(iter(SECTIONS)), None, first.iou_threshold, first.view.point.setting)
@@ -68,7 +70,7 @@ class ComparisonContent(Content):
             sections=list(SECTIONS),
             sources=sources.sources(self.models),
             scopes=scopes,
-            terms=sources.terms(self.models),
+            terms=geometry_terms(self.geometry) | sources.terms(self.models),
         )
 
     def page(self, state: State) -> Page:
@@ -77,7 +79,7 @@ class ComparisonContent(Content):
         return Page(comparison, self.models, state.options, partial(self.table, state))
 
     def blocks(self, state: State) -> Sequence[Block]:
-        return SECTIONS[state.section](self.page(state))
+        return reworded(SECTIONS[state.section](self.page(state)), self.geometry)
 
     def summary(self) -> Sequence[Fact]:
         scores = [
