@@ -20,10 +20,15 @@ def label_changes(revision: Revision) -> Sequence[Block]:
     if changes.empty:
         return [Empty("The two sets of labels are the same here.")]
     kinds = [kind for kind in kinds_of_change(revision) if counts[kind]]
+    unchanged = int(counts["unchanged"])
     sentence: list[str | Span] = [
         "The revision changes ",
         counted(len(changes), "label", ALL),
-        f" in {changes['image'].nunique():,} of {len(revision.per_image):,} images.",
+        f" in {changes['image'].nunique():,} of {len(revision.per_image):,} images, and leaves ",
+        Span(f"{unchanged:,}", select("labels_revised", outcome="unchanged"), unchanged)
+        if unchanged
+        else "none",
+        " unchanged.",
     ]
     cases: dict[str, Sequence[Block]] = {
         TERMS[kind].label: [Gallery(changed(kind), search=["caption", "file_name"])] for kind in kinds
@@ -37,10 +42,9 @@ def cards(revision: Revision) -> list[Card]:
 
     def card(kind: str) -> Card:
         label, hint, color = TERMS[kind]
-        opens = select("labels_revised", outcome=kind) if kind == "unchanged" else changed(kind)
-        return Card(label, f"{counts[kind]:,}", hint, "", opens, int(counts[kind]), color)
+        return Card(label, f"{counts[kind]:,}", hint, "", changed(kind), int(counts[kind]), color)
 
-    return [card(kind) for kind in (*kinds_of_change(revision), "unchanged")]
+    return [card(kind) for kind in kinds_of_change(revision)]
 
 
 def _by_class(revision: Revision, kinds: Sequence[str]) -> Bars:
