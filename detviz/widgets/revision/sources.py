@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from detviz.analysis.label_changes import CHANGES, PUBLIC_COLUMNS
 from detviz.analysis.query import LazyTable
-from detviz.analysis.rows import CORNERS, image_columns, object_rows
+from detviz.analysis.rows import CORNERS, image_columns
 from detviz.charts.colors import AMBER, ORANGE, PINK, SKY, VIOLET
 from detviz.results.revision import SIDES, Revision
 from detviz.widgets.blocks import Field
@@ -111,8 +111,9 @@ def _label_rows(side: str, revision: Revision) -> LazyTable:
     codes = np.full(len(view.matching.objects), len(CHANGES))
     codes[changes[f"object_{side}"]] = changes["change"].cat.codes
     fate: Any = pd.Categorical.from_codes(codes, pd.Index([*CHANGES, "unchanged"]))
-    objects = object_rows(view)
-    columns = {name: objects.columns[name] for name in ("image", "file_name", "class", *CORNERS)}
+    objects = _report_rows(side, "objects", revision)
+    drawn = ("image", "file_name", "class", *CORNERS, "outline", "skeleton")
+    columns = {name: objects.columns[name] for name in drawn if name in objects.columns}
     columns["outcome"] = lambda rows: fate[rows]
     return LazyTable("label", objects.rows, columns, image_start=objects.image_start)
 
