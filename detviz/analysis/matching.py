@@ -9,10 +9,16 @@ from numpy.typing import NDArray
 from detviz.analysis.caching import cached
 from detviz.analysis.geometries import GEOMETRIES, skeleton_for
 from detviz.analysis.settings import OVERLAP_FLOOR, Settings
-from detviz.data.tables import Paired
+from detviz.data.tables import Boxes, Paired
 from detviz.engine.compiled import in_parallel
 from detviz.engine.matcher import COCO_THRESHOLDS, Matches, match
-from detviz.engine.ordering import by_descending_score, by_image_then_score, grouped, places_in_image
+from detviz.engine.ordering import (
+    by_descending_score,
+    by_image_then_score,
+    grouped,
+    is_by_image_then_score,
+    places_in_image,
+)
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.precision import ClassOrder, ClassScores, Ranking
 
@@ -32,8 +38,8 @@ class Pass:
     object_label: NDArray[np.int32]
 
     def support(self, weights: NDArray[np.int32]) -> NDArray[np.float64]:
-        classes = len(self.ranking.order.start) - 1
-        return np.bincount(self.object_label, weights[self.object_image], classes).astype(np.float64)
+        counts = np.bincount(self.object_label, weights.take(self.object_image), self.ranking.classes)
+        return counts.astype(np.float64)
 
     def score(self, weights: NDArray[np.int32]) -> ClassScores:
         """AP by class and threshold, with image `i` counted `weights[i]` times."""
@@ -44,13 +50,10 @@ class Matching:
     """Objects sorted by image, and predictions by image and then score. Every row number refers to these."""
 
     def __init__(self, paired: Paired, settings: Settings) -> None:
-        assert paired.predictions.score is not None
         self.settings, self.geometry = settings, GEOMETRIES[settings.geometry]
         self.images, self.classes = len(paired.images), len(paired.class_names)
         self.objects = paired.objects.take(grouped(paired.objects.image, self.images)[0])
-        self.predictions = paired.predictions.take(
-            by_image_then_score(paired.predictions.image, paired.predictions.score, self.images)
-        )
+        self.predictions = _in_matching_order(paired.predictions, self.images)
         skeleton = skeleton_for(paired) if settings.geometry == "keypoints" else paired.skeleton
         self.paired = replace(paired, skeleton=skeleton, objects=self.objects, predictions=self.predictions)
         assert self.predictions.score is not None
@@ -63,10 +66,8 @@ class Matching:
         # The sort needs one thread and the pair finder scales, so they share the cores.
         steps: list[Any] = [self._rank, self._find_overlaps]
         self.overlaps: Overlaps = in_parallel(lambda step: step(), steps)[1]
-        self.same_class = (
-            self.predictions.label[self.overlaps.query] == self.objects.label[self.overlaps.target]
-        )
-        self.place_in_class = places_in_image(self.predictions.image, self.predictions.label, self.classes)
+        query, target = self.overlaps.query, self.overlaps.target
+        self.same_class = self.predictions.label.take(query) == self.objects.label.take(target)
         self.cap = self._settle_cap()
         self.kept = self._within_cap()
 
@@ -75,6 +76,7 @@ class Matching:
         self.by_class = ClassOrder.of(
             self.by_score, self.predictions.label, self.predictions.image, self.classes
         )
+        self.place_in_class = places_in_image(self.predictions.image, self.predictions.label, self.classes)
 
     def _find_overlaps(self) -> Overlaps:
         return self.geometry.find_overlaps(self.paired, self.crowd, self.settings.keypoint_sigmas)
@@ -93,9 +95,8 @@ class Matching:
             return np.ones(len(self.predictions), bool)
         if self.cap == "coco":
             return self.place_in_class < self.geometry.cap
-        return places_in_image(self.predictions.image, np.zeros_like(self.predictions.label), 1) < int(
-            self.cap
-        )
+        place_in_image = places_in_image(self.predictions.image, np.zeros_like(self.predictions.label), 1)
+        return place_in_image < int(self.cap)
 
     @cached
     def _same_class_from(self, lowest: float) -> Overlaps:
@@ -127,6 +128,15 @@ class Matching:
         unmatched = (matches.hit | matches.ignored) ^ np.uint16((1 << matches.lanes) - 1)
         ranking = Ranking.of(self.by_class, matches.hit * kept, unmatched * (kept & ~excused), matches.lanes)
         return Pass(candidates, matches, ranking, self.objects.image[regular], self.objects.label[regular])
+
+
+def _in_matching_order(predictions: Boxes, images: int) -> Boxes:
+    assert predictions.score is not None
+    columns = (predictions.image, predictions.label, predictions.xywh, predictions.score)
+    # Most detectors write them so. Kernels would compile again for read-only or strided columns.
+    if all(column.flags.carray for column in columns) and is_by_image_then_score(columns[0], columns[3]):
+        return predictions
+    return predictions.take(by_image_then_score(predictions.image, predictions.score, images))
 
 
 def _or_false(flags: NDArray[np.bool_] | None, rows: int) -> NDArray[np.bool_]:

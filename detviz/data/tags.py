@@ -58,6 +58,13 @@ def _names(split_by: Any, default: Iterable[str]) -> tuple[str, ...]:
 
 
 def _categorical(name: str, column: NDArray[np.object_]) -> pd.Categorical:
+    if set(map(type, column)) == {str}:  # the usual case, in which each distinct value is looked at once
+        codes, distinct = pd.factorize(column)
+        return _of_values(name, distinct)[codes]
+    return _of_values(name, column)
+
+
+def _of_values(name: str, column: NDArray[np.object_]) -> pd.Categorical:
     values = [plain(value) for value in column]
     if nested := [value for value in values if isinstance(value, list | dict | set | tuple)]:
         raise InputError(

@@ -5,7 +5,13 @@ from numpy.typing import NDArray
 
 from detviz.engine.compiled import kernel
 
-__all__ = ["by_descending_score", "by_image_then_score", "grouped", "places_in_image"]
+__all__ = [
+    "by_descending_score",
+    "by_image_then_score",
+    "grouped",
+    "is_by_image_then_score",
+    "places_in_image",
+]
 
 
 def by_descending_score(score: NDArray[np.float64]) -> NDArray[np.int64]:
@@ -45,10 +51,14 @@ def by_image_then_score(
 ) -> NDArray[np.int64]:
     """The order in which predictions are matched."""
     order, _ = grouped(image, images)
-    ordered_image, ordered_score = image[order], score[order]
-    if ((ordered_score[1:] > ordered_score[:-1]) & (ordered_image[1:] == ordered_image[:-1])).any():
+    if not is_by_image_then_score(image[order], score[order]):
         order, _ = grouped(image, images, by_descending_score(score))
     return order
+
+
+def is_by_image_then_score(image: NDArray[np.int32], score: NDArray[np.float64]) -> bool:
+    same_image = image[1:] == image[:-1]
+    return bool(((image[1:] > image[:-1]) | (same_image & (score[1:] <= score[:-1]))).all())
 
 
 def places_in_image(image: NDArray[np.int32], label: NDArray[np.int32], classes: int) -> NDArray[np.int32]:

@@ -9,6 +9,7 @@ from detviz.engine.overlaps import Overlaps
 __all__ = ["find_pairs"]
 
 QUERIES_PER_CHUNK = 1 << 16
+FIRST_COLUMN, FIRST_ROW = 1, 2
 TARGETS_WORTH_A_GRID = 32  # below this, testing every target is faster than looking up cells
 
 
@@ -37,12 +38,13 @@ def find_pairs(
 
     def search(first: int) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]:
         last = min(first + QUERIES_PER_CHUNK, len(query_image))
-        found = 4 * (last - first)
+        room = 4 * (last - first) + 1
         while True:  # a second round, with exactly enough room, is needed only where pairs are plentiful
-            query, target, value = np.empty(found, np.int32), np.empty(found, np.int32), np.empty(found)
+            query, target, value = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
             found = _search(first, last, *sides, query, target, value)
-            if found <= len(value):
+            if found < room:
                 return query[:found], target[:found], value[:found]
+            room = found + 1
 
     chunks = in_parallel(search, range(0, max(len(query_image), 1), QUERIES_PER_CHUNK))
     query, target, value = (np.concatenate(column) for column in zip(*chunks, strict=True))
@@ -80,7 +82,10 @@ def _fill_grid(
     across: tuple[float, float, int],
     down: tuple[float, float, int],
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """List each box in every cell that it touches: cell `c` holds `members[start[c] : start[c + 1]]`."""
+    """List each box in every cell that it touches: cell `c` holds `members[start[c] : start[c + 1]]`.
+
+    A member is the box's row, above two bits that say whether the cell is in its first column and first row.
+    """
     start = np.zeros(across[2] * down[2] + 1, np.int64)
     members = start
     for filling in range(2):  # count, then fill each cell from its end
@@ -91,7 +96,8 @@ def _fill_grid(
                 for cell in range(y * across[2] + left, y * across[2] + right):
                     start[cell] += -1 if filling else 1
                     if filling:
-                        members[start[cell]] = row
+                        firsts = (cell == y * across[2] + left) * FIRST_COLUMN | (y == top) * FIRST_ROW
+                        members[start[cell]] = row << 2 | firsts
         if not filling:
             for cell in range(1, len(start)):
                 start[cell] += start[cell - 1]
@@ -113,15 +119,13 @@ def _search(
     target: NDArray[np.int32],
     value: NDArray[np.float64],
 ) -> int:
-    """Write as many pairs as fit, and return how many there are."""
+    """Write as many pairs as fit before the last slot, which is scratch, and return how many there are."""
     found, q = 0, first
     while q < last:
         image = query_image[q]
         begin, end = target_start[image], target_start[image + 1]
-        across, down = (
-            _axis(target_xywh, begin, end, np.int64(0)),
-            _axis(target_xywh, begin, end, np.int64(1)),
-        )
+        across = _axis(target_xywh, begin, end, np.int64(0))
+        down = _axis(target_xywh, begin, end, np.int64(1))
         start, members = _fill_grid(target_xywh, begin, end, across, down)
         while q < last and query_image[q] == image:
             x, y, width, height = query_xywh[q, 0], query_xywh[q, 1], query_xywh[q, 2], query_xywh[q, 3]
@@ -130,27 +134,22 @@ def _search(
             for cell_y in range(top, bottom):
                 for cell_x in range(left, right):
                     cell = cell_y * across[2] + cell_x
-                    for member in range(start[cell], start[cell + 1]):
-                        t = members[member]
-                        tx, ty, tw, th = (
-                            target_xywh[t, 0],
-                            target_xywh[t, 1],
-                            target_xywh[t, 2],
-                            target_xywh[t, 3],
-                        )
+                    # Two boxes may share several cells. Their pair belongs to the first of them, which is
+                    # in the first column of one or the other, and likewise in a first row.
+                    needed = (cell_x > left) * FIRST_COLUMN | (cell_y > top) * FIRST_ROW
+                    for place in range(np.uint64(start[cell]), np.uint64(start[cell + 1])):
+                        member = members[place]
+                        t = np.uint64(member >> 2)  # unsigned, to spare the check for a negative index
+                        tx, ty = target_xywh[t, 0], target_xywh[t, 1]
+                        tw, th = target_xywh[t, 2], target_xywh[t, 3]
                         shared_width = min(x + width, tx + tw) - max(x, tx)
                         shared_height = min(y + height, ty + th) - max(y, ty)
-                        if min(shared_width, shared_height) <= 0:
-                            continue
-                        # Two boxes may share several cells; their pair belongs to the first of them.
-                        if cell_x > left and cell_x > _cells(tx, tx, across)[0]:
-                            continue
-                        if cell_y > top and cell_y > _cells(ty, ty, down)[0]:
-                            continue
                         shared = shared_width * shared_height
                         overlap = shared / (width * height if crowd[t] else width * height + tw * th - shared)
-                        if found < len(value):
-                            query[found], target[found], value[found] = q, t, overlap
-                        found += overlap >= floor
+                        # Which boxes meet is unpredictable, so every pair is written and only some are kept.
+                        slot = min(found, len(value) - 1)
+                        query[slot], target[slot], value[slot] = q, t, overlap
+                        meet = (shared_width > 0) & (shared_height > 0)
+                        found += meet & (overlap >= floor) & (member & needed == needed)
             q += 1
     return found

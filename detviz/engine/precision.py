@@ -12,6 +12,7 @@ from detviz.engine.ordering import grouped
 __all__ = ["RECALL_GRID", "ClassOrder", "ClassScores", "Ranking"]
 
 RECALL_GRID = np.linspace(0, 1, 101)
+ALWAYS_FALSE, LISTED = 1, 2
 
 
 class ClassOrder(NamedTuple):
@@ -41,15 +42,14 @@ class ClassScores(NamedTuple):
 class Ranking:
     """Outcomes in ranked order, ready to be scored under many weightings.
 
-    Most predictions are false in every lane and only need counting. The few others are listed apart.
+    Most predictions are false in every lane and only need counting, so only their images are kept. The few
+    others are listed apart, and those that count in no lane are dropped.
     """
 
-    order: ClassOrder
     lanes: int
-    always_false: NDArray[np.bool_]  # per ranked prediction
-    position: NDArray[np.int64]  # of the listed predictions, in the ranking
-    true: NDArray[np.uint16]  # their lanes as true positives
-    false: NDArray[np.uint16]  # and as false positives
+    start: NDArray[np.int64]  # (classes + 1, 2): where each class starts in `false_image` and in `listed`
+    false_image: NDArray[np.int32]
+    listed: NDArray[np.int32]  # (n, 4): image, true lanes, false lanes, and how many of the false come before
 
     @classmethod
     def of(
@@ -57,38 +57,63 @@ class Ranking:
     ) -> "Ranking":
         """`true` and `false` are lane masks per prediction; in a lane of neither it does not count."""
         always_false = false == (1 << lanes) - 1
-        listed = ((true | false) != 0) & ~always_false
-        kind = (always_false + listed * np.uint8(2)).take(order.rows)  # one pass of random reads, not two
-        position = np.flatnonzero(kind == 2)
-        rows = order.rows[position]
-        return cls(order, lanes, kind == 1, position, true[rows], false[rows])
+        is_listed = ((true | false) != 0) & ~always_false
+        # One byte per prediction stays in the processor's cache while the ranking reads it at random.
+        kind = always_false * np.uint8(ALWAYS_FALSE) | is_listed * np.uint8(LISTED)
+        start = np.zeros((len(order.start), 2), np.int64)
+        false_image = np.empty(np.count_nonzero(always_false) + 1, np.int32)
+        listed = np.empty((np.count_nonzero(is_listed), 4), np.int32)
+        _split(*order, kind, true, false, start, false_image, listed)
+        return cls(lanes, start, false_image, listed)
+
+    @property
+    def classes(self) -> int:
+        return len(self.start) - 1
 
     def score(self, weights: NDArray[np.int32], support: NDArray[np.float64]) -> ClassScores:
         """Score with image `i` counted `weights[i]` times, against `support` objects under those weights.
 
         `support` is (classes,), or (classes, lanes) where lanes differ.
         """
-        classes = len(support)
-        per_lane = np.empty((classes, self.lanes))
+        per_lane = np.empty((self.classes, self.lanes))
         per_lane[:] = support[:, None] if support.ndim == 1 else support
-        scores = ClassScores(
-            *(np.full((classes, n), np.nan) for n in (self.lanes, self.lanes, len(RECALL_GRID)))
-        )
-        ranked = (self.order.start, self.order.image, self.always_false)
-        listed = (np.searchsorted(self.position, self.order.start), self.position, self.true, self.false)
-        _score(*ranked, *listed, weights, per_lane, RECALL_GRID, *scores)
-        return scores
+        ap, recall = np.full_like(per_lane, np.nan), np.full_like(per_lane, np.nan)
+        curve = np.zeros((self.classes, len(RECALL_GRID)))
+        curve[per_lane[:, 0] <= 0] = np.nan
+        _score(self.start, self.false_image, self.listed, weights, per_lane, RECALL_GRID, ap, recall, curve)
+        return ClassScores(ap, recall, curve)
+
+
+@kernel
+def _split(
+    rows: NDArray[np.int64],
+    class_start: NDArray[np.int64],
+    image: NDArray[np.int32],
+    kind: NDArray[np.uint8],
+    true: NDArray[np.uint16],
+    false: NDArray[np.uint16],
+    start: NDArray[np.int64],
+    false_image: NDArray[np.int32],
+    listed: NDArray[np.int32],
+) -> None:
+    falses = entries = 0
+    for c in range(1, len(class_start)):
+        for rank in range(class_start[c - 1], class_start[c]):
+            row = rows[rank]
+            false_image[falses] = image[rank]  # always written, sometimes kept: a branch would mispredict
+            falses += kind[row] == ALWAYS_FALSE
+            if kind[row] == LISTED:
+                listed[entries, 0], listed[entries, 1] = image[rank], true[row]
+                listed[entries, 2], listed[entries, 3] = false[row], falses
+                entries += 1
+        start[c, 0], start[c, 1] = falses, entries
 
 
 @kernel
 def _score(
-    class_start: NDArray[np.int64],
-    image: NDArray[np.int32],
-    always_false: NDArray[np.bool_],
-    listed_start: NDArray[np.int64],
-    position: NDArray[np.int64],
-    true: NDArray[np.uint16],
-    false: NDArray[np.uint16],
+    start: NDArray[np.int64],
+    false_image: NDArray[np.int32],
+    listed: NDArray[np.int32],
     weights: NDArray[np.int32],
     support: NDArray[np.float64],
     grid: NDArray[np.float64],
@@ -101,32 +126,31 @@ def _score(
     tp, fp, reached = np.zeros(lanes, np.int64), np.zeros(lanes, np.int64), np.zeros(lanes, np.int64)
     best = np.zeros(lanes * points, np.float64)  # per lane, the best precision seen at each recall step
     for c in range(classes):
-        counted, shared_fp = class_start[c], 0
-        for entry in range(listed_start[c], listed_start[c + 1]):
-            weight = weights[image[position[entry]]]
+        counted, shared_fp = start[c, 0], 0
+        for entry in range(start[c, 1], start[c + 1, 1]):
+            weight, true, false = weights[listed[entry, 0]], listed[entry, 1], listed[entry, 2]
             if weight == 0:
                 continue
-            if false[entry]:
+            if false:
                 for lane in range(lanes):
-                    fp[lane] += weight * ((false[entry] >> lane) & 1)
-            if not true[entry]:
+                    fp[lane] += weight * ((false >> lane) & 1)
+            if not true:
                 continue
-            for earlier in range(counted, position[entry]):
-                shared_fp += weights[image[earlier]] * always_false[earlier]
-            counted = position[entry]
+            while counted < listed[entry, 3]:
+                shared_fp += weights[false_image[counted]]
+                counted += 1
             for lane in range(lanes):
-                if (true[entry] >> lane) & 1:
+                if (true >> lane) & 1:
                     tp[lane] += weight
-                    while (
-                        reached[lane] + 1 < points and grid[reached[lane] + 1] <= tp[lane] / support[c, lane]
-                    ):
-                        reached[lane] += 1
-                    step = lane * points + reached[lane]
+                    found, point = tp[lane] / support[c, lane], reached[lane]
+                    while point + 1 < points and grid[point + 1] <= found:
+                        point += 1
+                    reached[lane], step = point, lane * points + point
                     best[step] = max(best[step], tp[lane] / (tp[lane] + fp[lane] + shared_fp))
         for lane in range(lanes):
             if support[c, lane] > 0:
                 envelope, total = 0.0, 0.0
-                for point in range(points - 1, -1, -1):
+                for point in range(reached[lane], -1, -1):
                     envelope = max(envelope, best[lane * points + point])
                     best[lane * points + point] = 0.0
                     total += envelope

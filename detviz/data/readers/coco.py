@@ -266,15 +266,17 @@ def _read_images(images: Any, origin: Origin) -> Images:
         id=_own_ids(records, origin),
         file_name=as_objects([str(name) for name in names]) if any(names) else None,
         fields={
-            str(key): as_objects([_own_copy(value) for value in _column(records, key)])
+            str(key): as_objects(_own_copies(_column(records, key)))
             for key in keys
             if key not in ("id", "file_name", "width", "height")
         },
     )
 
 
-def _own_copy(value: Any) -> Any:
-    return value.copy() if isinstance(value, list | dict) else plain(value)
+def _own_copies(values: list[Any]) -> list[Any]:
+    if set(map(type, values)) <= {str, int, float, type(None)}:
+        return values
+    return [value.copy() if isinstance(value, list | dict) else plain(value) for value in values]
 
 
 def _read_categories(categories: Any, origin: Origin) -> Classes:
