@@ -1,6 +1,7 @@
 """Which suspects are decided. They are known by label and by place, so another model's count too."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,8 @@ def verdicts(
     if operations and len(suspects):
         _about_labels(codes, original, edited, operations, suspects)
         _about_places(codes, original, edited, operations, suspects)
-    return pd.Categorical.from_codes(codes, dtype=pd.CategoricalDtype(VERDICTS))
+    names: Any = pd.Index(VERDICTS)
+    return pd.Categorical.from_codes(codes, names)
 
 
 def label_rows(original: Original, suspects: pd.DataFrame) -> NDArray[np.int64]:

@@ -115,6 +115,7 @@ def _label_rows(review: Review, report: Report, *, changed_only: bool) -> LazyTa
     boxes, changes = edited.boxes, changes_of(edited)
     image = original.report_images[boxes.image]
     in_scope = np.append(report.view.scope.includes, False)[image]
+    looks = np.where((edited.crowd | edited.difficult) & (changes == 0), len(CHANGES), changes)
 
     def named(codes: Any, names: Sequence[str]) -> Column:
         dtype = pd.CategoricalDtype(pd.Index(names))
@@ -128,7 +129,7 @@ def _label_rows(review: Review, report: Report, *, changed_only: bool) -> LazyTa
         "x2": lambda rows: boxes.xywh[rows, 0] + boxes.xywh[rows, 2],
         "y2": lambda rows: boxes.xywh[rows, 1] + boxes.xywh[rows, 3],
         "change": named(changes, CHANGES),
-        "outcome": named(changes, CHANGES),  # which gives a shape its colour
+        "outcome": named(looks, [*CHANGES, "ignored"]),  # which gives a shape its colour
         "object": lambda rows: pd.Index(original.object_rows).get_indexer(pd.Index(rows)),
     }
     rows = np.flatnonzero(in_scope & (changes > 0 if changed_only else edited.present))

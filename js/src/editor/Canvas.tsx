@@ -112,7 +112,7 @@ export function Canvas(props: CanvasProps) {
   const shown = !chosen
     ? shapes
     : shapes.map((shape) =>
-        isChosen(shape) ? { ...shape, box: draft?.box ?? shape.box, focused: true } : shape,
+        isChosen(shape) ? { ...shape, box: draft?.box ?? shape.box, focused: true, labelled: true } : shape,
       );
   const overlay = (context: CanvasRenderingContext2D) => {
     const box = draft?.box ?? (selected?.truth && selected.box);

@@ -27,6 +27,8 @@ type Selection = { truth: boolean; row: unknown; within: number };
 function hintFor(selected: Shape | undefined, drawing: boolean) {
   if (drawing) return "Drag to draw a label. Alt-drag pans, and the wheel zooms.";
   if (!selected) return "Click a label or a prediction. Shift-drag draws, and the wheel zooms.";
+  if (selected.truth && selected.outcome === "ignored")
+    return "This label is a crowd or another region that is not scored.";
   if (selected.truth)
     return "Drag the box to move it, or a side to resize it. Click again for what lies beneath.";
   return selected.outcome === "tp"
@@ -44,7 +46,10 @@ export function Editor({ predictions, focus, onDone, ...looking }: EditorProps) 
     row,
   );
   const shapes = useMemo(
-    () => all.filter((shape) => shape.truth || predictions).map((shape) => ({ ...shape, focused: false })),
+    () =>
+      all
+        .filter((shape) => shape.truth || predictions)
+        .map((shape) => ({ ...shape, focused: false, labelled: shape.outcome !== "tp" })),
     [all, predictions],
   );
   const [selection, select] = useState<Selection | null>(null);

@@ -43,7 +43,7 @@ export function Queue({ viewing, row, current }: QueueProps) {
   useKeys(ref, { a: accept, r: reject, s: skip, u: undo });
 
   return (
-    <div ref={ref} class="bar review-bar" aria-busy={!current || review.pending || !!review.acting}>
+    <div ref={ref} class="bar review-bar queue" aria-busy={!current || review.pending || !!review.acting}>
       <Note review={review} />
       {finished === viewing && !review.note.text && (
         <p class="toast" role="status">

@@ -11,6 +11,9 @@ import { Key } from "./Key";
 import { type Aim, Panels } from "./Panels";
 import type { Shape } from "./shapes";
 
+/** The queue shows no other prediction than the one to decide on, which is in focus and so never hidden. */
+const BESIDE_THE_PROPOSAL = ["tp", "fp"];
+
 /** A matched pair counts once, as its prediction. Several models side by side have no one count. */
 function countOutcomes(layout: Panel[], panels: Shape[][]) {
   if (layout.filter((panel) => panel.detections).length > 1) return undefined;
@@ -135,7 +138,8 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
         />
       ) : row ? (
         <Panels
-          {...{ panels, row, zoom, hidden, labels }}
+          {...{ panels, row, zoom, labels }}
+          hidden={queued ? BESIDE_THE_PROPOSAL : hidden}
           aim={aim as Aim}
           onAim={aimAt}
           onShapes={(shapes) => setCounts(countOutcomes(panels, shapes))}
