@@ -3,19 +3,36 @@ import type * as Protocol from "../protocol";
 import { Icon, Message, Opener, Swatch } from "../shell/controls";
 import { Frame } from "./Frame";
 
+const [OPENING, CLOSING] = [/\($/, /^[.,;:)]+/];
+
+type Part = string | Protocol.Span | undefined;
+
+/** The punctuation of some text that touches a button. A line could break between them, so they are tied. */
+function touching(span: Part, text: Part, punctuation: RegExp) {
+  return typeof span === "object" && span.opens && typeof text === "string"
+    ? (text.match(punctuation)?.[0] ?? "")
+    : "";
+}
+
 export function Lead({ block }: { block: Protocol.Lead }) {
   return (
     <Frame block={block}>
       <p class={`sentences ${block.quiet ? "quiet" : ""} ${block.tone && `banner ${block.tone}`}`}>
-        {block.parts.map((part, position) =>
-          typeof part === "string" ? (
-            part
-          ) : (
-            <Opener key={position} class="strong" {...part}>
-              {part.text}
-            </Opener>
-          ),
-        )}
+        {block.parts.map((part, position, parts) => {
+          if (typeof part === "string") {
+            const start = touching(parts[position - 1], part, CLOSING).length;
+            return part.slice(start, part.length - touching(parts[position + 1], part, OPENING).length);
+          }
+          return (
+            <span key={position} class={part.opens ? "unbroken" : ""}>
+              {touching(part, parts[position - 1], OPENING)}
+              <Opener class="strong" {...part}>
+                {part.text}
+              </Opener>
+              {touching(part, parts[position + 1], CLOSING)}
+            </span>
+          );
+        })}
       </p>
     </Frame>
   );

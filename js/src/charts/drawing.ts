@@ -108,10 +108,13 @@ export function widest(texts: string[]) {
   return Math.max(0, ...texts.map(textWidth));
 }
 
+/** Cut in the middle: the names of runs and checkpoints often differ only at their end. */
 export function shortened(text: string, width: number) {
   const line = text.replace(/\s+/g, " ");
   if (textWidth(line) <= width) return line;
-  let kept = line.slice(0, 60);
-  while (kept.length > 1 && textWidth(`${kept}…`) > width) kept = kept.slice(0, -1);
-  return `${kept}…`;
+  const keeping = (letters: number) =>
+    `${line.slice(0, Math.ceil(letters * 0.6))}…${line.slice(-Math.floor(letters * 0.4))}`;
+  let letters = Math.min(line.length - 1, 60);
+  while (letters > 3 && textWidth(keeping(letters)) > width) letters--;
+  return keeping(Math.max(letters, 3));
 }
