@@ -21,6 +21,7 @@ from detviz.results.comparable import (
     check_same_scope,
     check_same_settings,
 )
+from detviz.results.rematching import rematched, with_image_order
 from detviz.results.report import Report
 
 __all__ = ["Versions", "check_fixed_confidence", "on_one_footing"]
@@ -105,7 +106,7 @@ def _without_excuses(matching: Matching) -> Matching:
     if not matching.excused.any():
         return matching
     predictions = replace(matching.predictions, ignore=None)
-    return Matching(replace(matching.paired, predictions=predictions), matching.settings)
+    return rematched(matching, paired=replace(matching.paired, predictions=predictions))
 
 
 def _with_one_image_order(versions: Versions) -> Versions:
@@ -116,18 +117,9 @@ def _with_one_image_order(versions: Versions) -> Versions:
         (rows == np.arange(len(rows))).all() and old.image_ids.tolist() == new.image_ids.tolist()
     ):
         return versions
-    place = np.argsort(rows).astype(np.int32)
-    paired = replace(
-        new,
-        images=new.images.take(rows),
-        image_ids=old.image_ids,
-        objects=replace(new.objects, image=place[new.objects.image]),
-        predictions=replace(new.predictions, image=place[new.predictions.image]),
-        tags={tag: values[rows] for tag, values in new.tags.items()},
-    )
     view = versions.revised.view
     scope = Scope(view.scope.key, view.scope.includes[rows])
-    revised = _rebuilt(versions.revised, Matching(paired, view.matching.settings), scope)
+    revised = _rebuilt(versions.revised, with_image_order(view.matching, rows, old.image_ids), scope)
     notice = "The image ids differ, so images are paired by file name and go by the original's ids."
     return Versions(versions.original, revised, (*versions.notices, notice))
 
@@ -158,7 +150,7 @@ def _with_one_cap(versions: Versions) -> Versions:
     original, revised = (
         report
         if matching.cap is None
-        else _rebuilt(report, Matching(matching.paired, replace(matching.settings, max_detections=None)))
+        else _rebuilt(report, rematched(matching, settings=replace(matching.settings, max_detections=None)))
         for report, matching in zip(versions.named.values(), matchings, strict=True)
     )
     capped = "original" if matchings[0].cap else "revised"
@@ -179,7 +171,7 @@ def _with_one_set_of_tags(versions: Versions) -> Versions:
     def tagged(report: Report, stale: bool) -> Report:
         matching = report.view.matching
         if stale or matching.paired.split_by != split_by or matching.paired.tags.keys() != tags.keys():
-            matching = Matching(replace(matching.paired, tags=tags, split_by=split_by), matching.settings)
+            matching = rematched(matching, paired=replace(matching.paired, tags=tags, split_by=split_by))
         return _rebuilt(report, matching, scope)
 
     notice = f"The revision changes the tags {a_few(differing)}; scopes follow the original's."
