@@ -4,16 +4,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.pose.extras import require
+from detviz.analysis.ratios import rates, ratio
+from detviz.data.extras import require
 
 __all__ = ["confusion_scores", "pr_curve", "pr_scores", "roc_curve", "roc_scores"]
 
 Flags = NDArray[np.bool_]
 Scores = NDArray[np.float64]
-
-
-def _ratio(part: float, whole: float) -> float:
-    return part / whole if whole else np.nan
 
 
 def confusion_scores(truth: Flags, predicted: Flags) -> dict[str, float]:
@@ -23,10 +20,8 @@ def confusion_scores(truth: Flags, predicted: Flags) -> dict[str, float]:
         "fp": fp,
         "fn": fn,
         "tn": tn,
-        "accuracy": _ratio(tp + tn, truth.size),
-        "precision": _ratio(tp, tp + fp),
-        "recall": _ratio(tp, tp + fn),
-        "f1": _ratio(2 * tp, 2 * tp + fp + fn),
+        "accuracy": float(ratio(tp + tn, truth.size)),
+        **{name: float(rate) for name, rate in rates(tp, fp, fn).items()},
         "support": truth.size,
     }
 
@@ -66,7 +61,7 @@ def pr_scores(curve: pd.DataFrame, truth: Flags) -> dict[str, float]:
         "ap": (curve["recall"].diff() * curve["precision"]).sum(min_count=1),
         "optimal_threshold": _best_threshold(curve),
         "support": truth.size,
-        "prevalence": _ratio(truth.sum(), truth.size),
+        "prevalence": float(ratio(truth.sum(), truth.size)),
     }
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from detviz.data.extras import require
 from detviz.errors import InputError
 from detviz.files import PathLike, atomic_write
 from detviz.pose.config import Instance, read_config
-from detviz.pose.extras import require
 from detviz.pose.metrics import Curve
 from detviz.pose.npz import write_arrays
 from detviz.pose.result import PoseResult

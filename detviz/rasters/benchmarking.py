@@ -20,6 +20,7 @@ from detviz.rasters.jobs import run_jobs
 from detviz.rasters.nms import suppress
 from detviz.rasters.placing import stacked
 from detviz.rasters.reading import for_each_survey, read_surveys
+from detviz.rasters.resolution import check_tile_sizes
 from detviz.rasters.result import Benchmark, Run
 from detviz.rasters.scoring import SIZES, measures, size_bins
 from detviz.rasters.search import NmsSearch
@@ -78,6 +79,7 @@ def benchmark(
         per_tile = np.array([raster.pixel_area for raster in layout.rasters])[layout.raster]
         per_tile *= layout.scale.prod(axis=1)
         rows, _ = tile_rows(report.view.matching.paired.images, layout, "tile_ground_truth")
+        check_tile_sizes(report.view.matching.paired.images, layout.tiles.take(rows))
         scores.append(tile_scores(report, per_tile[rows]))
     measured = measures(np.array([each.counts for each in scored]))[:, :, 0]
     return Benchmark({None: Run(surveys, choice, measured, reports, scores)})

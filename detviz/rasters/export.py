@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from detviz.data.dataset import Dataset
+from detviz.data.extras import require
 from detviz.errors import InputError
 from detviz.files import PathLike, atomic_write
 from detviz.rasters import shapes
-from detviz.rasters.extras import require
 from detviz.rasters.fields import fields_of, with_masks
 from detviz.rasters.labels import raster_rows
 from detviz.rasters.tiles import read_tiles

@@ -18,13 +18,13 @@ from detviz.data.loading import parse_json, read_bytes, suffix_of
 from detviz.data.masks import checked_masks
 from detviz.data.readers.frames import column_key
 from detviz.errors import InputError
-from detviz.rasters.settings import SCORES, MergeSettings
+from detviz.rasters.settings import BLENDED_SCORES, MergeSettings
 
 __all__ = ["Fields", "blend", "fields_of", "with_blended_scores", "with_masks"]
 
 Fields = dict[str, NDArray[np.object_]]  # one value per entry of the source; None where it has none
 
-NAMES = ("segmentation", *SCORES)
+NAMES = ("segmentation", *BLENDED_SCORES)
 MENTION = re.compile(rb'"(segmentation"\s*:\s*(\[\s*\[|\{)|(detector|segmenter)_score")')
 
 
@@ -83,13 +83,13 @@ def with_masks(dataset: Dataset, fields: Fields, geometry: str) -> Dataset:
 
 def with_blended_scores(dataset: Dataset, fields: Fields, settings: MergeSettings) -> Dataset:
     """Blend by the settings' weights. Without any, a stated score stands, or else both weigh the same."""
-    present = [name in fields for name in SCORES]
+    present = [name in fields for name in BLENDED_SCORES]
     weights = settings.score_weights
     if not len(dataset.boxes) or (weights is None and (dataset.boxes.score is not None or not any(present))):
         return dataset
     weights = np.divide(present, sum(present)) if weights is None else np.array(weights)
     columns = []
-    for name in np.array(SCORES)[weights > 0].tolist():
+    for name in np.array(BLENDED_SCORES)[weights > 0].tolist():
         if (cells := _per_box(fields.get(name), dataset)) is None:
             raise InputError(
                 f"score_weights gives {name} a weight, but {dataset.label} has no {name}. Add it."

@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from detviz.data.columns import as_objects
+from detviz.data.extras import require
 from detviz.errors import InputError
 from detviz.files import PathLike, atomic_write
 from detviz.rasters import forest
-from detviz.rasters.extras import require
 from detviz.rasters.neighbours import box_pairs
 
 __all__ = ["SyntheticRasters", "synthetic"]

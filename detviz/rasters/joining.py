@@ -22,6 +22,7 @@ from detviz.rasters.labels import raster_rows
 from detviz.rasters.layout import Layout
 from detviz.rasters.placing import by_raster, stacked
 from detviz.rasters.predictions import checked
+from detviz.rasters.resolution import check_resolution
 from detviz.rasters.surveys import LabelledRaster, Survey
 from detviz.rasters.tile_level import cut_into_tiles
 
@@ -34,6 +35,9 @@ def join_survey(truth: Dataset, sides: Sides, layout: Layout, regions: list[Any]
     """`sides` holds the tile predictions. Labels without a class match predictions of any."""
     paired, rows = _without_predictions(truth), raster_rows(truth, layout)
     pooled = paired.class_names.tolist() == [POOLED_NAME]
+    # Before the doctor, who would take labels at another resolution for a slip in the predictions.
+    as_stated = sides.predicted.written_as(reading.box_format) if reading.box_format else sides.predicted
+    check_resolution(truth, rows, as_stated.boxes, layout)
     sides, reading = examine(_on_tiles(truth, rows, sides, layout), reading, class_agnostic=pooled)
     predicted = checked(sides, reading)
     joined = join_classes(sides.classes, predicted.classes, reading.class_map)

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from detviz.data.columns import refuse
 from detviz.data.dataset import Dataset
+from detviz.data.extras import require
 from detviz.data.image_join import find_images, image_keys
 from detviz.data.readers import read
 from detviz.errors import InputError, a_few
 from detviz.rasters import shapes
-from detviz.rasters.extras import require
 from detviz.rasters.fields import fields_of, with_masks
 from detviz.rasters.layout import Layout
+from detviz.rasters.resolution import at_stated_sizes
 from detviz.rasters.vectors import is_vector, read_vector_labels, read_vector_regions
 
 __all__ = ["raster_rows", "read_labels", "read_regions"]
@@ -32,7 +33,7 @@ def read_labels(source: Any, layout: Layout, geometry: str, role: str = "ground_
     for row, mask in enumerate(() if truth.boxes.shape is None else truth.boxes.shape):
         if not mask:
             refuse(truth.origin(row), "the segmentation", None, "outline every label, or pass geometry='box'")
-    return truth
+    return at_stated_sizes(truth, rows, layout)
 
 
 def raster_rows(truth: Dataset, layout: Layout) -> NDArray[np.int32]:

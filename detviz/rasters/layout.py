@@ -22,6 +22,7 @@ class Raster:
     georeference: Georeference | None = None
     pixel_area: float = np.nan  # square metres
     path: Path | None = None  # of the whole raster, if there is such a file
+    size_is_stated: bool = False
 
     def located(self, need: str) -> Georeference:
         """The georeference, or the error that says what cannot be done without one."""

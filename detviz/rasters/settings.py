@@ -15,9 +15,9 @@ from detviz.engine.matcher import COCO_THRESHOLDS
 from detviz.errors import InputError, unknown_name
 from detviz.files import PathLike, atomic_write
 
-__all__ = ["SCORES", "Choice", "MergeSettings", "checked_grid", "describe_iou"]
+__all__ = ["BLENDED_SCORES", "Choice", "MergeSettings", "checked_grid", "describe_iou"]
 
-SCORES = ("detector_score", "segmenter_score")
+BLENDED_SCORES = ("detector_score", "segmenter_score")
 NAMES = {
     "nms": ("iou", "ioa-disambiguate"),
     "edge_rule": ("covered", "strict"),
@@ -139,12 +139,14 @@ def _checked_weights(weights: Any) -> tuple[float, float] | None:
     if weights is None:
         return None
     if isinstance(weights, Mapping):
-        named = {name if name in SCORES else f"{name}_score": weight for name, weight in weights.items()}
-        if unknown := [name for name in weights if not {name, f"{name}_score"} & set(SCORES)]:
-            raise unknown_name("score in score_weights:", unknown[0], SCORES)
-        weights = [named.get(name, 0) for name in SCORES]
+        named = {
+            name if name in BLENDED_SCORES else f"{name}_score": weight for name, weight in weights.items()
+        }
+        if unknown := [name for name in weights if not {name, f"{name}_score"} & set(BLENDED_SCORES)]:
+            raise unknown_name("score in score_weights:", unknown[0], BLENDED_SCORES)
+        weights = [named.get(name, 0) for name in BLENDED_SCORES]
     values = [_checked_fraction(weight, "Each of score_weights") for weight in _listed(weights)]
-    if len(values) != len(SCORES) or abs(sum(values) - 1) > 1e-9:
+    if len(values) != len(BLENDED_SCORES) or abs(sum(values) - 1) > 1e-9:
         raise InputError(
             "score_weights must be two weights that sum to 1, such as "
             f"{{'detector_score': 0.6, 'segmenter_score': 0.4}}; got {values}."

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pycocotools import mask as coco_mask
 
+from detviz.data.box_formats import to_xywh
+from detviz.data.extras import require
 from detviz.data.tables import Boxes
 from detviz.engine.runs import pixels_within
 from detviz.rasters.edges import corners
-from detviz.rasters.extras import require
 
 __all__ = [
     "LEAST_INSIDE", "Polygons", "areas", "clipped", "envelopes", "from_coco", "moved", "polygons_of",
@@ -31,8 +32,7 @@ def polygons_of(boxes: Boxes) -> Polygons:
 
 def envelopes(polygons: Polygons) -> NDArray[np.float64]:
     """(n, 4) as x, y, width and height; zeros for an empty polygon."""
-    bounds = np.nan_to_num(require("shapely").bounds(polygons))
-    return np.hstack([bounds[:, :2], bounds[:, 2:] - bounds[:, :2]])
+    return to_xywh(np.nan_to_num(require("shapely").bounds(polygons)), "xyxy")
 
 
 def areas(boxes: Boxes) -> NDArray[np.float64]:

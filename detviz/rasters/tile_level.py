@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from detviz.analysis.matching import Pass
 from detviz.analysis.ratios import mean_of_defined, ratio
+from detviz.data.box_formats import to_xywh
+from detviz.data.extras import require
 from detviz.data.tables import Boxes
 from detviz.engine.matcher import COCO_THRESHOLDS
 from detviz.rasters import shapes
 from detviz.rasters.edges import corners
-from detviz.rasters.extras import require
 from detviz.rasters.neighbours import box_pairs
 from detviz.rasters.scoring import SIZES, size_bins
 from detviz.results.report import Report
@@ -28,7 +29,7 @@ def cut_into_tiles(objects: Boxes, windows: NDArray[np.float64]) -> Boxes:
     pieces, frames = replace(objects.take(pairs.query), image=pairs.target), corners(windows)[pairs.target]
     if pieces.shape is None:
         outline = np.clip(corners(pieces.xywh), np.tile(frames[:, :2], 2), np.tile(frames[:, 2:], 2))
-        xywh = np.hstack([outline[:, :2], outline[:, 2:] - outline[:, :2]])
+        xywh = to_xywh(outline, "xyxy")
         share = ratio(xywh[:, 2] * xywh[:, 3], pieces.box_area).round(9)
         pieces = replace(pieces, xywh=xywh)
     else:

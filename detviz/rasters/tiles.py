@@ -116,10 +116,10 @@ def _from_table(frame: pd.DataFrame, label: str, folder: Path | None) -> Layout:
     rasters = []
     for number, name in enumerate(image_keys(images) if images.file_name is None else images.file_name):
         own = rows[start[number] : start[number + 1]].astype(np.int32)
-        extent = (
-            hull(corners(window[own])) if np.isnan(size[number]).any() else np.append([0, 0], size[number])
-        )
-        rasters.append(_with_file(Raster(str(name), own, extent, pixel_area=resolution[number] ** 2), folder))
+        stated = not np.isnan(size[number]).any()
+        extent = np.append([0, 0], size[number]) if stated else hull(corners(window[own]))
+        placed = Raster(str(name), own, extent, pixel_area=resolution[number] ** 2, size_is_stated=stated)
+        rasters.append(_with_file(placed, folder))
     # The tiles may cover only a part of the file that is shown under their predictions.
     whole = np.where(np.isnan(size), [_file_size(each.path) for each in rasters], size)
     images = replace(images, size=np.where(np.isnan(whole), [each.extent[2:] for each in rasters], whole))

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from detviz.data.dataset import Dataset, Origin
+from detviz.data.extras import require
 from detviz.data.selection import POOLED_NAME
 from detviz.data.tables import Boxes, Classes
 from detviz.errors import InputError, a_few
 from detviz.rasters import shapes
-from detviz.rasters.extras import require
 from detviz.rasters.layout import Layout, Raster
 
 __all__ = ["is_vector", "read_vector_labels", "read_vector_regions"]

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from detviz.data.extras import require
 from detviz.rasters.edges import corners
-from detviz.rasters.extras import require
 from detviz.rasters.georeference import opened
 from detviz.rasters.layout import Layout, Raster
 

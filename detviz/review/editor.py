@@ -8,6 +8,7 @@ import pandas as pd
 
 from detviz.analysis import labels
 from detviz.analysis.outcomes import Assignment
+from detviz.analysis.rows import CORNERS
 from detviz.data.columns import as_boxes
 from detviz.data.writers import Edited
 from detviz.errors import InputError
@@ -18,8 +19,6 @@ from detviz.review.original import Original
 from detviz.review.verdicts import label_rows, verdicts
 
 __all__ = ["Editor"]
-
-CORNERS = ["x1", "y1", "x2", "y2"]
 
 
 class Editor:
@@ -96,7 +95,7 @@ class Editor:
 
     def accept(self, suspect: int, class_name: Any = None) -> None:
         proposal, image, row = self._open_suspect(suspect)
-        about, box = {"issue": proposal["issue"], "model": self._model}, proposal[CORNERS].tolist()
+        about, box = {"issue": proposal["issue"], "model": self._model}, proposal[list(CORNERS)].tolist()
         if proposal["issue"] == "missing_label":
             self.add(image, self._proposed(proposal["class"], class_name), box, **about)
         elif proposal["issue"] == "wrong_class":
@@ -110,7 +109,7 @@ class Editor:
         if row >= 0:
             self._record_for(row, "reject", **about)
         else:
-            self._record("reject", image, box=self._within(image, proposal[CORNERS].tolist()), **about)
+            self._record("reject", image, box=self._within(image, proposal[list(CORNERS)].tolist()), **about)
 
     def undo(self) -> Operation:
         if not (operations := self.journal.operations):

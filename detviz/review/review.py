@@ -3,25 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from detviz._display import Displayable
+from detviz.analysis.rows import CORNERS
 from detviz.data.columns import plain
 from detviz.errors import InputError
 from detviz.files import PathLike
 from detviz.results.report import Report
+from detviz.results.revision import Revision, compare_revisions
 from detviz.review.editor import Editor
 from detviz.review.export import Exported, export
 from detviz.review.journal import Journal, default_place, journals_of
 from detviz.review.operations import CHANGES, Operation, applied, changes_of
 from detviz.review.original import Original
 from detviz.review.reports import at_fixed_confidence, rescored
-
-if TYPE_CHECKING:
-    from detviz.results.revision import Revision
 
 __all__ = ["Review"]
 
@@ -89,7 +88,7 @@ class Review(Displayable):
             "image_id": self.editor.original.keys[boxes.image],
             "annotation_id": boxes.id,
             "class": pd.Categorical.from_codes(boxes.label, pd.Index(edited.classes.names)),
-            **dict(zip(("x1", "y1", "x2", "y2"), corners.T, strict=True)),
+            **dict(zip(CORNERS, corners.T, strict=True)),
             "change": pd.Categorical.from_codes(changes_of(edited), pd.Index(CHANGES)),
         }
         return pd.DataFrame(columns).rename_axis("label")[edited.present | ~edited.added]
@@ -145,10 +144,8 @@ class Review(Displayable):
         """The same predictions against the edited labels, at the report's current confidence."""
         return rescored(self.report, self.editor.original, self.editor.edited)
 
-    def compare(self) -> "Revision":
+    def compare(self) -> Revision:
         """What the edits changed, with both sides at the report's current confidence."""
-        from detviz.results.revision import compare_revisions
-
         return compare_revisions(at_fixed_confidence(self.report), self.revised())
 
     def export(

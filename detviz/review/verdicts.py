@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from detviz.analysis.rows import CORNERS
+from detviz.data.box_formats import to_xywh
 from detviz.data.writers import Edited
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
@@ -69,8 +71,8 @@ def _about_places(
     proposed = suspects.iloc[missing]
     image, names = proposed["image"].to_numpy(np.int32), proposed["class"].to_numpy(object)
     limit = np.tile(np.nan_to_num(original.frame[original.image_rows[image]], nan=np.inf), 2)
-    corners = proposed[["x1", "y1", "x2", "y2"]].to_numpy().clip(0, limit)  # as accepting them would
-    xywh = np.ascontiguousarray(np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]))
+    corners = proposed[list(CORNERS)].to_numpy().clip(0, limit)  # as accepting them would
+    xywh = to_xywh(corners, "xyxy")
 
     def under(
         boxes: NDArray[np.float64], images: NDArray[np.int32], classes: NDArray[np.object_]

@@ -1,13 +1,14 @@
 """What a section is made of, beside charts. js/src/protocol.ts mirrors these classes."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, Self
 
 import msgspec
 import pandas as pd
 
 from detviz.analysis.query import Filter
 from detviz.charts.kinds import Block, Format
+from detviz.errors import unknown_name
 
 __all__ = [
     "Button",
@@ -136,6 +137,16 @@ class Choice(msgspec.Struct, tag_field="kind", tag="choice"):
     label: str
     choices: Sequence[str]
     value: str
+
+    @classmethod
+    def of(
+        cls, options: Mapping[str, Any], key: str, label: str, choices: Sequence[str], default: int = 0
+    ) -> Self:
+        """At the value that the reader has given it."""
+        value = options.get(key) or choices[default]
+        if value not in choices:
+            raise unknown_name(f"value of the option {key!r}:", value, choices)
+        return cls(key, label, choices, value)
 
 
 class Number(msgspec.Struct, tag_field="kind", tag="number"):

@@ -1,7 +1,7 @@
 """A report that follows the reader's state, and how its tables are shown, for every widget on reports."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,55 +11,70 @@ from detviz.analysis import labels
 from detviz.analysis.confusion import confused
 from detviz.analysis.outcomes import View
 from detviz.analysis.query import LazyTable
-from detviz.analysis.rows import detection_rows, image_columns, image_rows, object_rows
+from detviz.analysis.rows import CORNERS, detection_rows, image_columns, image_rows, object_rows
 from detviz.analysis.settings import checked_confidence
 from detviz.results.report import Report
+from detviz.results.revision import Revision
 from detviz.widgets.blocks import Field
+from detviz.widgets.pixels import Pixels
 from detviz.widgets.protocol import Dial, Panel, Source, State, encode
 from detviz.widgets.recent import Recent
 from detviz.widgets.shapes import drawn_columns
 from detviz.widgets.wording import plural
 
-__all__ = ["LiveReport", "describe_data", "image_source", "report_sources"]
+__all__ = ["Live", "LiveReport", "describe_data", "pixels_of", "report_sources"]
 
-CORNERS = ("x1", "y1", "x2", "y2")
+Result = TypeVar("Result", Report, Revision)
 
 
-class LiveReport:
+class Live(Generic[Result]):
     """Remembers the last few operating points, so that each control recomputes only what it changes."""
 
+    def __init__(self, result: Result, report: Report) -> None:
+        """`report` is the result itself, or one of those that it holds."""
+        self.base: Result = result
+        self._report = report
+        # A result that is itself a scope stays within it.
+        self.scopes: list[tuple[str, Any]] = result.scopes if report.view.scope.key is None else []
+        self._by_iou: Recent[Result] = Recent(3)
+        self._by_confidence: Recent[Result] = Recent(3)
+        self._by_scope: Recent[Result] = Recent(6)
+        self._by_iou.get(report.iou_threshold, lambda: result)
+
+    def at(self, state: State) -> Result:
+        iou, point = state.iou_threshold, encode([state.iou_threshold, state.confidence])
+
+        def at_confidence() -> Result:
+            matched = self._by_iou.get(iou, lambda: self.base.at(iou_threshold=iou))
+            return matched.at(confidence=self._setting(matched, state.confidence))
+
+        def in_scope() -> Result:
+            result = self._by_confidence.get(point, at_confidence)
+            return result if state.scope is None else result.within(self.scopes[state.scope])
+
+        return self._by_scope.get((point, state.scope), in_scope)
+
+    def scope_images(self, scope: int) -> NDArray[np.int64]:
+        return np.flatnonzero(self._report.within(self.scopes[scope]).view.scope.includes)
+
+    def _setting(self, matched: Result, confidence: Any) -> Any:
+        return confidence
+
+
+class LiveReport(Live[Report]):
     def __init__(self, report: Report) -> None:
-        self.base = report
-        # A report that is itself a scope stays within it.
-        self.scopes = report.scopes if report.view.scope.key is None else []
-        self._by_iou: Recent[Report] = Recent(3)
-        self._by_confidence: Recent[Report] = Recent(3)
-        self._by_scope: Recent[Report] = Recent(6)
+        super().__init__(report, report)
         self._tables: Recent[LazyTable] = Recent(8)
 
     def start(self, section: str) -> State:
         """The report's own operating point."""
         iou = self.base.iou_threshold
-        self._by_iou.get(iou, lambda: self.base)
         return State(section, None, iou, self.checked_confidence(self.base.view.point.setting, iou))
 
-    def at(self, state: State) -> Report:
-        iou, point = state.iou_threshold, encode([state.iou_threshold, state.confidence])
-
-        def at_confidence() -> Report:
-            report = self._by_iou.get(iou, lambda: self.base.at(iou_threshold=iou))
-            is_best = state.confidence == report.view.assignment.best_confidence
-            return report.at(confidence="auto" if is_best and self._chose_confidence else state.confidence)
-
-        def in_scope() -> Report:
-            report = self._by_confidence.get(point, at_confidence)
-            return report if state.scope is None else report.within(self.scopes[state.scope])
-
-        return self._by_scope.get((point, state.scope), in_scope)
-
-    @property
-    def _chose_confidence(self) -> bool:
-        return self.base.view.point.setting == "auto"
+    def _setting(self, matched: Report, confidence: Any) -> Any:
+        """A report that chose its own confidence still says so while the slider is there."""
+        is_best = confidence == matched.view.assignment.best_confidence
+        return "auto" if is_best and self.base.view.point.setting == "auto" else confidence
 
     def table(self, state: State, kind: str) -> LazyTable:
         """`objects`, `detections`, `images` or `suspects`."""
@@ -86,9 +101,6 @@ class LiveReport:
         if isinstance(report.confidence, dict):
             return Dial(text="per class", best=best)
         return Dial(report.confidence, best=best, is_best=report.confidence == best)
-
-    def scope_images(self, scope: int) -> NDArray[np.int64]:
-        return np.flatnonzero(self.base.within(self.scopes[scope]).view.scope.includes)
 
     def images_by_interest(self, state: State) -> list[int]:
         """The hardest images and those of the top suspects in turn, then the rest."""
@@ -138,6 +150,12 @@ def describe_data(report: Report) -> str:
     scope = report.view.scope
     within = [] if scope.key is None else ["{}: {}".format(*scope.key)]
     return " · ".join([report.view.matching.paired.name, *within, plural(scope.includes.sum(), "image")])
+
+
+def pixels_of(reports: Iterable[Report]) -> Pixels:
+    """The pictures of reports on the same images, from the first that has a folder."""
+    sides = [report.view.matching.paired for report in reports]
+    return Pixels.of(next((paired for paired in sides if paired.image_folder), sides[0]))
 
 
 def report_sources(suffix: str = "", title: str = "Predictions") -> dict[str, Source]:
@@ -192,7 +210,7 @@ def report_sources(suffix: str = "", title: str = "Predictions") -> dict[str, So
                 "true_class",
             ),
         ),
-        f"images{suffix}": image_source(scenes()["Overlay"], scenes()),
+        f"images{suffix}": _image_source(scenes()["Overlay"], scenes()),
         f"suspects{suffix}": boxes(
             "suspect",
             {name: suspect_scenes[name] for name in ("Side by side", "Overlay")},
@@ -204,7 +222,7 @@ def report_sources(suffix: str = "", title: str = "Predictions") -> dict[str, So
     }
 
 
-def image_source(tile: Sequence[Panel], scenes: dict[str, Sequence[Panel]]) -> Source:
+def _image_source(tile: Sequence[Panel], scenes: dict[str, Sequence[Panel]]) -> Source:
     counts = [Field(outcome, "count", outcome.upper()) for outcome in ("tp", "fp", "fn")]
     download = ("image_id", "file_name", "tp", "fp", "fn", "precision", "recall", "f1")
     return Source(

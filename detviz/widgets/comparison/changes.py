@@ -6,7 +6,7 @@ import pandas as pd
 
 from detviz.analysis.query import Filter, equals, select
 from detviz.charts.kinds import Bars, Block
-from detviz.widgets.blocks import Card, Cards, Controls, Empty, Gallery, Lead, Span, Switch
+from detviz.widgets.blocks import Card, Cards, Choice, Controls, Empty, Gallery, Lead, Span, Switch
 from detviz.widgets.comparison.page import Page, changes_table
 from detviz.widgets.comparison.sources import CHANGE_TERMS
 from detviz.widgets.report import marks
@@ -23,7 +23,8 @@ TITLES = {
 
 
 def fixed_and_broken(page: Page) -> Sequence[Block]:
-    before, after = page.choice("before", "From", page.names, 1), page.choice("after", "to", page.names)
+    before = Choice.of(page.options, "before", "From", page.names, 1)
+    after = Choice.of(page.options, "after", "to", page.names)
     controls = Controls([before, after])
     if before.value == after.value:
         return [controls, Empty("Choose two different models.")]

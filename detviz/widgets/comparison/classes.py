@@ -66,7 +66,7 @@ def comparison(page: Page) -> Sequence[Block]:
 
 
 def _order(page: Page) -> Choice:
-    return page.choice("class_order", "Classes", ORDERS)
+    return Choice.of(page.options, "class_order", "Classes", ORDERS)
 
 
 def _sorted(page: Page, order: str) -> pd.DataFrame:

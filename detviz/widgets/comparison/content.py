@@ -17,8 +17,7 @@ from detviz.widgets.blocks import Fact
 from detviz.widgets.comparison import changes, classes, errors, images, lead, overview, sources
 from detviz.widgets.comparison.page import IMAGES, Model, Page, changes_table
 from detviz.widgets.content import Content
-from detviz.widgets.live import LiveReport
-from detviz.widgets.pixels import Pixels
+from detviz.widgets.live import LiveReport, describe_data, pixels_of
 from detviz.widgets.protocol import About, Dial, State
 from detviz.widgets.recent import Recent
 from detviz.widgets.shapes import geometry_terms, reworded
@@ -59,14 +58,11 @@ class ComparisonContent(Content):
 
         first = self._first.base
         self.geometry = first.view.matching.settings.geometry
-        pictured = [r.view.matching.paired for r in comparison.reports.values()]
-        self.pixels = Pixels.of(next((paired for paired in pictured if paired.image_folder), pictured[0]))
+        self.pixels = pixels_of(comparison.reports.values())
         self.start = State(next(iter(SECTIONS)), None, first.iou_threshold, first.view.point.setting)
-        scope = "" if first.view.scope.key is None else " · {}: {}".format(*first.view.scope.key)
-        image_count = wording.plural(first.view.scope.includes.sum(), "image")
         self.about = About(
             title=" vs ".join(comparison.reports) if len(self.models) == 2 else f"{len(self.models)} models",
-            subtitle=f"{pictured[0].name}{scope} · {image_count}",
+            subtitle=describe_data(first),
             sections=list(SECTIONS),
             sources=sources.sources(self.models),
             scopes=scopes,

@@ -47,7 +47,7 @@ def _grouping(page: Page) -> Choice:
     tags = page.report(page.models[0]).view.matching.paired.tags
     offered = [tag for tag, values in tags.items() if len(values.categories) >= ENOUGH_UNITS]
     choices = dict.fromkeys([SINGLY, *offered, page.options.get("group_by") or SINGLY])
-    return page.choice("group_by", "Draw together", list(choices))
+    return Choice.of(page.options, "group_by", "Draw together", list(choices))
 
 
 def _group_by(page: Page) -> str | None:

@@ -9,10 +9,8 @@ from typing import Any
 
 from detviz.analysis.query import Condition, Filter, LazyTable
 from detviz.charts.colors import series_color
-from detviz.errors import unknown_name
 from detviz.results.comparison import Comparison
 from detviz.results.report import Report
-from detviz.widgets.blocks import Choice
 from detviz.widgets.report import marks
 
 __all__ = ["IMAGES", "Model", "Page", "changes_table"]
@@ -90,10 +88,3 @@ class Page:
 
     def count(self, rows: Filter) -> int:
         return len(self.table(rows.table).where(rows.where))
-
-    def choice(self, key: str, label: str, choices: Sequence[str], default: int = 0) -> Choice:
-        """A control, at the value that the reader has given it."""
-        value = self.options.get(key) or choices[default]
-        if value not in choices:
-            raise unknown_name(f"value of the option {key!r}:", value, choices)
-        return Choice(key, label, choices, value)

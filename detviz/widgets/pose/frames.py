@@ -8,10 +8,10 @@ import pandas as pd
 from detviz.analysis.query import between, select
 from detviz.charts.kinds import Block, Curve, Lines
 from detviz.pose.survey import WORST
-from detviz.widgets.blocks import Controls, Empty, Field, Gallery, Later, Lead, Span, Switch, Table
+from detviz.widgets.blocks import Choice, Controls, Empty, Field, Gallery, Later, Lead, Span, Switch, Table
 from detviz.widgets.pose.scores import NOTHING_SCORED, READING
 from detviz.widgets.pose.sources import error_format, error_text, how_drawn
-from detviz.widgets.pose.study import FRAMES, Options, Run, Study, choice
+from detviz.widgets.pose.study import FRAMES, Options, Run, Study
 
 __all__ = ["over_time", "worst_frames"]
 
@@ -19,17 +19,17 @@ ALL = "(all)"
 
 
 def over_time(study: Study, options: Options) -> Sequence[Block]:
-    controls = [choice(options, "clip", "Clip", study.clips)]
+    controls = [Choice.of(options, "clip", "Clip", study.clips)]
     for name in ("subject", "camera"):
         if name in study.groupings:
-            controls.append(choice(options, name, name.title(), [ALL, *study.result.choices(name)]))
+            controls.append(Choice.of(options, name, name.title(), [ALL, *study.result.choices(name)]))
     chosen = {control.key: control.value for control in controls if control.value != ALL}
     offered = [control for control in controls if len(control.choices) > 1]
     return [*([Controls(offered)] if offered else []), Later(lambda: _timeline(study, chosen), READING)]
 
 
 def worst_frames(study: Study, options: Options) -> Sequence[Block]:
-    control = choice(options, "algorithm", "Algorithm", [ALL, *(run.name for run in study.runs)])
+    control = Choice.of(options, "algorithm", "Algorithm", [ALL, *(run.name for run in study.runs)])
     keys = next((run.keys for run in study.runs if run.name == control.value), {})
     controls = [Controls([control])] if len(study.runs) > 1 else []
     return [*controls, Later(lambda: _gallery(study, Run(keys, "")), READING)]

@@ -1,6 +1,5 @@
 """What every section starts from: a result, its names and colours, and the tables computed so far."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,14 +11,13 @@ from detviz.analysis.caching import cached
 from detviz.analysis.query import Filter, select
 from detviz.charts.colors import series_color
 from detviz.charts.kinds import Format
-from detviz.errors import unknown_name
 from detviz.pose.metrics import ConfusionMatrix, DistanceError, MissingPoints, Pck
 from detviz.pose.result import PoseResult
 from detviz.pose.survey import Survey
 from detviz.widgets.blocks import Choice
 from detviz.widgets.wording import score
 
-__all__ = ["FRAMES", "NOTHING", "POINTS", "Options", "Run", "Study", "choice"]
+__all__ = ["FRAMES", "NOTHING", "POINTS", "Options", "Run", "Study"]
 
 Options = dict[str, Any]
 
@@ -100,7 +98,7 @@ class Study:
     def grouping(self, options: Options, key: str, *, pooled_first: bool = False) -> tuple[Choice, list[str]]:
         """The control, and the dimensions that it is set to."""
         choices = [NOTHING, *self.groupings] if pooled_first else [*self.groupings, NOTHING]
-        control = choice(options, key, "Group by", choices)
+        control = Choice.of(options, key, "Group by", choices)
         return control, [] if control.value == NOTHING else [control.value]
 
     # Each of these reads every frame for some metrics.
@@ -120,11 +118,3 @@ class Study:
     @cached_property
     def survey(self) -> Survey:
         return Survey.of(self.result)
-
-
-def choice(options: Options, key: str, label: str, choices: Sequence[str]) -> Choice:
-    """A control, at the value that the reader has given it."""
-    value = options.get(key) or choices[0]
-    if value not in choices:
-        raise unknown_name(f"value of the option {key!r}:", value, choices)
-    return Choice(key, label, choices, value)

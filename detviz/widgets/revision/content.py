@@ -12,8 +12,8 @@ from detviz.charts.kinds import Block
 from detviz.results.revision import Revision
 from detviz.widgets.blocks import Fact
 from detviz.widgets.content import Content
-from detviz.widgets.pixels import Pixels
-from detviz.widgets.protocol import About, Dial, State, encode
+from detviz.widgets.live import Live, pixels_of
+from detviz.widgets.protocol import About, Dial, State
 from detviz.widgets.recent import Recent
 from detviz.widgets.revision import breakdowns, labels, overview, ranking, sources
 from detviz.widgets.revision.marks import IMAGES
@@ -34,17 +34,13 @@ SECTIONS: dict[str, Callable[[Revision], Sequence[Block]]] = {
 class RevisionContent(Content):
     def __init__(self, revision: Revision) -> None:
         self.base = revision
-        self._by_iou: Recent[Revision] = Recent(3)
-        self._by_point: Recent[Revision] = Recent(3)
-        self._by_scope: Recent[Revision] = Recent(6)
+        self.live = Live(revision, revision.original)
         self._tables: Recent[LazyTable] = Recent(16)
 
         view = revision.original.view
-        sides = view.matching.paired, revision.revised.view.matching.paired
-        self.pixels = Pixels.of(next((paired for paired in sides if paired.image_folder), sides[0]))
+        self.pixels = pixels_of([revision.original, revision.revised])
         sections = [name for name in SECTIONS if name != ranking.SECTION or len(revision.models) > 1]
         self.start = State(sections[0], None, revision.original.iou_threshold, view.point.setting)
-        self._by_iou.get(self.start.iou_threshold, lambda: revision)
         images = plural(view.scope.includes.sum(), "image")
         scope = f"all {images}" if view.scope.key is None else "{}: {} · {}".format(*view.scope.key, images)
         self.about = About(
@@ -52,26 +48,12 @@ class RevisionContent(Content):
             subtitle=f"{revision.model} · {scope}",
             sections=sections,
             sources=sources.sources(revision),
-            scopes=revision.scopes if view.scope.key is None else [],  # a scope stays within itself
+            scopes=self.live.scopes,
             terms=sources.TERMS,
         )
 
-    def at(self, state: State) -> Revision:
-        """Each control recomputes only what it changes."""
-        iou, point = state.iou_threshold, encode([state.iou_threshold, state.confidence])
-
-        def at_point() -> Revision:
-            matched = self._by_iou.get(iou, lambda: self.base.at(iou_threshold=iou))
-            return matched.at(confidence=state.confidence)
-
-        def in_scope() -> Revision:
-            revision = self._by_point.get(point, at_point)
-            return revision if state.scope is None else revision.within(self.about.scopes[state.scope])
-
-        return self._by_scope.get((point, state.scope), in_scope)
-
     def blocks(self, state: State) -> Sequence[Block]:
-        return SECTIONS[state.section](self.at(state))
+        return SECTIONS[state.section](self.live.at(state))
 
     def summary(self) -> Sequence[Fact]:
         scores, objects = self.base.summary.T["map"], self.base.summary.loc["objects"]
@@ -85,7 +67,7 @@ class RevisionContent(Content):
     def table(self, state: State, name: str) -> LazyTable:
         if name not in sources.BUILDERS:
             return super().table(state, name)
-        revision = self.at(state)
+        revision = self.live.at(state)
         return self._tables.get((revision, name), lambda: sources.BUILDERS[name](revision))
 
     def dial(self, state: State) -> Dial:
@@ -98,7 +80,7 @@ class RevisionContent(Content):
         return setting
 
     def scope_images(self, scope: int) -> NDArray[np.int64]:
-        return np.flatnonzero(self.base.original.within(self.about.scopes[scope]).view.scope.includes)
+        return self.live.scope_images(scope)
 
     def images_by_interest(self, state: State) -> Sequence[int]:
         return self.table(state, IMAGES).rows.tolist()

@@ -26,4 +26,4 @@ class RevisionWidget(Shell):
     def revision(self) -> Revision:
         """The revision at the scope and thresholds shown."""
         with self._lock:
-            return self.content.at(self.state)
+            return self.content.live.at(self.state)
