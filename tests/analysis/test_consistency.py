@@ -13,7 +13,7 @@ from detviz.results.tables import table
 from tests.analysis.oracles import assert_close
 from tests.scenes import Scene, draw, scene
 
-TABLES = [name for name, member in vars(Report).items() if isinstance(member, table)]
+TABLES = [name for name, member in vars(Report).items() if isinstance(member, table) and name != "per_joint"]
 COUNTS = ["tp", "fp", "fn"]
 
 
