@@ -30,7 +30,7 @@ def box_bias(view: View) -> pd.DataFrame:
     group_label = groups // matching.images  # a group is one class in one image
     images = np.bincount(group_label, minlength=matching.classes)
     enough = images >= FEWEST_IMAGES
-    z = critical_z(2 * len(DIRECTIONS) * np.count_nonzero(enough))
+    z = critical_z(2 * len(DIRECTIONS) * int(enough.sum()))
 
     columns: dict[str, NDArray[np.float64]] = {}
     findings: list[list[str]] = [[] for _ in range(matching.classes)]

@@ -11,15 +11,22 @@ from detviz.analysis.confusion import confused
 from detviz.analysis.outcomes import View
 from detviz.analysis.ratios import mean_of_defined, rates, ratio
 from detviz.analysis.sizes import size_ap
+from detviz.engine.compiled import together
 
 __all__ = ["counts_by", "per_class", "per_image", "summary"]
 
 
 def summary(view: View) -> pd.Series:
+    overall, by_size = together(lambda: _over_all_sizes(view), lambda: size_ap(view.matching, view.scope))
+    values = overall | {f"ap_{size}": value for size, value in by_size.items()}
+    return pd.Series({name: float(value) for name, value in values.items()}, name="summary")
+
+
+def _over_all_sizes(view: View) -> dict[str, Any]:
     ap = {name: mean_of_defined(values) for name, values in class_ap(view).items()}
     tp, fp, fn = len(view.tp), len(view.fp), len(view.fn)
     confidence = view.point.confidence
-    values = {
+    return {
         "map": ap.pop("ap"),
         **ap,
         **rates(tp, fp, fn),
@@ -32,9 +39,7 @@ def summary(view: View) -> pd.Series:
             tp, tp + (confused(view.point).prediction_of.row[view.fn] >= 0).sum()
         ),
         "calibration": calibration(view),
-        **{f"ap_{size}": value for size, value in size_ap(view.matching, view.scope).items()},
     }
-    return pd.Series({name: float(value) for name, value in values.items()}, name="summary")
 
 
 def counts_by(view: View, column: str) -> dict[str, Any]:

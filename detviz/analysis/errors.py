@@ -11,7 +11,7 @@ from detviz.analysis.matching import Matching
 from detviz.analysis.outcomes import Assignment
 from detviz.analysis.ratios import mean_of_defined, ratio
 from detviz.analysis.scopes import Scope
-from detviz.engine.compiled import in_parallel
+from detviz.engine.compiled import in_parallel, together
 from detviz.engine.overlaps import Partners
 from detviz.engine.precision import ClassOrder, Ranking
 
@@ -48,7 +48,7 @@ class Diagnosis(NamedTuple):
 @cached
 def nearest_objects(matching: Matching) -> tuple[Partners, Partners]:
     """Each prediction's best regular object of its own class, and of any other class."""
-    regular = matching.regular[matching.overlaps.target]
+    regular = matching.regular.take(matching.overlaps.target)
     own, other = in_parallel(
         lambda pairs: matching.overlaps.where(regular & pairs).best_targets(),
         [matching.same_class, ~matching.same_class],
@@ -111,12 +111,12 @@ def class_errors(assignment: Assignment, scope: Scope) -> pd.DataFrame:
 
 @cached
 def error_table(assignment: Assignment, scope: Scope) -> pd.DataFrame:
-    counts = class_errors(assignment, scope).to_numpy()
+    diagnose(assignment)  # once, before two threads ask for it
+    ranking, by_class = together(lambda: _fixed_ranking(assignment), lambda: class_errors(assignment, scope))
+    counts = by_class.to_numpy()
     fixes_misses = np.array([MISSED in fixed for fixed in FIXES])
     support = assignment.scored.support(scope.weights)[:, None] - counts[:, [MISSED]] * fixes_misses
-    ap = np.array(
-        [mean_of_defined(lane) for lane in _fixed_ranking(assignment).score(scope.weights, support).ap.T]
-    )
+    ap = np.array([mean_of_defined(lane) for lane in ranking.score(scope.weights, support).ap.T])
     count, gain = counts.sum(axis=0), ap[1:] - ap[0]
     return pd.DataFrame(
         {

@@ -10,7 +10,7 @@ from detviz.analysis.errors import nearest_objects
 from detviz.analysis.matching import Matching
 from detviz.analysis.outcomes import Assignment
 from detviz.analysis.realness import Realness
-from detviz.engine.compiled import in_parallel
+from detviz.engine.compiled import together
 
 __all__ = ["ISSUES", "PUBLIC_COLUMNS", "suspects"]
 
@@ -33,12 +33,12 @@ def suspects(matching: Matching) -> pd.DataFrame:
         realness = Realness.learn(assignment, _confident(assignment))
         return [missing_labels(realness), wrong_classes(realness)]
 
-    first, second = in_parallel(lambda find: find(), [about_objects, lambda: [imprecise_boxes(matching)]])
+    first, second = together(about_objects, lambda: [imprecise_boxes(matching)])
     found = first + second
     kind = np.repeat(np.arange(len(ISSUES)), [len(doubts.priority) for doubts in found])
     doubts = Doubts(*(np.concatenate(column) for column in zip(*found, strict=True)))
     order = _strongest(doubts)
-    return _table(matching, kind[order], Doubts(*(column[order] for column in doubts)))
+    return _table(matching, kind[order], Doubts._make(np.asarray(column)[order] for column in doubts))
 
 
 def _confident(assignment: Assignment) -> NDArray[np.int64]:

@@ -10,7 +10,7 @@ from detviz.analysis.caching import cached
 from detviz.analysis.geometries import GEOMETRIES, skeleton_for
 from detviz.analysis.settings import OVERLAP_FLOOR, Settings
 from detviz.data.tables import Boxes, Paired
-from detviz.engine.compiled import in_parallel
+from detviz.engine.compiled import together
 from detviz.engine.matcher import COCO_THRESHOLDS, Matches, match
 from detviz.engine.ordering import (
     by_descending_score,
@@ -64,8 +64,7 @@ class Matching:
         self.excused = _or_false(self.predictions.ignore, len(self.predictions))  # not false if unmatched
 
         # The sort needs one thread and the pair finder scales, so they share the cores.
-        steps: list[Any] = [self._rank, self._find_overlaps]
-        self.overlaps: Overlaps = in_parallel(lambda step: step(), steps)[1]
+        self.overlaps: Overlaps = together(self._find_overlaps, self._rank)[0]
         query, target = self.overlaps.query, self.overlaps.target
         self.same_class = self.predictions.label.take(query) == self.objects.label.take(target)
         self.cap = self._settle_cap()

@@ -44,10 +44,7 @@ def explain_misses(point: OperatingPoint) -> Misses:
         nearest.row >= 0,
     ]
     reason = np.select(rules, list(range(-1, len(rules) - 1)), len(rules) - 1).astype(np.int8)
-    columns = zip(matched, mistaken, nearest, strict=True)
-    return Misses(
-        reason, Partners(*(np.where(has_match, a, np.where(is_mistaken, b, c)) for a, b, c in columns))
-    )
+    return Misses(reason, matched.otherwise(mistaken).otherwise(nearest))
 
 
 def miss_reasons(view: View) -> pd.DataFrame:

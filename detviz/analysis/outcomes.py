@@ -6,21 +6,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.analysis.caching import cached
 from detviz.analysis.matching import Matching, Pass
 from detviz.analysis.scopes import Scope
 from detviz.analysis.settings import Confidence
-from detviz.engine.matcher import HIGHEST_THRESHOLD
+from detviz.engine.matcher import COCO_THRESHOLDS, HIGHEST_THRESHOLD
 from detviz.engine.overlaps import Overlaps, Partners
 from detviz.errors import unknown_name
 
 __all__ = ["Assignment", "OperatingPoint", "View"]
-
-
-@cached
-def _pass_at_half(matching: Matching) -> Pass:
-    """Kept, unlike those at other thresholds: it is the default, and label suspects always use it."""
-    return matching.run([0.5])
 
 
 class Assignment:
@@ -35,14 +28,14 @@ class Assignment:
 
     @cached_property
     def scored(self) -> Pass:
-        if self.iou_threshold == 0.5:
-            return _pass_at_half(self.matching)
-        return self.matching.run([self.iou_threshold])
+        """A pass whose first lane is this threshold. For the usual 0.5, the one behind mAP serves."""
+        is_coco = self.iou_threshold == COCO_THRESHOLDS[0]
+        return self.matching.coco_pass() if is_coco else self.matching.run([self.iou_threshold])
 
     @cached_property
     def pairs(self) -> Overlaps:
         """Every match, also of predictions over the cap and on ignored objects."""
-        return self.scored.candidates.where(self.scored.matches.pair != 0)
+        return self.scored.candidates.where(self.scored.matches.pair & 1 != 0)
 
     @cached_property
     def object_of(self) -> Partners:
@@ -55,7 +48,7 @@ class Assignment:
     @cached_property
     def true(self) -> NDArray[np.bool_]:
         """Per prediction: a true positive at any confidence that keeps it."""
-        return (self.scored.matches.hit != 0) & self.matching.kept
+        return (self.scored.matches.hit & 1 != 0) & self.matching.kept
 
     @cached_property
     def false(self) -> NDArray[np.bool_]:

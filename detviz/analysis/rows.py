@@ -40,13 +40,13 @@ def detection_rows(view: View) -> LazyTable:
         rules = [~matching.kept[rows], ~point.active[rows], assignment.true[rows], assignment.false[rows]]
         return np.select(rules, [np.int8(code) for code in (4, 3, 0, 1)], np.int8(2))
 
-    def true_class(rows: Rows) -> NDArray[np.int64]:
+    def true_class(rows: Rows) -> NDArray[np.integer]:
         """The prediction's row in the confusion matrix."""
         mistaken_for = confused(point).object_of.row[rows]
         paired = np.where(assignment.true[rows], assignment.object_of.row[rows], mistaken_for)
         return true_label[np.where(outcome(rows) > 1, -1, np.where(paired < 0, -2, paired))]
 
-    columns = {
+    columns: dict[str, Column] = {
         "prediction_id": _column(matching.predictions.id),
         "score": _column(matching.score),
         "outcome": _named(outcome, DETECTION_OUTCOMES),
@@ -152,12 +152,10 @@ def _rows_in_scope(matching: Matching, side: str, scope: Scope) -> tuple[Rows, R
 
 def _objects_behind(point: OperatingPoint, rows: Rows) -> Partners:
     """The object that a prediction matched or was confused with, or else the one its error type speaks of."""
-    own, other = nearest_objects(point.matching)
-    matched, mistaken = point.assignment.object_of, confused(point).object_of
-    wrong_class = diagnose(point.assignment).kind[rows] == CLASSIFICATION
-    rules = [matched.row[rows] >= 0, mistaken.row[rows] >= 0, ~wrong_class & (own.row[rows] >= 0)]
-    columns = zip(matched, mistaken, own, other, strict=True)
-    return Partners(*(np.select(rules, [a[rows], b[rows], c[rows]], d[rows]) for a, b, c, d in columns))
+    own, other = (nearest.take(rows) for nearest in nearest_objects(point.matching))
+    own.row[diagnose(point.assignment).kind[rows] == CLASSIFICATION] = -1
+    matched, mistaken = point.assignment.object_of.take(rows), confused(point).object_of.take(rows)
+    return matched.otherwise(mistaken).otherwise(own).otherwise(other)
 
 
 def _partner_columns(partners: Callable[[Rows], Partners]) -> dict[str, Column]:

@@ -17,7 +17,7 @@ from detviz.errors import InputError
 __all__ = ["Requirement", "thresholds"]
 
 FALSE_ALARMS = "false_alarms_per_image"
-COLUMNS = {
+COLUMNS: dict[str, Any] = {
     "confidence": float,
     "met": bool,
     **dict.fromkeys(("low", "high", "precision", "recall", "f1", FALSE_ALARMS), float),
@@ -70,7 +70,7 @@ def thresholds(view: View, requirement: Requirement, *, per_class: bool) -> pd.D
         groups = np.split(by_class, start[1:])[:-1]
     else:
         names, rankings, groups = ["all"], [matching.by_score], [objects]
-    images = np.count_nonzero(view.scope.includes)
+    images = int(view.scope.includes.sum())
     rows = [
         _choose(view, requirement, view.predictions(ranked[counted[ranked]]), group, images)
         for ranked, group in zip(rankings, groups, strict=True)
@@ -89,7 +89,7 @@ def _choose(
     score = view.matching.score[ranked]
     last = np.flatnonzero(np.append(score[1:] < score[:-1], True))  # a confidence cannot part equal scores
     tp = np.cumsum(view.assignment.true[ranked])[last]
-    counts = {"tp": tp, "fp": last + 1 - tp, "fn": len(objects) - tp}
+    counts: dict[str, Any] = {"tp": tp, "fp": last + 1 - tp, "fn": len(objects) - tp}
     curve = {"confidence": score[last], **counts, **rates(**counts), FALSE_ALARMS: counts["fp"] / images}
     margin = requirement.margin(curve[requirement.metric])
     meeting, wanted = np.flatnonzero(margin >= 0), requirement.describe(requirement.value)

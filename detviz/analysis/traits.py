@@ -1,6 +1,7 @@
 """What each object is like, in named bins: the ways in which results can be split."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,7 @@ def relative_sizes(matching: Matching) -> tuple[pd.Categorical, pd.Categorical]:
     def sizes(boxes: Boxes) -> pd.Categorical:
         share = boxes.box_area / image_area[boxes.image]
         codes = (share >= SMALL_BELOW).astype(np.int8) + (share > LARGE_ABOVE) - np.isnan(share)
-        return pd.Categorical.from_codes(codes, pd.Index(SIZES), validate=False)
+        return _named(codes, SIZES)
 
     return sizes(matching.objects), sizes(matching.predictions)
 
@@ -61,7 +62,7 @@ def aspect(matching: Matching) -> pd.Categorical:
     """Per object: whether one side of its box is at least twice the other."""
     width, height = matching.objects.xywh[:, 2:].T
     codes = 1 + (width >= ELONGATED_FROM * height).astype(np.int8) - (height >= ELONGATED_FROM * width)
-    return pd.Categorical.from_codes(codes, pd.Index(ASPECTS))
+    return _named(codes, ASPECTS)
 
 
 @cached
@@ -71,7 +72,7 @@ def border(matching: Matching) -> pd.Categorical:
     clearance = np.minimum(xywh[:, :2], size - xywh[:, :2] - xywh[:, 2:])
     touching = (clearance <= BORDER_BAND * size).any(axis=1)
     codes = np.where((size > 0).all(axis=1), touching, -1)
-    return pd.Categorical.from_codes(codes, pd.Index(["inside", "touching"]))
+    return _named(codes, ["inside", "touching"])
 
 
 @cached
@@ -97,4 +98,8 @@ OBJECT_TRAITS: dict[str, Callable[[Matching], pd.Categorical]] = {
 
 def _binned(values: NDArray[np.number], lower_edges: dict) -> pd.Categorical:
     codes = np.searchsorted(list(lower_edges.values()), values, side="right") - 1
-    return pd.Categorical.from_codes(codes, pd.Index(list(lower_edges)))
+    return _named(codes, list(lower_edges))
+
+
+def _named(codes: NDArray[Any], names: Any) -> pd.Categorical:
+    return pd.Categorical.from_codes(codes, pd.Index(names), validate=False)

@@ -25,7 +25,7 @@ def share_interval(image: NDArray[np.integer], success: NDArray[np.bool_]) -> tu
     array([[0.45, 0.55],
            [0.3 , 0.7 ]])
     """
-    rows, successes = len(image), np.count_nonzero(success)
+    rows, successes = len(image), int(np.count_nonzero(success))
     if not rows:
         return np.nan, np.nan
     image = pd.factorize(image)[0]  # a rare class must not cost a pass over all images

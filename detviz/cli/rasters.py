@@ -173,7 +173,7 @@ def benchmark(
         tables = [result.summary, result.sizes.query("objects > 0")]
         show(
             *(
-                text_table(table, headings(*table.index.names, *table) | _rf1(table))
+                text_table(table, headings(*map(str, [*table.index.names, *table])) | _rf1(table))
                 for table in tables
                 if len(table)
             )

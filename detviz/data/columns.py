@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from detviz.errors import InputError
 
 __all__ = [
+    "LARGEST_NUMBER",
     "Values",
     "Where",
     "all_none",
@@ -34,7 +35,9 @@ __all__ = [
 Where = Callable[[int], str]  # from a row to its place in the source, such as "val.csv, line 12"
 Values = Sequence[Any] | NDArray[Any]
 
+LARGEST_NUMBER = 1e15  # far beyond any image or map, while areas stay far from overflowing
 _WHOLE = re.compile(r"(-?[1-9]\d{0,30}|0)(\.0*)?")
+_SCIENTIFIC = re.compile(r"\d\.\d{18}e\+0\d")  # as numpy.savetxt writes every number
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _FLAGS = {"0": False, "0.0": False, "false": False, "no": False, "": False, "none": False, "nan": False}
 _FLAGS |= {"-1": False, "unspecified": False, "1": True, "1.0": True, "true": True, "yes": True}
@@ -72,10 +75,10 @@ def as_numbers(values: Values, what: str, where: Where, *, optional: bool = Fals
         numbers = np.array(values, float).reshape(len(values))
     except (TypeError, ValueError, OverflowError, RuntimeError):
         numbers = _parse_numbers(values, what, where)
-    for row in np.flatnonzero(~np.isfinite(numbers)).tolist():
+    for row in np.flatnonzero(~(np.abs(numbers) <= LARGEST_NUMBER)).tolist():
         value = values[row]
         if not (optional and (value is None or (isinstance(value, str) and not value))):
-            refuse(where(row), what, value, "it must be a finite number. Correct or remove it")
+            refuse(where(row), what, value, "it must be a number of at most 15 digits. Correct or remove it")
     return numbers
 
 
@@ -127,6 +130,8 @@ def id_from_text(text: str) -> int | str:
     >>> id_from_text("12"), id_from_text("12.0"), id_from_text("0012")
     (12, 12, '0012')
     """
+    if _SCIENTIFIC.fullmatch(text) and float(text).is_integer():
+        return int(float(text))
     return int(whole[1]) if (whole := _WHOLE.fullmatch(text)) else text
 
 
@@ -155,7 +160,7 @@ def _as_id(value: Any) -> int | str | None:
     if isinstance(value, list) and len(value) == 1:  # torchvision wraps an image's id in a tensor
         value = value[0]
     if isinstance(value, float | Decimal):
-        return int(value) if float(value).is_integer() and abs(value) < 2**53 else None
+        return int(value) if float(value).is_integer() and abs(float(value)) < 2**53 else None
     return value if isinstance(value, int | str) and not isinstance(value, bool) and value != "" else None
 
 

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import zlib
+from functools import cache
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -126,12 +127,19 @@ def read_yaml(path: Path) -> Any:
 
 
 def connect() -> duckdb.DuckDBPyConnection:
-    """A private DuckDB that neither fetches extensions nor spills into the working folder."""
+    """A connection for one call. DuckDB itself starts once, as that takes longer than a small file."""
+    return _database(os.getpid()).cursor()
+
+
+@cache
+def _database(_process: int) -> duckdb.DuckDBPyConnection:
+    """A private DuckDB that fetches no extension, spills into no folder and remembers no file."""
     return duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "temp_directory": "",
+            "enable_external_file_cache": False,
             "threads": 1,  # each query runs on its caller's thread, and callers bring their own
         }
     )

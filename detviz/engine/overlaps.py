@@ -17,6 +17,14 @@ class Partners(NamedTuple):
     row: NDArray[np.int32]
     overlap: NDArray[np.float64]
 
+    def take(self, rows: NDArray[np.int64]) -> "Partners":
+        return Partners(self.row[rows], self.overlap[rows])
+
+    def otherwise(self, other: "Partners") -> "Partners":
+        """These partners, and the other ones for rows that have none."""
+        has = self.row >= 0
+        return Partners(np.where(has, self.row, other.row), np.where(has, self.overlap, other.overlap))
+
 
 @dataclass(frozen=True, eq=False)
 class Overlaps:
@@ -33,7 +41,13 @@ class Overlaps:
 
     def where(self, keep: NDArray[np.bool_]) -> "Overlaps":
         pairs = np.flatnonzero(keep)
-        return Overlaps(self.query[pairs], self.target[pairs], self.value[pairs], self.queries, self.targets)
+        return Overlaps(
+            self.query.take(pairs),
+            self.target.take(pairs),
+            self.value.take(pairs),
+            self.queries,
+            self.targets,
+        )
 
     def best_targets(self) -> Partners:
         """Each query's target of highest overlap; the earlier target wins a tie."""

@@ -61,7 +61,7 @@ def _cells(low: float, high: float, axis: tuple[float, float, int]) -> tuple[int
 
 
 @kernel
-def _axis(xywh: NDArray[np.float64], first: int, last: int, dimension: int) -> tuple[float, float, int]:
+def _axis(xywh: NDArray[np.float64], first: int, last: int, dimension: np.int64) -> tuple[float, float, int]:
     """Cells about as large as the boxes, but no more cells in the grid than boxes."""
     if last - first < TARGETS_WORTH_A_GRID:
         return 0.0, 0.0, 1

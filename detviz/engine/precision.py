@@ -1,18 +1,20 @@
 """The AP routine: COCO's 101-point interpolated precision, for any weights on the images."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.engine.compiled import kernel
+from detviz.engine.compiled import in_parallel, kernel
 from detviz.engine.ordering import grouped
 
 __all__ = ["RECALL_GRID", "ClassOrder", "ClassScores", "Ranking"]
 
 RECALL_GRID = np.linspace(0, 1, 101)
 ALWAYS_FALSE, LISTED = 1, 2
+LISTED_PER_CHUNK = 1 << 17
 
 
 class ClassOrder(NamedTuple):
@@ -80,7 +82,14 @@ class Ranking:
         ap, recall = np.full_like(per_lane, np.nan), np.full_like(per_lane, np.nan)
         curve = np.zeros((self.classes, len(RECALL_GRID)))
         curve[per_lane[:, 0] <= 0] = np.nan
-        _score(self.start, self.false_image, self.listed, weights, per_lane, RECALL_GRID, ap, recall, curve)
+
+        def score_classes(span: tuple[int, int]) -> None:
+            part, start = slice(*span), self.start[span[0] : span[1] + 1]
+            scores = (ap[part], recall[part], curve[part])
+            _score(start, self.false_image, self.listed, weights, per_lane[part], RECALL_GRID, *scores)
+
+        cuts = np.searchsorted(self.start[:, 1], range(LISTED_PER_CHUNK, len(self.listed), LISTED_PER_CHUNK))
+        in_parallel(score_classes, pairwise([0, *cuts.tolist(), self.classes]))
         return ClassScores(ap, recall, curve)
 
 
@@ -99,7 +108,7 @@ def _split(
     falses = entries = 0
     for c in range(1, len(class_start)):
         for rank in range(class_start[c - 1], class_start[c]):
-            row = rows[rank]
+            row = np.uint64(rows[rank])  # unsigned, to spare the checks for a negative index
             false_image[falses] = image[rank]  # always written, sometimes kept: a branch would mispredict
             falses += kind[row] == ALWAYS_FALSE
             if kind[row] == LISTED:

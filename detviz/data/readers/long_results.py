@@ -1,8 +1,8 @@
 """Long lists of COCO results, straight into columns: no Python object is made for a row."""
 
+import mmap
 import os
 import re
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,12 +16,12 @@ from detviz.data.dataset import Dataset, Origin, Request
 from detviz.data.loading import LARGEST_FILE, MEGABYTE, connect, literal_path
 from detviz.data.readers.coco import results_from_columns
 from detviz.data.tables import Boxes
+from detviz.engine.compiled import in_parallel
 
 __all__ = ["read_result_array", "read_result_file"]
 
-WORTHWHILE = MEGABYTE // 2  # a shorter file is parsed before DuckDB has started
-PIECE = 12 * MEGABYTE
-MOST_THREADS = 8
+WORTHWHILE = MEGABYTE // 4  # a shorter file is parsed before DuckDB has planned its query
+PIECE = 8 * MEGABYTE
 _BETWEEN_ENTRIES = re.compile(rb'\}\s*(,)\s*\{\s*"')
 _QUERY = """
     SELECT * EXCLUDE bbox, bbox[1] AS x, bbox[2] AS y, bbox[3] AS w, bbox[4] AS h
@@ -40,7 +40,9 @@ def read_result_file(path: Path, request: Request) -> Dataset | None:
         pieces = _read_pieces(path, types)
     except (duckdb.Error, OSError, ValueError):
         return None
-    columns = {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in list(pieces[0])}
+    names = list(pieces[0])
+    joined = in_parallel(lambda name: np.concatenate([piece.pop(name) for piece in pieces]), names)
+    columns = dict(zip(names, joined, strict=True))
     return _from_arrays(columns, columns.pop("bbox"), columns.pop("score"), Origin(request.label))
 
 
@@ -92,21 +94,18 @@ def _read_pieces(path: Path, types: dict[str, str]) -> list[Columns]:
     A cut that only seems to lie between two entries leaves a piece that is not JSON, and so raises.
     """
     cuts = _cuts(path)
-    with connect() as connection:
-        if len(cuts) == 1:
-            return [_query(connection, path, types)]
+    if len(cuts) == 1:
+        return [_query(path, types)]
 
-        def read_piece(start: int, end: int | None) -> Columns:
-            piece = Path(scratch) / f"{start}.json"
-            _copy_as_list(path, start, end, piece)
-            with connection.cursor() as cursor:
-                columns = _query(cursor, piece, types)
-            piece.unlink()
-            return columns
+    def read_piece(span: tuple[int, int | None]) -> Columns:
+        piece = Path(scratch) / f"{span[0]}.json"
+        _copy_as_list(path, *span, piece)
+        columns = _query(piece, types)
+        piece.unlink()
+        return columns
 
-        threads = min(os.cpu_count() or 1, MOST_THREADS)
-        with TemporaryDirectory(prefix="detviz-") as scratch, ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(read_piece, cuts, [*cuts[1:], None]))
+    with TemporaryDirectory(prefix="detviz-") as scratch:
+        return in_parallel(read_piece, zip(cuts, [*cuts[1:], None], strict=True))
 
 
 def _cuts(path: Path) -> list[int]:
@@ -122,23 +121,30 @@ def _cuts(path: Path) -> list[int]:
 
 
 def _copy_as_list(source: Path, start: int, end: int | None, target: Path) -> None:
-    with source.open("rb") as file, target.open("wb") as copy:
-        if start:
-            file.seek(start + 1)
-            copy.write(b"[")
-        while block := file.read(MEGABYTE if end is None else min(MEGABYTE, end - file.tell())):
-            copy.write(block)
-        if end is not None:
-            copy.write(b"]")
+    """In one write from a memory map, which copies once and gives up the GIL once."""
+    first = start + 1 if start else 0
+    aligned = first - first % mmap.ALLOCATIONGRANULARITY
+    with (
+        source.open("rb") as file,
+        mmap.mmap(
+            file.fileno(), end - aligned if end else 0, offset=aligned, access=mmap.ACCESS_READ
+        ) as mapped,
+        memoryview(mapped) as piece,
+        target.open("wb") as copy,
+    ):
+        copy.writelines([b"[" if start else b"", piece[first - aligned :], b"]" if end else b""])
 
 
-def _query(connection: duckdb.DuckDBPyConnection, path: Path, types: dict[str, str]) -> Columns:
-    query = connection.execute(_QUERY, {"path": literal_path(path.absolute()), "columns": types})
-    columns: dict[str, Any] = query.fetchnumpy()
+def _query(path: Path, types: dict[str, str]) -> Columns:
+    with connect() as connection:
+        query = connection.execute(_QUERY, {"path": literal_path(path.absolute()), "columns": types})
+        columns: dict[str, Any] = query.fetchnumpy()
     if any(np.ma.is_masked(column) for column in columns.values()):
         raise ValueError("an entry lacks a field")
-    ids = [columns[name] for name in ("image_id", "category_id") if types[name] == "DOUBLE"]
-    if not all(-(2**53) < column.min() <= column.max() < 2**53 for column in ids):
-        raise ValueError("an id is too large for a float")
+    for name in (name for name in ("image_id", "category_id") if types[name] == "DOUBLE"):
+        ids = columns[name]
+        if not (-(2**53) < ids.min() <= ids.max() < 2**53 and (ids == np.trunc(ids)).all()):
+            raise ValueError("an id is a fraction, or too large for a float")
+        columns[name] = ids.astype(np.int64)
     columns["bbox"] = np.stack([columns.pop(name) for name in "xywh"], axis=1)
     return columns

@@ -6,21 +6,20 @@ from typing import Any
 
 import numpy as np
 import traitlets
+from msgspec import structs
 
 from detviz.charts.kinds import Block, Heatmap
 from detviz.rasters.search import NmsSearch
 from detviz.rasters.settings import Choice
 from detviz.rasters.surveys import Survey
-from detviz.widgets.blocks import Button, Card, Cards, Controls, Fact, Later, Lead, Notices, Span
+from detviz.widgets.blocks import Button, Cards, Controls, Fact, Later, Lead, Notices, Span
 from detviz.widgets.protocol import State
 from detviz.widgets.rasters.content import RASTER_TERMS, RasterContent, RasterWidget, threshold
-from detviz.widgets.report.marks import outcome_filter
 from detviz.widgets.wording import score, signed
 
 __all__ = ["SearchWidget"]
 
 AXES = ("nms_threshold", "score_threshold")
-CARDS = {"rf1": ("tp", "found"), "precision": ("fp", "false"), "recall": ("fn", "missed")}
 HEIGHT = 830  # the default grid and its cell's numbers, without scrolling
 
 
@@ -82,25 +81,10 @@ class SearchContent(RasterContent):
         return Lead([*parts, " give RF1 ", Span(score(cell["rf1"])), f", {verdict}."])
 
     def _cards(self, state: State, has_rows: bool) -> Cards:
-        cell, iou = self.cells.iloc[self.position(state)], self.iou(state)
+        scores = self.cells[["rf1", "precision", "recall"]].iloc[self.position(state)].tolist()
         row, column = divmod(self.position(state), len(self.search.score_thresholds))
-        counts = self.search.counts[:, row, :, column, list(self.ious).index(iou)].sum(axis=0).tolist()
-        at = f" at IoU {iou}" if len(self.ious) > 1 else ""
-
-        def card(key: str, count: int) -> Card:
-            term, (outcome, word) = RASTER_TERMS[key], CARDS[key]
-            opens = outcome_filter(outcome) if has_rows else None
-            return Card(
-                term.label,
-                score(cell[key]),
-                term.hint,
-                f"{count:,} {word}{at}",
-                opens,
-                count,
-                meter=cell[key],
-            )
-
-        return Cards(list(map(card, CARDS, counts)))
+        cards = self.cards(state, scores, self.search.counts[:, row, :, column].sum(axis=0))
+        return Cards(cards if has_rows else [structs.replace(card, opens=None) for card in cards])
 
     def _heat_map(self, chosen: int, best: int) -> Heatmap:
         search = self.search
