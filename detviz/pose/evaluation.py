@@ -1,7 +1,9 @@
 """One metric on NPZ files or an experiment folder."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from detviz.pose.metrics import metric_named
 from detviz.pose.result import PoseResult
 from detviz.pose.scoring import score
 from detviz.pose.settings import convert, project_scope
+from detviz.pose.sources import Recording
 
 __all__ = ["evaluate"]
 
@@ -68,7 +71,16 @@ def evaluate(
         None if ground_truth is None else convert(theirs | _truth(ground_truth, experiment), Input),
         notices,
     )
+    recordings = recordings if truth_key else [_with_raw_truth(each) for each in recordings]
     return PoseResult(measure, notices, *score(measure, recordings, notices))
+
+
+def _with_raw_truth(recording: Recording) -> Recording:
+    """Annotations are neither filtered nor interpolated, so their `2d` is the truth of `2d_filtered` too."""
+    truth = recording.truth
+    if truth is None or (raw := re.sub(r"_(filtered|interpolated)$", "", truth.key)) == truth.key:
+        return recording
+    return replace(recording, truth=replace(truth, fallback_key=raw))
 
 
 def _folder(files: Files) -> Path | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from detviz.errors import InputError, a_few, unknown_name
@@ -47,12 +47,16 @@ class Source:
     clip: Clip = field(default_factory=Clip)
     filters: Mapping[str, Names] = field(default_factory=dict)  # by axis, the names to keep
     shared: bool = False  # the file serves several sequences, so it must have a key for each
+    fallback_key: str | None = None  # read if the file lacks `key`
 
     def read(self, notices: list[str]) -> NamedArray:
         keys = [f"{self.clip.session}__{self.clip.sequence}__{self.key}", self.key]
         try:
             array = read_array(self.path, keys[:1] if self.shared else keys[::-1])
         except AbsentError as error:
+            if self.fallback_key is not None:
+                notices.append(f"{self.path.name} has no {self.key!r}, so its {self.fallback_key!r} is used.")
+                return replace(self, key=self.fallback_key, fallback_key=None).read(notices)
             fix = " One file cannot be the ground truth of several sequences: put <sequence_id> in its path."
             raise AbsentError(f"{error}{fix if self.shared else ''}") from None
         with located(self.path):

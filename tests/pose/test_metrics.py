@@ -56,13 +56,23 @@ def test_bone_length_varies_within_a_subject_not_between_subjects(tmp_path):
     assert "'leg'" in result.notices[0]
 
 
+def test_a_filtered_array_is_held_against_the_plain_truth_unless_a_key_is_given(tmp_path):
+    found = save(tmp_path / "net.npz", over_frames([0, 0], [9, 9]), key="2d_filtered")
+    truth = save(tmp_path / "truth.npz", over_frames([0, 1], [0, 0]))
+    result = pose.evaluate("pck", found, truth, key="2d_filtered", threshold=1)
+    assert result.score()["pck"].item() == 0.5
+    assert "its '2d' is used" in result.notices[0]
+    with pytest.raises(InputError, match="Unknown key '2d_filtered'"):
+        pose.evaluate("pck", found, truth, key="2d_filtered", truth_key="2d_filtered", threshold=1)
+
+
 @pytest.mark.parametrize("key", ["2d", "2d_interpolated"])
 def test_counts_on_real_keypoints(real_data, key):
     folder = real_data / "nice-npz-layout"
     expected = json.loads((folder / "expected.json").read_text())["prediction_keys"][key]
     files = folder / "body_joints/example_model.npz", folder / "annotations/sequence_body_joints.npz"
     for pixels, correct in expected["within_px"].items():
-        result = pose.evaluate("pck", *files, key=key, truth_key="2d", threshold=int(pixels))
+        result = pose.evaluate("pck", *files, key=key, threshold=int(pixels))
         summary = result.summary(group_by=[], aggregations=["sum", "count"])
         assert (summary["sum"].item(), summary["count"].item()) == (correct, expected["gt_points"])
     distances = pose.evaluate("distance_error", *files, key=key, truth_key="2d").summary()
