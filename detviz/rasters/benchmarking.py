@@ -22,7 +22,7 @@ from detviz.rasters.placing import stacked
 from detviz.rasters.reading import for_each_survey, read_surveys
 from detviz.rasters.resolution import check_tile_sizes
 from detviz.rasters.result import Benchmark, Run
-from detviz.rasters.scoring import SIZES, measures, size_bins
+from detviz.rasters.scoring import SIZES, size_bins
 from detviz.rasters.search import NmsSearch
 from detviz.rasters.settings import Choice
 from detviz.rasters.surveys import LabelledRaster, Survey
@@ -81,8 +81,8 @@ def benchmark(
         rows, _ = tile_rows(report.view.matching.paired.images, layout, "tile_ground_truth")
         check_tile_sizes(report.view.matching.paired.images, layout.tiles.take(rows))
         scores.append(tile_scores(report, per_tile[rows]))
-    measured = measures(np.array([each.counts for each in scored]))[:, :, 0]
-    return Benchmark({None: Run(surveys, choice, measured, reports, scores)})
+    counts = np.array([each.counts for each in scored])
+    return Benchmark({None: Run(surveys, choice, counts, reports, scores)})
 
 
 def _checked_choice(best: Any) -> Choice:

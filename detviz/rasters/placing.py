@@ -56,6 +56,6 @@ def by_raster(boxes: Boxes, layout: Layout) -> list[RasterPredictions]:
 
 
 def stacked(parts: list[Boxes]) -> Boxes:
-    """The rows of several tables that have the same columns."""
-    columns = [name for name, values in vars(parts[0]).items() if values is not None]
+    """The rows of several tables, in the columns that all of them have."""
+    columns = [name for name in vars(parts[0]) if all(getattr(part, name) is not None for part in parts)]
     return Boxes(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in columns})

@@ -16,7 +16,7 @@ from detviz.rasters.placing import RasterPredictions, by_raster
 
 __all__ = ["at_stated_sizes", "check_resolution", "check_tile_sizes"]
 
-SAME_OBJECT = 0.5  # IoU
+IOUS = (0.5, 0.75)  # a few percent of scale show only at the higher
 BY_CHANCE = 0.1  # the share of closely packed labels that misplaced predictions may meet
 TELLING = 3  # labels; fewer are gained by luck
 
@@ -87,15 +87,14 @@ def _is_resampled(labels: NDArray[np.float64], size: Size, own: RasterPrediction
     """`size` is that of the labelled image, and `whole` that of the raster's file or else of its tiles."""
     best, reach = _best(own, len(labels)), own.extent[2:]
     found = _found(labels, best)
-    rescaled = (
-        _found(labels * np.tile(other / size, 2), best) for other in np.unique([reach, whole], axis=0)
-    )
-    if max(rescaled) >= 2 * found + TELLING + BY_CHANCE * len(best):
-        return True
+    for other in np.unique([reach, whole], axis=0):
+        rescaled = _found(labels * np.tile(other / size, 2), best)
+        if (rescaled >= 2 * found + TELLING + BY_CHANCE * len(best)).any():
+            return True
     tiles_beyond = (own.windows[:, :2] >= size).any()
     labels_beyond = (size - reach >= own.windows[:, 2:].max(axis=0)).all() and (whole != size).any()
     on_tiles = ((labels[:, :2] >= own.extent[:2]) & (labels[:, :2] < reach)).all(axis=1).sum()
-    return bool((tiles_beyond or labels_beyond) and found < BY_CHANCE * min(len(best), max(on_tiles, 1)))
+    return bool((tiles_beyond or labels_beyond) and found[0] < BY_CHANCE * min(len(best), max(on_tiles, 1)))
 
 
 def _best(predictions: RasterPredictions, count: int) -> NDArray[np.float64]:
@@ -105,12 +104,14 @@ def _best(predictions: RasterPredictions, count: int) -> NDArray[np.float64]:
     return predictions.on_raster(boxes.take(ranked[:count])).xywh
 
 
-def _found(labels: NDArray[np.float64], predictions: NDArray[np.float64]) -> int:
-    # Neither side has been checked yet.
-    labels, predictions = (
-        side[np.isfinite(side).all(axis=1) & (side[:, 2:] > 0).all(axis=1)] for side in (labels, predictions)
-    )
-    return len(np.unique(box_pairs(predictions, labels, floor=SAME_OBJECT).target))
+def _found(labels: NDArray[np.float64], predictions: NDArray[np.float64]) -> NDArray[np.int64]:
+    """How many labels a prediction meets, at each of IOUS. Neither side has been checked yet."""
+
+    def sound(xywh: NDArray[np.float64]) -> NDArray[np.float64]:
+        return xywh[np.isfinite(xywh).all(axis=1) & (xywh[:, 2:] > 0).all(axis=1)]
+
+    overlap = box_pairs(sound(predictions), sound(labels), floor=IOUS[0]).best_queries().overlap
+    return (overlap[:, None] >= IOUS).sum(axis=0)
 
 
 def _pixels(size: Size) -> str:

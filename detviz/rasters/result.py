@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from detviz.analysis.ratios import ratio
 from detviz.errors import ComparisonError, InputError, unknown_name
 from detviz.files import PathLike
 from detviz.rasters.reports import merged_report
-from detviz.rasters.scoring import MEASURES, SIZES, over_rasters
+from detviz.rasters.scoring import MEASURES, SIZES, measures, over_rasters
 from detviz.rasters.settings import Choice, describe_iou
 from detviz.rasters.surveys import Survey, notices_of, pick, raster_index
 from detviz.rasters.tile_level import TILE_SCORES
@@ -33,9 +34,14 @@ class Run:
 
     surveys: list[Survey]
     choice: Choice
-    measured: NDArray[np.float64]  # (rasters, all sizes and then each, MEASURES)
+    counts: NDArray[np.int64]  # (rasters, all sizes and then each, tp fp fn, 1, IoU thresholds)
     tile_reports: list[Report]  # per survey
     tile_scores: list[pd.DataFrame]
+
+    @cached_property
+    def measured(self) -> NDArray[np.float64]:
+        """(rasters, all sizes and then each, MEASURES)."""
+        return measures(self.counts)[:, :, 0]
 
     def tiles(self) -> pd.DataFrame:
         rows = pd.DataFrame([scores.loc["all"] for scores in self.tile_scores]).astype({"objects": int})

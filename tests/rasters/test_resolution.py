@@ -81,7 +81,7 @@ def test_tile_labels_at_another_resolution_are_refused():
 
 
 @pytest.mark.parametrize("name", ["coco-tiles-10", "tree-crown-tiles"])
-@pytest.mark.parametrize("factor", [0.5, 1.5])
+@pytest.mark.parametrize("factor", [0.5, 1.03, 1.5])
 def test_real_labels_at_another_resolution_are_refused(real_data, name, factor):
     folder = real_data / name
     truth = resampled(json.loads((folder / "raster_gt.json").read_text()), factor)

@@ -1,6 +1,11 @@
+import io
+
+import numpy as np
 import pytest
+from PIL import Image
 
 from detviz import InputError, rasters
+from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Heatmap
 from detviz.widgets.blocks import Cards, Later, Lead, Span, Table, walk
 from detviz.widgets.protocol import Query, State, encode
@@ -42,6 +47,34 @@ def test_every_count_opens_that_many_rows(masks):
     assert check_claims(search, nms_threshold=0.85, score_threshold=0.2, iou="0.80") > 6
     seeds = rasters.over_seeds([rasters.benchmark(*inputs, search.best)] * 2)
     assert check_claims(seeds, seed="1", iou="0.75") > 20
+
+
+@pytest.mark.parametrize("source", ["windows", "geotiffs"])
+def test_the_benchmarks_cards_open_objects_on_their_own_pictures(tmp_path, source):
+    made = rasters.synthetic(trees=90, rasters=2)
+    inputs, images = (
+        (made.ground_truth, made.tile_predictions, made.tiles),
+        made.write_images(tmp_path / "png"),
+    )
+    if source == "geotiffs":
+        site = made.write_geospatial(tmp_path / "site")
+        inputs, images = (site / "labels.gpkg", site / "predictions.json", site / "tiles"), None
+    result = rasters.benchmark(*inputs, rasters.Choice(), images=images)
+    content, state = result.widget().content, State("Summary")
+    cards = [card for block in content.blocks(state) if isinstance(block, Cards) for card in block.cards]
+    counts = result.rasters[["tp", "fp", "fn"]].sum().tolist() + [result.tiles["objects"].item()] * 3
+    assert [len(content.select(state, Query(c.opens.table, c.opens.where))) for c in cards] == counts
+
+    last = len(content.pixels.sizes) - 1
+    on_last = content.select(state, Query(cards[-1].opens.table, (equals("image", last),)))
+    objects = result.tile_report().objects
+    assert 0 < len(on_last) == (objects["image_id"] == objects["image_id"].iloc[-1]).sum()
+    region = content.pixels.region(last, None, 400)
+    assert region.window == [0, 0, 400, 400]
+    tiles = made.tiles if source == "windows" else made.tiles.sort_values(["raster_image_id", "x", "y"])
+    x, y, name = tiles.iloc[-1][["x", "y", "raster_file_name"]]
+    expected = np.asarray(Image.open(tmp_path / "png" / name), float)[y : y + 400, x : x + 400]
+    assert np.abs(np.asarray(Image.open(io.BytesIO(region.jpeg))) - expected).mean() < 6
 
 
 def test_the_best_cell_is_marked():

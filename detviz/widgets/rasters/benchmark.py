@@ -1,13 +1,17 @@
 """The benchmark: tile level beside raster level, by data set, by size and by raster."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
-from detviz.analysis.query import equals
+from detviz.analysis.query import LazyTable, equals
 from detviz.charts.kinds import Block, Columns, Series
+from detviz.rasters.reports import joint_report
 from detviz.rasters.result import ALL, Benchmark, Run
 from detviz.rasters.scoring import SIZES
 from detviz.rasters.settings import Choice
@@ -15,6 +19,7 @@ from detviz.rasters.surveys import Survey
 from detviz.widgets import blocks
 from detviz.widgets.blocks import Card, Cards, Controls, Empty, Fact, Facts, Field, Lead, Notices, Span
 from detviz.widgets.glossary import TERMS
+from detviz.widgets.live import LiveReport, report_sources
 from detviz.widgets.protocol import State
 from detviz.widgets.rasters.content import RASTER_TERMS, RasterContent, RasterWidget, threshold
 from detviz.widgets.report.marks import objects_filter, outcome_filter
@@ -22,13 +27,9 @@ from detviz.widgets.wording import counted, plural, score
 
 __all__ = ["BenchmarkWidget"]
 
-SHOWN = {
-    "f1": "rf1",
-    "precision": "precision",
-    "recall": "recall",
-    "map": "map",
-    "mar": "mar",
-}  # column: term
+# The glossary's term for each column.
+SHOWN = {"f1": "rf1", "precision": "precision", "recall": "recall", "map": "map", "mar": "mar"}
+TILES = "_on_tiles"  # ends the names of the tile-level tables
 NO_SCALE = "Sizes are in square metres: use GeoTIFF tiles, or give the tiles a ground_resolution column."
 SIZE_LABELS = ("under 9 m²", "9–25 m²", "25–49 m²", "49–100 m²", "100 m² and up")
 
@@ -37,8 +38,11 @@ class BenchmarkContent(RasterContent):
     def __init__(self, result: Benchmark) -> None:
         self.result, self.runs = result, {str(seed): run for seed, run in result.runs.items()}
         self.sections = {"Summary": self._summary, "By size": self._sizes, "Errors": self._errors}
-        first = next(iter(self.runs.values()))
-        super().__init__("Raster benchmark", list(self.sections), first.surveys, first.choice)
+        self._first = first = next(iter(self.runs.values()))
+        tiles = [report.view.matching.paired.images for report in first.tile_reports]
+        super().__init__("Raster benchmark", list(self.sections), first.surveys, first.choice, tiles)
+        on_tiles = report_sources(TILES)
+        self.about.sources |= {name: on_tiles[name] for name in (f"objects{TILES}", f"detections{TILES}")}
 
     def merging(self, state: State) -> tuple[list[Survey], Choice]:
         run = self.runs[self._seed(state)]
@@ -51,11 +55,24 @@ class BenchmarkContent(RasterContent):
     def blocks(self, state: State) -> Sequence[Block]:
         return self.sections[state.section](state)
 
+    def table(self, state: State, name: str) -> LazyTable:
+        """Tiles are of the first seed, at IoU 0.5 with every prediction. Their images follow the rasters."""
+        if not name.endswith(TILES):
+            return super().table(state, name)
+        table = self._on_tiles.table(State("", None, 0.5, 0.0), name.removesuffix(TILES))
+        image, rasters, start = table.columns["image"], self.pixels.rasters, table.image_start
+        table = replace(table, image_start=None if start is None else np.pad(start, (rasters, 0)))
+        return table.with_columns({"image": lambda rows: np.asarray(image(rows)) + rasters})
+
+    @cached_property
+    def _on_tiles(self) -> LiveReport:
+        return LiveReport(joint_report(self._first.tile_reports, [each.name for each in self._first.surveys]))
+
     def _seed(self, state: State) -> str:
         chosen = str(state.options.get("seed"))
         return chosen if chosen in self.runs else next(iter(self.runs))
 
-    def _summary(self, _state: State) -> list[Block]:
+    def _summary(self, state: State) -> list[Block]:
         summary, notices = self.result.summary, self.result.notices
         overall = summary.iloc[-1]
         parts: list[str | Span] = [
@@ -70,22 +87,46 @@ class BenchmarkContent(RasterContent):
         if len(self.runs) > 1:
             parts.append(f" Both are means over {plural(len(self.runs), 'training seed')}.")
 
-        def card(key: str) -> Card:
-            term = RASTER_TERMS[SHOWN.get(key, key)]
-            note = f"± {score(overall[f'{key}_std'])}" if len(self.runs) > 1 else ""
-            return Card(term.label, score(overall[key]), term.hint, note, meter=overall[key])
-
         opens = [_objects_of(str(name)) for name in summary.index]
         by_dataset = self._table(summary.reset_index(), Field("dataset", "text"), opens, "By data set")
         return [
             Lead(parts),
-            Cards(list(map(card, ("f1", "precision", "recall"))), title="Whole rasters, after merging"),
-            Cards(list(map(card, ("map", "ap50", "mar"))), title="Tiles, before merging"),
+            Cards(self._raster_cards(state, overall), title="Whole rasters, after merging"),
+            Cards(self._tile_cards(overall), title="Tiles, before merging"),
             *([by_dataset] if len(summary) > 1 else []),
             *([self._seeds()] if len(self.runs) > 1 else []),
             self._settings(),
             *([Notices(notices)] if notices else []),
         ]
+
+    def _raster_cards(self, state: State, overall: pd.Series) -> list[Card]:
+        keys, seed = ("f1", "precision", "recall"), self._seed(state)
+        counts = self.runs[seed].counts[:, 0, :, 0].sum(axis=0)
+        cards = self.cards(state, overall[list(keys)].tolist(), counts)
+        if len(self.runs) == 1:
+            return cards
+        return [
+            structs.replace(card, note=f"± {score(overall[f'{key}_std'])} · seed {seed}: {card.note}")
+            for key, card in zip(keys, cards, strict=True)
+        ]
+
+    def _tile_cards(self, overall: pd.Series) -> list[Card]:
+        objects = counted(self._first.tiles()["objects"].sum(), "object", objects_filter(TILES))
+
+        def card(key: str) -> Card:
+            spread = f"± {score(overall[f'{key}_std'])} · " if len(self.runs) > 1 else ""
+            term, note = RASTER_TERMS[key], spread + objects.text
+            return Card(
+                term.label,
+                score(overall[key]),
+                term.hint,
+                note,
+                objects.opens,
+                objects.count,
+                meter=overall[key],
+            )
+
+        return list(map(card, ("map", "ap50", "mar")))
 
     def _seeds(self) -> Block:
         def row(seed: str, run: Run) -> dict[str, Any]:

@@ -8,9 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from detviz.analysis.query import Filter, LazyTable, select
 from detviz.charts.kinds import Bars, Block, Series
+from detviz.data.tables import Images
 from detviz.files import PathLike
 from detviz.rasters.reports import merged_report
 from detviz.rasters.scoring import SIZES, size_bins
@@ -21,12 +23,12 @@ from detviz.widgets.content import Content
 from detviz.widgets.export import write_html
 from detviz.widgets.glossary import TERMS, Term
 from detviz.widgets.live import LiveReport, report_sources
-from detviz.widgets.pixels import Pixels, Region, Window
 from detviz.widgets.protocol import About, State
+from detviz.widgets.rasters.pixels import SurveyPixels
 from detviz.widgets.recent import Recent
 from detviz.widgets.report.marks import outcome_filter
 from detviz.widgets.shell import Shell
-from detviz.widgets.wording import plural
+from detviz.widgets.wording import plural, score
 
 __all__ = ["RASTER_TERMS", "RasterContent", "RasterWidget", "threshold"]
 
@@ -43,6 +45,7 @@ RASTER_TERMS = {
     "dataset": Term("Data set"),
     "ground_size": Term("Size", "Area on the ground."),
 }
+CARDS = {"rf1": ("tp", "found"), "precision": ("fp", "false"), "recall": ("fn", "missed")}
 
 
 def threshold(value: float) -> str:
@@ -53,36 +56,27 @@ def threshold(value: float) -> str:
     return f"{value:.2f}" if round(value, 2) == round(value, 9) else f"{value:g}"
 
 
-class SurveyPixels(Pixels):
-    """The rasters of several data sets in turn, each from its own folder."""
-
-    def __init__(self, surveys: list[Survey]) -> None:
-        parts = [Pixels.of(survey.paired) for survey in surveys]
-        self._places = [(part, image) for part in parts for image in range(len(part.sizes))]
-        folder = next((part.folder for part in parts if part.folder), None)
-        names = [name for part in parts for name in part.file_names]
-        super().__init__(folder, names, np.vstack([part.sizes for part in parts]))
-
-    def region(self, image: int, window: Window | None, long_side: int) -> Region:
-        part, row = self._places[image]
-        if part.folder is None:
-            return Region(problem="No pictures. Pass the folder that holds the rasters as images=.")
-        return part.region(row, window, long_side)
-
-
 class RasterContent(Content):
     """An export holds the rows of one state only, which is then `fixed`."""
 
     fixed: State | None = None
+    pixels: SurveyPixels
 
-    def __init__(self, title: str, sections: Sequence[str], surveys: list[Survey], choice: Choice) -> None:
+    def __init__(
+        self,
+        title: str,
+        sections: Sequence[str],
+        surveys: list[Survey],
+        choice: Choice,
+        tiles: Sequence[Images] = (),
+    ) -> None:
         self.ious = {threshold(iou): iou for iou in choice.iou_thresholds}
         rasters = plural(sum(len(survey.rasters) for survey in surveys), "raster")
         data = surveys[0].name if len(surveys) == 1 else plural(len(surveys), "data set")
         sources = {name: source for name, source in report_sources().items() if name != "suspects"}
         subtitle = f"{data} · {rasters} · IoU {describe_iou(choice.iou_thresholds)}"
         self.about = About(title, subtitle, sections, sources, operating_point=False, terms=RASTER_TERMS)
-        self.pixels, self.start = SurveyPixels(surveys), State(sections[0])
+        self.pixels, self.start = SurveyPixels(surveys, tiles), State(sections[0])
         self._reports: Recent[LiveReport] = Recent(2)
 
     @abstractmethod
@@ -119,6 +113,18 @@ class RasterContent(Content):
         if len(self.ious) == 1 or self.fixed:
             return []
         return [blocks.Choice("iou", "Show errors at IoU", list(self.ious), self.iou(state))]
+
+    def cards(self, state: State, scores: Sequence[float], counts: NDArray[np.int64]) -> list[blocks.Card]:
+        """RF1, precision and recall, which open the (tp fp fn, IoU thresholds) `counts` at the IoU shown."""
+        iou = self.iou(state)
+        at = f" at IoU {iou}" if len(self.ious) > 1 else ""
+
+        def card(key: str, value: float, count: int) -> blocks.Card:
+            term, (outcome, word) = RASTER_TERMS[key], CARDS[key]
+            note, opens = f"{count:,} {word}{at}", outcome_filter(outcome)
+            return blocks.Card(term.label, score(value), term.hint, note, opens, count, meter=value)
+
+        return list(map(card, CARDS, scores, counts[:, list(self.ious).index(iou)].tolist()))
 
     def errors(self, state: State) -> list[Block]:
         """Why predictions are false and why objects are missed."""
