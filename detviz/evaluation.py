@@ -74,7 +74,7 @@ def evaluate(
         class_map: What the predicted classes are called in the ground truth: a dict (None drops a class), the
             model's list of names, "+1", "-1", "coco80_from_0", "coco80_from_1" or "coco91_to_80".
         input_size: The network's input, such as 640 or (640, 480), if predictions are in its pixels. Add
-            "letterbox", "stretch" or "top_left" to say how images were fitted, or overlap decides.
+            "letterbox", "stretch", "top_left" or "shortest_side" for how images fit, or overlap decides.
         only_predicted_images: Leave out images that the predictions do not name, for a run on a subset.
         error_order: "tide" tests localization before classification, as TIDE does.
 

@@ -13,7 +13,7 @@ __all__ = ["BOX_FORMATS", "FITS", "LAYOUTS", "InputSize", "envelope", "is_normal
 
 LAYOUTS = ("xywh", "xyxy", "cxcywh", "yxyx")
 BOX_FORMATS = (*LAYOUTS, *(f"{layout}_normalized" for layout in LAYOUTS))
-FITS = ("letterbox", "stretch", "top_left")
+FITS = ("letterbox", "stretch", "top_left", "shortest_side")
 
 Floats = NDArray[np.float64]
 
@@ -77,6 +77,9 @@ class InputSize:
         """Move boxes from the canvas to their images, whose (n, 2) sizes are given."""
         canvas = np.array([self.width, self.height])
         scale = canvas / image_size
+        if self.fit == "shortest_side":  # two different sides are limits for the shortest and the longest
+            limits = np.sort(canvas) if self.width != self.height else [self.width, np.inf]
+            scale = limits / np.sort(image_size)
         if self.fit != "stretch":
             scale = scale.min(axis=1, keepdims=True)
         margin = (canvas - image_size * scale) / 2 if self.fit == "letterbox" else 0

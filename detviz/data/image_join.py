@@ -13,7 +13,9 @@ from detviz.data.image_files import path_parts, stem_of
 from detviz.data.tables import Images
 from detviz.errors import InputError, a_few
 
-__all__ = ["find_images", "image_keys", "image_names", "is_anonymous"]
+__all__ = ["find_images", "image_keys", "image_names", "is_anonymous", "rival_rows"]
+
+GLANCE = 20  # images that show how a data set names its files
 
 
 def is_anonymous(images: Images) -> bool:
@@ -38,7 +40,7 @@ def image_names(images: Images) -> NDArray[Any]:
 
 def find_images(truth: Images, other: Images, label: str) -> tuple[NDArray[np.int32], bool]:
     """Each other image's row in the ground truth, or -1; and whether its id served as a file's stem."""
-    if is_anonymous(other) or (is_anonymous(truth) and other.id is None):
+    if is_anonymous(other) or (is_anonymous(truth) and not _are_places(other, len(truth))):
         if len(other) not in (0, len(truth)):
             raise InputError(
                 f"{label} has {len(other):,} images and the ground truth has {len(truth):,}, and one side "
@@ -51,7 +53,7 @@ def find_images(truth: Images, other: Images, label: str) -> tuple[NDArray[np.in
     if truth.id is not None or truth.file_name is None:
         rows = lookup(image_keys(truth), image_keys(other))
     if truth.file_name is not None and other.id is not None and (rows < 0).any():
-        by_stem = _by_name(truth.file_name.tolist(), [str(id_) for id_ in other.id.tolist()], label, True)
+        by_stem = _ids_as_stems(truth.file_name, other.id, label)
         if (by_stem >= 0).sum() > (rows >= 0).sum():
             return by_stem, True
     if truth.id is not None and other.file_name is not None and (rows < 0).any():
@@ -59,6 +61,28 @@ def find_images(truth: Images, other: Images, label: str) -> tuple[NDArray[np.in
         if (by_stem >= 0).sum() > (rows >= 0).sum():
             return _unique(by_stem, other.file_name, label), False
     return _unique(rows, image_names(other), label), False
+
+
+def rival_rows(truth: Images, other: Images, label: str, *, by_stem: bool) -> NDArray[np.int32] | None:
+    """The rows under the other meaning of ids that could be both the ground truth's and its files' stems."""
+    if truth.id is None or truth.file_name is None or other.id is None or other.file_name is not None:
+        return None
+    stems = map(stem_of, truth.file_name[:GLANCE])
+    if not any(s.isdecimal() and s.lstrip("0") != str(i).lstrip("0") for s, i in zip(stems, truth.id)):  # noqa: B905
+        return None
+    try:
+        rows = lookup(truth.id, other.id) if by_stem else _ids_as_stems(truth.file_name, other.id, label)
+    except InputError:  # stems that repeat, as the frames of several videos do, are nobody's ids
+        return None
+    return rows if (rows >= 0).sum() > len(rows) / 2 else None
+
+
+def _are_places(images: Images, count: int) -> bool:
+    return images.id is not None and bool((lookup(np.arange(count), images.id) >= 0).all())
+
+
+def _ids_as_stems(file_names: NDArray[Any], ids: NDArray[Any], label: str) -> NDArray[np.int32]:
+    return _by_name(file_names.tolist(), [str(id_) for id_ in ids.tolist()], label, True)
 
 
 def _unique(rows: NDArray[np.int32], names: NDArray[Any], label: str) -> NDArray[np.int32]:

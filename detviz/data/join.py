@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.class_join import join_classes
 from detviz.data.columns import as_objects, refuse
 from detviz.data.dataset import Dataset
 from detviz.data.federated import LVIS_CAP, unverified
@@ -34,7 +33,7 @@ def join(
     """One table of images in COCO's ranking order, one of classes, and both sides' boxes over them."""
     truth, predicted = sides.truth, sides.predicted
     notices = [*truth.notices, *predicted.notices, *sides.notices]
-    joined = join_classes(sides.classes, predicted.classes, reading.class_map)
+    joined = sides.joined_classes(reading)
     predictions = _predictions(sides, reading, joined.rows, notices)
     paired = Paired(
         images=truth.images,

@@ -1,13 +1,13 @@
 """Ground truth and predictions whose images are joined, and the ways of reading the predictions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detviz.data.box_formats import BOX_FORMATS, InputSize, is_normalized, to_xywh
-from detviz.data.class_join import ClassMap, TruthClasses, checked_class_map
+from detviz.data.class_join import ClassMap, JoinedClasses, TruthClasses, checked_class_map, join_classes
 from detviz.data.dataset import Dataset
 from detviz.data.image_join import find_images, image_keys
 from detviz.errors import InputError, a_few, unknown_name
@@ -41,6 +41,7 @@ class Sides:
     image_rows: NDArray[np.int32]  # each predicted image's row in the ground truth, or -1
     by_stem: bool  # the predictions' image ids are file stems, as Ultralytics writes them
     notices: tuple[str, ...] = ()
+    _joins: dict[str, JoinedClasses] = field(default_factory=dict, init=False)
 
     @staticmethod
     def of(truth: Dataset, predicted: Dataset) -> "Sides":
@@ -57,6 +58,11 @@ class Sides:
 
     def noting(self, notice: str) -> "Sides":
         return replace(self, notices=(*self.notices, notice))
+
+    def joined_classes(self, reading: Reading) -> JoinedClasses:
+        if (key := repr(reading.class_map)) not in self._joins:
+            self._joins[key] = join_classes(self.classes, self.predicted.classes, reading.class_map)
+        return self._joins[key]
 
     def box_format(self, reading: Reading) -> str:
         return reading.box_format or self.predicted.box_format

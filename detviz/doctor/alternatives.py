@@ -5,15 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from detviz.data.box_formats import FITS, LAYOUTS, InputSize, is_normalized, to_xywh
+from detviz.data.box_formats import LAYOUTS, is_normalized, to_xywh
 from detviz.data.class_join import RENUMBERINGS
 from detviz.data.sides import Reading
-from detviz.doctor.sample import Sample
+from detviz.doctor.sample import SOUND_MAP, Sample, Trial
 
-__all__ = ["class_readings", "describe", "layout_readings", "scale_readings", "spell"]
+__all__ = ["class_readings", "describe", "layout_readings", "spell"]
 
-# The usual sizes come first, because they win a close call.
-NETWORK_SIDES = (640, 1024, 512, 416, 320, 1280, 800, 608, 300, 256, 224, 384, 448, 768, 960, 1000, 352, 560)
 _MEANINGS = {
     "xywh": "left, top, width and height",
     "xyxy": "corners",
@@ -29,32 +27,32 @@ _MEANINGS = {
 
 def layout_readings(sample: Sample, given: Reading) -> list[Reading]:
     """The layouts that the numbers allow."""
-    unit = "_normalized" if np.median(sample.numbers.max(axis=1)) <= 1.5 else ""
-    formats = [layout + unit for layout in LAYOUTS]
-    possible = [name for name in formats if (to_xywh(sample.numbers, name)[:, 2:] >= 0).mean() > 0.98]
+    numbers, most = sample.numbers, 0.98 * len(sample)
+    unit = "_normalized" if np.count_nonzero(numbers > 1.5) < len(sample) / 2 else ""
+    possible = [
+        layout + unit
+        for layout in LAYOUTS
+        for xywh in [to_xywh(numbers, layout)]
+        if np.count_nonzero(np.minimum(xywh[:, 2], xywh[:, 3]) >= 0) > most
+    ]
     current = sample.sides.box_format(given)
     return [given if name == current else replace(given, box_format=name) for name in possible]
 
 
-def scale_readings(sample: Sample, given: Reading, *, slack: float) -> Iterator[Reading]:
-    """Square canvases that hold the boxes, up to `slack` times as large as most of them reach."""
-    box_format = sample.sides.box_format(given)
-    if is_normalized(box_format):  # fractions of a square canvas mean the same at any size
-        yield replace(given, input_size=InputSize(640, 640, "letterbox"))
-    xywh = to_xywh(sample.numbers, box_format)
-    reach = np.quantile((xywh[:, :2] + xywh[:, 2:]).max(axis=1), 0.9)
-    for side in NETWORK_SIDES:
-        if 0.9 * reach <= side <= slack * reach:
-            yield from (replace(given, input_size=InputSize(side, side, fit)) for fit in FITS)
-
-
-def class_readings(sample: Sample, given: Reading) -> Iterator[Reading]:
-    ids = sample.sides.predicted.classes.id
-    if ids is not None and ids.dtype.kind == "i" and sample.sides.classes.by_id and not sample.pooled:
-        names = [name for name in RENUMBERINGS if not name.startswith("coco") or ids.max() <= 91]
-        yield from (replace(given, class_map=name) for name in names)
-        if given.class_map is not None:  # it was settled by the range of ids, which can mislead
-            yield replace(given, class_map={})
+def class_readings(sample: Sample, given: Reading, as_read: Trial) -> Iterator[Reading]:
+    """Unless the ids look wrong as they are, only renumberings under which they all mean a class."""
+    ids, known = sample.sides.predicted.classes.id, sample.sides.classes.by_id
+    if ids is None or ids.dtype.kind != "i" or not known or sample.pooled:
+        return
+    is_doubtful = as_read.is_broken() or as_read.has_strangers
+    if not is_doubtful and as_read.map >= SOUND_MAP:
+        return
+    for name, renumber in RENUMBERINGS.items():
+        applies = not name.startswith("coco") or ids.max() <= 91
+        if applies and (is_doubtful or all(str(renumber(id_)) in known for id_ in ids.tolist())):
+            yield replace(given, class_map=name)
+    if given.class_map is not None:  # it was settled by the range of ids, which can mislead
+        yield replace(given, class_map={})
 
 
 def describe(better: Reading, current: Reading) -> str:
@@ -76,7 +74,8 @@ def spell(better: Reading, current: Reading) -> str:
     if better.box_format != current.box_format:
         options.append(f'box_format="{better.box_format}"')
     if (canvas := better.input_size) is not None and canvas != current.input_size:
-        options.append(f'input_size=({canvas.width:g}, "{canvas.fit}")')
+        sides = ", ".join(f"{side:g}" for side in dict.fromkeys([canvas.width, canvas.height]))
+        options.append(f'input_size=({sides}, "{canvas.fit}")')
     if better.class_map != current.class_map:
         is_name = isinstance(better.class_map, str)
         options.append(f'class_map="{better.class_map}"' if is_name else f"class_map={better.class_map!r}")

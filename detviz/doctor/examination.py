@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from detviz.data.class_join import join_classes
 from detviz.data.sides import Reading, Sides
-from detviz.doctor.alternatives import class_readings, describe, layout_readings, scale_readings, spell
+from detviz.doctor.alternatives import class_readings, describe, layout_readings, spell
+from detviz.doctor.canvases import canvas_readings, refined
 from detviz.doctor.sample import SOUND_MAP, Sample, Trial
-from detviz.doctor.settling import settle_class_keys, settle_class_offset, settle_fit, settle_order
+from detviz.doctor.settling import settle_class_keys, settle_class_offset, settle_fit, settle_images
 from detviz.doctor.synonyms import check_synonyms
 from detviz.errors import InputError
 
 __all__ = ["examine"]
 
-BROKEN_MAP = 0.05  # below this, every reading is worth the time of a trial
+GLANCE = 0.25  # of the sample
 CLEAR_GAIN = 1.08
 CUT_SCORE = 0.1  # evaluation runs keep scores down to 0.001 or 0.05; demos start at 0.25
 CUT_EVIDENCE = 20  # predictions
@@ -28,31 +28,26 @@ def examine(
 
     Options in `given` are believed. The sides come back with notices of what was assumed.
     """
-    sides, reading = settle_fit(*settle_order(sides, given))
+    sides, reading = settle_fit(*settle_images(sides, given))
     if not class_agnostic:
-        sides, reading = settle_class_offset(*settle_class_keys(sides, reading))
-    sides = _check_conventions(Sample(sides, pooled=class_agnostic), reading, given)
+        sides, reading = settle_class_keys(*settle_class_offset(sides, reading))
+    sides = _check_conventions(sides, reading, given, class_agnostic)
     if not class_agnostic and given.class_map != {}:
         check_synonyms(sides, reading, classes)
     return _note_cut_scores(sides), reading
 
 
-def _check_conventions(sample: Sample, reading: Reading, given: Reading) -> Sides:
-    sides = sample.sides
+def _check_conventions(sides: Sides, reading: Reading, given: Reading, pooled: bool) -> Sides:
+    glance = Sample(sides, pooled=pooled, share=GLANCE)
+    if len(glance):
+        as_read = glance.trial(reading)
+        if not as_read.is_broken() and _best_reading(glance, reading, given, as_read)[0] == reading:
+            return sides
+    sample = Sample(sides, pooled=pooled)
     if not len(sample):
         return sides
     as_read = sample.trial(reading)
-    # Boxes first, whatever their classes, so that two mistakes at once cannot hide each other.
-    best = reading if given.box_format else _closest_boxes(sides, reading, as_read)
-    trial = as_read if best == reading else sample.trial(best)
-    if given.class_map is None:
-        others = list(class_readings(sample, best))
-        if trial.map >= BROKEN_MAP and _all_classes_known(sides, reading):
-            others = [other for other in others if trial.map < SOUND_MAP and _all_classes_known(sides, other)]
-        trials = [(sample.trial(other), other) for other in others]
-        renumbered = max(trials, key=lambda pair: pair[0].map, default=None)
-        if renumbered is not None and renumbered[0].outscores(trial):
-            trial, best = renumbered
+    best, trial = _best_reading(sample, reading, given, as_read)
     if not trial.outscores(as_read):
         return _check_units(sample, reading) if as_read.map == 0 else sides
     finding = (
@@ -61,32 +56,38 @@ def _check_conventions(sample: Sample, reading: Reading, given: Reading) -> Side
     )
     if trial.surely_beats(as_read):
         raise InputError(f"{finding} Pass that, or {_insisting(sides, best, reading)} to score it as it is.")
-    is_worth_a_word = as_read.map == 0 or trial.map > as_read.map + SOUND_MAP
+    is_worth_a_word = trial.map > as_read.map + (SOUND_MAP if as_read.map else SOUND_MAP / 2)
     return sides.noting(f"{finding} There are too few objects to be sure.") if is_worth_a_word else sides
 
 
-def _closest_boxes(sides: Sides, reading: Reading, as_read: Trial) -> Reading:
-    """Of dozens of candidates, the one that deserves a full trial. A better score tries fewer."""
-    is_broken = as_read.map < BROKEN_MAP
-    sample = Sample(sides, share=1 if is_broken else 0.25)
-    if not len(sample):
-        return reading
+def _best_reading(sample: Sample, reading: Reading, given: Reading, as_read: Trial) -> tuple[Reading, Trial]:
+    # Boxes first, whatever their classes, so that two mistakes at once cannot hide each other.
+    best = reading if given.box_format else _closest_boxes(sample, reading, as_read)
+    trial = as_read if best == reading else sample.trial(best)
+    others = class_readings(sample, best, trial) if given.class_map is None else ()
+    trials = [(other, sample.trial(other)) for other in others]
+    renumbered = max(trials, key=lambda pair: pair[1].map, default=None)
+    return renumbered if renumbered is not None and renumbered[1].outscores(trial) else (best, trial)
+
+
+def _closest_boxes(sample: Sample, reading: Reading, as_read: Trial) -> Reading:
+    """The candidate that deserves a full trial. A better score tries fewer."""
     layouts = layout_readings(sample, reading)
-    scales: list[Reading] = []
-    if reading.input_size is None and not as_read.is_sound():
-        for layout in layouts if is_broken else [reading]:
-            scales += scale_readings(sample, layout, slack=2.2 if is_broken else 1.45)
     best, closeness = reading, sample.closeness(reading)
-    for other in layouts + scales:
-        # Simpler readings come first, and only a clear gain replaces one.
-        if other != reading and (gained := sample.closeness(other)) > CLEAR_GAIN * closeness:
+    # Simpler readings come first, and only a clear gain replaces one.
+    for other in layouts:
+        if (gained := sample.closeness(other)) > CLEAR_GAIN * closeness:
             best, closeness = other, gained
+    if reading.input_size is not None or as_read.is_sound():
+        return best
+    bar = CLEAR_GAIN * closeness
+    for layout in layouts if as_read.is_broken() else [reading]:
+        for rough in canvas_readings(sample, layout):
+            if sample.closeness(rough) > bar:
+                gained, other = refined(sample, rough)
+                if gained > CLEAR_GAIN * closeness:
+                    best, closeness = other, gained
     return best
-
-
-def _all_classes_known(sides: Sides, reading: Reading) -> bool:
-    joined = join_classes(sides.classes, sides.predicted.classes, reading.class_map)
-    return len(joined.names) == len(sides.classes.names)
 
 
 def _insisting(sides: Sides, better: Reading, reading: Reading) -> str:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.class_join import join_classes
 from detviz.data.sides import Reading, Sides
 from detviz.engine.matcher import COCO_THRESHOLDS, match
 from detviz.engine.ordering import by_descending_score, by_image_then_score, places_in_image
@@ -14,10 +13,11 @@ from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
 from detviz.engine.precision import ClassOrder, Ranking
 
-__all__ = ["Sample", "Trial"]
+__all__ = ["SOUND_MAP", "Sample", "Trial"]
 
 IMAGES = 150
 OBJECTS = 1000
+BROKEN_MAP = 0.05  # below this, every reading is worth the time of a trial
 SOUND_MAP = 0.25
 SOUND_SHARE = 0.15  # of the objects found, those with an IoU of 0.9 or more
 BETTER_BY_RATIO = 1.4
@@ -31,6 +31,10 @@ Flags = NDArray[np.bool_]
 class Trial:
     map: float  # classes weigh equally, so that one large class cannot hide a mistake in the others
     quality: NDArray[Any]  # per object, at how many IoU thresholds it is found
+    has_strangers: bool  # whether some predicted classes are not the ground truth's
+
+    def is_broken(self) -> bool:
+        return self.map < BROKEN_MAP
 
     def is_sound(self) -> bool:
         """Whether it scores well, with many boxes too exact for a mistake in their scale."""
@@ -81,6 +85,8 @@ class Sample:
             order = order[place < 2 * counts[image[order]] + 2]
         self.image, self.score, self.label = image[order], score[order], predicted.label[rows[order]]
         self.numbers = sides.predicted.numbers[rows[order]]
+        self._objects: dict[bool, NDArray[np.float64]] = {}
+        self._overlaps: dict[Any, Overlaps] = {}
 
     def __len__(self) -> int:
         return len(self.image)
@@ -88,11 +94,16 @@ class Sample:
     def boxes(self, reading: Reading) -> NDArray[np.float64]:
         return _measurable(self.sides.place(self.numbers, self.image, reading))
 
+    def objects(self, reading: Reading) -> NDArray[np.float64]:
+        if (key := self.sides.in_fractions(reading)) not in self._objects:
+            self._objects[key] = _measurable(self.sides.truth_boxes(reading, self.object_rows))
+        return self._objects[key]
+
     def overlaps(self, reading: Reading) -> Overlaps:
-        objects = _measurable(self.sides.truth_boxes(reading, self.object_rows))
-        return find_pairs(
-            self.boxes(reading), self.image, objects, self.object_image, floor=COCO_THRESHOLDS[0]
-        )
+        if (key := (reading.box_format, reading.input_size)) not in self._overlaps:
+            sides = self.boxes(reading), self.image, self.objects(reading), self.object_image
+            self._overlaps[key] = find_pairs(*sides, floor=COCO_THRESHOLDS[0])
+        return self._overlaps[key]
 
     def closeness(self, reading: Reading) -> float:
         """How well the boxes cover the objects, whatever their classes: a quick way to rank box readings."""
@@ -100,7 +111,7 @@ class Sample:
 
     def trial(self, reading: Reading) -> Trial:
         """COCO's mAP under this reading."""
-        label, object_label, classes = self._labels(reading)
+        label, object_label, classes, has_strangers = self._labels(reading)
         overlaps = self.overlaps(reading)
         candidates = overlaps.where(label[overlaps.query] == object_label[overlaps.target])
         matches = match(candidates, COCO_THRESHOLDS)
@@ -109,17 +120,19 @@ class Sample:
         support = np.bincount(object_label, minlength=classes + 1).astype(float)
         ap = ranking.score(np.ones(len(self.sides.truth.images), np.int32), support).ap[:classes]
         quality = np.bincount(candidates.target, np.bitwise_count(matches.pair), len(object_label))
-        return Trial(float(ap.mean()) if classes else 0.0, quality)
+        return Trial(float(ap.mean()) if classes else 0.0, quality, has_strangers)
 
-    def _labels(self, reading: Reading) -> tuple[NDArray[np.int32], NDArray[np.int32], int]:
+    def _labels(self, reading: Reading) -> tuple[NDArray[np.int32], NDArray[np.int32], int, bool]:
         """Both sides' classes, numbered over those with objects here; one more stands for all the rest."""
         if self.pooled:
-            return np.zeros_like(self.label), np.zeros_like(self.object_label), min(1, len(self.object_label))
-        joined = join_classes(self.sides.classes, self.sides.predicted.classes, reading.class_map)
-        present = np.unique(self.object_label)
+            classes = min(1, len(self.object_label))
+            return np.zeros_like(self.label), np.zeros_like(self.object_label), classes, False
+        joined = self.sides.joined_classes(reading)
+        present = np.flatnonzero(np.bincount(self.object_label))
         compact = np.full(len(joined.names) + 1, len(present), np.int32)
         compact[present] = np.arange(len(present))
-        return compact[joined.rows[self.label]], compact[self.object_label], len(present)
+        has_strangers = len(joined.names) > len(self.sides.classes.names)
+        return compact[joined.rows[self.label]], compact[self.object_label], len(present), has_strangers
 
 
 def _measurable(xywh: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from detviz.data.class_join import join_classes
 from detviz.data.sides import Reading, Sides
 from detviz.doctor.sample import Sample
 from detviz.engine.matcher import match
@@ -21,7 +20,7 @@ LEAST_SHARE = 0.3  # of the true class's objects, found by as many of the other 
 def check_synonyms(sides: Sides, reading: Reading, wanted: list[Any] | None) -> None:
     """Raise an InputError that spells out the `class_map`. Only the `wanted` classes matter, if any are."""
     truth, predicted = sides.classes, sides.predicted
-    rows = join_classes(truth, predicted.classes, reading.class_map).rows
+    rows = sides.joined_classes(reading).rows
     keys = predicted.classes.keys()
     stated = reading.class_map if isinstance(reading.class_map, dict) else {}
     strangers = (rows >= len(truth.names)) & np.array([key not in stated for key in keys], bool)

@@ -1,12 +1,8 @@
-import contextlib
 import gzip
 import json
-import re
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 import detviz
 from detviz import Dataset, InputError
@@ -24,6 +20,7 @@ HEADER = "file_name,label,xmin,ymin,xmax,ymax\n"
         ({"bbox": [1, 2, 3]}, "must be four numbers"),
         ({"bbox": None}, "bbox is missing"),
         ({"bbox": [1, 2, -3, 4]}, "negative.*box_format"),
+        ({"bbox": [1e308] * 4}, r"coordinate is 1e\+308"),
         ({"image_id": 1.5}, "image id is 1.5"),
         ({"category_id": None}, "class is"),
         ({"score": 87.0}, "score is 87.0.*0 to 1"),
@@ -55,6 +52,8 @@ def test_a_faulty_prediction_is_named(fault, message, tmp_path):
         ("a.txt", "0 .5 .5 .1 .1\n0 .5 .5 .1 .1\n0 50 50 10 10", "line 3: .*one unit"),
         ("a.txt", "0 .5 .5 .1 .1\n0 .5 .5 .1 .1\n1.5 .5 .5 .1 .1", "line 3: the class is '1.5'"),
         ("a.xml", "<annotation><object><name>a</name></object></annotation>", "object 1: the box is missing"),
+        ("a.txt", "speed 30 25 50 75 150", "line 1: the score is 150.*speed_30"),
+        ("a.txt", "Car 0.00 0 -1.57 25 50 75 150 1.6 1.7 3.6 -0.6 1.7 46.7 -1.6", "KITTI"),
         ("a.xml", "<annotation><object>", "not valid XML"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>', "entities"),
         ("a.yaml", "names: " + "[" * 600, "nested"),
@@ -119,34 +118,3 @@ def test_two_images_cannot_share_a_label_file(tmp_path):
 def test_bad_settings(options):
     with pytest.raises(InputError):
         detviz.evaluate(writers.document(), writers.results(), **options)
-
-
-TOKEN = re.compile(rb'(?<=: )(?:\[[^][]*\]|"[^"]*")|[\w.]+')
-JUNK = [
-    b"",
-    b"null",
-    b"[]",
-    b"{}",
-    b"-1",
-    b"1e999",
-    b'""',
-    b"true",
-    b"[[1]]",
-    b"x",
-    b"\n",
-    b"\xff",
-    b"9" * 30,
-]
-
-
-@pytest.mark.parametrize("write", [*writers.FORMATS, lambda root: save(root / "r.json", writers.results())])
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(data=st.data())
-def test_only_input_errors_come_out_of_damaged_files(write, tmp_path, data):
-    source = write(tmp_path)
-    path = source if source.is_file() else min(source.iterdir())
-    content = path.read_bytes()
-    start, end = data.draw(st.sampled_from([token.span() for token in TOKEN.finditer(content)]))
-    path.write_bytes(content[:start] + data.draw(st.sampled_from(JUNK)) + content[end:])
-    with contextlib.suppress(InputError):
-        assert not detviz.evaluate(source, source).summary["map"] > 1

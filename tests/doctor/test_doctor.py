@@ -13,7 +13,7 @@ from tests.scenes import draw, scene
 
 
 def letterboxed(box, size, side=416):
-    scale = side / max(size)
+    scale = min(side / size)
     return box * scale + [*((side - size * scale) / 2), 0, 0]
 
 
@@ -29,6 +29,9 @@ BOX_MISTAKES = {
     'box_format="xyxy_normalized"': lambda box, size: corners(box) / np.tile(size, 2),
     'input_size=(416, "letterbox")': letterboxed,
     'input_size=(1024, "stretch")': lambda box, size: box / np.tile(size, 2) * 1024,
+    'input_size=(960, 544, "stretch")': lambda box, size: box / np.tile(size, 2) * np.tile([960, 544], 2),
+    'input_size=(640, 384, "letterbox")': lambda box, size: letterboxed(box, size, np.array([640, 384])),
+    'input_size=(1333, 800, "shortest_side")': lambda box, size: box * min(800 / min(size), 1333 / max(size)),
     'box_format="xyxy", input_size=(416, "letterbox")': lambda box, size: corners(letterboxed(box, size)),
 }
 
@@ -127,6 +130,40 @@ def test_ultralytics_class_offset(offset, entries, evidence, tmp_path):
     report = detviz.evaluate(writers.yolo(tmp_path), results)
     assert report.summary["tp"] == entries
     assert any(evidence in notice and f"index + {offset}" in notice for notice in report.notices)
+
+
+@pytest.mark.parametrize("offset", [0, 1])
+def test_ultralytics_classes_against_other_ground_truth(offset, tmp_path):
+    stems, truth = list(writers.SIZES), writers.document()
+    results = [
+        entry | {"image_id": stems[entry["image_id"] - 1], "category_id": entry["category_id"] - 1 + offset}
+        for entry in writers.results()
+    ]
+    truth["categories"].insert(0, {"id": 0, "name": "the parent that Roboflow adds"})
+    assert detviz.evaluate(truth, results).summary["tp"] == 3
+    assert detviz.evaluate(writers.voc(tmp_path), results, class_map=writers.NAMES).summary["tp"] == 3
+
+
+@pytest.mark.parametrize("are_stems", [False, True])
+def test_overlap_tells_ids_from_numbered_files(are_stems, simulated):
+    def stem(id_):
+        return id_ % 80 + 1
+
+    images = [image | {"file_name": f"{stem(image['id'])}.jpg"} for image in simulated.truth["images"]]
+    results = [p | {"image_id": stem(p["image_id"])} if are_stems else p for p in simulated.predictions]
+    report = detviz.evaluate(simulated.truth | {"images": images}, results)
+    assert report.summary["map"] == detviz.evaluate(*simulated).summary["map"]
+    assert any("are file stems" in notice for notice in report.notices) == are_stems
+
+
+@pytest.mark.parametrize("column", ["label", "category_id"])
+def test_overlap_tells_ids_from_classes_called_by_numbers(column, simulated):
+    names = dict(enumerate("31524", 1))
+    truth = simulated.truth | {"categories": [{"id": id_, "name": name} for id_, name in names.items()]}
+    table = pd.DataFrame(simulated.predictions)
+    if column == "label":
+        table["label"] = table.pop("category_id").map(names)
+    assert detviz.evaluate(truth, table).summary["map"] == detviz.evaluate(*simulated).summary["map"]
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz.data.columns import (
+    LARGEST_NUMBER,
     Where,
     all_none,
     as_boxes,
@@ -141,6 +142,8 @@ def results_from_columns(columns: Mapping[str, Any], boxes: Boxes, origin: Origi
         values = columns.get(name, ())
         return values if len(values) and all(isinstance(value, str) and value for value in values) else None
 
+    if max(boxes.xywh.max(initial=0), -boxes.xywh.min(initial=0)) > LARGEST_NUMBER:
+        as_boxes(boxes.xywh, origin)  # raises, naming the row
     file_names = filled("file_name")
     by_name = file_names is not None and columns["image_id"][0] is None
     image, images = images_of(file_names if by_name else columns["image_id"], origin)

@@ -37,7 +37,7 @@ def as_sizes(widths: Values, heights: Values, where: Where) -> NDArray[np.float6
     """(n, 2) image sizes. Labelling tools write 0 for a size that they do not know."""
     sides = {"the image's width": widths, "the image's height": heights}
     size = np.column_stack([as_numbers(side, what, where, optional=True) for what, side in sides.items()])
-    size[~(size > 0).all(axis=1)] = np.nan
+    size[~(size >= 1).all(axis=1)] = np.nan
     return size
 
 

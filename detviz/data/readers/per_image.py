@@ -5,6 +5,7 @@ Other libraries' objects are recognised by their attributes, so none of those li
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,8 @@ from detviz.errors import InputError
 
 __all__ = ["Found", "as_found", "gather", "is_one_image", "read_per_image"]
 
-_LISTS = ("objects", "prediction", "predictions")
+_BOXES = ("boxes", "bboxes")
+_LISTS = ("objects", "prediction", "predictions", "instances", "pred_instances")
 _SHAPES = {"mask": ("masks", "mask", "segmentation"), "keypoints": ("keypoints",)}
 _FORMS = "{'boxes', 'scores', 'labels'}, {'objects': [...]}, supervision Detections or Ultralytics Results"
 
@@ -43,15 +45,12 @@ class Found:
 
 
 def is_one_image(value: Mapping[Any, Any]) -> bool:
-    return first_of(("boxes", "masks", *_LISTS), value) is not None
+    return first_of((*_BOXES, "masks", *_LISTS), value) is not None
 
 
 def read_per_image(source: Any, request: Request) -> Dataset:
     if isinstance(getattr(source, "annotations", None), Mapping):  # supervision's DetectionDataset
-        source = {
-            path: _from_detections(found, request.geometry, source.classes)
-            for path, found in source.annotations.items()
-        }
+        return _read_detection_dataset(source, request)
     if (
         hasattr(source, "xyxy")
         or hasattr(source, "orig_shape")
@@ -84,6 +83,18 @@ def read_per_image(source: Any, request: Request) -> Dataset:
         row = int(np.argmax(rows != np.arange(len(rows))))
         refuse(origin(row), "the image", keys[row], "it came before. Give each image once")
     return gather(found, images, request.label)
+
+
+def _read_detection_dataset(source: Any, request: Request) -> Dataset:
+    found = {
+        path: _from_detections(detections, request.geometry, source.classes)
+        for path, detections in source.annotations.items()
+    }
+    dataset = read_per_image(found, request)
+    folders = {Path(path).absolute().parent for path in found}
+    if request.image_folder is None and len(folders) == 1 and (folder := folders.pop()).is_dir():
+        return dataset.with_image_folder(folder)
+    return dataset
 
 
 def gather(found: Sequence[Found], images: Images, label: str) -> Dataset:
@@ -152,12 +163,16 @@ def _recognise(value: Any, place: str, geometry: str) -> Found:
         return _from_ultralytics(value, geometry)
     if hasattr(value, "xyxy"):
         return _from_detections(value, geometry)
-    if isinstance(value, Mapping) and ("boxes" in value or "masks" in value):
+    if hasattr(value, "pred_boxes"):  # Detectron2's Instances
+        fields = {"scores": value.scores, "labels": value.pred_classes, "boxes": value.pred_boxes.tensor}
+        value = fields | {key: getattr(value, f"pred_{key}", None) for key in ("masks", "keypoints")}
+    elif hasattr(value, "pred_instances"):  # MMDetection's DetDataSample
+        value = dict(value.pred_instances.items()) | {"file_name": getattr(value, "img_path", None)}
+    if isinstance(value, Mapping) and first_of((*_BOXES, "masks"), value):
         return _from_columns(value, place, geometry)
     if isinstance(value, Mapping) and (key := first_of(_LISTS, value)):
-        return replace(
-            _recognise(value[key], place, geometry), key=value.get("image_id", value.get("sample_id"))
-        )
+        named = value.get(first_of(("image_id", "sample_id", "img_id"), value))
+        return replace(_recognise(value[key], place, geometry), key=named)
     rows = plain(value)
     if not isinstance(rows, list | tuple):
         refuse(place, "this", value, f"give {_FORMS}")
@@ -188,8 +203,8 @@ def _corners_around(shapes: list[Any], place: str, geometry: str) -> list[Any]:
 def _from_columns(columns: Mapping[str, Any], place: str, geometry: str) -> Found:
     """torchvision's and torchmetrics' dict."""
     shapes = own_shapes(_shapes_in(columns, geometry), geometry)
-    if "boxes" in columns:
-        boxes = _listed(columns["boxes"]) or []
+    if stated := first_of(_BOXES, columns):
+        boxes = _listed(columns[stated]) or []
     else:
         boxes = _corners_around(shapes or own_shapes(columns["masks"], "mask") or [], place, "mask")
     labels = first_of(("labels", "classes", "class_ids", "label"), columns)
@@ -201,7 +216,7 @@ def _from_columns(columns: Mapping[str, Any], place: str, geometry: str) -> Foun
         area=_listed(columns.get("area")),
         key=columns.get("image_id", columns.get("file_name")),
         shapes=shapes,
-        has_own_boxes="boxes" in columns,
+        has_own_boxes=stated is not None,
     )
 
 

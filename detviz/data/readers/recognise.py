@@ -132,7 +132,7 @@ def _read_file(path: Path, request: Request) -> Dataset:
         return _read_json(path, request)
     raise InputError(
         f"{path} is not a kind of file that detviz reads. Give a .json, .csv, .parquet, .xml or .yaml file, "
-        "or a folder of label files."
+        "or a folder of label files. Unpack an archive first, and save a workbook as CSV."
     )
 
 

@@ -44,7 +44,7 @@ _BOX_COLUMNS: dict[tuple[str, ...], str] = {
 }
 _CLASS_NAMES = ("classname", "categoryname", "labelname", "label", "class", "category", "name", "labels")
 _CLASS_IDS = ("categoryid", "classid", "labelid", "cls")
-_SCORES = tuple(map(column_key, SCORE_NAMES))
+_SCORES = (*map(column_key, SCORE_NAMES), "probability", "prob")
 _SHAPES = {"mask": ("segmentation", "mask", "rle", "polygon"), "keypoints": ("keypoints",)}
 _SIZES = (("imagewidth", "imageheight"), ("imgwidth", "imgheight"), ("width", "height"))
 
@@ -91,6 +91,8 @@ def read_table_file(path: Path, request: Request) -> Dataset:
 
 
 def read_table(frame: pd.DataFrame, request: Request) -> Dataset:
+    if frame.shape == (0, 0):  # what pandas makes of a model that found nothing
+        frame = pd.DataFrame(columns=["image_id", "bbox"])
     if column_key(frame.index.name) in IMAGE_COLUMNS and frame.index.name not in frame.columns:
         frame = frame.reset_index()
     if frame.columns.has_duplicates:
@@ -110,7 +112,12 @@ def read_table(frame: pd.DataFrame, request: Request) -> Dataset:
     def take(*keys: str) -> Any:
         return None if (column := table.take(*keys)) is None else column[rows]
 
-    label, classes = _read_classes(take(*_CLASS_IDS), take(*_CLASS_NAMES), len(rows), origin)
+    ids, names, notices = take(*_CLASS_IDS), take(*_CLASS_NAMES), []
+    if ids is None and names is not None and first_of(_CLASS_NAMES, table.left) and _are_whole(names):
+        ids, names = names, take(*_CLASS_NAMES)  # Ultralytics has the id as `class`, and a `name`
+    if ids is None and names is None and len(rows):
+        notices.append(f"{request.label} has no label column, so all its boxes are of one class, 'object'.")
+    label, classes = _read_classes(ids, names, len(rows), origin)
     boxes = Boxes(image[rows], label, numbers, position=rows, shape=None if shapes is None else shapes[rows])
     if not has_boxes:
         boxes = replace(boxes, area=np.full(len(rows), np.nan))
@@ -123,12 +130,13 @@ def read_table(frame: pd.DataFrame, request: Request) -> Dataset:
     if (area := take("area")) is not None:
         boxes = replace(boxes, area=as_numbers(area, "the area", origin))
     fractions = np.abs(numbers).max(initial=0) < 1.5 and (open_images or (numbers % 1).any())
-    notices = (f"The boxes of {request.label} were read as fractions of their image.",)
+    if fractions and not open_images:
+        notices.append(f"The boxes of {request.label} were read as fractions of their image.")
     return Dataset(
         _describe_images(table, image, images),
         classes,
         boxes,
-        notices=notices if fractions and not open_images else (),
+        notices=tuple(notices),
         format="Open Images" if open_images else "table",
         origin=origin,
     ).written_as(f"{layout}_normalized" if fractions else layout)
@@ -188,6 +196,10 @@ def _filled_rows(table: _Table, cells: NDArray[Any]) -> NDArray[np.intp]:
         stated = table.frame[table.left[key]]
         empty &= (stated.isna() | (stated == "")).to_numpy()  # a class without its box is a mistake
     return np.flatnonzero(~empty)
+
+
+def _are_whole(cells: NDArray[Any]) -> bool:
+    return all(isinstance(id_from_text(text), int) for text in set(map(str, cells)))
 
 
 def _read_classes(ids: Any, names: Any, count: int, origin: Origin) -> tuple[NDArray[np.int32], Classes]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from detviz.data.columns import as_numbers, as_objects, refuse
 from detviz.data.dataset import Origin
 from detviz.data.loading import read_text
+from detviz.errors import InputError
 
 __all__ = ["Lines", "read_lines"]
 
@@ -85,9 +86,16 @@ def _interpret(
     if not len(widths):
         return np.empty((0, 4)), None, "cxcywh_normalized", ()
     table = flat.reshape(len(widths), -1) if (widths == widths[0]).all() else None
+    if table is not None and _is_kitti(table):
+        raise InputError(f"{origin(0)} looks like KITTI's, which is not read. Keep the class and the 2D box.")
     if table is not None and (plain := _without_extras(table, keypoint_values)) is not None:
         return _from_boxes(plain, origin)
     return *_from_outlines(flat, widths, origin), ()
+
+
+def _is_kitti(table: Floats) -> bool:
+    """Truncation, occlusion and an angle, then a box in pixels: as many numbers as a polygon could have."""
+    return table.shape[1] in (14, 15) and bool((table[:, :3] < 4).all() and table[:, 5].max() > 4)
 
 
 def _split_keypoints(
@@ -127,6 +135,12 @@ def _from_boxes(table: Floats, origin: Origin) -> tuple[Floats, Floats | None, s
         assumed.append("the score second")
     elif table.shape[1] == 5:
         score = table[:, 4].copy()
+    if score is not None and (high := score > 1.001).any():
+        fix = (
+            "scores run from 0 to 1. Divide percentages by 100, drop track ids, and join a number that "
+            "ends a class name to it, as in speed_30"
+        )
+        refuse(origin(row := int(high.argmax())), "the score", score[row], fix)
     numbers = np.ascontiguousarray(numbers)
     if _are_fractions(numbers, origin):
         return numbers, score, "cxcywh_normalized", tuple(assumed)
@@ -141,7 +155,7 @@ def _from_boxes(table: Floats, origin: Origin) -> tuple[Floats, Floats | None, s
 
 def _score_is_first(table: Floats) -> bool:
     if np.median(table[:, 1:4].max(axis=1)) > 1:  # among pixels, the score is the small number
-        return bool(np.abs(table[:, 0]).mean() < 1 < np.abs(table[:, 4]).mean())
+        return bool(np.abs(table[:, 0]).mean() <= 1 < np.abs(table[:, 4]).mean())
 
     def overhang(boxes: Floats) -> float:
         """How far centred fractions reach out of their image; read with the wrong columns, many do."""

@@ -14,7 +14,7 @@ from detviz.data.dataset import Dataset, Request
 from detviz.data.image_files import SUFFIXES, image_sizes, is_image, path_parts
 from detviz.data.loading import LARGEST_TEXT, read_bytes, read_text, read_yaml
 from detviz.data.readers.common import classes_of
-from detviz.data.readers.folders import SPLITS, Listing
+from detviz.data.readers.folders import SPLITS, Listing, label_folder
 from detviz.data.readers.text_lines import Lines, read_lines
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError, a_few
@@ -67,6 +67,10 @@ def read_config(path: Path, request: Request) -> Dataset:
             f"{path} has no `names`, so it is not a YOLO data.yaml. Pass that file, or the label folder."
         )
     stated = {key: config[key] for key in (*SPLITS, "valid", request.split) if config.get(key)}
+    if not stated:  # supervision lists only the classes
+        labels = label_files(Listing.of(label_folder(path.parent, request.split)))
+        if labels.names:
+            return read_labels(labels, request)
     found = {key: place for key, entry in stated.items() if (place := _locate(entry, config, path))}
     wanted = (
         SPLITS.get(request.split, (request.split,)) if request.split else ("val", "valid", "test", "train")
