@@ -107,13 +107,13 @@ class Heatmap(Block):
     format: Format = "score"
     row_label: str = ""
     column_label: str = ""
-    legend: dict[str, str] = msgspec.field(default_factory=lambda: {"": ACCENT})  # name -> colour
+    legend: dict[str, str] = msgspec.field(default_factory=lambda: {"": ACCENT})  # name -> colour or ""
     tones: Numbers = None  # per cell, a position in `legend`
     opens: Any = None  # per cell; or per row, if `key` is the objects' column that holds a cell's column
     key: str = ""
     counts: Numbers = None
     sets: Sequence[dict[str, Any]] | None = None  # per cell, the options that a click sets
     marked: Sequence[int] = ()  # cells to outline
-    contrast: float = 1  # above 1, more of the colour scale goes to the highest values
+    contrast: float = 1  # above 1, more of the colour scale goes to the highest values; 0 is one flat tint
     inverted: bool = False  # the lowest values get the strongest colour
     square: bool = False  # rows and columns are the same classes plus a last one, and page together

@@ -4,11 +4,23 @@ import { format, heading, isNumeric, term } from "../data/format";
 import { equals, filterAt, select, take, toRows } from "../data/query";
 import type * as Protocol from "../protocol";
 import { useSession } from "../shell/context";
-import { IconButton, Message, Opener, Pager, pageWithin, Search, Swatch } from "../shell/controls";
+import {
+  IconButton,
+  isLongName,
+  Message,
+  Name,
+  Opener,
+  Pager,
+  pageWithin,
+  Search,
+  Swatch,
+} from "../shell/controls";
 import { useRows } from "../shell/hooks";
 import { Frame } from "./Frame";
 
 type CellProps = { field: Protocol.Field; row: Protocol.Row; keys: string[] };
+
+const inFull = (value: unknown) => (typeof value === "string" && isLongName(value) ? value : undefined);
 
 function Cell({ field, row, keys }: CellProps) {
   const { about, set, exportNote } = useSession();
@@ -38,7 +50,7 @@ function Cell({ field, row, keys }: CellProps) {
           <span style={{ width: `${100 * Number(value)}%`, background: field.bar }} />
         </span>
       )}
-      {text}
+      {field.bar ? <span class="metered">{text}</span> : <Name text={text} />}
     </Opener>
   );
 }
@@ -110,9 +122,10 @@ export function Table({ block }: { block: Protocol.Table }) {
                   <button
                     type="button"
                     data-tip={heading(about, field).hint || undefined}
+                    aria-label={inFull(heading(about, field).label)}
                     onClick={() => sortBy(field)}
                   >
-                    {heading(about, field).label}
+                    <Name text={heading(about, field).label} />
                   </button>
                 </th>
               ))}
@@ -122,15 +135,17 @@ export function Table({ block }: { block: Protocol.Table }) {
             {rows.map((row, at) => (
               <tr key={row.row}>
                 {block.fields.map((field, column) => (
-                  <td key={field.key} class={align(field)}>
+                  <td key={field.key} class={align(field)} data-tip={inFull(row[field.key])}>
                     {query && column === 0 ? (
                       <button
                         type="button"
                         class="opens"
+                        aria-label={inFull(row[field.key])}
+                        data-tip={inFull(row[field.key])}
                         data-tip-action="Click to view"
                         onClick={() => view({ query, position: page * block.page_size + at })}
                       >
-                        {format(row[field.key], field.format)}
+                        <Name text={format(row[field.key], field.format)} />
                       </button>
                     ) : (
                       <Cell field={field} row={row} keys={block.keys} />

@@ -1,6 +1,6 @@
 // The blocks made of words and single numbers.
 import type * as Protocol from "../protocol";
-import { Icon, Message, Opener, Swatch } from "../shell/controls";
+import { Icon, Message, Name, Opener, Swatch } from "../shell/controls";
 import { Frame } from "./Frame";
 
 const [OPENING, CLOSING] = [/\($/, /^[.,;:)]+/];
@@ -52,7 +52,7 @@ export function Cards({ block }: { block: Protocol.Cards }) {
           >
             <span class="caption">
               <Swatch color={card.color} />
-              {card.label}
+              <Name text={card.label} />
             </span>
             <span class="value">{card.value}</span>
             {card.meter !== null && (

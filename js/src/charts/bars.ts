@@ -32,6 +32,13 @@ function extent(chart: Categories, reaches: (number | null | undefined)[]): [num
   return [low, chart.maximum ?? (values.reduce((a, b) => Math.max(a, b), 0) || (low ? 0 : 1))];
 }
 
+/** A page of the worst classes would be slivers on the whole scale, so it gets a half or a quarter of it. */
+function pageMaximum(chart: Bars, shown: number[], maximum: number) {
+  const reaches = chart.series.flatMap((s) => shown.map((i) => s.high?.[i] ?? s.values[i] ?? 0));
+  const most = Math.max(...reaches);
+  return [maximum / 4, maximum / 2].find((end) => most > 0 && most <= end) ?? maximum;
+}
+
 export function barPaging(chart: Bars) {
   const lanes = chart.stacked ? 1 : chart.series.length;
   const size = Math.max(4, Math.round(chart.page_size / (lanes === 1 ? 1 : 0.7 * lanes)));
@@ -47,8 +54,13 @@ export function drawBars(chart: Bars, shown: number[], width: number, ink: Ink) 
     ? everyRow.map((i) => (chart.shares ? 1 : sumAt(chart, i)))
     : chart.series.flatMap((s) => [...s.values, ...(s.low ?? []), ...(s.high ?? [])]);
   const range = extent(chart, reaches);
+  const paged = barPaging(chart).size < everyRow.length;
+  if (paged && chart.maximum && !chart.stacked) range[1] = pageMaximum(chart, shown, chart.maximum);
 
-  const nameWidth = Math.min(widest(shown.map((i) => chart.categories[i])), width * 0.32);
+  const nameWidth = Math.min(
+    widest(shown.map((i) => chart.categories[i])),
+    width * (chart.support ? 0.38 : 0.5),
+  );
   const supports = shown.map((i) => format(chart.support?.[i], "count"));
   const supportWidth = chart.support
     ? Math.max(widest(supports), textWidth(chart.support_label) - 16) + 12
@@ -75,7 +87,6 @@ export function drawBars(chart: Bars, shown: number[], width: number, ink: Ink) 
     ink,
   );
   const aside = { color: ink.muted, align: "right", x_offset: -9 } as const;
-  const beyond = { color: ink.muted, align: "left", x_offset: 5 } as const;
   d.legend = legendOf(chart);
   if (chart.support) d.label(range[0], 0, chart.support_label, { ...aside, y_offset: 8 });
 
@@ -96,7 +107,10 @@ export function drawBars(chart: Bars, shown: number[], width: number, ink: Ink) 
         bottom: top + thickness - (lanes > 1 ? 1 : 0),
       };
       const seam = chart.stacked && length > 2 * d.pixel.x ? d.pixel.x : 0;
-      if (length) d.rects.push({ ...box, right: box.right - seam, color: colorAt(series, i), alpha: 1 });
+      // A zero keeps a hairline, whose colour says which series it is.
+      const right = Math.max(box.right - seam, box.left + d.pixel.x);
+      if (chart.stacked ? length : series.values[i] !== null)
+        d.rects.push({ ...box, right, color: colorAt(series, i), alpha: 1 });
       if (chart.stacked) {
         stack += length;
         if (length) d.marks.push(markAt(chart, series, i, box, value / sumAt(chart, i)));
@@ -106,11 +120,11 @@ export function drawBars(chart: Bars, shown: number[], width: number, ink: Ink) 
       if (low != null && high != null)
         d.lines.push({ xs: [low, high], ys: [y, y], color: ink.text, alpha: 0.8, width: 1.5 });
       const end = Math.max(box.right, high ?? 0);
-      d.label(end, y, format(series.values[i], chart.format), beyond);
+      d.value(end, y, format(series.values[i], chart.format), "right");
       // The mark takes in the label, so that even a bar of no length can be clicked.
       d.marks.push(markAt(chart, series, i, { ...box, right: end + (valueWidth - 2) * d.pixel.x }));
     });
-    if (chart.stacked) d.label(stack, middle, format(sumAt(chart, i), chart.format), beyond);
+    if (chart.stacked) d.value(stack, middle, format(sumAt(chart, i), chart.format), "right");
   });
   return d;
 }
@@ -126,7 +140,10 @@ export function drawColumns(chart: ColumnChart, width: number, ink: Ink) {
   const y = { range, format: chart.logarithmic ? undefined : chart.format };
   const d = new Drawing(width, 180 + bottom, margin, { range: [0, chart.categories.length] }, y, ink);
   const slot = 1 / d.pixel.x;
-  const thickness = Math.min(0.8 / chart.series.length, 46 / slot);
+  const thickness = Math.min(0.86 / chart.series.length, Math.max(46 / slot, 0.4 / chart.series.length));
+  const room = chart.series.length > 1 ? thickness * slot + 4 : slot;
+  const written = chart.series.flatMap((series) => series.values.map((value) => format(value, chart.format)));
+  const fitted = (text: string) => (widest(written) < room - 3 ? text : text.replace(/\s%$|^0(?=\.)/, ""));
   const supports = chart.support?.map((count) => format(count, "count"));
   const prefix = widest(supports ?? []) + 18 < slot ? "n=" : "";
   const every = Math.ceil((widest(chart.categories) + 4) / slot);
@@ -145,11 +162,9 @@ export function drawColumns(chart: ColumnChart, width: number, ink: Ink) {
         top: Math.max(height, 0),
         bottom: Math.min(height, 0),
       };
-      const text = format(series.values[i], chart.format);
+      const text = fitted(format(series.values[i], chart.format));
       if (height) d.rects.push({ ...box, color: colorAt(series, i), alpha: 1 });
-      if (textWidth(text) < (chart.series.length > 1 ? thickness * slot + 12 : slot)) {
-        d.label(left + thickness / 2, box.top, text, { color: ink.muted, y_offset: 9 });
-      }
+      if (textWidth(text) < room) d.value(left + thickness / 2, box.top, text, "above");
       d.marks.push(markAt(chart, series, i, { ...box, top: box.top + 17 * d.pixel.y }));
     });
   });

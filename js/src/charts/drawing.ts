@@ -74,6 +74,16 @@ export class Drawing {
     this.labels.push({ x, y, text, ...plain, ...style } as Label);
   }
 
+  /** A bar's value, on a patch of the ground so that no grid line runs through it. */
+  value(x: number, y: number, text: string, side: "right" | "above") {
+    const [width, { pixel }] = [textWidth(text) + 4, this];
+    const [across, up] = side === "right" ? [3 + width / 2, 0] : [0, 9];
+    this.label(x, y, text, { color: this.ink.muted, x_offset: across, y_offset: up });
+    const [left, right] = [-width / 2, width / 2].map((edge) => x + (across + edge) * pixel.x);
+    const [bottom, top] = [-7, 7].map((edge) => y + (up + edge) * pixel.y);
+    this.rects.unshift({ left, right, top, bottom, color: this.ink.surface, alpha: 1 });
+  }
+
   /** Where a box lies in the chart's element, in pixels. */
   place(box: Box) {
     const xs = [box.left, box.right].map((x) => this.margin.left + (x - this.x.range[0]) / this.pixel.x);
@@ -108,10 +118,18 @@ export function widest(texts: string[]) {
   return Math.max(0, ...texts.map(textWidth));
 }
 
+const ARROW = " → "; // between the two names of a pair, which are cut one by one
+
 /** Cut in the middle: the names of runs and checkpoints often differ only at their end. */
-export function shortened(text: string, width: number) {
+export function shortened(text: string, width: number): string {
   const line = text.replace(/\s+/g, " ");
   if (textWidth(line) <= width) return line;
+  const pair = line.split(ARROW);
+  if (pair.length === 2) {
+    const room = width - textWidth(ARROW);
+    const first = shortened(pair[0], Math.max(room / 2, room - textWidth(pair[1])));
+    return first + ARROW + shortened(pair[1], room - textWidth(first));
+  }
   const keeping = (letters: number) =>
     `${line.slice(0, Math.ceil(letters * 0.6))}…${line.slice(-Math.floor(letters * 0.4))}`;
   let letters = Math.min(line.length - 1, 60);

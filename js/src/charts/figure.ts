@@ -8,8 +8,8 @@ type Bokeh = any;
 
 const SOURCES = ["rects", "rules", "lines", "points", "labels"] as const;
 const TICKS: Partial<Record<Format, string>> = {
-  percent: "0%",
-  signed_percent: "+0%",
+  percent: "0 %",
+  signed_percent: "+0 %",
   count: "0,0",
   signed_count: "+0,0",
 };

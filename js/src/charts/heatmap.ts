@@ -31,6 +31,7 @@ function strengths(chart: Heatmap) {
     most[tone] = Math.max(most[tone] ?? 0, Math.abs(value ?? 0));
   });
   return (value: number, tone: number) => {
+    if (chart.contrast === 0) return 0.5;
     const floor = chart.square || least[tone] === most[tone] ? 0 : least[tone];
     const risen = (Math.abs(value) - floor) / (most[tone] - floor || 1);
     const share = chart.inverted ? 1 - risen : risen;
@@ -49,12 +50,14 @@ function outline(d: Drawing, x: number, y: number, width: number) {
 export function drawHeatmap(chart: Heatmap, shown: number[], width: number, ink: Ink) {
   const rows = chart.square ? [...shown, chart.rows.length - 1] : shown;
   const columns = chart.square ? rows : chart.columns.map((_, i) => i);
-  const nameWidth = Math.min(widest(rows.map((i) => chart.rows[i])), 120);
+  const spare = Math.min(width - 64 - columns.length * (chart.square ? SMALLEST_CELL : 62), width * 0.4);
+  const nameWidth = Math.min(widest(rows.map((i) => chart.rows[i])), Math.max(spare, 120));
   const left = Math.ceil(nameWidth) + (chart.row_label ? 30 : 12);
-  const headWidth = Math.min(widest(columns.map((i) => chart.columns[i])), 110);
-  const slanted = headWidth + 3 > Math.min((width - left - 4) / columns.length, 110);
+  const level = Math.min((width - left - 4) / columns.length, chart.square ? 130 : 260);
+  const headWidth = Math.min(widest(columns.map((i) => chart.columns[i])), Math.max(level - 10, 110));
+  const slanted = headWidth + 3 > level;
   const overhang = slanted ? Math.min(headWidth * 0.7, 34) : 4;
-  const cell = Math.min((width - left - overhang) / columns.length, chart.square && slanted ? 64 : 110);
+  const cell = Math.min((width - left - overhang) / columns.length, chart.square && slanted ? 64 : level);
   const cellHeight = Math.min(cell, rows.length > 12 ? 24 : 34);
   const top = Math.ceil(slanted ? headWidth * 0.78 + 14 : 22) + (chart.column_label ? 18 : 0);
   const margin = { left, right: Math.round(width - left - cell * columns.length), top, bottom: 4 };
@@ -96,7 +99,7 @@ export function drawHeatmap(chart: Heatmap, shown: number[], width: number, ink:
     const [x, y] = [columnAt.get(column), rowAt.get(row)];
     if (x === undefined || y === undefined || value === null) return;
     const [text, alpha] = [format(value, chart.format), strength(value, tone)];
-    d.rects.push({ ...boxAt(x, y), color: tones[tone][1], alpha });
+    if (tones[tone][1]) d.rects.push({ ...boxAt(x, y), color: tones[tone][1], alpha });
     const fitting = [text, text.replace(/\s%$/, ""), value.toFixed(2).replace(/^0/, "")].slice(
       0,
       chart.format === "score" ? 3 : 2,

@@ -8,6 +8,7 @@ import { Tile } from "./Tile";
 
 const GAP = 12;
 const CAPTION = 42;
+const PANEL_TITLE = 20;
 const ROWS_PER_STEP = 24;
 const TALLEST = 8e6; // browsers cap an element's height, so longer lists scroll proportionally
 
@@ -48,7 +49,8 @@ export function Grid({ query, scene }: { query: Query; scene?: string }) {
     width: tileWidth,
     height: Math.round((tileWidth / source.tile.length) * (source.crops ? 0.82 : 0.7)),
   };
-  const step = Math.max(size.height, 0) + CAPTION + GAP;
+  const titled = source.tile.some((panel) => panel.title);
+  const step = Math.max(size.height, 0) + (titled ? PANEL_TITLE : 0) + CAPTION + GAP;
   const fullHeight = Math.ceil(total / across) * step;
   const height = Math.min(fullHeight, TALLEST);
   const past =

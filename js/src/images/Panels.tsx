@@ -1,7 +1,8 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { textWidth } from "../charts/drawing";
 import type { Panel, Row, Window } from "../protocol";
 import { useSession } from "../shell/context";
-import { Swatch } from "../shell/controls";
+import { Name, Swatch } from "../shell/controls";
 import { useSize } from "../shell/hooks";
 import { around, boxOf, type Camera, fit, frameOf, type Size, union, zoomed } from "./camera";
 import type { Scene } from "./paint";
@@ -47,18 +48,19 @@ function PanelView({ panel, row, size, scene, hidden, onCamera, onShapes }: View
   );
   const [hovered, setHovered] = useState<Shape | undefined>(undefined);
   const highlighted = hovered && shapes.includes(hovered) ? hovered : undefined;
+  const covered: Window[] = panel.title ? [[0, 0, textWidth(panel.title) + 44, 28]] : [];
   useEffect(() => onShapes(all), [all]);
   return (
     <div class="picture" aria-busy={pending}>
       <Stage
-        scene={{ ...scene, shapes, highlighted }}
+        scene={{ ...scene, shapes, highlighted, covered }}
         {...{ size, onCamera }}
         onHover={(point) => setHovered(point ? shapeAt(shapes, ...point) : undefined)}
       />
       {panel.title && (
         <span class="panel-title">
           <Swatch color={panel.color} />
-          {panel.title}
+          <Name text={panel.title} />
         </span>
       )}
       {highlighted && <span class="readout">{describe(about, highlighted)}</span>}

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Panel, Row, Source } from "../protocol";
-import { Swatch } from "../shell/controls";
+import { Name, Swatch } from "../shell/controls";
 import { useCall } from "../shell/hooks";
 import { Badge, Details } from "./Caption";
 import { around, boxOf, fit, frameOf, type Size, union, visible } from "./camera";
@@ -27,14 +27,19 @@ function Picture({ panel, row, crop, size }: PictureProps) {
   });
 
   return (
-    <span class="picture" data-tip={region.value?.problem || undefined} aria-busy={pending || region.pending}>
-      <canvas ref={ref} style={{ width: `${size.width}px`, height: `${size.height}px` }} />
+    <span
+      class="picture"
+      style={{ width: `${size.width}px` }}
+      data-tip={region.value?.problem || undefined}
+      aria-busy={pending || region.pending}
+    >
       {panel.title && (
         <span class="panel-title">
           <Swatch color={panel.color} />
-          {panel.title}
+          <Name text={panel.title} />
         </span>
       )}
+      <canvas ref={ref} style={{ width: `${size.width}px`, height: `${size.height}px` }} />
     </span>
   );
 }
@@ -57,7 +62,9 @@ export function Tile({ source, row, size, left, top, onOpen }: TileProps) {
         ))}
       </span>
       <span class="line">
-        <span class="name">{String(row[source.title] ?? "")}</span>
+        <span class="name">
+          <Name text={String(row[source.title] ?? "")} />
+        </span>
         {source.crops && <Details fields={source.details.slice(0, 1)} row={row} />}
       </span>
       <span class="line">

@@ -1,5 +1,5 @@
 // Paints pictures, shapes and labels on a canvas. Truth is dashed and predictions are solid.
-import { FONT } from "../charts/drawing";
+import { FONT, shortened } from "../charts/drawing";
 import type { Region, Window } from "../protocol";
 import { type Camera, type Size, toCanvas, visible } from "./camera";
 import { labelOf, type Shape } from "./shapes";
@@ -13,6 +13,8 @@ export type Scene = {
   shapes: Shape[];
   labels: "all" | "focused" | "none";
   highlighted?: Shape;
+  /** Parts of the canvas that something lies over, which labels avoid. */
+  covered?: Window[];
 };
 type Context = CanvasRenderingContext2D;
 type Project = (x: number, y: number) => [number, number];
@@ -69,16 +71,16 @@ function strokeShapes(context: Context, shapes: Shape[], project: Project, width
 }
 
 /** Each label takes the first free place at its box's corners; the most telling shapes choose first. */
-function placeLabels(context: Context, shapes: Shape[], project: Project, size: Size) {
+function placeLabels(context: Context, shapes: Shape[], project: Project, size: Size, covered: Window[]) {
   const importance = (shape: Shape) => Number(shape.focused) * 2 + Number(shape.outcome !== "tp");
   const hasFocus = shapes.some((shape) => shape.focused);
-  const taken: Window[] = [];
+  const taken = [...covered];
   context.font = `600 11px ${FONT}`;
   context.textBaseline = "middle";
   for (const shape of shapes.toSorted((a, b) => importance(b) - importance(a)).slice(0, MOST_LABELS)) {
     const [left, top, boxWidth, boxHeight] = onCanvas(shape.box, project);
     if (!shape.focused && Math.max(boxWidth, boxHeight) < 22) continue;
-    const text = labelOf(shape);
+    const text = shortened(labelOf(shape), Math.min(size.width - 12, 240));
     const width = Math.min(context.measureText(text).width + 8, size.width);
     const xs = [left - 1, left + boxWidth - width + 1].map((x) =>
       Math.max(0, Math.min(x, size.width - width)),
@@ -137,6 +139,7 @@ export function paint(canvas: HTMLCanvasElement, size: Size, scene: Scene) {
     wanted.filter((shape) => shape.labelled),
     project,
     size,
+    scene.covered ?? [],
   );
   return context;
 }

@@ -149,3 +149,17 @@ export function Message({ tone = "", children }: { tone?: string; children: Comp
     </p>
   );
 }
+
+/** A long name gives way in its middle: runs, frames and checkpoints often differ only at their end. */
+export function Name({ text }: { text: string }) {
+  if (!isLongName(text)) return <>{text}</>;
+  const letters = [...text];
+  return (
+    <span class="long-name">
+      <span>{letters.slice(0, -8).join("")}</span>
+      <span>{letters.slice(-8).join("")}</span>
+    </span>
+  );
+}
+
+export const isLongName = (text: string) => /\S{19}/.test(text);
