@@ -66,7 +66,9 @@ def comparison(page: Page) -> Sequence[Block]:
 
 
 def _order(page: Page) -> Choice:
-    return Choice.of(page.options, "class_order", "Classes", ORDERS)
+    # In a long tail, the worst classes are pages of zeros for every model.
+    unfound = (page.comparison.per_class[["ap"]].max(axis=1) == 0).sum()
+    return Choice.of(page.options, "class_order", "Classes", ORDERS, 2 if unfound >= 20 else 0)
 
 
 def _sorted(page: Page, order: str) -> pd.DataFrame:

@@ -27,6 +27,7 @@ from detviz.widgets.blocks import (
 from detviz.widgets.comparison import lead
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import IMAGES, Model, Page
+from detviz.widgets.comparison.strengths import strengths
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.report.marks import term_series
 from detviz.widgets.wording import counted, joined, score, signed
@@ -44,6 +45,11 @@ def header(page: Page) -> Sequence[Block]:
         _outcome(page),
         Cards([_card(page, model) for model in page.ranked]),
         *_verdict(page),
+        *(
+            [Later(lambda: strengths(page), "Comparing by size, class and image…")]
+            if page.has_objects
+            else []
+        ),
         Facts(_data_set(page), title="Data set", half=True),
         Facts(_settings(page), title="Shared settings", half=True),
         *([Notices(notices)] if notices else []),

@@ -1,0 +1,71 @@
+"""Where each model leads, at a glance: by kind of score, by class and by image."""
+
+from itertools import compress
+
+import numpy as np
+from msgspec.structs import replace
+
+from detviz.analysis.query import equals, select
+from detviz.analysis.standings import best_of
+from detviz.charts.colors import MUTED
+from detviz.charts.kinds import Bars, Block, Heatmap, Series
+from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE, as_matrix
+from detviz.widgets.comparison.images import TIED
+from detviz.widgets.comparison.page import IMAGES, Model, Page
+from detviz.widgets.glossary import TERMS
+
+__all__ = ["strengths"]
+
+METRICS = ("ap75", "precision", "recall")
+
+
+def strengths(page: Page) -> list[Block]:
+    return [_scores(page), *([_wins(page)] if len(page.models) <= MOST_SIDE_BY_SIDE else [])]
+
+
+def _scores(page: Page) -> Heatmap:
+    sizes = page.comparison.per_size.query("support > 0")
+    present = sizes.index.unique("size").tolist()
+    scores = page.comparison.ranking[list(METRICS)].join(sizes["ap"].unstack("size").reindex(columns=present))
+
+    def series(model: Model) -> Series:
+        row = page.comparison.ranking.loc[model.name]
+        behind = [model.behind(metric, row) for metric in METRICS]
+        behind += [(model.objects(equals("size", s)), sizes["support"][model.name, s]) for s in present]
+        opens, counts = zip(*behind, strict=True)
+        return Series(model.name, scores.loc[model.name], model.color, opens, counts)
+
+    labels = [*(TERMS[metric].label for metric in METRICS), *(f"AP {size}" for size in present)]
+    matrix = as_matrix(Bars(labels, [series(model) for model in page.ranked]))
+    best = best_of(scores.T).to_numpy(object)
+    is_best = best[:, None] == scores.index.to_numpy(object)
+    leads = is_best.any(axis=0)
+    return replace(
+        matrix,
+        title="Where each model leads",
+        legend={"": ""} | {f"{m.name} is best": m.color for m in compress(page.ranked, leads)},
+        tones=(is_best * np.cumsum(leads)).ravel(),
+        contrast=0,
+    )
+
+
+def _wins(page: Page) -> Bars:
+    classes = page.comparison.per_class
+    classes = classes[classes["support"] > 0]
+
+    def series(model: Model | None) -> Series:
+        won = classes[classes["best"] == model.name if model else classes["best"].isna()]
+        images = select(IMAGES, best=model.name) if model else TIED
+        opens = [(model or page.leader).objects(equals("class", *won.index)), images]
+        name, color = (model.name, model.color) if model else ("Tied", MUTED)
+        count = page.count(images)
+        return Series(name, [len(won), count], color, opens, [won["support"].sum(), count])
+
+    return Bars(
+        ["Classes, by AP", "Images, by F1"],
+        [series(model) for model in (*page.ranked, None)],
+        "count",
+        stacked=True,
+        shares=True,
+        title="Classes and images won",
+    )
