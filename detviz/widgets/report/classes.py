@@ -1,5 +1,6 @@
 """The two sections about classes: their AP, and their recall and precision."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,15 @@ import pandas as pd
 from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Block, Curve, Lines
 from detviz.results.report import Report
-from detviz.widgets.blocks import Empty, Field, Lead, Span, Table
+from detviz.widgets.blocks import Empty, Field, Lead, Span, Switch, Table
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.report.marks import NO_OBJECTS, kept_filter, objects_filter, outcome_filter, term_series
 from detviz.widgets.wording import counted, percent, plural, score
 
 __all__ = ["breakdown", "present_classes", "recall_and_precision"]
+
+ENOUGH_OBJECTS = 10
+ONE_PAGE = 25  # classes
 
 
 def present_classes(report: Report, worst_by: str) -> pd.DataFrame:
@@ -27,6 +31,15 @@ def _objects_of(classes: pd.DataFrame, name: Any) -> Span:
     return counted(classes["support"][name], "object", objects_filter().narrowed(equals("class", name)))
 
 
+def _past_the_tail(chart: Callable[[pd.DataFrame], Bars], classes: pd.DataFrame, metric: str) -> Block:
+    """Offers the common classes alone, and opens on them if rare ones would fill a page with zeros."""
+    common = classes[classes["support"] >= ENOUGH_OBJECTS]
+    if len(classes) <= ONE_PAGE or len(common) in (0, len(classes)):
+        return chart(classes)
+    cases = [("All", [chart(classes)]), (f"{ENOUGH_OBJECTS}+ objects", [chart(common)])]
+    return Switch(dict(cases if classes[metric].head(ONE_PAGE).any() else cases[::-1]))
+
+
 def breakdown(report: Report, _options: dict[str, Any]) -> list[Block]:
     classes = present_classes(report, "ap")
     scored = classes[classes["support"] > 0]
@@ -38,18 +51,32 @@ def breakdown(report: Report, _options: dict[str, Any]) -> list[Block]:
         *(Field(key, "count", key.upper(), opens=outcome_filter(key)) for key in ("tp", "fp", "fn")),
         *(Field(key) for key in ("precision", "recall", "f1")),
     ]
-    table = Table(fields, classes, keys=["class"], search=["class"], sort="ap", title="All classes")
+    table = Table(
+        fields, classes, keys=["class"], search=["class"] * (len(classes) > 1), sort="ap", title="All classes"
+    )
     if scored.empty:
         return [NO_OBJECTS, table]
+    chart = _past_the_tail(_ap_bars, scored, "ap") if len(scored) > 1 else _by_strictness(scored)
+    return [_ap_lead(scored), chart, table]
+
+
+def _by_strictness(scored: pd.DataFrame) -> Bars:
+    """One class has no others to be ranked among."""
+    keys, row = ["ap50", "ap75", "ap"], scored.iloc[0]
+    series = term_series("ap", row[keys].astype(float), [objects_filter()] * 3, [int(row["support"])] * 3)
+    names = ["At IoU 0.50", "At IoU 0.75", "Mean, 0.50 to 0.95"]
+    return Bars(names, [series], maximum=1, title="AP by how tightly a prediction must fit")
+
+
+def _ap_bars(scored: pd.DataFrame) -> Bars:
     series = term_series("ap", scored["ap"], objects_filter(), scored["support"])
-    chart = Bars(
+    return Bars(
         scored.index.tolist(),
         [series],
         maximum=1,
         support=scored["support"],
         title="AP by class, worst first",
     )
-    return [_ap_lead(scored), chart, table]
 
 
 def _ap_lead(scored: pd.DataFrame) -> Lead:
@@ -66,9 +93,9 @@ def _ap_lead(scored: pd.DataFrame) -> Lead:
         )
     if ap[worst] == ap[best]:
         return Lead([f"All {len(scored):,} classes have ", Span(f"AP {score(ap[worst])}"), "."])
-    rare = int((scored["support"] < 10).sum())
+    rare = int((scored["support"] < ENOUGH_OBJECTS).sum())
     caution = (
-        f" {rare:,} of {len(scored):,} classes have under 10 objects, so their AP is uncertain."
+        f" {rare:,} of {len(scored):,} classes have under {ENOUGH_OBJECTS} objects, so their AP is uncertain."
         if rare
         else ""
     )
@@ -91,18 +118,21 @@ def recall_and_precision(report: Report, _options: dict[str, Any]) -> list[Block
     classes = present_classes(report, "f1")
     if classes.empty:
         return [Empty("There are neither objects nor kept predictions in this scope.")]
+    return [_balance_lead(report, classes), _past_the_tail(_balance_bars, classes, "f1"), _curves(report)]
+
+
+def _balance_bars(classes: pd.DataFrame) -> Bars:
     series = [
         term_series("recall", classes["recall"], objects_filter(), classes["support"]),
         term_series("precision", classes["precision"], kept_filter(), classes["tp"] + classes["fp"]),
     ]
-    bars = Bars(
+    return Bars(
         classes.index.tolist(),
         series,
         maximum=1,
         support=classes["support"],
-        title="By class, lowest F1 first",
+        title="By class, lowest F1 first" if len(classes) > 1 else "At the confidence",
     )
-    return [_balance_lead(report, classes), bars, _curves(report)]
 
 
 def _balance_lead(report: Report, classes: pd.DataFrame) -> Lead:
@@ -114,12 +144,17 @@ def _balance_lead(report: Report, classes: pd.DataFrame) -> Lead:
         Span(percent(summary["precision"])),
         ".",
     ]
+    named = None
     for outcome, noun, nouns in (("fn", "miss", "misses"), ("fp", "false positive", "false positives")):
         name = str(classes[outcome].idxmax())
         if len(classes) > 1 and classes[outcome][name]:
             opens = outcome_filter(outcome).narrowed(equals("class", name))
             worst = counted(classes[outcome][name], noun, opens, nouns)
-            parts += [f" The class with the most {nouns} is ", Span(name), " (", worst, ")."]
+            if name == named:
+                parts += [" It also has the most false alarms (", worst, ")."]
+            else:
+                parts += [f" The class with the most {nouns} is ", Span(name), " (", worst, ")."]
+            named = name
     return Lead(parts)
 
 
@@ -138,5 +173,7 @@ def _curves(report: Report) -> Block:
         curves.insert(
             0, Curve(f"Mean of {plural(len(curves), 'class', 'classes')}", (), precision.mean(axis=0), "")
         )
-    note = f"At IoU {report.iou_threshold:.2f}, over all confidences, lowest AP first."
+    note = (
+        f"At IoU {report.iou_threshold:.2f}, over all confidences{', lowest AP first' * (len(scored) > 1)}."
+    )
     return Lines(curves, "Recall", "Precision", x=recall, title="Precision-recall curves", note=note)

@@ -106,7 +106,10 @@ def _threshold(row: pd.Series, metric: str) -> Lead:
         return Lead([row["note"]], tone="warn")
     name = TERMS[metric].label.lower()
     others = [key for key in ("precision", "recall", "false_alarms_per_image") if key != metric]
-    costs = " and ".join(f"{TERMS[key].label.lower()} {score(row[key])}" for key in others)
+    costs = " and ".join(
+        f"{row[key]:,.2f} false alarms per image" if key.endswith("image") else f"{key} {score(row[key])}"
+        for key in others
+    )
     interval = f"95 % interval {score(row['low'])} to {score(row['high'])}"
     said = f" gives {name} {score(row[metric])} ({interval}), with {costs}."
     return Lead([Span(f"Confidence {row['confidence']:.3f}"), said], tone="good")

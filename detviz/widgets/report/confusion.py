@@ -41,6 +41,8 @@ def _pair_filter(true: str, predicted: str) -> Filter:
 
 
 def _lead(report: Report, pairs: pd.DataFrame) -> Lead:
+    if len(report.view.matching.paired.class_names) == 1:
+        return Lead(["With one class there is nothing to confuse: an object is either found or missed."])
     if pairs.empty:
         return Lead(["No object is taken for another class at this operating point."])
     top = pairs.iloc[0]
