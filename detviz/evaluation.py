@@ -70,7 +70,7 @@ def evaluate(
             OKS stands wherever IoU is named.
         keypoint_sigmas: The tolerance of OKS for each keypoint. By default COCO's, which are for its 17.
         box_format: How the predictions' four numbers are laid out, where their format's rule does not hold:
-            "xywh", "xyxy", "cxcywh" or "yxyx", each also as "..._normalized".
+            "xywh", "xyxy", "cxcywh", "yxyx" or "yxhw", each also as "..._normalized".
         class_map: What the predicted classes are called in the ground truth: a dict (None drops a class), the
             model's list of names, "+1", "-1", "coco80_from_0", "coco80_from_1" or "coco91_to_80".
         input_size: The network's input, such as 640 or (640, 480), if predictions are in its pixels. Add

@@ -25,7 +25,7 @@ def text_option(metavar: str, help: str, *names: str) -> Any:
 
 Images = Annotated[str | None, text_option("FOLDER", "The image files, for pictures and missing sizes.")]
 BoxFormat = Annotated[
-    str | None, text_option("LAYOUT", "Of the predictions: xywh, xyxy, cxcywh or yxyx; or with _normalized.")
+    str | None, text_option("LAYOUT", "Of predictions: xywh, xyxy, cxcywh, yxyx, yxhw; or with _normalized.")
 ]
 ClassMap = Annotated[
     str | None,

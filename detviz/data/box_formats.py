@@ -11,7 +11,7 @@ from detviz.errors import InputError, unknown_name
 
 __all__ = ["BOX_FORMATS", "FITS", "LAYOUTS", "InputSize", "envelope", "is_normalized", "rotated", "to_xywh"]
 
-LAYOUTS = ("xywh", "xyxy", "cxcywh", "yxyx")
+LAYOUTS = ("xywh", "xyxy", "cxcywh", "yxyx", "yxhw")
 BOX_FORMATS = (*LAYOUTS, *(f"{layout}_normalized" for layout in LAYOUTS))
 FITS = ("letterbox", "stretch", "top_left", "shortest_side")
 
@@ -31,10 +31,10 @@ def to_xywh(numbers: Floats, box_format: str) -> Floats:
     layout = box_format.removesuffix("_normalized")
     if layout == "xywh":
         return numbers
-    xywh = numbers.take([1, 0, 3, 2], axis=1) if layout == "yxyx" else numbers.copy()
+    xywh = numbers.take([1, 0, 3, 2], axis=1) if layout.startswith("yx") else numbers.copy()
     if layout == "cxcywh":
         xywh[:, :2] -= xywh[:, 2:] / 2
-    else:
+    elif layout != "yxhw":
         xywh[:, 2:] -= xywh[:, :2]
     return xywh
 

@@ -78,7 +78,7 @@ def as_numbers(values: Values, what: str, where: Where, *, optional: bool = Fals
     for row in np.flatnonzero(~(np.abs(numbers) <= LARGEST_NUMBER)).tolist():
         value = values[row]
         if not (optional and (value is None or (isinstance(value, str) and not value))):
-            refuse(where(row), what, value, "it must be a number of at most 15 digits. Correct or remove it")
+            refuse(where(row), what, value, "it must be a finite number, below 1e15. Correct or remove it")
     return numbers
 
 

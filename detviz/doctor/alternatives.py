@@ -17,6 +17,7 @@ _MEANINGS = {
     "xyxy": "corners",
     "cxcywh": "centres with width and height",
     "yxyx": "corners with y before x",
+    "yxhw": "top, left, height and width",
     "+1": "class ids one too low",
     "-1": "class ids one too high",
     "coco80_from_0": "COCO's 80 classes numbered from 0, where the ground truth has its 91 ids",
@@ -25,13 +26,13 @@ _MEANINGS = {
 }
 
 
-def layout_readings(sample: Sample, given: Reading) -> list[Reading]:
-    """The layouts that the numbers allow."""
+def layout_readings(sample: Sample, given: Reading, as_read: Trial) -> list[Reading]:
+    """The layouts that the numbers allow. Near the origin, corners can pass for sizes even in exact boxes."""
     numbers, most = sample.numbers, 0.98 * len(sample)
     unit = "_normalized" if np.count_nonzero(numbers > 1.5) < len(sample) / 2 else ""
     possible = [
         layout + unit
-        for layout in LAYOUTS
+        for layout in (("xywh", "xyxy") if as_read.is_sound() else LAYOUTS)
         for xywh in [to_xywh(numbers, layout)]
         if np.count_nonzero(np.minimum(xywh[:, 2], xywh[:, 3]) >= 0) > most
     ]

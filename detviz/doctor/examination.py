@@ -72,7 +72,7 @@ def _best_reading(sample: Sample, reading: Reading, given: Reading, as_read: Tri
 
 def _closest_boxes(sample: Sample, reading: Reading, as_read: Trial) -> Reading:
     """The candidate that deserves a full trial. A better score tries fewer."""
-    layouts = layout_readings(sample, reading)
+    layouts = layout_readings(sample, reading, as_read)
     best, closeness = reading, sample.closeness(reading)
     # Simpler readings come first, and only a clear gain replaces one.
     for other in layouts:

@@ -24,6 +24,7 @@ def corners(box, size=None):
 BOX_MISTAKES = {
     'box_format="xyxy"': corners,
     'box_format="yxyx"': lambda box, size: corners(box)[[1, 0, 3, 2]],
+    'box_format="yxhw"': lambda box, size: box[[1, 0, 3, 2]],
     'box_format="cxcywh"': lambda box, size: box + np.array([*box[2:] / 2, 0, 0]),
     'box_format="xywh_normalized"': lambda box, size: box / np.tile(size, 2),
     'box_format="xyxy_normalized"': lambda box, size: corners(box) / np.tile(size, 2),

@@ -32,7 +32,7 @@ def evaluate_files(folder, sides, **options):
         ([[1, 2, 3, 4, 5, 6, 7]], "7 numbers are not pairs"),
         ([[1, 2, 3, 4, 5, float("nan")]], "finite number"),
         ([[1, 2, 3, 4, 5, "six"]], "finite number"),
-        ([[0, 0, 1e9, 0, 5, 1e300]], "in its image's pixels"),
+        ([[0, 0, 1e9, 0, 5, 1e12]], "in its image's pixels"),
         ([{"x": 1}], "give polygons as"),
         ({"counts": GOOD["counts"]}, "size is missing"),
         ({"size": [HEIGHT, WIDTH]}, "counts is missing"),
