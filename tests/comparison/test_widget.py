@@ -150,3 +150,14 @@ def test_an_export_holds_no_path_from_a_models_name(tmp_path):
     assert "a.pt" in data
     assert "/home/secret" not in html + data
     assert "<b>b</b>" not in html
+
+
+def test_each_lead_takes_the_colour_of_its_model():
+    objects = [(1, "cat", BOX), (1, "cat", (60, 10, 30, 30))]
+    careful, eager = [(*objects[0], 0.9)], [(*o, 0.9) for o in (*objects, (1, "dog", BOX))]
+    widget = detviz.compare(pair(objects, careful, eager, confidence=0.5)).widget()
+    matrix = next(block for block in blocks(widget, "Header") if isinstance(block, Heatmap))
+    cells = zip(matrix.cell_row, matrix.cell_column, matrix.tones, strict=True)
+    best = {matrix.columns[c]: (matrix.rows[r], list(matrix.legend)[tone]) for r, c, tone in cells if tone}
+    assert best["Precision"] == ("m0", "m0 is best")
+    assert best["Recall"] == ("m1", "m1 is best")

@@ -16,7 +16,7 @@ from detviz.analysis.query import Filter, equals
 from detviz.charts.kinds import Bars, Columns, Heatmap, Lines
 from detviz.widgets.blocks import Cards, Facts, Lead, Span, Table, walk
 from detviz.widgets.protocol import Query, encode
-from tests.scenes import scene
+from tests.scenes import draw, scene
 
 
 def promises(block):
@@ -200,3 +200,14 @@ def test_an_export_holds_no_local_paths_and_no_markup_from_names(tmp_path):
 def test_an_export_cannot_replace_an_input(demo_report, tmp_path):
     with pytest.raises(detviz.InputError, match=r"must end in \.html"):
         demo_report.to_html(tmp_path / "instances.json")
+
+
+@pytest.mark.parametrize("section", ["Per-class breakdown", "Recall and precision"])
+def test_a_long_tail_of_zeros_opens_on_the_common_classes(section):
+    rare, box = [f"rare {n}" for n in range(30)], (10, 10, 40, 40)
+    objects = [(1, name, box) for name in [*rare, *["cat"] * 10]]
+    report = detviz.evaluate(*draw(objects, [(1, "cat", box, 0.9)], classes=["cat", *rare]))
+    widget = report.widget(section=section)
+    first, second = (b for b in walk(widget.content.blocks(widget.state)) if isinstance(b, Bars))
+    assert first.categories == ["cat"]
+    assert sorted(second.categories) == sorted(["cat", *rare])
