@@ -14,9 +14,10 @@ import detviz
 ROOT = Path(__file__).parents[1]
 # A package may import only those on earlier lines.
 LAYERS = [
-    {"errors", "files", "_display"},
-    {"spreadsheets", "plain_text"},
-    {"data", "engine", "charts"},
+    {"errors", "files", "extras"},
+    {"spreadsheets", "plain_text", "_display"},
+    {"engine", "charts"},
+    {"data"},
     {"analysis"},
     {"results", "doctor"},
     {"evaluation"},
@@ -43,7 +44,7 @@ def test_every_public_name_loads():
 
 
 def test_imports_flow_one_way():
-    level = {name: number for number, layer in enumerate(LAYERS) for name in layer} | {"_display": 0.5}
+    level = {name: number for number, layer in enumerate(LAYERS) for name in layer}
     upward = []
     for path in (ROOT / "detviz").rglob("*.py"):
         own = path.relative_to(ROOT).with_suffix("").parts[1]

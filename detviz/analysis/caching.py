@@ -19,7 +19,11 @@ def cached(function: Function) -> Function:
     @wraps(function)
     def lookup(owner: Any, *arguments: Any) -> Any:
         results = vars(owner).setdefault("_cached", {})
-        key = (function, arguments)
+        key = (
+            function.__module__,
+            function.__qualname__,
+            arguments,
+        )  # names, so that the owner can be pickled
         if key not in results:
             results[key] = function(owner, *arguments)
         return results[key]

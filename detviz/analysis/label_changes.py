@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from detviz.analysis.matching import Matching
 from detviz.analysis.rows import CORNERS
-from detviz.data.tables import Boxes
+from detviz.data.tables import Boxes, to_corners
 from detviz.engine.matcher import match
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
@@ -41,7 +41,9 @@ def label_changes(original: Matching, revised: Matching) -> pd.DataFrame:
     old_names, new_names = (pd.Index(side.paired.class_names) for side in (original, revised))
     old_label = old_names.get_indexer(new_names)[new.label]
     same_class = old_label[pairs.query] == old.label[pairs.target]
-    in_place = np.abs(_corners(new)[pairs.query] - _corners(old)[pairs.target]).max(axis=1) <= ROUNDING
+    in_place = (
+        np.abs(to_corners(new.xywh)[pairs.query] - to_corners(old.xywh)[pairs.target]).max(axis=1) <= ROUNDING
+    )
     same_flags = _flags(revised)[pairs.query] == _flags(original)[pairs.target]
     untouched = same_class & in_place & same_flags & _same_shapes(old, new, pairs, in_place)
 
@@ -91,10 +93,6 @@ def _padded(boxes: Boxes) -> NDArray[np.float64]:
     return np.hstack([boxes.xywh[:, :2], np.maximum(boxes.xywh[:, 2:], ROUNDING)])
 
 
-def _corners(boxes: Boxes) -> NDArray[np.float64]:
-    return np.hstack([boxes.xywh[:, :2], boxes.xywh[:, :2] + boxes.xywh[:, 2:]])
-
-
 def _flags(matching: Matching) -> NDArray[np.int64]:
     return 2 * matching.crowd + matching.regular
 
@@ -130,7 +128,7 @@ def _table(
 def _described(matching: Matching, rows: Rows) -> pd.DataFrame:
     """These objects, with an empty row for each -1."""
     objects = matching.objects
-    table = pd.DataFrame(_corners(objects), columns=CORNERS).assign(
+    table = pd.DataFrame(to_corners(objects.xywh), columns=CORNERS).assign(
         image=objects.image,
         id=pd.Series(objects.id, dtype=object),  # as floats, long ids would be rounded
         **{"class": pd.Series(matching.paired.class_names[objects.label], dtype=object)},

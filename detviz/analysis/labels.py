@@ -10,6 +10,7 @@ from detviz.analysis.errors import nearest_objects
 from detviz.analysis.matching import Matching
 from detviz.analysis.outcomes import Assignment
 from detviz.analysis.realness import Realness
+from detviz.data.tables import to_corners
 from detviz.engine.compiled import together
 
 __all__ = ["ISSUES", "PUBLIC_COLUMNS", "suspects"]
@@ -71,8 +72,7 @@ def _table(matching: Matching, kind: NDArray[np.int64], doubts: Doubts) -> pd.Da
             "annotation_id": pd.array(matching.objects.id).take(doubts.object, allow_fill=True),
             "labelled_class": pd.array(names, "str").take(label, allow_fill=True),
             "class": pd.array(names, "str").take(boxes.label),
-            **dict(zip(("x1", "y1"), boxes.xywh[:, :2].T, strict=True)),
-            **dict(zip(("x2", "y2"), (boxes.xywh[:, :2] + boxes.xywh[:, 2:]).T, strict=True)),
+            **dict(zip(("x1", "y1", "x2", "y2"), to_corners(boxes.xywh).T, strict=True)),
             "score": score,
             "priority": doubts.priority,
             "why": pd.array(why, "str"),

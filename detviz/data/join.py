@@ -165,7 +165,8 @@ def _wanted(paired: Paired, sides: Sides, only_predicted: bool, notices: list[st
     predicted = np.zeros(total, bool)
     predicted[paired.predictions.image] = True
     if bare := (~predicted).sum():
-        notice = f"{bare:,} of {total:,} images have no predictions; their objects count as missed."
+        have, their = ("has", "its") if bare == 1 else ("have", "their")
+        notice = f"{bare:,} of {total:,} images {have} no predictions; {their} objects count as missed."
         subset = " If the model ran on a subset, pass only_predicted_images=True."
         notices.append(notice + (subset if 0 < named.sum() < total / 2 else ""))
     return np.ones(total, bool)

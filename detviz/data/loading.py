@@ -96,6 +96,8 @@ def parse_json(data: bytes, path: str | Path) -> Any:
             return json.loads(data)
     except RecursionError:
         raise _too_deep(path) from None
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save the file as UTF-8.") from error
     except ValueError as error:
         raise InputError(f"{path} is not valid JSON: {error}. Correct it, or export it again.") from error
 

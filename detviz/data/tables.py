@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from detviz.data.keypoints import Skeleton
 
-__all__ = ["Boxes", "Classes", "Images", "Paired"]
+__all__ = ["Boxes", "Classes", "Images", "Paired", "to_corners"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,3 +108,8 @@ class Paired:
     image_cap: int | None = (
         None  # predictions per image, where the data set's own protocol replaces COCO's cap
     )
+
+
+def to_corners(xywh: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(n, 4) left, top, right and bottom."""
+    return np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]])

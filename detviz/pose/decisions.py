@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from detviz.analysis.ratios import rates, ratio
-from detviz.data.extras import require
+from detviz.extras import require
 
 __all__ = ["confusion_scores", "pr_curve", "pr_scores", "roc_curve", "roc_scores"]
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from detviz.data.extras import require
 from detviz.errors import InputError
+from detviz.extras import require
 from detviz.files import PathLike, atomic_write
 from detviz.pose.config import Instance, read_config
 from detviz.pose.metrics import Curve

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from detviz.data.tables import to_corners
 from detviz.rasters.neighbours import box_pairs
 from detviz.rasters.settings import MergeSettings
 
-__all__ = ["clear_of_edges", "corners", "hull"]
+__all__ = ["clear_of_edges", "hull"]
 
 
 def clear_of_edges(
@@ -19,11 +20,11 @@ def clear_of_edges(
     """Which boxes stay. Each is from the tile at `windows[tile]`; `extent` is the raster's corners."""
     if settings.edge_band == 0:
         return np.ones(len(xywh), bool)
-    outer = corners(windows)
+    outer = to_corners(windows)
     band = settings.edge_band * windows[:, [2]] * [1, 1, -1, -1]
     if settings.edge_rule == "covered":
         band[(outer - extent) * [1, 1, -1, -1] < 1e-6] = 0  # sides on or beyond the raster's border
-    insets, boxes = outer + band, corners(xywh)
+    insets, boxes = outer + band, to_corners(xywh)
     stays = _within(boxes, insets[tile])
     if settings.edge_rule == "strict":
         return stays
@@ -39,10 +40,6 @@ def clear_of_edges(
     stays[doubtful] = True
     stays[doubtful[holding.query]] = False
     return stays
-
-
-def corners(xywh: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]])
 
 
 def hull(boxes: NDArray[np.float64]) -> NDArray[np.float64]:

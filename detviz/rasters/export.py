@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from detviz.data.dataset import Dataset
-from detviz.data.extras import require
 from detviz.errors import InputError
+from detviz.extras import require
 from detviz.files import PathLike, atomic_write
 from detviz.rasters import shapes
 from detviz.rasters.fields import fields_of, with_masks

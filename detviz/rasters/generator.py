@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from detviz.data.columns import as_objects
-from detviz.data.extras import require
 from detviz.errors import InputError
+from detviz.extras import require
 from detviz.files import PathLike, atomic_write
 from detviz.rasters import forest
 from detviz.rasters.neighbours import box_pairs

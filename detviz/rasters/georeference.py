@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.extras import require
 from detviz.errors import InputError
+from detviz.extras import require
 
 __all__ = ["DECIMALS", "TIFF_SUFFIXES", "Georeference", "is_tiff", "opened", "read_header"]
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.data.tables import Images
+from detviz.data.tables import Images, to_corners
 from detviz.errors import InputError, a_few
-from detviz.rasters.edges import corners, hull
+from detviz.rasters.edges import hull
 from detviz.rasters.georeference import DECIMALS, TIFF_SUFFIXES, Georeference, read_header
 from detviz.rasters.layout import Layout, Raster
 
@@ -45,7 +45,7 @@ def read_geotiffs(folder: Path) -> Layout:
     for number, name in enumerate(names):
         rows = np.flatnonzero(raster == number).astype(np.int32)
         window[rows], place = _mosaic({paths[row]: places[row] for row in rows}, size[rows], named[rows[0]])
-        rasters.append(Raster(name, rows, hull(corners(window[rows])), place, place.pixel_area()))
+        rasters.append(Raster(name, rows, hull(to_corners(window[rows])), place, place.pixel_area()))
     file_names = np.array([path.relative_to(folder).as_posix() for path in paths], object)
     return Layout(
         tiles=Images(size, file_name=file_names),

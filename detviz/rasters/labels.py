@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from detviz.data.columns import refuse
 from detviz.data.dataset import Dataset
-from detviz.data.extras import require
 from detviz.data.image_join import find_images, image_keys
 from detviz.data.readers import read
 from detviz.errors import InputError, a_few
+from detviz.extras import require
 from detviz.rasters import shapes
 from detviz.rasters.fields import fields_of, with_masks
 from detviz.rasters.layout import Layout

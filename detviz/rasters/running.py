@@ -13,11 +13,11 @@ import pandas as pd
 
 from detviz.data.columns import as_objects
 from detviz.data.dataset import Dataset
-from detviz.data.extras import require
 from detviz.data.image_files import open_image
 from detviz.data.image_join import image_keys
 from detviz.data.readers.function import run_over_images
 from detviz.errors import InputError
+from detviz.extras import require
 from detviz.rasters.fields import Fields, fields_of
 from detviz.rasters.georeference import is_tiff, opened
 from detviz.rasters.layout import Layout

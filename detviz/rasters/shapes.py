@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from pycocotools import mask as coco_mask
 
 from detviz.data.box_formats import to_xywh
-from detviz.data.extras import require
-from detviz.data.tables import Boxes
+from detviz.data.tables import Boxes, to_corners
 from detviz.engine.runs import pixels_within
-from detviz.rasters.edges import corners
+from detviz.extras import require
 
 __all__ = [
     "LEAST_INSIDE", "Polygons", "areas", "clipped", "envelopes", "from_coco", "moved", "polygons_of",
@@ -27,7 +26,7 @@ LEAST_INSIDE = 0.4  # of a shape, for it to belong to an area
 
 
 def polygons_of(boxes: Boxes) -> Polygons:
-    return require("shapely").box(*corners(boxes.xywh).T) if boxes.shape is None else boxes.shape
+    return require("shapely").box(*to_corners(boxes.xywh).T) if boxes.shape is None else boxes.shape
 
 
 def envelopes(polygons: Polygons) -> NDArray[np.float64]:

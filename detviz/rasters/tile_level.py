@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from detviz.analysis.matching import Pass
 from detviz.analysis.ratios import mean_of_defined, ratio
 from detviz.data.box_formats import to_xywh
-from detviz.data.extras import require
-from detviz.data.tables import Boxes
+from detviz.data.tables import Boxes, to_corners
 from detviz.engine.matcher import COCO_THRESHOLDS
+from detviz.extras import require
 from detviz.rasters import shapes
-from detviz.rasters.edges import corners
 from detviz.rasters.neighbours import box_pairs
 from detviz.rasters.scoring import SIZES, size_bins
 from detviz.results.report import Report
@@ -26,9 +25,9 @@ TILE_SCORES = ("map", "ap50", "ap75", "mar")
 def cut_into_tiles(objects: Boxes, windows: NDArray[np.float64]) -> Boxes:
     """Each object on every tile that it belongs to, clipped, still in raster pixels; `image` is the tile."""
     pairs = box_pairs(objects.xywh, windows, floor=0)
-    pieces, frames = replace(objects.take(pairs.query), image=pairs.target), corners(windows)[pairs.target]
+    pieces, frames = replace(objects.take(pairs.query), image=pairs.target), to_corners(windows)[pairs.target]
     if pieces.shape is None:
-        outline = np.clip(corners(pieces.xywh), np.tile(frames[:, :2], 2), np.tile(frames[:, 2:], 2))
+        outline = np.clip(to_corners(pieces.xywh), np.tile(frames[:, :2], 2), np.tile(frames[:, 2:], 2))
         xywh = to_xywh(outline, "xyxy")
         share = ratio(xywh[:, 2] * xywh[:, 3], pieces.box_area).round(9)
         pieces = replace(pieces, xywh=xywh)

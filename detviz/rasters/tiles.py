@@ -16,10 +16,10 @@ from detviz.data.image_files import find_image, image_sizes
 from detviz.data.image_join import find_images, image_keys
 from detviz.data.loading import parse_json, read_bytes, suffix_of
 from detviz.data.readers.frames import TABLE_SUFFIXES, column_key, read_frame
-from detviz.data.tables import Images
+from detviz.data.tables import Images, to_corners
 from detviz.engine.ordering import grouped
 from detviz.errors import InputError, a_few
-from detviz.rasters.edges import corners, hull
+from detviz.rasters.edges import hull
 from detviz.rasters.georeference import is_tiff, read_header
 from detviz.rasters.geotiffs import read_geotiffs
 from detviz.rasters.layout import Layout, Raster
@@ -117,7 +117,7 @@ def _from_table(frame: pd.DataFrame, label: str, folder: Path | None) -> Layout:
     for number, name in enumerate(image_keys(images) if images.file_name is None else images.file_name):
         own = rows[start[number] : start[number + 1]].astype(np.int32)
         stated = not np.isnan(size[number]).any()
-        extent = np.append([0, 0], size[number]) if stated else hull(corners(window[own]))
+        extent = np.append([0, 0], size[number]) if stated else hull(to_corners(window[own]))
         placed = Raster(str(name), own, extent, pixel_area=resolution[number] ** 2, size_is_stated=stated)
         rasters.append(_with_file(placed, folder))
     # The tiles may cover only a part of the file that is shown under their predictions.

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from detviz.data.dataset import Dataset, Origin
-from detviz.data.extras import require
 from detviz.data.selection import POOLED_NAME
 from detviz.data.tables import Boxes, Classes
 from detviz.errors import InputError, a_few
+from detviz.extras import require
 from detviz.rasters import shapes
 from detviz.rasters.layout import Layout, Raster
 
@@ -150,7 +150,7 @@ def _read(path: Path) -> Any:
                 f"{path}: has the layers {a_few(layers)}. Pass one: geopandas.read_file(path, layer=...)."
             )
         table = geopandas.read_file(located, layer=layers[0], on_invalid="fix")
-    except (errors.DataSourceError, errors.DataLayerError, errors.FeatureError) as error:
+    except (errors.DataSourceError, errors.DataLayerError, errors.FeatureError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: cannot be read as a GeoPackage or GeoJSON file: {error}") from error
     return table if path.suffix.lower() == ".gpkg" else _without_assumed_crs(table)
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from detviz.data.extras import require
-from detviz.rasters.edges import corners
+from detviz.data.tables import to_corners
+from detviz.extras import require
 from detviz.rasters.georeference import opened
 from detviz.rasters.layout import Layout, Raster
 
@@ -32,7 +32,7 @@ def read_mosaic(layout: Layout, raster: Raster, box: Box, scale: float) -> tuple
     assert layout.folder is not None
     assert layout.tiles.file_name is not None
     canvas = Image.new("RGB", _scaled(box, scale), BLANK)
-    frames = corners(layout.window[raster.tiles])
+    frames = to_corners(layout.window[raster.tiles])
     seen = np.clip(frames, np.tile(box[:2], 2), np.tile(box[2:], 2))
     places = ((seen - np.tile(box[:2], 2)) * scale).round().astype(int)
     first = layout.folder / layout.tiles.file_name[raster.tiles[len(frames) // 2]]

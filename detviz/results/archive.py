@@ -120,10 +120,10 @@ def open_archive(path: Path) -> Iterator[Archive]:
                 yield archive
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged ({error}). Copy it again, or save the report again.") from error
-    if version > FORMAT_VERSION:
+    if not version <= FORMAT_VERSION:
         raise InputError(
             f"{path} was saved by a newer detviz: its format is version {version}, and this release "
-            f"reads up to {FORMAT_VERSION}. Run: pip install --upgrade detviz"
+            f"reads up to {FORMAT_VERSION}. Upgrade detviz to open it."
         )
 
 

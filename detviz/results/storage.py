@@ -12,26 +12,14 @@ from typing import Any
 
 from detviz.analysis.matching import Matching
 from detviz.analysis.settings import Settings
-from detviz.data.tables import Paired
-from detviz.engine.overlaps import Overlaps
 from detviz.errors import InputError
 from detviz.files import PathLike
 from detviz.results.archive import SUFFIX, is_saved_report, open_archive, write_archive
+from detviz.results.rematching import MeasuredMatching
 from detviz.results.report import Report
 from detviz.results.stored_tables import overlap_members, read_overlaps, read_tables, table_members
 
 __all__ = ["check_replaceable", "load", "report_members", "save"]
-
-
-class _MeasuredMatching(Matching):
-    """Of rows that are sorted already, and whose overlaps are known."""
-
-    def __init__(self, paired: Paired, settings: Settings, overlaps: Overlaps) -> None:
-        self.overlaps = overlaps
-        super().__init__(paired, settings)
-
-    def _find_overlaps(self) -> Overlaps:
-        return self.overlaps
 
 
 def save(report: Report, path: PathLike) -> Path:
@@ -102,7 +90,7 @@ def load(path: PathLike, images: PathLike | None = None) -> Report:
         if settings.geometry == "box":
             matching = Matching(paired, settings)
         else:
-            matching = _MeasuredMatching(paired, settings, read_overlaps(archive, paired))
+            matching = MeasuredMatching(paired, settings, read_overlaps(archive, paired))
         report = Report.of(matching, model=stored["model"], **point)
         return report if stored["scope"] is None else report.scope(*stored["scope"])
 

@@ -10,6 +10,7 @@ from detviz.analysis import labels
 from detviz.analysis.outcomes import Assignment
 from detviz.analysis.rows import CORNERS
 from detviz.data.columns import as_boxes
+from detviz.data.tables import to_corners
 from detviz.data.writers import Edited
 from detviz.errors import InputError
 from detviz.results.report import Report
@@ -60,11 +61,7 @@ class Editor:
         label, corners = self.original.class_row(class_name), self._within(image, box)
         boxes = self.edited.boxes
         alike = boxes.xywh[self.edited.present & (boxes.image == image) & (boxes.label == label)]
-        if (
-            (np.abs(np.hstack([alike[:, :2], alike[:, :2] + alike[:, 2:]]) - corners) < SAME_PLACE)
-            .all(1)
-            .any()
-        ):
+        if (np.abs(to_corners(alike) - corners) < SAME_PLACE).all(1).any():
             raise InputError(f"This image already has that {class_name!r} label, with the same box.")
         self._record("add", image, class_name=self.original.classes.names[label], box=corners, **about)
         return len(boxes)

@@ -11,6 +11,7 @@ import pandas as pd
 from detviz._display import Displayable
 from detviz.analysis.rows import CORNERS
 from detviz.data.columns import plain
+from detviz.data.tables import to_corners
 from detviz.errors import InputError
 from detviz.files import PathLike
 from detviz.results.report import Report
@@ -83,7 +84,7 @@ class Review(Displayable):
         """Every label of the whole ground truth as it stands, with its `change`. Deleted ones are listed."""
         edited = self.editor.edited
         boxes = edited.boxes
-        corners = np.hstack([boxes.xywh[:, :2], boxes.xywh[:, :2] + boxes.xywh[:, 2:]])
+        corners = to_corners(boxes.xywh)
         columns = {
             "image_id": self.editor.original.keys[boxes.image],
             "annotation_id": boxes.id,

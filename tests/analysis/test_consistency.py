@@ -1,5 +1,7 @@
 """Every table tells the same story, in every scope and on every kind of data."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -185,3 +187,11 @@ def test_bad_scopes_are_refused():
 def test_the_shortcut_to_one_images_rows_equals_a_scan(image):
     rows = object_rows(detviz.evaluate(*scene(), split_by="weather").scope("weather", "rain").view)
     assert rows.where([equals("image", image)]).rows.tolist() == rows.rows[rows["image"] == image].tolist()
+
+
+def test_a_used_report_can_cross_to_another_process():
+    report = detviz.evaluate(*scene(1), split_by="weather").scope("weather", "rain")
+    summary, errors = report.summary, report.errors
+    copy = pickle.loads(pickle.dumps(report))
+    assert copy.summary.equals(summary)
+    assert copy.at(confidence=0.1).errors.equals(errors)

@@ -7,7 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-BENCH = Path(os.environ.get("DETVIZ_BENCH", Path(__file__).parents[3] / "shared" / "bench"))
+SHARED = Path(__file__).parents[3] / "shared"
+BENCH = Path(os.environ.get("DETVIZ_BENCH", SHARED / "bench"))
+REAL_DATA = Path(os.environ.get("DETVIZ_DATA", SHARED / "data"))
 CACHE = Path(tempfile.gettempdir()) / "detviz-workloads"
 
 

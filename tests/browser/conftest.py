@@ -51,3 +51,17 @@ def open_notebook(browser, server):
     for notebook in notebooks:
         notebook.close()
     assert [problem for notebook in notebooks for problem in notebook.problems] == []
+
+
+@pytest.fixture(scope="module")
+def running(open_notebook, request):
+    """The notebook of a test module's `SETUP`, which ends in a widget."""
+    return open_notebook(request.module.SETUP)
+
+
+@pytest.fixture
+def notebook(running, request):
+    """That notebook, put back to its start by the module's `RESET`."""
+    running.widget().settle()
+    running.run(request.module.RESET)
+    return running

@@ -21,18 +21,6 @@ RESET = "widget.scope = widget.selection = None; widget.options = {}; widget.con
 COUNTED = "button[data-count]"
 
 
-@pytest.fixture(scope="module")
-def running(open_notebook):
-    return open_notebook(SETUP)
-
-
-@pytest.fixture
-def notebook(running):
-    running.widget().settle()
-    running.run(RESET)
-    return running
-
-
 def selected_in_python(notebook, count):
     return wait_until(lambda: notebook.python("len(widget.selection)") == count)
 

@@ -21,16 +21,7 @@ OPERATIONS = "[[one.kind, one.class_name, one.box] for one in widget.review.oper
 CORNERS = ["x1", "y1", "x2", "y2"]
 
 
-@pytest.fixture(scope="module")
-def running(open_notebook):
-    return open_notebook(SETUP)
-
-
-@pytest.fixture
-def notebook(running):
-    running.widget().settle()
-    running.run("widget.selection = None\nwhile widget.review.operations: widget.review.undo()")
-    return running
+RESET = "widget.selection = None\nwhile widget.review.operations: widget.review.undo()"
 
 
 class Canvas:

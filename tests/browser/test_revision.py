@@ -21,16 +21,7 @@ widget
 COUNTED = 'button[data-count]:not([data-count="0"])'
 
 
-@pytest.fixture(scope="module")
-def running(open_notebook):
-    return open_notebook(SETUP)
-
-
-@pytest.fixture
-def notebook(running):
-    running.widget().settle()
-    running.run("widget.scope = widget.selection = None; widget.confidence = 0.5")
-    return running
+RESET = "widget.scope = widget.selection = None; widget.confidence = 0.5"
 
 
 @pytest.mark.parametrize("section", SECTIONS)

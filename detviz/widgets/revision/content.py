@@ -17,6 +17,7 @@ from detviz.widgets.protocol import About, Dial, State
 from detviz.widgets.recent import Recent
 from detviz.widgets.revision import breakdowns, labels, overview, ranking, sources
 from detviz.widgets.revision.marks import IMAGES
+from detviz.widgets.shapes import geometry_terms, reworded
 from detviz.widgets.wording import plural, score, signed
 
 __all__ = ["SECTIONS", "RevisionContent"]
@@ -38,6 +39,7 @@ class RevisionContent(Content):
         self._tables: Recent[LazyTable] = Recent(16)
 
         view = revision.original.view
+        self.geometry = view.matching.settings.geometry
         self.pixels = pixels_of([revision.original, revision.revised])
         sections = [name for name in SECTIONS if name != ranking.SECTION or len(revision.models) > 1]
         self.start = State(sections[0], None, revision.original.iou_threshold, view.point.setting)
@@ -49,11 +51,11 @@ class RevisionContent(Content):
             sections=sections,
             sources=sources.sources(revision),
             scopes=self.live.scopes,
-            terms=sources.TERMS,
+            terms=geometry_terms(self.geometry) | sources.TERMS,
         )
 
     def blocks(self, state: State) -> Sequence[Block]:
-        return SECTIONS[state.section](self.live.at(state))
+        return reworded(SECTIONS[state.section](self.live.at(state)), self.geometry)
 
     def summary(self) -> Sequence[Fact]:
         scores, objects = self.base.summary.T["map"], self.base.summary.loc["objects"]

@@ -1,0 +1,40 @@
+"""Every benchmark in turn, as Markdown tables. Run it on a machine with nothing else to do.
+
+python -m tests.benchmarks [--seed N] [NAME ...]
+"""
+
+import argparse
+import random
+import subprocess
+import sys
+
+from tests.benchmarks.workloads import REAL_DATA, workload
+
+
+def commands(seed):
+    truth, first = workload("coco", seed)
+    second = workload("coco", seed, model=1)[1]
+    real = REAL_DATA / "coco-val2017-400"
+    return [
+        ["evaluation", "--seed", seed],
+        ["evaluation", "--files", real / "instances.json", real / "predictions" / "yolox-nano.json"],
+        ["first_run"],
+        ["widget", "--seed", seed],
+        ["commands", truth, first],
+        ["bootstrap", "speed", truth, first, second],
+        ["readers", truth, first],
+        ["masks"],
+        ["rasters"],
+        ["pose"],
+    ]
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("names", nargs="*", help="the benchmarks to run; all by default")
+parser.add_argument("--seed", type=int, default=random.randrange(1, 10_000), help="a fresh one by default")
+options = parser.parse_args()
+print(f"Workloads from seed {options.seed}.", flush=True)
+for name, *arguments in commands(options.seed):
+    if name in (options.names or [name]):
+        print(f"\n## {name}\n", flush=True)
+        subprocess.run([sys.executable, "-m", f"tests.benchmarks.{name}", *map(str, arguments)], check=True)
