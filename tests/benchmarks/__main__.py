@@ -16,7 +16,8 @@ def commands(seed):
     second = workload("coco", seed, model=1)[1]
     real = REAL_DATA / "coco-val2017-400"
     return [
-        ["evaluation", "--seed", seed],
+        ["evaluation", "--seed", seed, "--jobs", "report", "map"],
+        ["evaluation", "coco", "longtail", "--seed", seed, "--models", 0, "--jobs", "loop", "confidence"],
         ["evaluation", "--files", real / "instances.json", real / "predictions" / "yolox-nano.json"],
         ["first_run"],
         ["widget", "--seed", seed],

@@ -184,7 +184,7 @@ def test_saving_replaces_only_a_saved_report(report, saved, tmp_path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(saved):
-    with pytest.raises(InputError, match=r"newer detviz.*version 2.*upgrade"):
+    with pytest.raises(InputError, match=r"newer detviz.*version 2.*Upgrade"):
         detviz.load(rewritten(saved, {archive.MARKER: lambda _: b'{"version": 2}'}))
 
 

@@ -42,7 +42,7 @@ export function around(box: Window, frame: Window | null, size: Size, context = 
   if (!frame) return { ...tight, scale };
   // Rather less context than empty margins, as long as the box itself still fits.
   const filling = Math.max(size.width / frame[2], size.height / frame[3]);
-  const chosen = Math.max(scale, Math.min(filling, tight.scale / 1.04, closest));
+  const chosen = Math.max(scale, Math.min(filling, tight.scale / 1.2, closest));
   const within = (middle: number, half: number, length: number) =>
     2 * half >= length ? length / 2 : Math.max(half, Math.min(middle, length - half));
   return {
