@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -139,7 +140,7 @@ def test_tiles_come_as_a_table_or_any_file_of_one(tmp_path):
     _, predictions, tiles = forest(trees=60, rasters=2)
     before = predictions.copy()
     tiles.to_json(tmp_path / "tiles.json", orient="records")
-    tiles.to_parquet(tmp_path / "tiles.parquet")
+    duckdb.from_df(tiles).write_parquet(str(tmp_path / "tiles.parquet"))
     tiles[::-1].rename(columns=str.upper).to_csv(
         tmp_path / "tiles.csv", sep=";", decimal=",", encoding="utf-8-sig"
     )
