@@ -16,7 +16,7 @@ from detviz.data.shapes import ShapedSides
 from detviz.data.sides import Reading, Sides
 from detviz.data.tags import with_tags
 from detviz.doctor import examine
-from detviz.engine.compiled import in_parallel
+from detviz.engine.compiled import together
 from detviz.errors import InputError
 from detviz.files import PathLike
 from detviz.results.report import Report
@@ -131,8 +131,7 @@ def _read_sides(
         isinstance(side, str | os.PathLike) and ".json" in str(side) for side in (ground_truth, predictions)
     ):
         # While DuckDB reads a long result list, the interpreter is free for the ground truth.
-        truth, predicted = in_parallel(lambda step: step(), [read_truth, read_predictions])
-        return truth, predicted
+        return together(read_truth, read_predictions)
     return read_truth(), read_predictions()
 
 

@@ -16,7 +16,7 @@ from detviz.data.dataset import Dataset, Origin, Request
 from detviz.data.readers.common import SCORE_NAMES, as_scores, as_sizes, classes_of, first_of, images_of
 from detviz.data.readers.shaped import boxes_around, own_shapes
 from detviz.data.readers.table import read_table
-from detviz.data.tables import Boxes, Images
+from detviz.data.tables import Boxes, Images, to_corners
 from detviz.errors import InputError
 
 __all__ = ["Found", "as_found", "gather", "is_one_image", "read_per_image"]
@@ -197,7 +197,7 @@ def _shapes_in(item: Mapping[str, Any], geometry: str) -> Any:
 
 def _corners_around(shapes: list[Any], place: str, geometry: str) -> list[Any]:
     xywh, _ = boxes_around(shapes, Origin(place, "box"), geometry)
-    return np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]]).tolist()
+    return to_corners(xywh).tolist()
 
 
 def _from_columns(columns: Mapping[str, Any], place: str, geometry: str) -> Found:
