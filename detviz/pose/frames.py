@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 from detviz.pose.metrics import Decision, Metric, Values
 from detviz.pose.store import Scored
 
-__all__ = ["frame_errors", "frame_times", "in_spans", "label_errors", "span_of", "totals", "worst"]
+__all__ = [
+    "errors_of",
+    "frame_errors",
+    "frame_times",
+    "in_spans",
+    "label_errors",
+    "span_of",
+    "totals",
+    "worst",
+]
 
 
 def label_errors(
@@ -19,11 +28,14 @@ def label_errors(
     """For each subject and camera of a recording, its tracks and their (labels, frames) errors."""
     stored = scored.values()
     for _, own in tracks.groupby(["subject", "camera"], sort=False):
-        values = stored[:, own["track"]]
-        if isinstance(metric, Decision):
-            yield own, np.where(np.isnan(values[0]), np.nan, metric.decide(values[0], threshold) != values[1])
-        else:
-            yield own, metric.errors(values[0])
+        yield own, errors_of(metric, stored[:, own["track"]], threshold)
+
+
+def errors_of(metric: Metric, values: Values, threshold: float) -> Values:
+    """How wrong each of some (outputs, labels, frames) values is."""
+    if isinstance(metric, Decision):
+        return np.where(np.isnan(values[0]), np.nan, metric.decide(values[0], threshold) != values[1])
+    return metric.errors(values[0])
 
 
 def totals(errors: Values) -> tuple[Values, NDArray[np.int64]]:
