@@ -1,9 +1,9 @@
 """Understand an object detector: how good it is, why it fails and on which objects."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from detviz.errors import ComparisonError, InputError
+from detviz.interrupts import import_whole
 
 if TYPE_CHECKING:
     from detviz import demo, pose, rasters, review
@@ -62,9 +62,9 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     if name in _SUBPACKAGES:
-        return import_module(f"detviz.{name}")
+        return import_whole(f"detviz.{name}")
     if name in _HOMES:
-        return getattr(import_module(f"detviz.{_HOMES[name]}"), name)
+        return getattr(import_whole(f"detviz.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'detviz' has no attribute {name!r}")
 
 

@@ -1,10 +1,10 @@
 """Gives every result its widget. This is the one upward import, and a lazy one."""
 
-from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
 
 from detviz.files import PathLike
+from detviz.interrupts import import_whole
 
 __all__ = ["Displayable"]
 
@@ -15,7 +15,7 @@ class Displayable:
     def widget(self, **traits: Any) -> Any:
         """A new widget for this result. Keywords set its traits, such as `section`."""
         module, name = self._widget_class.rsplit(".", 1)
-        return getattr(import_module(f"detviz.widgets.{module}"), name)(self, **traits)
+        return getattr(import_whole(f"detviz.widgets.{module}"), name)(self, **traits)
 
     def to_html(self, path: PathLike, *, image_budget_mb: float = 20) -> Path:
         """Write the widget as one offline file, with as many images as fit the budget."""

@@ -1,7 +1,8 @@
 """The libraries of the optional extras, imported only when they are needed."""
 
-from importlib import import_module
 from typing import Any
+
+from detviz.interrupts import import_whole
 
 __all__ = ["require"]
 
@@ -21,7 +22,7 @@ EXTRAS = {
 def require(module: str) -> Any:
     """Import a module of an extra, or say how to install it."""
     try:
-        return import_module(module)
+        return import_whole(module)
     except ImportError as error:
         need, packages = next(extra for names, extra in EXTRAS.items() if module.split(".")[0] in names)
         raise ImportError(f"{need}. Install them with: pip install {packages}") from error

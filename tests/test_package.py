@@ -14,8 +14,8 @@ import detviz
 ROOT = Path(__file__).parents[1]
 # A package may import only those on earlier lines.
 LAYERS = [
-    {"errors", "files", "extras"},
-    {"spreadsheets", "plain_text", "_display"},
+    {"errors", "files", "interrupts", "threads"},
+    {"extras", "spreadsheets", "plain_text", "_display"},
     {"engine", "charts"},
     {"data"},
     {"analysis"},

@@ -1,23 +1,18 @@
-"""How kernels are compiled and spread over threads."""
+"""How kernels are compiled."""
 
-import os
 import sys
-from collections import deque
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cache
-from typing import Any, TypeVar, cast
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numba
 from numba.core import event
 
+from detviz.interrupts import uninterrupted
+from detviz.threads import in_parallel, together
+
 __all__ = ["in_parallel", "kernel", "together"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-MAX_THREADS = 8  # the kernels are bound by memory bandwidth beyond this
 
 
 def kernel(function: Function) -> Function:
@@ -25,61 +20,13 @@ def kernel(function: Function) -> Function:
     # No fastmath: overlaps must round exactly as pycocotools' do.
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
-        return numba.njit(cache=True, **options)(function)
+        compiled: Any = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # neither the package nor the user's cache folder is writable
-        return numba.njit(**options)(function)
-
-
-def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Map over threads, in order. An error or an interrupt waits only for the items already running.
-
-    The caller works through the items too, so a nested call never waits for a free thread.
-    """
-    waiting = deque(enumerate(items))
-    results: list[Any] = [None] * len(waiting)
-    errors: dict[int, Exception] = {}
-
-    def work() -> None:
-        while True:
-            try:
-                position, item = waiting.popleft()
-            except IndexError:
-                return
-            try:
-                results[position] = function(item)
-            except Exception as error:
-                errors[position] = error
-                waiting.clear()
-
-    helpers = [_pool().submit(work) for _ in range(min(len(waiting), _threads()) - 1)]
-    try:
-        work()
-    finally:
-        waiting.clear()
-        wait([helper for helper in helpers if not helper.cancel()])
-    if errors:
-        raise errors[min(errors)]  # the first, as a loop would
-    return results
-
-
-def together(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
-    """Run two independent steps at once."""
-    one, other = in_parallel(lambda step: step(), cast(list[Callable[[], Any]], [first, second]))
-    return one, other
-
-
-def _threads() -> int:
-    return min(os.cpu_count() or 1, MAX_THREADS)
-
-
-@cache
-def _pool() -> ThreadPoolExecutor:
-    """Kept between calls: a new thread shares its parent's core for longer than most kernels run."""
-    return ThreadPoolExecutor(2 * _threads(), thread_name_prefix="detviz")  # with room for nested calls
-
-
-if hasattr(os, "register_at_fork"):  # threads do not survive a fork
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+        compiled = numba.njit(**options)(function)
+    if compiled is not function:  # which it is under NUMBA_DISABLE_JIT
+        # LLVM's callbacks swallow an interrupt, and one elsewhere leaves numba's registries half filled.
+        compiled.compile = uninterrupted()(compiled.compile)
+    return compiled
 
 
 class _CompilationNotice(event.Listener):

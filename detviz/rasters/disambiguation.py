@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from detviz.data.columns import as_objects
 from detviz.data.tables import Boxes
-from detviz.engine.compiled import in_parallel
 from detviz.extras import require
 from detviz.rasters import shapes
 from detviz.rasters.neighbours import PAIRS_PER_CHUNK, Rows, Wanted, box_pairs
 from detviz.rasters.shapes import Polygons
+from detviz.threads import in_parallel
 
 __all__ = ["disambiguated"]
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz.data.tables import Boxes
-from detviz.engine.compiled import in_parallel
 from detviz.engine.ordering import grouped
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
 from detviz.extras import require
+from detviz.threads import in_parallel
 
 __all__ = ["PAIRS_PER_CHUNK", "Rows", "Wanted", "box_pairs", "polygon_overlaps", "shape_pairs"]
 
