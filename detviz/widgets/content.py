@@ -43,6 +43,10 @@ class Content(ABC):
         """The value that the `confidence` trait takes when it is set to this."""
         return confidence
 
+    def for_export(self, state: State) -> "Content":
+        """What an exported file holds, where that is less than a notebook offers."""
+        return self
+
     def scope_images(self, scope: int) -> NDArray[np.int64]:
         """The image rows of a scope, by which an export narrows its tables."""
         return np.arange(len(self.pixels.sizes))

@@ -68,7 +68,7 @@ class HistoryContent(Content):
             return []
         latest = self.tracks[self.start.options["model"]].iloc[-1]
         name = Fact("Latest", f"{latest['model']} {latest['version']}")
-        return [name, *(metric_fact(key, latest[key]) for key in SCORES)]
+        return [name, *(metric_fact(TERMS[key], latest[key]) for key in SCORES)]
 
 
 class HistoryWidget(Shell):

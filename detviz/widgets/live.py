@@ -1,28 +1,21 @@
-"""A report that follows the reader's state, and how its tables are shown, for every widget on reports."""
+"""A report that follows the reader's state, for every widget on reports."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.analysis import labels
-from detviz.analysis.confusion import confused
-from detviz.analysis.outcomes import View
 from detviz.analysis.query import LazyTable
-from detviz.analysis.rows import CORNERS, detection_rows, image_columns, image_rows, object_rows
-from detviz.analysis.settings import checked_confidence
 from detviz.results.report import Report
 from detviz.results.revision import Revision
-from detviz.widgets.blocks import Field
 from detviz.widgets.pixels import Pixels
-from detviz.widgets.protocol import Dial, Panel, Source, State, encode
+from detviz.widgets.protocol import State, encode
 from detviz.widgets.recent import Recent
-from detviz.widgets.shapes import drawn_columns
+from detviz.widgets.tables import report_table
 from detviz.widgets.wording import plural
 
-__all__ = ["Live", "LiveReport", "describe_data", "pixels_of", "report_sources"]
+__all__ = ["Live", "LiveReport", "describe_data", "pixels_of"]
 
 Result = TypeVar("Result", Report, Revision)
 
@@ -66,83 +59,14 @@ class LiveReport(Live[Report]):
         super().__init__(report, report)
         self._tables: Recent[LazyTable] = Recent(8)
 
-    def start(self, section: str) -> State:
-        """The report's own operating point."""
-        iou = self.base.iou_threshold
-        return State(section, None, iou, self.checked_confidence(self.base.view.point.setting, iou))
-
     def _setting(self, matched: Report, confidence: Any) -> Any:
         """A report that chose its own confidence still says so while the slider is there."""
         is_best = confidence == matched.view.assignment.best_confidence
         return "auto" if is_best and self.base.view.point.setting == "auto" else confidence
 
-    def table(self, state: State, kind: str) -> LazyTable:
-        """`objects`, `detections`, `images` or `suspects`."""
+    def table(self, state: State, name: str) -> LazyTable:
         report = self.at(state)
-        build = {
-            "objects": _object_rows,
-            "detections": _detection_rows,
-            "images": _image_rows,
-            "suspects": _suspect_rows,
-        }
-        return self._tables.get((report, kind), lambda: build[kind](report.view))
-
-    def checked_confidence(self, confidence: Any, iou_threshold: float | None) -> float | dict[str, float]:
-        """The setting "auto" becomes its value, so that the trait can be linked to a slider."""
-        setting = checked_confidence(confidence)
-        if isinstance(setting, float):
-            return setting
-        resolved = self.at(State(iou_threshold=iou_threshold, confidence=setting)).confidence
-        return setting if isinstance(setting, dict) else float(np.nan_to_num(resolved))  # type: ignore[arg-type]
-
-    def dial(self, state: State) -> Dial:
-        report = self.at(state)
-        best = report.view.assignment.best_confidence
-        if isinstance(report.confidence, dict):
-            return Dial(text="per class", best=best)
-        return Dial(report.confidence, best=best, is_best=report.confidence == best)
-
-    def images_by_interest(self, state: State) -> list[int]:
-        """The hardest images and those of the top suspects in turn, then the rest."""
-        hardest = self.table(state, "images").sort("hardness").rows
-        suspect = pd.unique(np.asarray(self.table(state, "suspects")["image"]))
-        place = np.concatenate([np.arange(len(hardest)), np.arange(len(suspect))])
-        return pd.unique(np.concatenate([hardest, suspect])[np.argsort(place, kind="stable")]).tolist()
-
-
-def _detection_rows(view: View) -> LazyTable:
-    return detection_rows(view).with_columns(drawn_columns(view.matching, view.matching.predictions))
-
-
-def _object_rows(view: View) -> LazyTable:
-    table, score = object_rows(view), view.matching.score
-
-    def partner_score(rows: NDArray[np.int64]) -> NDArray[np.float64]:
-        partner, scores = np.asarray(table.columns["partner"](rows)), np.full(len(rows), np.nan)
-        scores[partner >= 0] = score[partner[partner >= 0]]
-        return scores
-
-    def misclassified(rows: NDArray[np.int64]) -> NDArray[np.bool_]:
-        return confused(view.point).prediction_of.row[rows] >= 0
-
-    drawn = drawn_columns(view.matching, view.matching.objects)
-    return table.with_columns({"partner_score": partner_score, "misclassified": misclassified, **drawn})
-
-
-def _image_rows(view: View) -> LazyTable:
-    table = image_rows(view)
-    f1, mistakes = table.columns["f1"], table.columns["mistakes"]
-    # F1, with ties going to the image with more mistakes.
-    return table.with_columns(
-        {"hardness": lambda rows: np.asarray(f1(rows)) - 1e-12 * np.asarray(mistakes(rows))}
-    )
-
-
-def _suspect_rows(view: View) -> LazyTable:
-    suspects = labels.suspects(view.matching)
-    image = suspects["image"].to_numpy()
-    table = LazyTable.of(suspects, name="suspect", public=labels.PUBLIC_COLUMNS)
-    return table.with_columns(image_columns(view.matching, image)).take(view.scope.includes[image])
+        return self._tables.get((report, name), lambda: report_table(report, name))
 
 
 def describe_data(report: Report) -> str:
@@ -156,81 +80,3 @@ def pixels_of(reports: Iterable[Report]) -> Pixels:
     """The pictures of reports on the same images, from the first that has a folder."""
     sides = [report.view.matching.paired for report in reports]
     return Pixels.of(next((paired for paired in sides if paired.image_folder), sides[0]))
-
-
-def report_sources(suffix: str = "", title: str = "Predictions") -> dict[str, Source]:
-    """How to show one report's tables, which are named `objects{suffix}` and so on."""
-    objects, detections = f"objects{suffix}", f"detections{suffix}"
-
-    def scenes(focus_object: str = "", focus_detection: str = "") -> dict[str, Sequence[Panel]]:
-        return {
-            "Overlay": [Panel("", objects, detections, focus_object, focus_detection)],
-            "Side by side": [
-                Panel("Ground truth", objects=objects, focus_object=focus_object),
-                Panel(title, detections=detections, focus_detection=focus_detection),
-            ],
-        }
-
-    def boxes(noun: str, layouts: dict[str, Sequence[Panel]], **shown: Any) -> Source:
-        return Source((noun, f"{noun}s"), layouts["Overlay"], layouts, "class", **shown)
-
-    verdict = ("outcome", "reason", "partner", "iou")
-    suspect_scenes = scenes("object", "detection")
-    return {
-        objects: boxes(
-            "object",
-            scenes("row", "partner"),
-            badges=("reason", "outcome"),
-            details=[Field("partner_score", label="Score"), Field("iou")],
-            download=(
-                "image_id",
-                "file_name",
-                "annotation_id",
-                "class",
-                *CORNERS,
-                *verdict,
-                "predicted_class",
-            ),
-        ),
-        detections: boxes(
-            "prediction",
-            scenes("partner", "row"),
-            badges=("reason", "outcome"),
-            details=[Field("score"), Field("iou")],
-            sort="score",
-            descending=True,
-            download=(
-                "image_id",
-                "file_name",
-                "prediction_id",
-                "class",
-                "score",
-                *CORNERS,
-                *verdict,
-                "true_class",
-            ),
-        ),
-        f"images{suffix}": _image_source(scenes()["Overlay"], scenes()),
-        f"suspects{suffix}": boxes(
-            "suspect",
-            {name: suspect_scenes[name] for name in ("Side by side", "Overlay")},
-            badges=("issue",),
-            details=[Field("priority"), Field("score")],
-            why="why",
-            download=labels.PUBLIC_COLUMNS,
-        ),
-    }
-
-
-def _image_source(tile: Sequence[Panel], scenes: dict[str, Sequence[Panel]]) -> Source:
-    counts = [Field(outcome, "count", outcome.upper()) for outcome in ("tp", "fp", "fn")]
-    download = ("image_id", "file_name", "tp", "fp", "fn", "precision", "recall", "f1")
-    return Source(
-        ("image", "images"),
-        tile,
-        scenes,
-        "file_name",
-        details=[Field("f1"), *counts],
-        crops=False,
-        download=download,
-    )

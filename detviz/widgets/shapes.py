@@ -1,56 +1,21 @@
-"""How masks and keypoints are drawn, and the words for them where the glossary speaks of boxes."""
+"""How masks and keypoints are drawn."""
 
-import re
-from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from detviz.analysis.geometries import GEOMETRIES, joints_of
+from detviz.analysis.geometries import joints_of
 from detviz.analysis.matching import Matching
 from detviz.analysis.query import Column
-from detviz.charts.kinds import Block, Lines
 from detviz.data.columns import as_objects
 from detviz.data.keypoints import stated_joints
 from detviz.data.tables import Boxes
 from detviz.engine.contours import outline
-from detviz.widgets.blocks import Card, Cards, Fact, Facts, Field, Lead, Span, Switch, Table
-from detviz.widgets.glossary import TERMS, Term
 
-__all__ = ["drawn_columns", "geometry_terms", "reworded"]
+__all__ = ["drawn_columns"]
 
 MOST_TRACED = 30_000  # masks at once, which only an export asks for; those scored lower show as boxes
-_WORDS = {
-    "box": {},
-    "mask": {
-        "a box needs": "a mask needs",
-        "boxes tight": "masks tight",
-        "Loose box": "Loose mask",
-        "kept box": "kept mask",
-        "Imprecise box": "Imprecise mask",
-        "different box": "different mask",
-    },
-    "keypoints": {
-        "IoU": "OKS",
-        "a box needs": "a pose needs",
-        "boxes tight": "joints exact",
-        "Loose box": "Loose pose",
-        "kept box": "kept pose",
-        "Intersection over union": "Object keypoint similarity",
-        "must overlap an object this much": "needs this object keypoint similarity to an object",
-        "mean overlap": "mean keypoint similarity",
-    },
-}
-_THRESHOLD = re.compile(r"(?<=[Aa]t )IoU(?= \d)|IoU(?= thresholds)")
-_PREDICTED = re.compile(
-    r"\bbox(es)?(?= (?:with the wrong|on background|to a neighbour|proposed))|(?<=loose )box(es)?"
-)
-_NOUNS = {"mask": "mask", "keypoints": "pose"}
-_OWN_LABELS = {"IoU threshold", *(term.label for term in TERMS.values())}  # others may be the user's names
-
-Item = TypeVar("Item", Card, Fact, Field)
 
 
 def drawn_columns(matching: Matching, boxes: Boxes) -> dict[str, Column]:
@@ -60,55 +25,6 @@ def drawn_columns(matching: Matching, boxes: Boxes) -> dict[str, Column]:
     if matching.settings.geometry == "keypoints":
         return {"skeleton": lambda rows: _skeletons(boxes.take(rows), matching)}
     return {}
-
-
-def geometry_terms(geometry: str) -> dict[str, Term]:
-    """The glossary's terms that read differently. Neighbours are compared by box in every geometry."""
-    terms = {
-        key: term._replace(label=_worded(term.label, geometry), hint=_worded(term.hint, geometry))
-        for key, term in TERMS.items()
-    }
-    if geometry != "box":
-        terms["neighbour_overlap"] = Term("Box IoU with nearest object")
-    return {key: term for key, term in terms.items() if term != TERMS[key]}
-
-
-def reworded(blocks: Iterable[Block], geometry: str) -> list[Block]:
-    """Blocks carry their own copy of a term's words. The user's names among them stay as they are."""
-
-    def item(shown: Item) -> Item:
-        label = _worded(shown.label, geometry) if shown.label in _OWN_LABELS else shown.label
-        return replace(shown, label=label, hint=_worded(shown.hint, geometry))
-
-    def sentence(text: Any) -> Any:
-        if isinstance(text, Span):
-            return replace(text, text=sentence(text.text))
-        text = _THRESHOLD.sub(GEOMETRIES[geometry].measure, text)
-        return _PREDICTED.sub(lambda found: _NOUNS[geometry] + "s" * (found[0] == "boxes"), text)
-
-    def block(shown: Block) -> Block:
-        shown = replace(shown, title=sentence(shown.title), note=sentence(shown.note))
-        if isinstance(shown, Lead):
-            return replace(shown, parts=[sentence(part) for part in shown.parts])
-        if isinstance(shown, Switch):
-            return replace(shown, cases={name: reworded(own, geometry) for name, own in shown.cases.items()})
-        if isinstance(shown, Lines) and shown.x_label in _OWN_LABELS:
-            return replace(shown, x_label=_worded(shown.x_label, geometry))
-        if isinstance(shown, Table):
-            return replace(shown, fields=[item(field) for field in shown.fields])
-        if isinstance(shown, Cards):
-            return replace(shown, cards=[item(card) for card in shown.cards])
-        return (
-            replace(shown, facts=[item(fact) for fact in shown.facts]) if isinstance(shown, Facts) else shown
-        )
-
-    return list(blocks if geometry == "box" else map(block, blocks))
-
-
-def _worded(text: str, geometry: str) -> str:
-    for usual, own in _WORDS[geometry].items():
-        text = text.replace(usual, own)
-    return text
 
 
 def _outlines(boxes: Boxes) -> NDArray[np.object_]:

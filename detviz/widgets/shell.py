@@ -186,7 +186,7 @@ class Shell(anywidget.AnyWidget):
     def to_html(self, path: PathLike, *, image_budget_mb: float = 20) -> Path:
         """Write every section and scope, at the current operating point, as one offline file."""
         with self._lock:
-            return write_html(self.content, self.state, path, image_budget_mb)
+            return write_html(self.content.for_export(self.state), self.state, path, image_budget_mb)
 
     @property
     def _summary_class(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from detviz.analysis.query import Filter
 from detviz.widgets.blocks import Card, Fact, Span
-from detviz.widgets.glossary import TERMS
+from detviz.widgets.glossary import Term
 
 __all__ = ["counted", "joined", "metric_card", "metric_fact", "percent", "plural", "score", "signed"]
 
@@ -52,15 +52,13 @@ def joined(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def metric_card(key: str, value: float, behind: Span | None = None) -> Card:
-    """A score under its glossary name, which opens the rows that `behind` counts."""
-    term, behind = TERMS[key], behind or Span("")
+def metric_card(term: Term, value: float, behind: Span) -> Card:
+    """A score that opens the rows that `behind` counts."""
     return Card(term.label, score(value), term.hint, behind.text, behind.opens, behind.count, meter=value)
 
 
-def metric_fact(key: str, value: float, opens: Filter | None = None) -> Fact:
-    """A score under its glossary name; with `opens`, a count."""
-    term = TERMS[key]
+def metric_fact(term: Term, value: float, opens: Filter | None = None) -> Fact:
+    """A score; with `opens`, a count."""
     if opens is None:
         return Fact(term.label, score(value), term.hint)
     return Fact(f"{term.label}s", f"{int(value):,}", term.hint, opens, int(value))

@@ -1,5 +1,7 @@
 """The whole report and comparison of masks and keypoints."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,6 +35,9 @@ def test_every_section_and_export_has_the_shapes_and_the_right_words(reports, tm
             [content.blocks(replace(content.start, section=name)) for name in content.about.sections]
         )
         assert ("IoU" in text.replace("Box IoU", ""), "OKS" in text) == (is_mask, not is_mask)
+        assert not re.search(
+            r"(?i)(loose|imprecise|kept) box|a box needs", text + encode(content.about.terms)
+        )
         name = next(name for name in content.about.sources if name.startswith("detections"))
         shapes = content.select(content.start, Query(name))["outline" if is_mask else "skeleton"]
         assert all(len(shape) for shape in shapes)

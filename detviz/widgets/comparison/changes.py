@@ -51,7 +51,7 @@ def fixed_and_broken(page: Page) -> Sequence[Block]:
     ]
     cases = {
         title: [
-            *_reasons(opens[change], rows["reason"][rows["change"] == change], title),
+            *_reasons(page, opens[change], rows["reason"][rows["change"] == change], title),
             Gallery(opens[change], search=["class"], title="Side by side"),
         ]
         for change, title in TITLES.items()
@@ -59,10 +59,10 @@ def fixed_and_broken(page: Page) -> Sequence[Block]:
     return [controls, Lead(sentence), Cards(cards), Switch(dict(cases), title="Reasons")]
 
 
-def _reasons(opens: Filter, reasons: pd.Series, title: str) -> list[Block]:
+def _reasons(page: Page, opens: Filter, reasons: pd.Series, title: str) -> list[Block]:
     """One bar, divided by the reasons of the model that errs."""
     series = [
-        marks.term_series(str(reason), [count], [opens.narrowed(equals("reason", reason))])
+        marks.term_series(str(reason), [count], [opens.narrowed(equals("reason", reason))], terms=page.terms)
         for reason, count in reasons.astype(str).value_counts().items()
     ]
     # A single series has no legend to name it.

@@ -124,7 +124,9 @@ def _table(page: Page, table: pd.DataFrame) -> Table:
     data = pd.DataFrame(
         {"support": table["support"], "best": table["best"].astype(object).fillna("tie")} | scores
     )
-    fields = [Field(f"ap{m.suffix}", "score", m.name, TERMS["ap"].hint, m.objects()) for m in page.models]
+    fields = [
+        Field(f"ap{m.suffix}", "score", m.name, page.terms["ap"].hint, m.objects()) for m in page.models
+    ]
     shared = [
         Field("class", "text"),
         Field("support", "count", opens=page.leader.objects()),

@@ -17,10 +17,10 @@ from detviz.widgets.blocks import Fact
 from detviz.widgets.comparison import changes, classes, errors, images, lead, overview, sources
 from detviz.widgets.comparison.page import IMAGES, Model, Page, changes_table
 from detviz.widgets.content import Content
+from detviz.widgets.glossary import words_for
 from detviz.widgets.live import LiveReport, describe_data, pixels_of
 from detviz.widgets.protocol import About, Dial, State
 from detviz.widgets.recent import Recent
-from detviz.widgets.shapes import geometry_terms, reworded
 
 __all__ = ["SECTIONS", "ComparisonContent"]
 
@@ -57,7 +57,6 @@ class ComparisonContent(Content):
         self._pairs = {changes_table(*pair): pair for pair in permutations(self.models, 2)}
 
         first = self._first.base
-        self.geometry = first.view.matching.settings.geometry
         self.pixels = pixels_of(comparison.reports.values())
         self.start = State(next(iter(SECTIONS)), None, first.iou_threshold, first.view.point.setting)
         self.about = About(
@@ -66,7 +65,7 @@ class ComparisonContent(Content):
             sections=list(SECTIONS),
             sources=sources.sources(self.models),
             scopes=scopes,
-            terms=geometry_terms(self.geometry) | sources.terms(self.models),
+            terms=words_for(first).terms | sources.terms(self.models),
         )
 
     def page(self, state: State) -> Page:
@@ -75,7 +74,7 @@ class ComparisonContent(Content):
         return Page(comparison, self.models, state.options, partial(self.table, state))
 
     def blocks(self, state: State) -> Sequence[Block]:
-        return reworded(SECTIONS[state.section](self.page(state)), self.geometry)
+        return SECTIONS[state.section](self.page(state))
 
     def summary(self) -> Sequence[Fact]:
         scores = [

@@ -13,7 +13,7 @@ from detviz.widgets.blocks import Empty, Field, Lead, Span, Table
 from detviz.widgets.comparison.grouped import legible
 from detviz.widgets.comparison.page import Model, Page
 from detviz.widgets.glossary import TERMS
-from detviz.widgets.report.marks import NO_OBJECTS, term_series
+from detviz.widgets.report.marks import NO_OBJECTS, SIZE_NOTE, term_series
 from detviz.widgets.wording import joined, score
 
 __all__ = ["decomposition", "size_and_crowding"]
@@ -59,9 +59,8 @@ def size_and_crowding(page: Page) -> Sequence[Block]:
     if not sizes["support"].any():
         sizeless = Empty("The images have no width and height, so objects have no relative size.")
         return [sizeless, legible(by_crowding)]
-    note = "Small is under 0.5 % of the image, large over 5 %."
     charts: list[Bars | Columns] = [
-        Bars(**_by_bin(page, sizes, "size", "ap"), title="mAP by size", note=note, half=True),
+        Bars(**_by_bin(page, sizes, "size", "ap"), title="mAP by size", note=SIZE_NOTE, half=True),
         Bars(
             **_by_bin(page, sizes, "size", "recall"),
             title="Recall by size",

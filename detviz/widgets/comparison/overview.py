@@ -106,7 +106,7 @@ def outcome_counts(page: Page) -> Sequence[Block]:
             title="Outcomes at the confidence",
         ),
         Table(
-            [Field("model", "text"), *fields, Field("false_alarms_per_image", "number")],
+            [Field("model", "text"), *fields, Field("false_alarms_per_image")],
             table,
             title="Counts",
         ),
@@ -135,7 +135,7 @@ def _card(page: Page, model: Model) -> Card:
     return Card(
         model.name,
         score(row["map"]),
-        f"{model.name}\nmAP: {TERMS['map'].hint}",
+        f"{model.name}\nmAP: {page.terms['map'].hint}",
         standing if page.has_objects else "",
         opens,
         int(count),
@@ -174,9 +174,10 @@ def _settings(page: Page) -> list[Fact]:
     report = page.report(page.leader)
     setting, matching = report.view.point.setting, report.view.matching
     chosen = "each model's best F1" if setting == "auto" else "per class"
+    threshold = page.terms["iou_threshold"]
     return [
         Fact("Geometry", matching.settings.geometry),
-        Fact("IoU threshold", f"{report.iou_threshold:.2f}", TERMS["iou_threshold"].hint),
+        Fact(f"{threshold.label} threshold", f"{report.iou_threshold:.2f}", threshold.hint),
         Fact(
             "Confidence", score(setting) if isinstance(setting, float) else chosen, TERMS["confidence"].hint
         ),

@@ -11,6 +11,7 @@ from detviz.analysis.query import Condition, Filter, LazyTable
 from detviz.charts.colors import series_color
 from detviz.results.comparison import Comparison
 from detviz.results.report import Report
+from detviz.widgets.glossary import Term, words_for
 from detviz.widgets.report import marks
 
 __all__ = ["IMAGES", "Model", "Page", "changes_table"]
@@ -79,6 +80,10 @@ class Page:
     @property
     def has_objects(self) -> bool:
         return len(self.report(self.leader).view.regular) > 0
+
+    @property
+    def terms(self) -> dict[str, Term]:
+        return words_for(self.report(self.leader)).terms
 
     def model(self, name: str) -> Model:
         return self.models[self.names.index(name)]

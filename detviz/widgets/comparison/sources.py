@@ -16,8 +16,8 @@ from detviz.widgets.blocks import Field
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import IMAGES, Model, Page, changes_table
 from detviz.widgets.glossary import TERMS, Term
-from detviz.widgets.live import report_sources
 from detviz.widgets.protocol import Panel, Source
+from detviz.widgets.tables import report_sources
 
 __all__ = ["CHANGE_TERMS", "change_table", "image_table", "sources", "terms"]
 

@@ -19,10 +19,11 @@ from detviz.rasters.surveys import Survey
 from detviz.widgets import blocks
 from detviz.widgets.blocks import Card, Cards, Controls, Empty, Fact, Facts, Field, Lead, Notices, Span
 from detviz.widgets.glossary import TERMS
-from detviz.widgets.live import LiveReport, report_sources
+from detviz.widgets.live import LiveReport
 from detviz.widgets.protocol import State
 from detviz.widgets.rasters.content import RASTER_TERMS, RasterContent, RasterWidget, threshold
 from detviz.widgets.report.marks import objects_filter, outcome_filter
+from detviz.widgets.tables import report_sources
 from detviz.widgets.wording import counted, plural, score
 
 __all__ = ["BenchmarkWidget"]

@@ -22,12 +22,13 @@ from detviz.widgets import blocks
 from detviz.widgets.content import Content
 from detviz.widgets.export import write_html
 from detviz.widgets.glossary import TERMS, Term
-from detviz.widgets.live import LiveReport, report_sources
+from detviz.widgets.live import LiveReport
 from detviz.widgets.protocol import About, State
 from detviz.widgets.rasters.pixels import SurveyPixels
 from detviz.widgets.recent import Recent
 from detviz.widgets.report.marks import outcome_filter
 from detviz.widgets.shell import Shell
+from detviz.widgets.tables import report_sources
 from detviz.widgets.wording import plural, score
 
 __all__ = ["RASTER_TERMS", "RasterContent", "RasterWidget", "threshold"]

@@ -66,7 +66,7 @@ class ReviewActions:
         if kind == "add":
             return editor.add(editor.original.image_rows[row], class_name, box)
         if kind == "adopt":
-            return editor.adopt(row, self._content.live.at(state).view.assignment, class_name)
+            return editor.adopt(row, self._content.at(state).view.assignment, class_name)
         if kind == "delete":
             editor.delete(row)
             return None

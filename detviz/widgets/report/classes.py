@@ -10,13 +10,20 @@ from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Block, Curve, Lines
 from detviz.results.report import Report
 from detviz.widgets.blocks import Empty, Field, Lead, Span, Switch, Table
-from detviz.widgets.glossary import TERMS
-from detviz.widgets.report.marks import NO_OBJECTS, kept_filter, objects_filter, outcome_filter, term_series
+from detviz.widgets.glossary import TERMS, words_for
+from detviz.widgets.report.marks import (
+    ENOUGH_OBJECTS,
+    NO_OBJECTS,
+    kept_filter,
+    objects_filter,
+    outcome_filter,
+    term_series,
+    threshold,
+)
 from detviz.widgets.wording import counted, percent, plural, score
 
 __all__ = ["breakdown", "present_classes", "recall_and_precision"]
 
-ENOUGH_OBJECTS = 10
 ONE_PAGE = 25  # classes
 
 
@@ -56,15 +63,19 @@ def breakdown(report: Report, _options: dict[str, Any]) -> list[Block]:
     )
     if scored.empty:
         return [NO_OBJECTS, table]
-    chart = _past_the_tail(_ap_bars, scored, "ap") if len(scored) > 1 else _by_strictness(scored)
+    chart = (
+        _past_the_tail(_ap_bars, scored, "ap")
+        if len(scored) > 1
+        else _by_strictness(scored, words_for(report).measure)
+    )
     return [_ap_lead(scored), chart, table]
 
 
-def _by_strictness(scored: pd.DataFrame) -> Bars:
+def _by_strictness(scored: pd.DataFrame, measure: str) -> Bars:
     """One class has no others to be ranked among."""
     keys, row = ["ap50", "ap75", "ap"], scored.iloc[0]
     series = term_series("ap", row[keys].astype(float), [objects_filter()] * 3, [int(row["support"])] * 3)
-    names = ["At IoU 0.50", "At IoU 0.75", "Mean, 0.50 to 0.95"]
+    names = [f"At {measure} 0.50", f"At {measure} 0.75", "Mean, 0.50 to 0.95"]
     return Bars(names, [series], maximum=1, title="AP by how tightly a prediction must fit")
 
 
@@ -95,7 +106,7 @@ def _ap_lead(scored: pd.DataFrame) -> Lead:
         return Lead([f"All {len(scored):,} classes have ", Span(f"AP {score(ap[worst])}"), "."])
     rare = int((scored["support"] < ENOUGH_OBJECTS).sum())
     caution = (
-        f" {rare:,} of {len(scored):,} classes have under {ENOUGH_OBJECTS} objects, so their AP is uncertain."
+        f" With under {ENOUGH_OBJECTS} objects, {rare:,} of {len(scored):,} classes have an uncertain AP."
         if rare
         else ""
     )
@@ -173,7 +184,5 @@ def _curves(report: Report) -> Block:
         curves.insert(
             0, Curve(f"Mean of {plural(len(curves), 'class', 'classes')}", (), precision.mean(axis=0), "")
         )
-    note = (
-        f"At IoU {report.iou_threshold:.2f}, over all confidences{', lowest AP first' * (len(scored) > 1)}."
-    )
+    note = f"At {threshold(report)}, over all confidences{', lowest AP first' * (len(scored) > 1)}."
     return Lines(curves, "Recall", "Precision", x=recall, title="Precision-recall curves", note=note)

@@ -11,7 +11,7 @@ from detviz.charts.kinds import Block, Columns, Curve, Lines
 from detviz.errors import InputError
 from detviz.results.report import Report
 from detviz.widgets.blocks import Button, Cards, Choice, Controls, Empty, Field, Lead, Number, Span, Table
-from detviz.widgets.glossary import TERMS
+from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.report.marks import kept_filter, outcome_filter, term_series
 from detviz.widgets.wording import counted, metric_card, percent, score
 
@@ -32,17 +32,11 @@ def confidence(report: Report, options: dict[str, Any]) -> list[Block]:
     found = counted(summary["tp"], "true positive", outcome_filter("tp"))
     kept = counted(summary["tp"] + summary["fp"], "kept prediction", kept_filter())
     cards = {"f1": found, "mean_iou": found, "calibration": kept}
+    terms = words_for(report).terms
     return [
         _lead(report),
-        Cards([metric_card(key, summary[key], behind) for key, behind in cards.items()]),
-        _rates(report.confidence_curve, "confidence", summary["confidence"], (0, 1), "Across confidence"),
-        _rates(
-            report.iou_curve,
-            "iou_threshold",
-            report.iou_threshold,
-            (min(0.5, report.iou_threshold), 1),
-            "Across IoU thresholds",
-        ),
+        Cards([metric_card(terms[key], summary[key], behind) for key, behind in cards.items()]),
+        *_rates(report),
         *_requirement(report, options),
         _distribution(bins),
         _reliability(bins, summary["confidence"]),
@@ -67,16 +61,26 @@ def _lead(report: Report) -> Lead:
     return Lead(parts)
 
 
-def _rates(
-    table: pd.DataFrame, trait: str, current: float, x_range: tuple[float, float], title: str
-) -> Lines:
-    curves = [
-        Curve(TERMS[key].label, (), table[key], TERMS[key].color) for key in ("precision", "recall", "f1")
+def _rates(report: Report) -> list[Lines]:
+    words, iou = words_for(report), report.iou_threshold
+
+    def across(what: str, trait: str, table: pd.DataFrame, current: float, start: float) -> Lines:
+        rates = ("precision", "recall", "f1")
+        return Lines(
+            [Curve(TERMS[key].label, (), table[key], TERMS[key].color) for key in rates],
+            words.terms[trait].label,
+            x=table.index,
+            x_range=(start, 1),
+            marker=current,
+            sets=trait,
+            title=f"Across {what}",
+            half=True,
+        )
+
+    return [
+        across("confidence", "confidence", report.confidence_curve, report.summary["confidence"], 0),
+        across(f"{words.measure} thresholds", "iou_threshold", report.iou_curve, iou, min(0.5, iou)),
     ]
-    label = TERMS[trait].label
-    return Lines(
-        curves, label, x=table.index, x_range=x_range, marker=current, sets=trait, title=title, half=True
-    )
 
 
 def _requirement(report: Report, options: dict[str, Any]) -> list[Block]:

@@ -31,7 +31,7 @@ def confusion(report: Report, _options: dict[str, Any]) -> list[Block]:
         return [Empty("There are neither objects nor kept predictions in this scope.")]
     return [
         _lead(report, pairs),
-        *([_ranked(pairs.head(MOST_PAIRS))] if len(pairs) else []),
+        *([_ranked(pairs)] if len(pairs) else []),
         _matrix(report, pairs),
     ]
 
@@ -64,6 +64,8 @@ def _lead(report: Report, pairs: pd.DataFrame) -> Lead:
 
 
 def _ranked(pairs: pd.DataFrame) -> Bars:
+    cut = f". The first {MOST_PAIRS} of {len(pairs):,} pairs." if len(pairs) > MOST_PAIRS else ""
+    pairs = pairs.head(MOST_PAIRS)
     named = list(zip(pairs["class"], pairs["predicted_class"], strict=True))
     series = Series(
         "Objects", pairs["count"], COLORS["classification"], [_pair_filter(*pair) for pair in named]
@@ -75,7 +77,7 @@ def _ranked(pairs: pd.DataFrame) -> Bars:
         "count",
         page_size=6,
         title="Most confused pairs",
-        note="True class → predicted class",
+        note=f"True class → predicted class{cut}",
     )
 
 

@@ -4,20 +4,21 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from detviz.analysis.query import LazyTable
+from detviz.analysis.settings import checked_confidence
 from detviz.charts.kinds import Block
 from detviz.results.gate_rules import Gates
 from detviz.results.report import Report
 from detviz.widgets.blocks import Fact
 from detviz.widgets.content import Content
-from detviz.widgets.live import LiveReport, describe_data, report_sources
+from detviz.widgets.glossary import words_for
+from detviz.widgets.live import LiveReport, describe_data
 from detviz.widgets.pixels import Pixels
 from detviz.widgets.protocol import About, Dial, State
 from detviz.widgets.report import classes, confidence, confusion, errors, outcomes, overview, pictures, sizes
 from detviz.widgets.report.gates import gate_blocks
-from detviz.widgets.shapes import geometry_terms, reworded
+from detviz.widgets.tables import report_sources
 from detviz.widgets.wording import metric_fact
 
 __all__ = ["SECTIONS", "SUSPECTS", "ReportContent"]
@@ -40,43 +41,53 @@ SECTIONS: dict[str, Section] = {
 }
 
 
-class ReportContent(Content):
+class ReportContent(LiveReport, Content):
     def __init__(self, report: Report, gates: Any = None) -> None:
-        self.live = LiveReport(report)
+        super().__init__(report)
         self.gates = None if gates is None else Gates.of(gates)
         self.pixels = Pixels.of(report.view.matching.paired)
-        self.geometry = report.view.matching.settings.geometry
         self.about = About(
             report.model,
             describe_data(report),
             list(SECTIONS),
             report_sources(),
-            self.live.scopes,
-            terms=geometry_terms(self.geometry),
+            self.scopes,
+            terms=words_for(report).terms,
         )
-        self.start = self.live.start(next(iter(SECTIONS)))
+        iou = report.iou_threshold
+        self.start = State("Overview", None, iou, self.checked_confidence(report.view.point.setting, iou))
 
     def blocks(self, state: State) -> Sequence[Block]:
-        report = self.live.at(state)
+        report = self.at(state)
         gates = gate_blocks(report.check(self.gates)) if self.gates and state.section == "Overview" else []
-        return reworded([*gates, *SECTIONS[state.section](report, state.options)], self.geometry)
+        return [*gates, *SECTIONS[state.section](report, state.options)]
 
     def summary(self) -> Sequence[Fact]:
-        summary = self.live.base.summary
-        gates = [Fact("Gates", self.live.base.check(self.gates).status)] if self.gates else []
-        return [*gates, *(metric_fact(key, summary[key]) for key in (*overview.HEADLINES, "confidence"))]
+        summary, terms = self.base.summary, self.about.terms
+        gates = [Fact("Gates", self.base.check(self.gates).status)] if self.gates else []
+        return [
+            *gates,
+            *(metric_fact(terms[key], summary[key]) for key in (*overview.HEADLINES, "confidence")),
+        ]
 
-    def table(self, state: State, name: str) -> LazyTable:
-        return self.live.table(state, name)
+    def checked_confidence(self, confidence: Any, iou_threshold: float | None) -> float | dict[str, float]:
+        """The setting "auto" becomes its value, so that the trait can be linked to a slider."""
+        setting = checked_confidence(confidence)
+        if isinstance(setting, float):
+            return setting
+        resolved = self.at(State(iou_threshold=iou_threshold, confidence=setting)).confidence
+        return setting if isinstance(setting, dict) else float(np.nan_to_num(resolved))  # type: ignore[arg-type]
 
     def dial(self, state: State) -> Dial:
-        return self.live.dial(state)
+        report = self.at(state)
+        best = report.view.assignment.best_confidence
+        if isinstance(report.confidence, dict):
+            return Dial(text="per class", best=best)
+        return Dial(report.confidence, best=best, is_best=report.confidence == best)
 
-    def checked_confidence(self, confidence: Any, iou_threshold: float | None) -> Any:
-        return self.live.checked_confidence(confidence, iou_threshold)
-
-    def scope_images(self, scope: int) -> NDArray[np.int64]:
-        return self.live.scope_images(scope)
-
-    def images_by_interest(self, state: State) -> Sequence[int]:
-        return self.live.images_by_interest(state)
+    def images_by_interest(self, state: State) -> list[int]:
+        """The hardest images and those of the top suspects in turn, then the rest."""
+        hardest = self.table(state, "images").sort("hardness").rows
+        suspect = pd.unique(np.asarray(self.table(state, "suspects")["image"]))
+        place = np.concatenate([np.arange(len(hardest)), np.arange(len(suspect))])
+        return pd.unique(np.concatenate([hardest, suspect])[np.argsort(place, kind="stable")]).tolist()

@@ -6,9 +6,9 @@ from detviz.analysis.errors import ERROR_TYPES
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.report import Report
 from detviz.widgets.blocks import Field, Lead, Table
-from detviz.widgets.glossary import TERMS
+from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.report.joints import joint_blocks
-from detviz.widgets.report.marks import error_filter, error_mix, outcome_filter
+from detviz.widgets.report.marks import error_filter, error_mix, outcome_filter, threshold
 from detviz.widgets.report.verdict import costliest_error
 from detviz.widgets.wording import counted
 
@@ -36,9 +36,7 @@ def decomposition(report: Report, _options: dict[str, Any]) -> list[Block]:
     note = "Most errors first. A false positive counts under its predicted class."
     return [
         Lead(costliest_error(report)),
-        gains(
-            "ap_gain", "AP gained by fixing one type", f"At IoU {report.iou_threshold:.2f}, each type alone."
-        ),
+        gains("ap_gain", "AP gained by fixing one type", f"At {threshold(report)}, each type alone."),
         gains("cumulative_ap_gain", "AP gained, cumulative", "This type and all above it, up to AP 1."),
         *joint_blocks(report),
         Table(fields, errors, title="The six types"),
@@ -57,7 +55,8 @@ def _why_counts_differ(report: Report) -> Lead:
             " and ",
             counted(summary["fn"], "false negative", outcome_filter("fn")),
             "). AP ranks every prediction, so errors are counted at every score and the confidence does "
-            "not move them. And an object is “missed” here only if no wrong-class or loose box aims at it.",
+            "not move them. And an object is “missed” here only if no wrong-class or loose "
+            f"{words_for(report).shape} aims at it.",
         ],
         quiet=True,
     )

@@ -10,7 +10,7 @@ from detviz.results.gate_rules import Gate
 from detviz.results.gates import GateResult, shown_value
 from detviz.results.report import Report
 from detviz.widgets.blocks import Card, Cards, Field, Lead, Span, Table
-from detviz.widgets.glossary import TERMS
+from detviz.widgets.glossary import words_for
 from detviz.widgets.report.marks import kept_filter, objects_filter, outcome_filter
 from detviz.widgets.wording import counted, joined, plural
 
@@ -33,7 +33,7 @@ def _banner(result: GateResult, short: pd.DataFrame) -> Lead:
     reasons = []
     if status != "pass":
         gates = [gate for gate in result.gates.gated if gate.status(summary[gate.key]) == status]
-        reasons = [TERMS[gate.key].label for gate in gates]
+        reasons = [words_for(result.report).terms[gate.key].label for gate in gates]
         if classes := short.loc[short["status"] == status, "class"].nunique():
             reasons.append(plural(classes, "class", "classes"))
     why = f" on {joined(reasons)}" if reasons else ""
@@ -41,7 +41,8 @@ def _banner(result: GateResult, short: pd.DataFrame) -> Lead:
 
 
 def _card(report: Report, gate: Gate) -> Card:
-    value, term, behind = report.summary[gate.key], TERMS[gate.key], _behind(report, gate.key)
+    value, term = report.summary[gate.key], words_for(report).terms[gate.key]
+    behind = _behind(report, gate.key)
     status = gate.status(value)
     return Card(
         f"{term.label}: {LABELS[status].lower()}",
@@ -83,7 +84,8 @@ def _costly_outcome(key: str, counts: pd.Series) -> str:
 
 def _classes(result: GateResult, short: pd.DataFrame) -> Table:
     counts = result.report.per_class.loc[short["class"], ["support", "fn", "fp"]]
-    labels = {gate.metric: TERMS[gate.class_key or gate.key].label for gate in result.gates.gated}
+    terms = words_for(result.report).terms
+    labels = {gate.metric: terms[gate.class_key or gate.key].label for gate in result.gates.gated}
     shown = short.reset_index(drop=True).join(counts.reset_index(drop=True))
     shown = shown.assign(metric=shown["metric"].map(labels), status=shown["status"].map(LABELS))
     fields = [

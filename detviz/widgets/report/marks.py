@@ -6,12 +6,16 @@ import pandas as pd
 
 from detviz.analysis.errors import ERROR_TYPES
 from detviz.analysis.query import Filter, select
+from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Bars, Series
+from detviz.results.report import Report
 from detviz.widgets.blocks import Empty
-from detviz.widgets.glossary import TERMS
+from detviz.widgets.glossary import TERMS, Term, words_for
 
 __all__ = [
+    "ENOUGH_OBJECTS",
     "NO_OBJECTS",
+    "SIZE_NOTE",
     "error_filter",
     "error_mix",
     "kept_filter",
@@ -19,9 +23,17 @@ __all__ = [
     "outcome_filter",
     "outcome_series",
     "term_series",
+    "threshold",
 ]
 
+ENOUGH_OBJECTS = 10  # to call a class weak without blaming chance
+SIZE_NOTE = "Small is under 0.5 % of the image, large over 5 %."
 NO_OBJECTS = Empty("There are no ground-truth objects in this scope, so this is undefined.")
+
+
+def threshold(report: Report) -> str:
+    """Such as "IoU 0.50"."""
+    return f"{words_for(report).measure} {report.iou_threshold:.2f}"
 
 
 # `suffix` names one report's tables where a widget holds several.
@@ -47,9 +59,11 @@ def error_filter(error: str, suffix: str = "") -> Filter:
     return select(f"detections{suffix}", reason=error)
 
 
-def term_series(key: str, values: Any, opens: Any = None, counts: Any = None) -> Series:
+def term_series(
+    key: str, values: Any, opens: Any = None, counts: Any = None, *, terms: dict[str, Term] = TERMS
+) -> Series:
     """A series with a glossary term's name and colour."""
-    return Series(TERMS[key].label, values, TERMS[key].color or TERMS["precision"].color, opens, counts)
+    return Series(terms[key].label, values, terms[key].color or ACCENT, opens, counts)
 
 
 def outcome_series(counts: pd.DataFrame) -> list[Series]:

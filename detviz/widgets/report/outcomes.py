@@ -6,20 +6,20 @@ from detviz.analysis.query import select
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.report import Report
 from detviz.widgets.blocks import Card, Cards, Lead, Span
-from detviz.widgets.glossary import TERMS
+from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.report.classes import present_classes
 from detviz.widgets.report.marks import outcome_filter, outcome_series
 from detviz.widgets.wording import counted, percent
 
 __all__ = ["outcomes"]
 
-BECAUSE = {
+BECAUSE = {  # a gap is for the geometry's word
     "cut_by_cap": "had a match that the cap cut",
     "below_confidence": "had a match below the confidence",
     "wrong_class": "got the wrong class",
-    "taken_by_neighbour": "lost the box to a neighbour",
-    "loose_box": "got only a loose box",
-    "never_proposed": "had no box proposed",
+    "taken_by_neighbour": "lost the {} to a neighbour",
+    "loose_box": "got only a loose {}",
+    "never_proposed": "had no {} proposed",
 }
 
 
@@ -50,7 +50,7 @@ def _lead(report: Report) -> Lead:
     if summary["fn"]:
         top = str(reasons.idxmax())
         most = counted(reasons[top], "object", select("objects", reason=top))
-        parts += [" Of those missed, ", most, f" {BECAUSE[top]}."]
+        parts += [" Of those missed, ", most, f" {BECAUSE[top].format(words_for(report).shape)}."]
     return Lead(parts)
 
 
@@ -74,7 +74,7 @@ def _cards(report: Report) -> Cards:
 
 def _reasons(report: Report) -> list[Block]:
     reasons = report.miss_reasons.query("count > 0")["count"]
-    terms = [TERMS[reason] for reason in reasons.index]
+    terms = [words_for(report).terms[reason] for reason in reasons.index]
     opens = [select("objects", reason=reason) for reason in reasons.index]
     series = Series("False negatives", reasons, [term.color for term in terms], opens)
     hints = [term.hint for term in terms]

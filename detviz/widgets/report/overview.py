@@ -7,7 +7,7 @@ from detviz.analysis.query import Filter
 from detviz.charts.kinds import Block
 from detviz.results.report import Report
 from detviz.widgets.blocks import Cards, Fact, Facts, Field, Lead, Notices, Span, Table
-from detviz.widgets.glossary import TERMS
+from detviz.widgets.glossary import TERMS, Words, words_for
 from detviz.widgets.report.marks import objects_filter, outcome_filter
 from detviz.widgets.report.verdict import scores_all_tie, slice_misses, verdict
 from detviz.widgets.wording import counted, metric_card, metric_fact, score
@@ -15,14 +15,7 @@ from detviz.widgets.wording import counted, metric_card, metric_fact, score
 __all__ = ["HEADLINES", "overview"]
 
 HEADLINES = ("map", "ap50", "ap75", "precision", "recall", "f1")
-COCO_HINTS = {
-    "AP": "Average precision over IoU thresholds from 0.50 to 0.95",
-    "AR": "Average recall over IoU thresholds from 0.50 to 0.95",
-    "AP50": "Average precision at IoU 0.50",
-    "AP75": "Average precision at IoU 0.75",
-    "AR50": "Recall at IoU 0.50",
-    "AR75": "Recall at IoU 0.75",
-}
+COCO_KINDS = {"AP": "Average precision", "AR": "Average recall"}
 COCO_SIZES = {"s": "up to 32² pixels", "m": "from 32² to 96² pixels", "l": "from 96² pixels"}
 
 
@@ -35,14 +28,7 @@ def overview(report: Report, _options: dict[str, Any]) -> list[Block]:
         *([Notices(notices)] if notices else []),
         *_weak_slices(report),
         _metrics(report),
-        Facts(
-            [
-                Fact(str(name), score(value), _coco_hint(str(name)))
-                for name, value in report.coco_stats.items()
-            ],
-            title="COCO statistics",
-            note="By COCO's own protocol, as pycocotools prints them.",
-        ),
+        _coco_statistics(report),
         _settings(report),
     ]
 
@@ -56,7 +42,7 @@ def _headlines(report: Report) -> Cards:
         "f1": counted(summary["tp"], "found", outcome_filter("tp"), "found"),
     }
     order = (*HEADLINES[3:], *HEADLINES[:3]) if scores_all_tie(report) else HEADLINES
-    return Cards([metric_card(key, summary[key], behind[key]) for key in order])
+    return Cards([metric_card(words_for(report).terms[key], summary[key], behind[key]) for key in order])
 
 
 def _beside_coco(report: Report) -> list[Block]:
@@ -85,7 +71,7 @@ def _weak_slices(report: Report) -> list[Block]:
         Field("fn", "count", "Missed", opens=[slice_misses(row) for row in found]),
         Field("recall", bar=TERMS["recall"].color),
         Field(
-            "interval", "text", "95 % interval", "A 95 % interval for the recall, with images as the unit."
+            "interval", "number", "95 % interval", "A 95 % interval for the recall, with images as the unit."
         ),
         Field("baseline_recall", label="Elsewhere", hint="The recall that this slice is measured against."),
         Field(
@@ -100,17 +86,30 @@ def _weak_slices(report: Report) -> list[Block]:
 
 def _metrics(report: Report) -> Facts:
     opens = {outcome: outcome_filter(outcome) for outcome in ("tp", "fp", "fn")}
-    facts = [metric_fact(str(key), value, opens.get(str(key))) for key, value in report.summary.items()]
+    terms = words_for(report).terms
+    facts = [
+        metric_fact(terms[str(key)], value, opens.get(str(key))) for key, value in report.summary.items()
+    ]
     return Facts(facts, title="All metrics")
 
 
-def _coco_hint(name: str) -> str:
-    if name in COCO_HINTS:
-        return f"{COCO_HINTS[name]}."
-    kind, rest = COCO_HINTS[name[:2]], name[2:]
+def _coco_statistics(report: Report) -> Facts:
+    words = words_for(report)
+    facts = [
+        Fact(str(name), score(value), _coco_hint(str(name), words))
+        for name, value in report.coco_stats.items()
+    ]
+    return Facts(facts, title="COCO statistics", note="By COCO's own protocol, as pycocotools prints them.")
+
+
+def _coco_hint(name: str, words: Words) -> str:
+    kind, rest = COCO_KINDS[name[:2]], name[2:]
+    if rest in ("50", "75"):
+        return f"{kind} at {words.measure} 0.{rest}."
+    averaged = f"{kind} over {words.measure} thresholds from 0.50 to 0.95"
     if rest in COCO_SIZES:
-        return f"{kind}, on objects {COCO_SIZES[rest]}."
-    return f"{kind}, with at most {rest} predictions per image and class." if rest.isdigit() else f"{kind}."
+        return f"{averaged}, on objects {COCO_SIZES[rest]}."
+    return f"{averaged}, with at most {rest} predictions per image and class." if rest else f"{averaged}."
 
 
 def _settings(report: Report) -> Facts:
@@ -119,6 +118,7 @@ def _settings(report: Report) -> Facts:
     predictions = int(view.scope.includes[matching.predictions.image].sum())
     images, objects = int(view.scope.includes.sum()), len(view.regular)
     chosen = "best F1" if setting == "auto" else "per class" if isinstance(setting, dict) else "fixed"
+    threshold = words_for(report).terms["iou_threshold"]
     facts = [
         Fact("Model", report.model),
         Fact("Data set", matching.paired.name),
@@ -127,7 +127,7 @@ def _settings(report: Report) -> Facts:
         Fact("Predictions", f"{predictions:,}", "At any score.", Filter("detections"), predictions),
         Fact("Classes", f"{matching.classes:,}"),
         Fact("Geometry", matching.settings.geometry),
-        Fact("IoU", f"{report.iou_threshold:.2f}", TERMS["iou_threshold"].hint),
+        Fact(threshold.label, f"{report.iou_threshold:.2f}", threshold.hint),
         Fact("Confidence", chosen, TERMS["confidence"].hint),
         Fact("Cap", describe_cap(matching), "The most predictions that count."),
         Fact(

@@ -7,7 +7,7 @@ from detviz.analysis.query import Filter, between, select
 from detviz.charts.kinds import Block
 from detviz.results.report import Report
 from detviz.widgets.blocks import Card, Cards, Empty, Field, Gallery, Lead, Span, Switch, Table
-from detviz.widgets.glossary import TERMS
+from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.report.classes import present_classes
 from detviz.widgets.report.marks import kept_filter, outcome_filter
 from detviz.widgets.wording import counted, percent
@@ -25,7 +25,7 @@ def suspects(report: Report, _options: dict[str, Any]) -> list[Block]:
         return [Empty("No confident prediction calls a label into question here.")]
 
     def card(issue: str) -> Card:
-        term, count = TERMS[issue], int(counts.get(issue, 0))
+        term, count = words_for(report).terms[issue], int(counts.get(issue, 0))
         return Card(
             term.label, f"{count:,}", term.hint, "", select("suspects", issue=issue), count, term.color
         )

@@ -17,6 +17,7 @@ from detviz.review import Review
 from detviz.review.operations import CHANGES, changes_of
 from detviz.review.verdicts import label_rows
 from detviz.widgets.blocks import Gallery
+from detviz.widgets.content import Content
 from detviz.widgets.glossary import Term
 from detviz.widgets.protocol import About, Panel, Source, State
 from detviz.widgets.report.content import SUSPECTS, ReportContent
@@ -69,7 +70,11 @@ class ReviewingContent(ReportContent):
             return self._without_review(state, name)
         if name == "suspects":
             return _with_verdicts(super().table(state, name), review)
-        return _label_rows(review, self.live.at(state), changed_only=name == "edits")
+        return _label_rows(review, self.at(state), changed_only=name == "edits")
+
+    def for_export(self, state: State) -> Content:
+        """An export holds nothing of the review."""
+        return ReportContent(self.base, self.gates)
 
     def _without_review(self, state: State, name: str) -> LazyTable:
         if name == "suspects":

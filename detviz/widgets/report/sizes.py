@@ -8,12 +8,10 @@ from detviz.analysis.query import equals
 from detviz.charts.kinds import Block, Columns
 from detviz.results.report import Report
 from detviz.widgets.blocks import Empty, Lead, Span
-from detviz.widgets.report.marks import NO_OBJECTS, error_mix, objects_filter, term_series
+from detviz.widgets.report.marks import NO_OBJECTS, SIZE_NOTE, error_mix, objects_filter, term_series
 from detviz.widgets.wording import counted, percent, score
 
 __all__ = ["size_and_crowding"]
-
-SIZE_NOTE = "Small is under 0.5 % of the image, large over 5 %."
 
 
 def size_and_crowding(report: Report, _options: dict[str, Any]) -> list[Block]:
@@ -25,13 +23,7 @@ def size_and_crowding(report: Report, _options: dict[str, Any]) -> list[Block]:
     )
     by_size: list[Block] = [
         _columns(sizes, "ap", "AP by relative size", "Size", SIZE_NOTE),
-        _columns(
-            sizes,
-            "recall",
-            "Recall by relative size",
-            "Size",
-            "At the operating point.",
-        ),
+        _columns(sizes, "recall", "Recall by relative size", "Size", "At the operating point."),
         error_mix(
             sizes,
             "size",
@@ -45,12 +37,7 @@ def size_and_crowding(report: Report, _options: dict[str, Any]) -> list[Block]:
     return [
         Lead([*_by_size(sizes.query("support > 0")), *_by_crowding(crowding)]),
         *(by_size if sizes["support"].sum() else [no_sizes]),
-        _columns(
-            crowding,
-            "recall",
-            "Recall by objects per image",
-            "Objects in the image",
-        ),
+        _columns(crowding, "recall", "Recall by objects per image", "Objects in the image"),
         _columns(overlap, "recall", "Recall by overlap", "Box IoU with the nearest object"),
     ]
 

@@ -6,22 +6,28 @@ import pandas as pd
 from detviz.analysis.query import Filter, equals
 from detviz.results.report import Report
 from detviz.widgets.blocks import Lead, Span
-from detviz.widgets.report.marks import error_filter, objects_filter, outcome_filter
+from detviz.widgets.glossary import words_for
+from detviz.widgets.report.marks import (
+    ENOUGH_OBJECTS,
+    error_filter,
+    objects_filter,
+    outcome_filter,
+    threshold,
+)
 from detviz.widgets.wording import counted, percent, plural, score
 
-__all__ = ["ERROR_NOUNS", "costliest_error", "scores_all_tie", "slice_misses", "verdict"]
+__all__ = ["costliest_error", "scores_all_tie", "slice_misses", "verdict"]
 
 Parts = list[str | Span]
 
-ERROR_NOUNS = {
-    "classification": ("box with the wrong class", "boxes with the wrong class"),
-    "localization": ("loose box", "loose boxes"),
-    "both": ("loose box with the wrong class", "loose boxes with the wrong class"),
-    "duplicate": ("duplicate", "duplicates"),
-    "background": ("box on background", "boxes on background"),
-    "missed": ("missed object", "missed objects"),
+ERROR_NOUNS = {  # the gap is for the geometry's word
+    "classification": "{} with the wrong class",
+    "localization": "loose {}",
+    "both": "loose {} with the wrong class",
+    "duplicate": "duplicate {}",
+    "background": "{} on background",
+    "missed": "missed {}",
 }
-ENOUGH_OBJECTS = 10  # to name a class as the weakest without blaming chance
 
 
 def verdict(report: Report) -> Lead:
@@ -73,15 +79,17 @@ def costliest_error(report: Report) -> Parts:
     errors = report.errors
     gains = errors["ap_gain"].where(errors["count"] > 0).dropna()
     if errors["count"].sum() == 0:
-        return [f"It makes no mistake at IoU {report.iou_threshold:.2f}. "]
+        return [f"It makes no mistake at {threshold(report)}. "]
     if gains.empty or gains.max() < 0.0005:
-        return [f"No one type of error costs it any AP at IoU {report.iou_threshold:.2f}. "]
+        return [f"No one type of error costs it any AP at {threshold(report)}. "]
     worst = str(gains.idxmax())
-    noun, nouns = ERROR_NOUNS[worst]
+    words = words_for(report)
+    things = ("object", "objects") if worst == "missed" else (words.shape, words.shapes)
+    noun, nouns = map(ERROR_NOUNS[worst].format, things)
     return [
         "The costliest error is ",
         counted(errors["count"][worst], noun, error_filter(worst), nouns),
-        f", worth {score(gains[worst])} of AP at IoU {report.iou_threshold:.2f}. ",
+        f", worth {score(gains[worst])} of AP at {threshold(report)}. ",
     ]
 
 

@@ -1,6 +1,5 @@
 """`ReportWidget`: a report, and the review of its labels."""
 
-from pathlib import Path
 from typing import Any
 
 import traitlets
@@ -9,7 +8,6 @@ from detviz.errors import InputError
 from detviz.files import PathLike
 from detviz.results.report import Report
 from detviz.review import Review
-from detviz.widgets.export import write_html
 from detviz.widgets.report.actions import ReviewActions
 from detviz.widgets.report.content import SECTIONS, SUSPECTS, ReportContent
 from detviz.widgets.report.reviewing import ReviewingContent
@@ -55,7 +53,7 @@ class ReportWidget(Shell):
     def report(self) -> Report:
         """The report as it is shown: in the current scope, at the current operating point."""
         with self._lock:
-            return self.content.live.at(self.state)
+            return self.content.at(self.state)
 
     @property
     def review(self) -> Review:
@@ -82,9 +80,3 @@ class ReportWidget(Shell):
     def _move_review(self, _change: Any) -> None:
         if self._review is not None:
             self._review.report = self.report
-
-    def to_html(self, path: PathLike, *, image_budget_mb: float = 20) -> Path:
-        """Write every section and scope as one offline file. It holds nothing of the review."""
-        with self._lock:
-            plain = ReportContent(self.content.live.base, self.content.gates)
-            return write_html(plain, self.state, path, image_budget_mb)

@@ -12,12 +12,12 @@ from detviz.charts.kinds import Block
 from detviz.results.revision import Revision
 from detviz.widgets.blocks import Fact
 from detviz.widgets.content import Content
+from detviz.widgets.glossary import words_for
 from detviz.widgets.live import Live, pixels_of
 from detviz.widgets.protocol import About, Dial, State
 from detviz.widgets.recent import Recent
 from detviz.widgets.revision import breakdowns, labels, overview, ranking, sources
 from detviz.widgets.revision.marks import IMAGES
-from detviz.widgets.shapes import geometry_terms, reworded
 from detviz.widgets.wording import plural, score, signed
 
 __all__ = ["SECTIONS", "RevisionContent"]
@@ -39,7 +39,6 @@ class RevisionContent(Content):
         self._tables: Recent[LazyTable] = Recent(16)
 
         view = revision.original.view
-        self.geometry = view.matching.settings.geometry
         self.pixels = pixels_of([revision.original, revision.revised])
         sections = [name for name in SECTIONS if name != ranking.SECTION or len(revision.models) > 1]
         self.start = State(sections[0], None, revision.original.iou_threshold, view.point.setting)
@@ -51,11 +50,11 @@ class RevisionContent(Content):
             sections=sections,
             sources=sources.sources(revision),
             scopes=self.live.scopes,
-            terms=geometry_terms(self.geometry) | sources.TERMS,
+            terms=words_for(revision.original).terms | sources.TERMS,
         )
 
     def blocks(self, state: State) -> Sequence[Block]:
-        return reworded(SECTIONS[state.section](self.live.at(state)), self.geometry)
+        return SECTIONS[state.section](self.live.at(state))
 
     def summary(self) -> Sequence[Fact]:
         scores, objects = self.base.summary.T["map"], self.base.summary.loc["objects"]

@@ -8,7 +8,7 @@ import pandas as pd
 from detviz.charts.kinds import Bars, Block, Format, Series
 from detviz.results.revision import SIDES, Revision
 from detviz.widgets.blocks import Card, Cards, Field, Lead, Notices, Span, Table
-from detviz.widgets.glossary import TERMS
+from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.revision import labels, ranking
 from detviz.widgets.revision.marks import SIDE_COLORS, behind
 from detviz.widgets.wording import counted, plural, score, signed
@@ -76,10 +76,11 @@ def _what_changed(revision: Revision) -> list[str | Span]:
 
 def _scores(revision: Revision) -> list[Card]:
     scores, changes = revision.summary.T["map"], len(revision.change_rows())
+    definition = words_for(revision.original).terms["map"].hint
 
     def card(side: str) -> Card:
         opens, count = behind("map", side, revision.summary[side])
-        shown = f"{side.title()} mAP", score(scores[side]), TERMS["map"].hint, plural(count, "object")
+        shown = f"{side.title()} mAP", score(scores[side]), definition, plural(count, "object")
         return Card(*shown, opens, int(count), SIDE_COLORS[side], float(np.nan_to_num(scores[side])))
 
     note = f"{plural(changes, 'label')} changed"

@@ -15,9 +15,9 @@ from detviz.charts.colors import AMBER, ORANGE, PINK, SKY, VIOLET
 from detviz.results.revision import SIDES, Revision
 from detviz.widgets.blocks import Field
 from detviz.widgets.glossary import Term
-from detviz.widgets.live import LiveReport, report_sources
 from detviz.widgets.protocol import Panel, Source
 from detviz.widgets.revision.marks import CHANGED, IMAGES, SIDE_COLORS, kinds_of_change
+from detviz.widgets.tables import report_sources, report_table
 
 __all__ = ["BUILDERS", "TERMS", "sources"]
 
@@ -90,8 +90,7 @@ def _image_source(scored: Sequence[Panel]) -> Source:
 
 
 def _report_rows(side: str, kind: str, revision: Revision) -> LazyTable:
-    live = LiveReport(getattr(revision, side))
-    return live.table(live.start(""), kind)
+    return report_table(getattr(revision, side), kind)
 
 
 def _change_rows(revision: Revision) -> LazyTable:

@@ -1,0 +1,142 @@
+"""A report's tables as the widgets list them, and how their rows are pictured."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detviz.analysis import labels
+from detviz.analysis.confusion import confused
+from detviz.analysis.outcomes import View
+from detviz.analysis.query import LazyTable
+from detviz.analysis.rows import CORNERS, detection_rows, image_columns, image_rows, object_rows
+from detviz.results.report import Report
+from detviz.widgets.blocks import Field
+from detviz.widgets.protocol import Panel, Source
+from detviz.widgets.shapes import drawn_columns
+
+__all__ = ["report_sources", "report_table"]
+
+
+def report_table(report: Report, name: str) -> LazyTable:
+    build = {
+        "objects": _object_rows,
+        "detections": _detection_rows,
+        "images": _image_rows,
+        "suspects": _suspect_rows,
+    }
+    return build[name](report.view)
+
+
+def _detection_rows(view: View) -> LazyTable:
+    return detection_rows(view).with_columns(drawn_columns(view.matching, view.matching.predictions))
+
+
+def _object_rows(view: View) -> LazyTable:
+    table, score = object_rows(view), view.matching.score
+
+    def partner_score(rows: NDArray[np.int64]) -> NDArray[np.float64]:
+        partner, scores = np.asarray(table.columns["partner"](rows)), np.full(len(rows), np.nan)
+        scores[partner >= 0] = score[partner[partner >= 0]]
+        return scores
+
+    def misclassified(rows: NDArray[np.int64]) -> NDArray[np.bool_]:
+        return confused(view.point).prediction_of.row[rows] >= 0
+
+    drawn = drawn_columns(view.matching, view.matching.objects)
+    return table.with_columns({"partner_score": partner_score, "misclassified": misclassified, **drawn})
+
+
+def _image_rows(view: View) -> LazyTable:
+    table = image_rows(view)
+    f1, mistakes = table.columns["f1"], table.columns["mistakes"]
+    # F1, with ties going to the image with more mistakes.
+    return table.with_columns(
+        {"hardness": lambda rows: np.asarray(f1(rows)) - 1e-12 * np.asarray(mistakes(rows))}
+    )
+
+
+def _suspect_rows(view: View) -> LazyTable:
+    suspects = labels.suspects(view.matching)
+    image = suspects["image"].to_numpy()
+    table = LazyTable.of(suspects, name="suspect", public=labels.PUBLIC_COLUMNS)
+    return table.with_columns(image_columns(view.matching, image)).take(view.scope.includes[image])
+
+
+def report_sources(suffix: str = "", title: str = "Predictions") -> dict[str, Source]:
+    """How to show one report's tables, which are named `objects{suffix}` and so on."""
+    objects, detections = f"objects{suffix}", f"detections{suffix}"
+
+    def scenes(focus_object: str = "", focus_detection: str = "") -> dict[str, Sequence[Panel]]:
+        return {
+            "Overlay": [Panel("", objects, detections, focus_object, focus_detection)],
+            "Side by side": [
+                Panel("Ground truth", objects=objects, focus_object=focus_object),
+                Panel(title, detections=detections, focus_detection=focus_detection),
+            ],
+        }
+
+    def boxes(noun: str, layouts: dict[str, Sequence[Panel]], **shown: Any) -> Source:
+        return Source((noun, f"{noun}s"), layouts["Overlay"], layouts, "class", **shown)
+
+    verdict = ("outcome", "reason", "partner", "iou")
+    suspect_scenes = scenes("object", "detection")
+    return {
+        objects: boxes(
+            "object",
+            scenes("row", "partner"),
+            badges=("reason", "outcome"),
+            details=[Field("partner_score", label="Score"), Field("iou")],
+            download=(
+                "image_id",
+                "file_name",
+                "annotation_id",
+                "class",
+                *CORNERS,
+                *verdict,
+                "predicted_class",
+            ),
+        ),
+        detections: boxes(
+            "prediction",
+            scenes("partner", "row"),
+            badges=("reason", "outcome"),
+            details=[Field("score"), Field("iou")],
+            sort="score",
+            descending=True,
+            download=(
+                "image_id",
+                "file_name",
+                "prediction_id",
+                "class",
+                "score",
+                *CORNERS,
+                *verdict,
+                "true_class",
+            ),
+        ),
+        f"images{suffix}": _image_source(scenes()["Overlay"], scenes()),
+        f"suspects{suffix}": boxes(
+            "suspect",
+            {name: suspect_scenes[name] for name in ("Side by side", "Overlay")},
+            badges=("issue",),
+            details=[Field("priority"), Field("score")],
+            why="why",
+            download=labels.PUBLIC_COLUMNS,
+        ),
+    }
+
+
+def _image_source(tile: Sequence[Panel], scenes: dict[str, Sequence[Panel]]) -> Source:
+    counts = [Field(outcome, "count", outcome.upper()) for outcome in ("tp", "fp", "fn")]
+    download = ("image_id", "file_name", "tp", "fp", "fn", "precision", "recall", "f1")
+    return Source(
+        ("image", "images"),
+        tile,
+        scenes,
+        "file_name",
+        details=[Field("f1"), *counts],
+        crops=False,
+        download=download,
+    )
