@@ -10,6 +10,7 @@ from detviz.analysis.settings import Settings, checked_confidence, checked_iou
 from detviz.data.columns import plain
 from detviz.data.dataset import Dataset
 from detviz.data.join import join
+from detviz.data.loading import collector_paused
 from detviz.data.readers import read
 from detviz.data.readers.function import keeping, run_over_images
 from detviz.data.shapes import ShapedSides
@@ -88,7 +89,7 @@ def evaluate(
     _check_switches(class_agnostic=class_agnostic, only_predicted_images=only_predicted_images)
 
     truth, predicted = _read_sides(ground_truth, predictions, images, geometry)
-    with keeping(predicted) if callable(predictions) else nullcontext():
+    with keeping(predicted) if callable(predictions) else nullcontext(), collector_paused():
         sides, reading = _examined(
             Sides.of(truth, predicted), reading, geometry, classes=wanted, class_agnostic=class_agnostic
         )
@@ -131,7 +132,8 @@ def _read_sides(
         isinstance(side, str | os.PathLike) and ".json" in str(side) for side in (ground_truth, predictions)
     ):
         # While DuckDB reads a long result list, the interpreter is free for the ground truth.
-        return together(read_truth, read_predictions)
+        with collector_paused():
+            return together(read_truth, read_predictions)
     return read_truth(), read_predictions()
 
 

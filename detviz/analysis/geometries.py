@@ -34,7 +34,7 @@ class Geometry:
 def joints_of(boxes: Boxes, count: int) -> NDArray[np.float64]:
     """(n, count, 3): x, y and visibility."""
     assert boxes.shape is not None
-    return np.array(boxes.shape.tolist(), float).reshape(len(boxes), count, 3)
+    return boxes.shape.reshape(len(boxes), count, 3)
 
 
 def skeleton_for(paired: Paired) -> Skeleton:

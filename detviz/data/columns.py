@@ -59,7 +59,7 @@ def as_name(value: Any) -> str:
 
 
 def all_none(values: Values) -> bool:
-    return set(map(type, values)) <= {type(None)}
+    return all(value is None for value in values)
 
 
 def refuse(place: str, what: str, value: Any, fix: str) -> NoReturn:

@@ -57,7 +57,7 @@ class Skeleton:
 def checked_keypoints(values: Values, where: Where, *, labels: bool) -> NDArray[np.float64]:
     """(n, joints, 3) in a new array. Among `labels`, an empty list is a person without labelled joints."""
     try:
-        joints = np.array(list(values), float)
+        joints = np.array(values if getattr(values, "ndim", 1) == 2 else list(values), float)
         is_regular = joints.ndim == 2 and joints.size > 0 and joints.shape[1] % 3 == 0
     except (TypeError, ValueError, OverflowError, RuntimeError):
         is_regular = False

@@ -1,9 +1,12 @@
 """Turning files into bytes, text and trees, within limits that real data stays far below."""
 
+import gc
 import gzip
 import json
 import os
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,6 +22,7 @@ __all__ = [
     "LARGEST_FILE",
     "LARGEST_TEXT",
     "MEGABYTE",
+    "collector_paused",
     "connect",
     "literal_path",
     "parse_json",
@@ -104,6 +108,18 @@ def parse_json(data: bytes, path: str | Path) -> Any:
 
 def _too_deep(path: str | Path) -> InputError:
     return InputError(f"{path} is nested hundreds of levels deep, which is over the limit. Export it again.")
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Parsed data holds no cycles, yet Python's search for them takes a third of the time with masks."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def read_xml(path: str | Path) -> ElementTree.Element:

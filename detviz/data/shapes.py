@@ -155,7 +155,7 @@ def _with_people(side: Dataset, scale: Floats | None) -> Dataset:
     }
     return replace(
         side,
-        boxes=replace(boxes, shape=_listed(joints), area=area, ignore=ignore),
+        boxes=replace(boxes, shape=_flat(joints), area=area, ignore=ignore),
         notices=(*side.notices, *(notice for notice, rows in notices.items() if rows.any())),
     )
 
@@ -163,7 +163,7 @@ def _with_people(side: Dataset, scale: Floats | None) -> Dataset:
 def _with_poses(side: Dataset, scale: Floats | None) -> Dataset:
     joints, area = _joints(side, scale, labels=False), side.boxes.coco_area
     area = np.where(np.isnan(area), extent(joints)[:, 2:].prod(axis=1), area)
-    boxes = replace(side.boxes, shape=_listed(joints), xywh=extent(joints, stated_joints(joints)), area=area)
+    boxes = replace(side.boxes, shape=_flat(joints), xywh=extent(joints, stated_joints(joints)), area=area)
     return replace(side, boxes=boxes)
 
 
@@ -176,8 +176,8 @@ def _joints(side: Dataset, scale: Floats | None, *, labels: bool) -> Floats:
     return joints
 
 
-def _listed(joints: Floats) -> NDArray[np.object_]:
-    return as_objects(joints.reshape(len(joints), 3 * joints.shape[1]).tolist())
+def _flat(joints: Floats) -> Floats:
+    return joints.reshape(len(joints), 3 * joints.shape[1])
 
 
 def _check_same_joints(truth: Dataset, predicted: Dataset) -> None:

@@ -61,9 +61,9 @@ class Boxes:
     area: NDArray[np.float64] | None = None  # what COCO's size ranges use, where it is not the box's area
     crowd: NDArray[np.bool_] | None = None  # an ignored region that any number of predictions may match
     ignore: NDArray[np.bool_] | None = None  # objects: never counted; predictions: not counted if unmatched
-    # For other geometries, plain lists and dicts as in COCO's JSON: polygons, RLE or flat keypoints.
-    # Once the sides are joined they are checked and in pixels, and `xywh` encloses a mask.
-    shape: NDArray[np.object_] | None = None
+    # For other geometries, as in COCO's JSON: polygons, RLE or flat keypoints. Once the sides are joined they
+    # are checked and in pixels, `xywh` encloses a mask, and keypoints are numbers, (n, 3 * joints).
+    shape: NDArray[Any] | None = None
     position: NDArray[np.integer] | None = None  # the box's place among those of its source, from 0
 
     def __len__(self) -> int:

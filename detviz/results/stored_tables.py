@@ -95,6 +95,9 @@ def read_tables(archive: Archive, geometry: str) -> Paired:
 
     def boxes(table: str) -> Boxes:
         columns = {name: column(table, name) for name in _BOX_COLUMNS}
+        if geometry == "keypoints":
+            shape = (len(columns["shape"]), 3 * len(described["joints"]))
+            columns["shape"] = np.array(columns["shape"].tolist(), float).reshape(shape)
         return Boxes(**columns | {"xywh": np.reshape(columns["xywh"], (-1, 4))})
 
     paired = Paired(

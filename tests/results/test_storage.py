@@ -14,7 +14,6 @@ import detviz
 from detviz import InputError
 from detviz.analysis.matching import Matching
 from detviz.analysis.settings import Settings
-from detviz.data.columns import as_objects
 from detviz.data.keypoints import Skeleton
 from detviz.results import archive
 from detviz.widgets.pixels import Pixels
@@ -69,7 +68,7 @@ def test_every_field_of_the_tables_and_settings_is_stored(report, tmp_path):
 
     def filled(boxes):
         flags, rows = np.arange(len(boxes)) % 7 == 0, np.arange(len(boxes))
-        shapes = as_objects([[0.0, 0.5, 2.0, float(row), 3.0, 1.0] for row in rows])
+        shapes = np.array([[0.0, 0.5, 2.0, float(row), 3.0, 1.0] for row in rows])
         return replace(
             boxes,
             score=rows / len(rows),

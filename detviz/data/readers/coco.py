@@ -3,15 +3,14 @@
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
 from itertools import chain
-from operator import attrgetter
-from typing import Any, Generic, TypedDict, TypeVar
+from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from detviz.data.columns import (
     LARGEST_NUMBER,
+    Values,
     Where,
     all_none,
     as_boxes,
@@ -31,86 +30,61 @@ from detviz.data.readers.shaped import SHAPE_KEYS, boxes_around
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError, a_few
 
-__all__ = ["RESULTS", "decode_typed", "read_document", "read_results", "results_from_columns"]
+__all__ = [
+    "RESULTS",
+    "Columns",
+    "dataset_from_columns",
+    "read_document",
+    "read_results",
+    "results_from_columns",
+    "results_from_entries",
+]
 
 RESULTS = "COCO results"
 
-
-class _Annotation(msgspec.Struct, gc=False, rename={"confidence_model": "confidence-model"}):
-    """The fields that boxes need. Passing over the outlines is most of the speed of reading."""
-
-    bbox: tuple[float, float, float, float]
-    id: Any = None
-    image_id: Any = None
-    category_id: Any = None
-    area: Any = None
-    iscrowd: Any = None
-    ignore: Any = None
-    score: Any = None
-    scores: Any = None
-    confidence: Any = None
-    confidence_model: Any = None
-    conf: Any = None
+Columns = dict[str, Any]  # each field's values, entry by entry; None, or an empty column, where it is absent
 
 
-class _Runs(TypedDict):
-    size: tuple[int, int]
-    counts: str | list[int]
+class _Records(Columns):
+    """Named fields that become a column when they are asked for."""
 
+    def __init__(self, records: Any, origin: Origin) -> None:
+        if not isinstance(records, list | tuple):
+            refuse(origin.label, f"the {origin.unit} list", records, "it must be a list")
+        if not set(map(type, records)) <= {dict}:
+            for row, record in enumerate(records):
+                if not isinstance(record, Mapping):
+                    refuse(origin(row), "this", record, "it must be an object with named fields")
+        self.rows = records
 
-class _Shaped(_Annotation):
-    """The fields that masks and keypoints need, in a data set or in a list of results."""
-
-    bbox: tuple[float, float, float, float] | None = None  # type: ignore[assignment]
-    segmentation: _Runs | list[list[float]] | None = None
-    keypoints: list[float] | None = None
-    num_keypoints: Any = None
-    file_name: Any = None
-    category_name: Any = None
-
-
-Entry = TypeVar("Entry")
-
-
-class _Document(msgspec.Struct, Generic[Entry], gc=False):
-    annotations: list[Entry]
-    images: Any = None
-    categories: Any = None
-
-
-def decode_typed(data: bytes, request: Request) -> Dataset | None:
-    """A regular COCO file, or None for anything else; the general reader then takes it or names the fault."""
-    form: Any = _Document[_Annotation] if request.geometry == "box" else _Document[_Shaped] | list[_Shaped]
-    try:
-        content = msgspec.json.decode(data, type=form)
-    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
-        return None
-    if not isinstance(content, list):
-        return read_document(msgspec.structs.asdict(content), request)
-    first = content[0] if content else _Shaped()
-    is_result = first.category_id is not None and (first.segmentation or first.keypoints)
-    return read_results(content, request) if is_result else None
+    def __missing__(self, name: str) -> list[Any]:
+        return [row.get(name) for row in self.rows]
 
 
 def read_document(document: Mapping[str, Any], request: Request) -> Dataset:
     """A data set: `images`, `annotations` and, usually, `categories`."""
+    annotations = _Records(document.get("annotations", []), Origin(request.label, "annotation"))
+    return dataset_from_columns(annotations, document.get("images"), document.get("categories"), request)
+
+
+def dataset_from_columns(columns: Columns, listed_images: Any, categories: Any, request: Request) -> Dataset:
     origin = Origin(request.label, "annotation")
-    rows = _records(document.get("annotations", []), origin)
-    image, images = images_of(_column(rows, "image_id"), origin)
-    label, used = distinct_ids(_column(rows, "category_id"), "the category_id", origin)
+    image, images = images_of(columns["image_id"], origin)
+    label, used = distinct_ids(columns["category_id"], "the category_id", origin)
     classes = Classes(used)
     notices: list[str] = []
     boxes = replace(
-        _read_boxes(rows, image, label, origin, request.geometry), id=_annotation_ids(rows, origin)
+        _read_boxes(columns, image, label, origin, request.geometry),
+        id=_annotation_ids(columns["id"], origin),
     )
-    if document.get("images"):
+    if listed_images:
         named = images.file_name if images.id is None else images.id
-        images = _read_images(document["images"], Origin(request.label, "image"))
+        images = _read_images(listed_images, Origin(request.label, "image"))
         assert images.id is not None
         assert named is not None
         boxes = replace(boxes, image=_refer(images.id, named, image, "images", origin, notices))
-    if document.get("categories"):
-        classes = _read_categories(document["categories"], Origin(request.label, "category"))
+    if categories:
+        classes = _read_categories(categories, Origin(request.label, "category"))
         assert classes.id is not None
         boxes = replace(boxes, label=_refer(classes.id, used, label, "categories", origin, notices))
     if notices:
@@ -120,26 +94,25 @@ def read_document(document: Mapping[str, Any], request: Request) -> Dataset:
     dataset = Dataset(images, classes, boxes, notices=tuple(notices), format=kind, origin=origin)
     if request.geometry != "keypoints":
         return dataset
-    return replace(dataset, skeleton=Skeleton.of_categories(document.get("categories") or ()))
+    return replace(dataset, skeleton=Skeleton.of_categories(categories or ()))
 
 
 def read_results(entries: Sequence[Any], request: Request) -> Dataset:
     """A list of `{image_id, category_id, bbox, score}`."""
-    origin = Origin(request.label)
-    rows = _records(entries, origin)
-    columns = {
-        name: _column(rows, name) for name in ("image_id", "category_id", "file_name", "category_name")
-    }
-    unplaced = np.zeros(len(rows), np.int32)
-    boxes = _read_boxes(rows, unplaced, unplaced, origin, request.geometry, results=True)
+    return results_from_entries(_Records(entries, Origin(request.label)), request)
+
+
+def results_from_entries(columns: Columns, request: Request) -> Dataset:
+    origin, unplaced = Origin(request.label), np.zeros(len(columns["image_id"]), np.int32)
+    boxes = _read_boxes(columns, unplaced, unplaced, origin, request.geometry, results=True)
     return results_from_columns(columns, boxes, origin)
 
 
-def results_from_columns(columns: Mapping[str, Any], boxes: Boxes, origin: Origin) -> Dataset:
+def results_from_columns(columns: Columns, boxes: Boxes, origin: Origin) -> Dataset:
     """Give the boxes of a result list their images and classes."""
 
     def filled(name: str) -> Any:
-        values = columns.get(name, ())
+        values = columns[name]
         return values if len(values) and all(isinstance(value, str) and value for value in values) else None
 
     if max(boxes.xywh.max(initial=0), -boxes.xywh.min(initial=0)) > LARGEST_NUMBER:
@@ -155,86 +128,80 @@ def results_from_columns(columns: Mapping[str, Any], boxes: Boxes, origin: Origi
     return Dataset(images, classes, replace(boxes, image=image, label=label), format=RESULTS, origin=origin)
 
 
-def _records(records: Any, origin: Origin) -> Sequence[Any]:
-    if not isinstance(records, list | tuple):
-        refuse(origin.label, f"the {origin.unit} list", records, "it must be a list")
-    if not set(map(type, records)) <= {dict, _Annotation, _Shaped}:
-        for row, record in enumerate(records):
-            if not isinstance(record, Mapping):
-                refuse(origin(row), "this", record, "it must be an object with named fields")
-    return records
-
-
-def _column(rows: Sequence[Any], name: str) -> list[Any]:
-    if rows and isinstance(rows[0], _Annotation):
-        return list(map(attrgetter(name.replace("-", "_")), rows))
-    return [row.get(name) for row in rows]
-
-
 def _read_boxes(
-    rows: Sequence[Any],
+    columns: Columns,
     image: NDArray[np.int32],
     label: NDArray[np.int32],
     where: Where,
     geometry: str,
     results: bool = False,
 ) -> Boxes:
-    score = next(
-        (s for name in SCORE_NAMES if (s := as_scores(_column(rows, name), where)) is not None), None
-    )
-    stated = _column(rows, "bbox")
+    score = next((s for name in SCORE_NAMES if (s := as_scores(columns[name], where)) is not None), None)
     # A detector's `area` and `iscrowd` mean nothing to COCO's protocol.
     scored = results and score is not None
-    areas = [None] * len(rows) if scored else _column(rows, "area")
-    is_parsed = not (rows and type(rows[0]) is _Annotation)
-    lacking = (
-        [n for n, box in enumerate(stated) if box is None or (type(box) is list and not box)]
-        if is_parsed
-        else []
-    )
-    for row in lacking:
-        stated[row] = (0, 0, 0, 0)
-    boxes = Boxes(image, label, as_boxes(stated, where), score=score)
+    areas = () if scored else columns["area"]
+    xywh, lacking = _stated_boxes(columns["bbox"], len(image), where)
+    boxes = Boxes(image, label, xywh, score=score)
     if lacking or not all_none(areas):
-        area = boxes.box_area if geometry == "box" or score is not None else np.full(len(rows), np.nan)
+        area = boxes.box_area if geometry == "box" or score is not None else np.full(len(boxes), np.nan)
         if lacking:
-            boxes.xywh[lacking], area[lacking] = _around_shapes(
-                [rows[row] for row in lacking], lambda row: where(lacking[row]), geometry
-            )
+            xywh[lacking], area[lacking] = _around_shapes(columns, lacking, where, geometry)
         given = as_numbers(areas, "the area", where, optional=True) if not all_none(areas) else area
         boxes = replace(boxes, area=np.where(given >= 0, given, area))
     if geometry != "box":
-        boxes = _with_shapes(boxes, rows, geometry)
+        boxes = _with_shapes(boxes, columns, geometry)
     if scored:
         return boxes
-    columns = {name: _column(rows, name) for name in ("iscrowd", "ignore")}
-    flags = [as_flags(values, name, where) for name, values in columns.items() if not all_none(values)]
+    stated = {name: columns[name] for name in ("iscrowd", "ignore")}
+    flags = [as_flags(values, name, where) for name, values in stated.items() if not all_none(values)]
     raised = [flag for flag in flags if flag is not None]
     return replace(boxes, crowd=np.logical_or.reduce(raised)) if raised else boxes
 
 
-def _with_shapes(boxes: Boxes, rows: Sequence[Any], geometry: str) -> Boxes:
-    shapes = _column(rows, SHAPE_KEYS[geometry])
-    if geometry == "mask" or boxes.score is not None:
-        return replace(boxes, shape=as_objects(shapes))
+def _stated_boxes(stated: Values, count: int, where: Where) -> tuple[NDArray[np.float64], list[int]]:
+    """The boxes, with zeros where there is none, and those rows."""
+    if not len(stated):
+        return np.zeros((count, 4)), list(range(count))
+    if not isinstance(stated, list):
+        return as_boxes(stated, where), []
+    lacking = [row for row, box in enumerate(stated) if box is None or (type(box) is list and not box)]
+    for row in lacking:
+        stated[row] = (0, 0, 0, 0)
+    return as_boxes(stated, where), lacking
+
+
+def _with_shapes(boxes: Boxes, columns: Columns, geometry: str) -> Boxes:
+    shapes = _shapes(columns, geometry)
+    if geometry == "mask" or boxes.score is not None or not len(counts := columns["num_keypoints"]):
+        return replace(boxes, shape=shapes)
     # pycocotools believes this count, and CrowdPose leaves hidden joints out of it.
-    unlabelled = [count == 0 for count in _column(rows, "num_keypoints")]
-    shapes = [[] if shape is None and none else shape for shape, none in zip(shapes, unlabelled, strict=True)]
-    return replace(boxes, shape=as_objects(shapes), ignore=np.array(unlabelled, bool))
+    unlabelled = np.array([count == 0 for count in counts], bool)
+    for row in np.flatnonzero(unlabelled):
+        shapes[row] = [] if shapes[row] is None else shapes[row]
+    return replace(boxes, shape=shapes, ignore=unlabelled)
+
+
+def _shapes(columns: Columns, geometry: str) -> NDArray[Any]:
+    shapes = columns[SHAPE_KEYS[geometry]]
+    return shapes if isinstance(shapes, np.ndarray) else as_objects(shapes)
 
 
 def _around_shapes(
-    rows: Sequence[Any], where: Where, geometry: str
+    columns: Columns, rows: list[int], where: Where, geometry: str
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Boxes and areas for entries that state no box."""
+    """Boxes and areas for the entries that state no box."""
+
+    def place(row: int) -> str:
+        return where(rows[row])
+
     if geometry != "box":
-        return boxes_around(_column(rows, SHAPE_KEYS[geometry]), where, geometry)
-    kind = "mask" if _is_filled(rows[0].get("segmentation")) else "keypoints"
-    shapes = _column(rows, SHAPE_KEYS[kind])
+        return boxes_around(_shapes(columns, geometry)[rows], place, geometry)
+    kind = "mask" if _is_filled(columns["segmentation"][rows[0]]) else "keypoints"
+    shapes = _shapes(columns, kind)[rows]
     for row, shape in enumerate(shapes):
         if not _is_filled(shape):
-            refuse(where(row), "the bbox", None, "give four numbers, or a segmentation to take them from")
-    xywh, area = boxes_around(shapes, where, kind)
+            refuse(place(row), "the bbox", None, "give four numbers, or a segmentation to take them from")
+    xywh, area = boxes_around(shapes, place, kind)
     return xywh, np.where(np.isnan(area), xywh[:, 2] * xywh[:, 3], area)
 
 
@@ -242,16 +209,17 @@ def _is_filled(shape: Any) -> bool:
     return isinstance(shape, Sized) and len(shape) > 0
 
 
-def _annotation_ids(rows: Sequence[Any], where: Where) -> NDArray[Any] | None:
-    values = _column(rows, "id")
-    if type(None) in set(map(type, values)):
+def _annotation_ids(values: Values, where: Where) -> NDArray[Any] | None:
+    if isinstance(values, np.ndarray) and values.dtype == np.int64:
+        return values
+    if all_none(values) or type(None) in set(map(type, values)):
         return None
     codes, ids = distinct_ids(values, "the id", where)
     return ids[codes]
 
 
-def _own_ids(records: Sequence[Any], origin: Origin) -> NDArray[Any]:
-    codes, ids = distinct_ids(_column(records, "id"), "the id", origin)
+def _own_ids(records: _Records, origin: Origin) -> NDArray[Any]:
+    codes, ids = distinct_ids(records["id"], "the id", origin)
     if len(ids) < len(codes):
         row = int(np.argmax(codes != np.arange(len(codes))))
         fix = f"{origin.unit} {codes[row] + 1} has it too. Give each {origin.unit} its own id"
@@ -260,17 +228,16 @@ def _own_ids(records: Sequence[Any], origin: Origin) -> NDArray[Any]:
 
 
 def _read_images(images: Any, origin: Origin) -> Images:
-    records = _records(images, origin)
+    records = _Records(images, origin)
     # LVIS names its files only by their address, which ends in the COCO folder and file name.
-    names = [r.get("file_name") or "/".join(str(r.get("coco_url") or "").split("/")[-2:]) for r in records]
-    keys = dict.fromkeys(chain.from_iterable(records))
+    names = [r.get("file_name") or "/".join(str(r.get("coco_url") or "").split("/")[-2:]) for r in images]
     return Images(
-        size=as_sizes(_column(records, "width"), _column(records, "height"), origin),
+        size=as_sizes(records["width"], records["height"], origin),
         id=_own_ids(records, origin),
         file_name=as_objects([str(name) for name in names]) if any(names) else None,
         fields={
-            str(key): as_objects(_own_copies(_column(records, key)))
-            for key in keys
+            str(key): as_objects(_own_copies(records[key]))
+            for key in dict.fromkeys(chain.from_iterable(images))
             if key not in ("id", "file_name", "width", "height")
         },
     )
@@ -283,8 +250,8 @@ def _own_copies(values: list[Any]) -> list[Any]:
 
 
 def _read_categories(categories: Any, origin: Origin) -> Classes:
-    records = _records(categories, origin)
-    ids, names = _own_ids(records, origin), _column(records, "name")
+    records = _Records(categories, origin)
+    ids, names = _own_ids(records, origin), records["name"]
     if all(name is None for name in names):
         return Classes(ids)
     pairs = zip(ids, names, strict=True)

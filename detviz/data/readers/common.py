@@ -43,7 +43,7 @@ def as_sizes(widths: Values, heights: Values, where: Where) -> NDArray[np.float6
 
 def as_scores(values: Values, where: Where) -> NDArray[np.float64] | None:
     """Scores, with NaN for those not given; None if no row has one."""
-    if isinstance(values, list) and all_none(values):
+    if all_none(values):
         return None
     scores = as_numbers(values, "the score", where, optional=True)
     return None if np.isnan(scores).all() else scores

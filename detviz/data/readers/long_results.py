@@ -3,6 +3,7 @@
 import mmap
 import os
 import re
+from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,7 +15,8 @@ from numpy.typing import NDArray
 from detviz.data.columns import as_boxes, as_numbers, refuse
 from detviz.data.dataset import Dataset, Origin, Request
 from detviz.data.loading import LARGEST_FILE, MEGABYTE, connect, literal_path
-from detviz.data.readers.coco import results_from_columns
+from detviz.data.readers.coco import Columns, results_from_columns
+from detviz.data.readers.long_lists import Span, as_list, spans
 from detviz.data.tables import Boxes
 from detviz.engine.compiled import in_parallel
 
@@ -22,13 +24,10 @@ __all__ = ["read_result_array", "read_result_file"]
 
 WORTHWHILE = MEGABYTE // 4  # a shorter file is parsed before DuckDB has planned its query
 PIECE = 8 * MEGABYTE
-_BETWEEN_ENTRIES = re.compile(rb'\}\s*(,)\s*\{\s*"')
 _QUERY = """
     SELECT * EXCLUDE bbox, bbox[1] AS x, bbox[2] AS y, bbox[3] AS w, bbox[4] AS h
     FROM read_json($path, format = 'array', columns = $columns, hive_partitioning = false)
 """
-
-Columns = dict[str, NDArray[Any]]
 
 
 def read_result_file(path: Path, request: Request) -> Dataset | None:
@@ -65,7 +64,9 @@ def _from_arrays(columns: Columns, xywh: NDArray[Any], score: NDArray[Any], orig
         as_boxes(xywh, origin)  # one of these two raises, naming the row
         as_numbers(score, "the score", origin)
     unplaced = np.zeros(len(xywh), np.int32)
-    return results_from_columns(columns, Boxes(unplaced, unplaced, xywh, score=score), origin)
+    return results_from_columns(
+        defaultdict(tuple, columns), Boxes(unplaced, unplaced, xywh, score=score), origin
+    )
 
 
 def _column_types(path: Path) -> dict[str, str] | None:
@@ -89,50 +90,28 @@ def _column_types(path: Path) -> dict[str, str] | None:
 
 
 def _read_pieces(path: Path, types: dict[str, str]) -> list[Columns]:
-    """DuckDB gives one JSON list one thread, so a long one is copied out as shorter lists, a few at a time.
-
-    A cut that only seems to lie between two entries leaves a piece that is not JSON, and so raises.
-    """
-    cuts = _cuts(path)
-    if len(cuts) == 1:
+    """DuckDB gives one JSON list one thread, so a long one is copied out as shorter lists."""
+    with _mapped(path) as text:
+        pieces = spans(text, PIECE)
+    if len(pieces) == 1:
         return [_query(path, types)]
 
-    def read_piece(span: tuple[int, int | None]) -> Columns:
+    def read_piece(span: Span) -> Columns:
         piece = Path(scratch) / f"{span[0]}.json"
-        _copy_as_list(path, *span, piece)
+        # Mapped afresh, so that the pages already copied do not count as this process's memory.
+        with _mapped(path) as text, memoryview(text) as view, piece.open("wb") as copy:
+            copy.writelines(as_list(view, span))
         columns = _query(piece, types)
         piece.unlink()
         return columns
 
     with TemporaryDirectory(prefix="detviz-") as scratch:
-        return in_parallel(read_piece, zip(cuts, [*cuts[1:], None], strict=True))
+        return in_parallel(read_piece, pieces)
 
 
-def _cuts(path: Path) -> list[int]:
-    """Where pieces start: at 0, and at commas between entries."""
-    size, cuts = path.stat().st_size, [0]
+def _mapped(path: Path) -> mmap.mmap:
     with path.open("rb") as file:
-        while (start := cuts[-1] + PIECE) < size - PIECE // 4:
-            file.seek(start)
-            if not (found := _BETWEEN_ENTRIES.search(file.read(65536))):
-                break
-            cuts.append(start + found.start(1))
-    return cuts
-
-
-def _copy_as_list(source: Path, start: int, end: int | None, target: Path) -> None:
-    """In one write from a memory map, which copies once and gives up the GIL once."""
-    first = start + 1 if start else 0
-    aligned = first - first % mmap.ALLOCATIONGRANULARITY
-    with (
-        source.open("rb") as file,
-        mmap.mmap(
-            file.fileno(), end - aligned if end else 0, offset=aligned, access=mmap.ACCESS_READ
-        ) as mapped,
-        memoryview(mapped) as piece,
-        target.open("wb") as copy,
-    ):
-        copy.writelines([b"[" if start else b"", piece[first - aligned :], b"]" if end else b""])
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def _query(path: Path, types: dict[str, str]) -> Columns:

@@ -17,6 +17,7 @@ from detviz.data.readers import coco, cvat, label_studio, labelme, per_image, vo
 from detviz.data.readers.folders import Listing, label_folder
 from detviz.data.readers.frames import TABLE_SUFFIXES
 from detviz.data.readers.long_results import read_result_array, read_result_file
+from detviz.data.readers.regular_coco import read_regular
 from detviz.data.readers.shaped import SHAPE_KEYS
 from detviz.data.readers.table import read_table, read_table_file
 from detviz.errors import InputError, a_few, unknown_name
@@ -140,7 +141,7 @@ def _read_json(path: Path, request: Request) -> Dataset:
     if request.geometry == "box" and (dataset := read_result_file(path, request)) is not None:
         return dataset
     data = read_bytes(path)
-    if (dataset := coco.decode_typed(data, request)) is not None:
+    if (dataset := read_regular(data, request)) is not None:
         return dataset
     content = parse_json(data, path)
     del data
