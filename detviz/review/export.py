@@ -1,5 +1,6 @@
 """Putting edited labels on disk, in a place where they replace nothing of the original."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -40,7 +41,7 @@ def export(edited: Edited, path: PathLike, format: Any, *, overwrite: bool) -> E
     if (name := str(chosen).upper()) not in WRITERS:
         raise unknown_name("format", format, [known.lower() for known in WRITERS])
     _check_apart(target, edited)
-    if is_json != (name == "COCO"):
+    if is_json != (name == "COCO") or target.suffix.lower() in (".csv", ".txt", ".xml", ".yaml", ".zip"):
         raise InputError(
             f"{target}: COCO is one file whose name ends in .json; format='yolo' and 'voc' write a folder."
         )
@@ -81,16 +82,22 @@ def _check_free(target: Path, names: set[str], overwrite: bool) -> None:
             )
 
 
-def _write(target: Path, files: dict[str, bytes]) -> None:
+def _write(target: Path, files: Mapping[str, bytes | Path]) -> None:
     if "" in files or target.exists():
         for name, content in files.items():
-            with atomic_write(target / name) as draft:
-                draft.write_bytes(content)
+            # An image that is there already may be the user's original, behind a link.
+            if isinstance(content, bytes) or not (target / name).exists():
+                with atomic_write(target / name) as draft:
+                    _fill(draft, content)
         return
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".draft-", dir=target.parent) as scratch:  # whole or not at all
         folder = Path(scratch) / "export"
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
+            _fill(folder / name, content)
         folder.rename(target)
+
+
+def _fill(path: Path, content: bytes | Path) -> None:
+    path.write_bytes(content if isinstance(content, bytes) else content.read_bytes())

@@ -142,6 +142,20 @@ def test_yolo_keeps_its_split_numbers_and_untouched_outlines(outlines, tmp_path)
     }
 
 
+def test_a_yolo_export_is_a_data_set_of_its_own(outlines, tmp_path):
+    review = Review(detviz.evaluate(outlines, []))
+    review.move(0, (64, 48, 320, 240))
+    exported = review.export(tmp_path / "fixed")
+    assert boxes_of(read_back(exported)) == boxes_of(review.labels)
+    assert yaml.safe_load((exported.path / "data.yaml").read_text()).keys() == {"train", "val", "names"}
+    (exported.path / "images" / "yard.jpg").write_text("resized")
+    review.export(tmp_path / "fixed", overwrite=True)
+    assert (exported.path / "images" / "yard.jpg").read_text() == "resized"
+    assert Image.open(outlines / "images" / "val" / "yard.jpg").convert("L").size == (640, 480)
+    with pytest.raises(InputError, match="write a folder"):
+        review.export(tmp_path / "other" / "data.yaml")
+
+
 def test_edits_to_fractions_hold_at_another_resolution(outlines, tmp_path):
     labels = outlines / "labels" / "val"
     Review(detviz.evaluate(labels, [])).add("field", "cat", (64, 48, 320, 240))

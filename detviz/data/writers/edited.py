@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +23,8 @@ PLAIN_FIELDS = {"id", "image_id", "category_id", "bbox", "area", "iscrowd", "ign
 
 
 class Written(NamedTuple):
-    files: dict[str, bytes]  # by POSIX path within a folder; a format of one file has the name ""
+    # Contents, or files to copy, by POSIX path within a folder. A format of one file has the name "".
+    files: Mapping[str, bytes | Path]
     notices: list[str]
 
 

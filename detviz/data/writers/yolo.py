@@ -1,14 +1,17 @@
-"""YOLO: `labels/` with a text file for every image, and a `data.yaml` that names the classes."""
+"""YOLO: `labels/` with a text file for every image, `images/`, and a `data.yaml` that names the classes."""
+
+from pathlib import Path
 
 import numpy as np
 import yaml
 
+from detviz.data.image_files import find_image
+from detviz.data.image_join import image_names
 from detviz.data.writers.edited import Edited, Written, number_text
 
 __all__ = ["as_yolo"]
 
 DECIMALS = 10  # far below a pixel, even on a raster
-NO_IMAGES = "Images are not copied. YOLO looks for them in a folder 'images' beside 'labels'."
 
 
 def as_yolo(edited: Edited) -> Written:
@@ -24,11 +27,12 @@ def as_yolo(edited: Edited) -> Written:
         words = stated[row][1:] if is_as_stated else _words(*fractions[row], outlined=outlined)
         return f"{numbers[boxes.label[row]]} {' '.join(words)}\n"
 
-    per_image = zip(edited.label_stems(), edited.rows_by_image(edited.present & ~ignored), strict=True)
+    stems = edited.label_stems()
+    per_image = zip(stems, edited.rows_by_image(edited.present & ~ignored), strict=True)
     files = {f"labels/{stem}.txt": "".join(map(line, rows)).encode() for stem, rows in per_image}
     named = dict(zip(numbers, edited.classes.names, strict=True))
     names = {number: named.get(number, str(number)) for number in range(max(numbers, default=-1) + 1)}
-    config = {"val": "images", "names": names}
+    config = {"train": None, "val": "images", "names": names}  # Ultralytics insists on both keys
     files["data.yaml"] = yaml.safe_dump(config, allow_unicode=True, sort_keys=False).encode()
 
     notices = [] if stated else edited.left_behind("YOLO")
@@ -36,7 +40,22 @@ def as_yolo(edited: Edited) -> Written:
         notices.insert(0, f"YOLO cannot mark crowds or difficult objects, so {ignored.sum():,} are left out.")
     if outlined and (drawn := (edited.present & (edited.moved | edited.added)).sum()):
         notices.append(f"Moved and added labels have their box as their outline: {drawn:,}.")
-    return Written(files, [*notices, NO_IMAGES])
+    images = _image_files(edited, stems)
+    if lacking := len(stems) - len(images):
+        notices.append(f"{lacking:,} images were not found. Put them in a folder 'images' beside 'labels'.")
+    return Written({**files, **images}, notices)
+
+
+def _image_files(edited: Edited, stems: list[str]) -> dict[str, Path]:
+    """YOLO finds a label file from its image's path, so the labels are of no use without the images.
+
+    They are copied: Ultralytics follows a linked folder back to the original labels, and whatever
+    changed a linked file would change the original.
+    """
+    if (folder := edited.original.image_folder) is None:
+        return {}
+    paths = (find_image(folder, str(name)) for name in image_names(edited.original.images))
+    return {f"images/{stem}{path.suffix}": path for stem, path in zip(stems, paths, strict=True) if path}
 
 
 def _words(x: float, y: float, width: float, height: float, *, outlined: bool) -> list[str]:
