@@ -57,6 +57,8 @@ def test_a_faulty_prediction_is_named(fault, message, tmp_path):
         ("a.xml", "<annotation><object>", "not valid XML"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>', "entities"),
         ("a.yaml", "names: " + "[" * 600, "nested"),
+        ("a.json", [{"image": "a.jpg", "label": [], "annotator": 1, "annotation_id": 1}], "project as JSON"),
+        ("a.yaml", "path: /colab\nval: images/val\nnames: [a]", "under /colab. Set its `path`"),
         ("a.pkl", "", "not a kind of file"),
     ],
     ids=lambda value: str(value)[:24],

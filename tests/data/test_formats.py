@@ -30,6 +30,20 @@ def test_gzip_and_parquet(tmp_path):
     assert rows(Dataset.read(tmp_path / "b[1].parquet")) == OBJECTS
 
 
+@pytest.mark.parametrize("place", ["data.yaml", "configs/data.yaml"])
+@pytest.mark.parametrize("root", ["pets", "datasets/pets", "../datasets/pets"])
+def test_a_relative_path_starts_where_ultralytics_starts_it(place, root, tmp_path):
+    config = writers.yolo(tmp_path / "datasets" / "pets").read_text().replace("/another/computer", root)
+    dataset = Dataset.read(save(tmp_path / place, config))
+    assert (rows(dataset), dataset.notices) == (OBJECTS, ())
+
+
+def test_a_split_is_named_with_its_data_set_and_a_run_is_not(tmp_path):
+    writers.yolo(tmp_path / "pets")
+    run = save(tmp_path / "runs/detect/val/labels/b.txt", "0 .5 .5 .5 .5 .9").parent
+    assert repr(detviz.evaluate(tmp_path / "pets/labels/val", run)).startswith("<Report: val on pets/val,")
+
+
 def test_yolo_knows_its_images_and_those_without_a_label_file(tmp_path):
     config = writers.yolo(tmp_path)
     for source in (config, tmp_path, tmp_path / "labels" / "val"):

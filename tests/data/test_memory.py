@@ -66,6 +66,31 @@ def transformers(stem):
     ]
 
 
+def summary(stem):
+    return [
+        {"name": name, "class": NAMES.index(name), "confidence": 0.5}
+        | {"box": dict(zip(("x1", "y1", "x2", "y2"), box, strict=True))}
+        for name, *box in objects_in(stem)
+    ]
+
+
+def rotated_summary(stem):
+    def around(x1, y1, x2, y2):
+        return {"x1": x2, "y1": y2, "x2": x2, "y2": y1, "x3": x1, "y3": y1, "x4": x1, "y4": y2}
+
+    return [item | {"box": around(**item["box"])} for item in summary(stem)]
+
+
+def roboflow(stem):
+    return {
+        "predictions": [
+            {"x": (x1 + x2) / 2, "y": (y1 + y2) / 2, "width": x2 - x1, "height": y2 - y1}
+            | {"confidence": 0.5, "class": name, "class_id": 7}
+            for name, x1, y1, x2, y2 in objects_in(stem)
+        ]
+    }
+
+
 def six_columns(stem):
     return np.array([[*box, 0.5, index + 1] for box, index in zip(corners(stem), indices(stem), strict=True)])
 
@@ -75,6 +100,7 @@ def data_frame(stem):
 
 
 PER_IMAGE = [torchvision, supervision, ultralytics, evaluar, transformers, six_columns, data_frame]
+PER_IMAGE += [summary, rotated_summary, roboflow]
 
 
 def is_perfect(report):
@@ -105,6 +131,11 @@ def test_a_list_without_ids_may_be_in_order_of_id_but_must_be_whole():
     assert is_perfect(detviz.evaluate(truth, outputs))
     with pytest.raises(InputError, match="has 2 images and the ground truth has 3"):
         detviz.evaluate(truth, outputs[:2])
+
+
+def test_several_models_files_are_not_taken_for_images():
+    with pytest.raises(InputError, match="Evaluate each model, then compare"):
+        detviz.evaluate(writers.document(), ["a.json", "b.json"])
 
 
 def test_a_failing_function_names_the_image_and_keeps_its_work(tmp_path):

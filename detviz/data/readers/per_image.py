@@ -5,12 +5,13 @@ Other libraries' objects are recognised by their attributes, so none of those li
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from detviz.data.box_formats import envelope
 from detviz.data.columns import as_boxes, as_flags, as_numbers, as_objects, plain, refuse
 from detviz.data.dataset import Dataset, Origin, Request
 from detviz.data.readers.common import SCORE_NAMES, as_scores, as_sizes, classes_of, first_of, images_of
@@ -173,6 +174,8 @@ def _recognise(value: Any, place: str, geometry: str) -> Found:
     if isinstance(value, Mapping) and (key := first_of(_LISTS, value)):
         named = value.get(first_of(("image_id", "sample_id", "img_id"), value))
         return replace(_recognise(value[key], place, geometry), key=named)
+    if isinstance(value, str | PurePath):
+        refuse(place, "this", str(value), "give one file or folder. Evaluate each model, then compare them")
     rows = plain(value)
     if not isinstance(rows, list | tuple):
         refuse(place, "this", value, f"give {_FORMS}")
@@ -224,6 +227,10 @@ def _from_objects(objects: Sequence[Mapping[str, Any]], place: str, geometry: st
     """A dict per box: Evaluar's and transformers' have corners; with a `category_id` it is COCO's."""
     if not objects:
         return Found()
+    if objects[0].keys() >= {"name", "class", "confidence", "box"}:
+        return _from_summary(objects, geometry)
+    if objects[0].keys() >= {"class", "confidence", "x", "width"}:
+        return _from_roboflow(objects, geometry)
     coco = "category_id" in objects[0]
     shapes = own_shapes([_shapes_in(item, geometry) for item in objects], geometry) or []
     has_own_boxes = geometry == "box" or first_of(("bbox", "box"), objects[0]) is not None
@@ -242,6 +249,28 @@ def _from_objects(objects: Sequence[Mapping[str, Any]], place: str, geometry: st
         shapes=None if geometry == "box" else shapes,
         has_own_boxes=has_own_boxes,
     )
+
+
+def _from_summary(objects: Sequence[Mapping[str, Any]], geometry: str) -> Found:
+    """Ultralytics' `Results.summary()`, where a box has two corners, or four if it is rotated."""
+    _require_boxes(geometry, "a summary", "Give the Results themselves")
+    keys = [f"{axis}{corner}" for corner in range(1, len(objects[0]["box"]) // 2 + 1) for axis in "xy"]
+    boxes = [envelope([item["box"][key] for key in keys]) for item in objects]
+    ids, scores, names = ([item[key] for item in objects] for key in ("class", "confidence", "name"))
+    return Found(boxes, ids, scores, names)
+
+
+def _from_roboflow(objects: Sequence[Mapping[str, Any]], geometry: str) -> Found:
+    """The predictions in a response of Roboflow's inference, whose `x` and `y` are a box's centre."""
+    _require_boxes(geometry, "Roboflow's response", "Convert it with supervision's Detections.from_inference")
+    boxes = [[item[key] for key in ("x", "y", "width", "height")] for item in objects]
+    labels, scores = ([item[key] for item in objects] for key in ("class", "confidence"))
+    return Found(boxes, labels, scores, box_format="cxcywh")
+
+
+def _require_boxes(geometry: str, form: str, fix: str) -> None:
+    if geometry != "box":
+        raise InputError(f"Only boxes are read from {form}. {fix}.")
 
 
 def _from_rows(rows: Sequence[Any], place: str) -> Found:

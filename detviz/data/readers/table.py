@@ -73,6 +73,9 @@ class _Table:
             column = column.mask(column == "")
         return np.where(column.isna(), np.array(None), column.to_numpy(object))
 
+    def has_boxes(self) -> bool:
+        return any(set(keys) <= self.left.keys() for keys in _BOX_COLUMNS)
+
     def lacks(self, what: str, example: str) -> InputError:
         return InputError(
             f"{self.label} has no {what} among {a_few(self.frame.columns, 12)}. Name it {example}."
@@ -100,12 +103,14 @@ def read_table(frame: pd.DataFrame, request: Request) -> Dataset:
             f"{request.label} repeats the column {a_few(frame.columns[frame.columns.duplicated()])}."
         )
     table = _Table(frame, request.label)
+    if {"annotator", "annotationid", "image"} <= table.left.keys() and not table.has_boxes():
+        raise InputError(f"{request.label} is Label Studio's JSON-MIN or CSV. Export the project as JSON.")
     open_images = {"imageid", "labelname", "xmin"} <= table.left.keys()
     image, images = _read_images(table)
     shapes = table.take(*_SHAPES.get(request.geometry, ()))
     if shapes is None and request.geometry != "box" and len(frame):
         raise table.lacks(f"column of shapes for geometry={request.geometry!r}", SHAPE_KEYS[request.geometry])
-    has_boxes = shapes is None or any(set(keys) <= table.left.keys() for keys in _BOX_COLUMNS)
+    has_boxes = shapes is None or table.has_boxes()
     numbers, layout, rows = _read_numbers(table, shapes) if has_boxes else _around(table, shapes, request)
     origin = replace(table.origin, number=table.lines[rows])
 

@@ -78,13 +78,17 @@ def read_config(path: Path, request: Request) -> Dataset:
     split = next((key for key in wanted if key in found or isinstance(stated.get(key), list)), None)
     if split is not None and split not in found:
         raise InputError(f"{path}: {split!r} must be one folder or list file on disk. Pass one label folder.")
+    if split is None and found:
+        raise InputError(
+            f"{path}: the images of {request.split!r} were not found; the splits on disk are {a_few(found)}."
+        )
     if split is None:
         raise InputError(
-            f"{path}: the images of {' or '.join(map(repr, wanted))} were not found; the splits on disk "
-            f"are {a_few(found)}. Correct its paths, or pass the label folder."
+            f"{path}: no split's images were found under {config.get('path') or path.parent}. "
+            "Set its `path` to the data set's folder, or pass the label folder."
         )
     dataset = _read_split(found[split], _config_names(config, path), request)
-    if request.split is not None:
+    if request.split is not None or list(found) == ["val"]:
         return dataset
     notice = f"Read the {split!r} split of {path}; Dataset.read(..., split=) chooses another."
     return replace(dataset, notices=(notice, *dataset.notices))
@@ -96,20 +100,38 @@ def read_labels(labels: Listing, request: Request, *, whole_folder: bool = True)
     beside = _swap(folder, "labels", "images")
     image_folder = request.image_folder or (beside if beside.is_dir() else folder)
     images = Listing.of(image_folder).having(*SUFFIXES)
-    return _assemble(
+    dataset = _assemble(
         labels, images if whole_folder else images.named_like(labels), _find_names(folder), request
     )
+    return replace(dataset, name=_split_name(folder)) if whole_folder and beside.is_dir() else dataset
+
+
+def _split_name(folder: Path) -> str | None:
+    """A split alone is a poor name, which Ultralytics also gives to the run that is scored against it.
+
+    >>> _split_name(Path("/data/cells/labels/val")), _split_name(Path("/data/pets/valid/labels"))
+    ('cells/val', 'pets/valid')
+    """
+    parts = [part for part in folder.parts[1:] if part != "labels"]
+    is_split = "labels" in folder.parts[-2:] and parts and any(parts[-1] in same for same in SPLITS.values())
+    return "/".join(parts[-2:]) if is_split else None
 
 
 def _locate(entry: Any, config: dict[str, Any], path: Path) -> Path | None:
-    """A split's images. Its path is often from another computer, so leading folders are dropped in turn."""
+    """A split's images. Its path is often from another computer, so leading folders are dropped in turn.
+
+    Ultralytics starts a relative `path` at the working folder or at its own `datasets` folder. Both are
+    looked for around the file, so that it means the same from anywhere.
+    """
     entry = entry[0] if isinstance(entry, list) and len(entry) == 1 else entry
     if not isinstance(entry, str):
         return None
     home = path.absolute().parent
     root = config["path"] if isinstance(config.get("path"), str) else ""
     parts = path_parts(f"{root}/{entry}")
+    starts = [base / inner for base in (home, home.parent) for inner in ("", "datasets") if path_parts(root)]
     places = [home / root / entry, home / entry, *(home.joinpath(*parts[i:]) for i in range(len(parts)))]
+    places += [Path(os.path.normpath(start / root / entry)) for start in starts]
     exists = (p for p in places if os.path.exists(p) or os.path.isdir(_swap(p, "images", "labels")))  # noqa: PTH110, PTH112
     # A bare "images" could hold any split.
     place = next((p for p in exists if len(path_parts(entry)) < 2 or p != home / "images"), None)
