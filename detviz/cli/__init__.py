@@ -1,5 +1,7 @@
 """The `detviz` command. Commands import what they need themselves, so that `--help` is instant."""
 
+from typing import Annotated
+
 import typer
 
 from detviz.cli import demo, history, pose, rasters, reports
@@ -16,6 +18,22 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"detviz {version('detviz')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None: ...
+
+
 for function in (reports.evaluate, reports.compare, reports.check, history.history, pose.pose):
     app.command()(command(function))
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(demo.demo)

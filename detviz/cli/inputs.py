@@ -61,6 +61,8 @@ class Viewing:
         text_option(
             "X",
             "The lowest score kept: a number, '{cat: 0.4, dog: 0.6}' or a file. Default: auto, the best F1.",
+            "--confidence",
+            "--conf",
         ),
     ] = None
     scope: Annotated[str | None, text_option("TAG=VALUE", "Only the images with this value of a tag.")] = None

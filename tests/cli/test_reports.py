@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 import time
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -221,3 +222,8 @@ def test_help_needs_no_heavy_library(command):
     result = subprocess.run(line, capture_output=True, text=True, check=True)
     assert f"Usage: detviz {command}" in result.stdout
     assert not re.search(r"\| +(numpy|pandas|numba|duckdb|yaml)$", result.stderr, re.M)
+
+
+def test_the_version_and_ultralytics_word_for_confidence(run, run_json):
+    assert run("--version").stdout == f"detviz {metadata.version('detviz')}\n"
+    assert run_json("evaluate truth.json good.json --conf 0.25")["confidence"] == 0.25
