@@ -8,7 +8,7 @@ from detviz.analysis.geometries import GEOMETRIES
 from detviz.charts.colors import COLORS
 from detviz.results.report import Report
 
-__all__ = ["TERMS", "Term", "Words", "glossary", "words_for"]
+__all__ = ["TERMS", "WORDS", "Term", "Words", "glossary", "words_for"]
 
 
 class Term(NamedTuple):
@@ -142,7 +142,7 @@ _ERRORS = {
     "background": ("Background", "Overlapping no object by 0.1 or more."),
     "missed": ("Missed", "An unmatched object that no classification or localization error aims at."),
 }
-_WORDS = {
+WORDS = {
     words.geometry: words
     for words in (
         Words("box", "box", "boxes", "intersection over union", "are the boxes tight"),
@@ -151,11 +151,11 @@ _WORDS = {
     )
 }
 
-TERMS = _WORDS["box"].terms  # a view that may show masks or keypoints takes its text from `words_for`
+TERMS = WORDS["box"].terms  # a view that may show masks or keypoints takes its text from `words_for`
 
 
 def words_for(report: Report) -> Words:
-    return _WORDS[report.view.matching.settings.geometry]
+    return WORDS[report.view.matching.settings.geometry]
 
 
 def glossary(extra: dict[str, Term]) -> dict[str, dict[str, str]]:

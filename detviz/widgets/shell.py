@@ -125,7 +125,9 @@ class Shell(anywidget.AnyWidget):
     def _filter_for(self, rows: Any) -> Filter:
         index = rows.index if isinstance(rows, pd.DataFrame) else pd.Index([])
         with self._lock:
-            for name in self.content.about.sources:
+            # Where several tables hold such rows, they most likely come from the one that is open.
+            opened = [self.selection_filter["table"]] if self.selection_filter else []
+            for name in [*opened, *self.content.about.sources]:
                 table = self.content.table(self.state, name)
                 if index.name == table.name:
                     return Filter(name, (equals("row", *index.tolist()),))

@@ -9,13 +9,15 @@ from detviz.analysis.query import Filter, select
 from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Bars, Series
 from detviz.results.report import Report
-from detviz.widgets.blocks import Empty
+from detviz.widgets.blocks import Empty, Span
 from detviz.widgets.glossary import TERMS, Term, words_for
+from detviz.widgets.wording import counted
 
 __all__ = [
     "ENOUGH_OBJECTS",
     "NO_OBJECTS",
     "SIZE_NOTE",
+    "behind_headline",
     "error_filter",
     "error_mix",
     "kept_filter",
@@ -28,6 +30,7 @@ __all__ = [
 
 ENOUGH_OBJECTS = 10  # to call a class weak without blaming chance
 SIZE_NOTE = "Small is under 0.5 % of the image, large over 5 %."
+_BEHIND = {"precision": ("fp", "false"), "recall": ("fn", "missed"), "f1": ("tp", "found")}
 NO_OBJECTS = Empty("There are no ground-truth objects in this scope, so this is undefined.")
 
 
@@ -51,6 +54,14 @@ def kept_filter(suffix: str = "") -> Filter:
 
 def outcome_filter(outcome: str, suffix: str = "") -> Filter:
     return select(f"{'objects' if outcome == 'fn' else 'detections'}{suffix}", outcome=outcome)
+
+
+def behind_headline(metric: str, counts: Any, suffix: str = "") -> Span:
+    """The rows that a headline score opens, given the count of each outcome."""
+    if metric not in _BEHIND:
+        return counted(counts["tp"] + counts["fn"], "object", objects_filter(suffix))
+    outcome, word = _BEHIND[metric]
+    return counted(counts[outcome], word, outcome_filter(outcome, suffix), word)
 
 
 def error_filter(error: str, suffix: str = "") -> Filter:

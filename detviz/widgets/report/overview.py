@@ -8,9 +8,9 @@ from detviz.charts.kinds import Block
 from detviz.results.report import Report
 from detviz.widgets.blocks import Cards, Fact, Facts, Field, Lead, Notices, Span, Table
 from detviz.widgets.glossary import TERMS, Words, words_for
-from detviz.widgets.report.marks import objects_filter, outcome_filter
+from detviz.widgets.report.marks import behind_headline, objects_filter, outcome_filter
 from detviz.widgets.report.verdict import scores_all_tie, slice_misses, verdict
-from detviz.widgets.wording import counted, metric_card, metric_fact, score
+from detviz.widgets.wording import metric_card, metric_fact, score
 
 __all__ = ["HEADLINES", "overview"]
 
@@ -35,14 +35,9 @@ def overview(report: Report, _options: dict[str, Any]) -> list[Block]:
 
 def _headlines(report: Report) -> Cards:
     summary = report.summary
-    objects = counted(summary["tp"] + summary["fn"], "object", objects_filter())
-    behind = dict.fromkeys(HEADLINES[:3], objects) | {
-        "precision": counted(summary["fp"], "false", outcome_filter("fp"), "false"),
-        "recall": counted(summary["fn"], "missed", outcome_filter("fn"), "missed"),
-        "f1": counted(summary["tp"], "found", outcome_filter("tp"), "found"),
-    }
     order = (*HEADLINES[3:], *HEADLINES[:3]) if scores_all_tie(report) else HEADLINES
-    return Cards([metric_card(words_for(report).terms[key], summary[key], behind[key]) for key in order])
+    terms = words_for(report).terms
+    return Cards([metric_card(terms[key], summary[key], behind_headline(key, summary)) for key in order])
 
 
 def _beside_coco(report: Report) -> list[Block]:
