@@ -25,7 +25,8 @@ function addPoints(d: Drawing, chart: Lines, curve: Curve, color: string) {
     if (curve.label_counts) d.label(x, y, format(count, "count"), { color: d.ink.muted, y_offset: 13 });
     if (!Array.isArray(curve.opens)) return;
     const [across, up] = [8 * d.pixel.x, 8 * d.pixel.y];
-    const tip = `${chart.x_label}: ${format(x, "number")}\n${curve.name}: ${format(y, chart.format)}`;
+    const place = chart.x_names[x] ?? format(x, "number");
+    const tip = `${chart.x_label}: ${place}\n${curve.name}: ${format(y, chart.format)}`;
     const box = { left: x - across, right: x + across, top: y + up, bottom: y - up };
     d.marks.push({ ...box, tip, opens: curve.opens[i], count, look: "point" });
   });
