@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 from detviz.analysis.matching import Matching
@@ -30,6 +31,7 @@ def evaluate(
     predictions: Any,
     *,
     images: PathLike | None = None,
+    split: str | None = None,
     model: str | None = None,
     classes: Iterable[str | int] | None = None,
     class_agnostic: bool = False,
@@ -57,6 +59,7 @@ def evaluate(
         predictions: Any of those; an N x 7 array; per-image outputs of torchvision, supervision or
             Ultralytics; or a function from an image's path to its boxes, which is run over the images.
         images: The folder of image files, for pictures and for sizes that the labels lack.
+        split: The part of a YOLO data set, such as "test". By default the first of val, test and train.
         model: The model's name. By default the file's stem, or its folder for `predictions.json`.
         classes: Names or ids of the classes to keep, on both sides.
         class_agnostic: Score all boxes as one class.
@@ -88,7 +91,7 @@ def evaluate(
     reading, wanted = Reading.checked(box_format, input_size, class_map), _checked_classes(classes)
     _check_switches(class_agnostic=class_agnostic, only_predicted_images=only_predicted_images)
 
-    truth, predicted = _read_sides(ground_truth, predictions, images, geometry)
+    truth, predicted = _read_sides(ground_truth, predictions, images, split, geometry)
     with keeping(predicted) if callable(predictions) else nullcontext(), collector_paused():
         sides, reading = _examined(
             Sides.of(truth, predicted), reading, geometry, classes=wanted, class_agnostic=class_agnostic
@@ -101,9 +104,18 @@ def evaluate(
             only_predicted_images=only_predicted_images,
         )
         paired = with_tags(paired, tags, split_by, sides.truth.images)
-        name = predicted.name or "model" if model is None else str(model)
+        if truth.path is None:  # a COCO document has fields beyond its tables, which an export must keep
+            paired = replace(paired, truth_object=ground_truth if truth.format in ("COCO", "LVIS") else truth)
+        name = _model_name(truth, predicted) if model is None else str(model)
         del sides  # what it alone holds need not stay in memory while matching
         return Report.of(Matching(paired, settings), model=name, **point)
+
+
+def _model_name(truth: Dataset, predicted: Dataset) -> str:
+    """A plainly named file goes by its folder, unless that is the data set's own."""
+    if predicted.path is not None and predicted.name == truth.name == predicted.path.parent.name:
+        return predicted.path.name.partition(".")[0]
+    return predicted.name or "model"
 
 
 def _examined(sides: Sides, reading: Reading, geometry: str, **options: Any) -> tuple[Sides, Reading]:
@@ -116,10 +128,10 @@ def _examined(sides: Sides, reading: Reading, geometry: str, **options: Any) -> 
 
 
 def _read_sides(
-    ground_truth: Any, predictions: Any, images: PathLike | None, geometry: str
+    ground_truth: Any, predictions: Any, images: PathLike | None, split: str | None, geometry: str
 ) -> tuple[Dataset, Dataset]:
     def read_truth() -> Dataset:
-        return read(ground_truth, images=images, geometry=geometry, role="ground_truth")
+        return read(ground_truth, images=images, split=split, geometry=geometry, role="ground_truth")
 
     def read_predictions() -> Dataset:
         return read(predictions, geometry=geometry, role="predictions")

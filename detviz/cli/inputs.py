@@ -156,9 +156,9 @@ def _evaluator(raw: list[Path], viewing: Viewing, options: dict[str, Any]) -> "C
     if viewing.scope is not None:
         # A scope may name a field of the images, which only split_by makes a tag.
         options["split_by"] = [*options.get("split_by", []), viewing.scope.partition("=")[0].strip()]
-    if (split := options.pop("split", None)) or len(raw) > 2:
+    if len(raw) > 2:
         with working(f"Reading {truth}"):
-            geometry = options.get("geometry", "box")
+            split, geometry = options.pop("split", None), options.get("geometry", "box")
             truth = detviz.Dataset.read(truth, images=viewing.images, split=split, geometry=geometry)
     return lambda predictions: detviz.evaluate(truth, predictions, images=viewing.images, **options)
 

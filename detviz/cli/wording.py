@@ -16,7 +16,6 @@ _OPTIONS = (
 )
 _PHRASES = {
     r"Call \.at\((\w+)=\.\.\.\) on each report": r"Pass \1= to set it for all",
-    r"Dataset\.read\(\.\.\., split=\)": "split=",
     r" A Dataset keeps them if it is read with geometry='\w+'\.": "",
     r" to evaluate\(\)": "",
     r"\bcompare\(\)": "compare",

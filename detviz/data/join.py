@@ -125,7 +125,9 @@ def _scores(predicted: Dataset, notices: list[str]) -> NDArray[np.float64]:
         fix = "scores run from 0 to 1. Divide percentages by 100, and pass logits through a sigmoid"
         refuse(predicted.origin(row), "the score", score[row], fix)
     if missing := np.isnan(score).sum():
-        notices.append(f"{missing:,} predictions have no score and count as 1.0, so AP cannot rank them.")
+        notice = f"{missing:,} predictions have no score and count as 1.0, so AP cannot rank them."
+        fix = " Ultralytics writes scores with save_conf=True." if predicted.format == "YOLO" else ""
+        notices.append(notice + fix)
     return np.fmin(score, 1.0)
 
 
@@ -138,8 +140,9 @@ def _measurable(paired: Paired, sides: Sides, notices: list[str]) -> NDArray[np.
     for boxes in (paired.objects, paired.predictions):
         kept[boxes.image[np.isnan(boxes.xywh[:, 0])]] = False
     if unknown.all() and not kept.all():
+        searched = f", and none of its images is in {paired.image_folder}" if paired.image_folder else ""
         raise InputError(
-            f"The boxes need the images' sizes, which {sides.truth.label} does not give. "
+            f"The boxes need the images' sizes, which {sides.truth.label} does not give{searched}. "
             "Pass the folder that holds these images as images=."
         )
     if not kept.all():

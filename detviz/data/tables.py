@@ -87,7 +87,7 @@ class Boxes:
 class Paired:
     """Ground truth and predictions over one image table and one class table.
 
-    Images are in COCO's ranking order. Boxes are in the order of their source, and nothing here shares
+    Images are in COCO's ranking order. Boxes are in the order of their source, and no table here shares
     memory with what the user passed in.
     """
 
@@ -104,6 +104,7 @@ class Paired:
     name: str = "ground truth"  # of the data set, for display
     notices: tuple[str, ...] = ()
     truth_path: Path | None = None  # the ground truth's file or folder; None for an object in memory
+    truth_object: Any = None  # that object, only so that a review can export all of it; never saved
     truth_format: str | None = None  # as `Dataset.format`
     image_cap: int | None = (
         None  # predictions per image, where the data set's own protocol replaces COCO's cap

@@ -67,8 +67,8 @@ class Original:
             if (original := cls(dataset, paired, source))._holds_the_report():
                 return original
         raise InputError(
-            f"{source if is_path else 'original='} does not hold the labels that this report was evaluated "
-            "on. Restore them, or evaluate again."
+            f"{source if is_path else 'The ground truth in memory'} does not hold the labels that this "
+            "report was evaluated on. Restore them, or evaluate again."
         )
 
     @cached_property

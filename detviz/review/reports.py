@@ -32,6 +32,7 @@ def rescored(report: Report, original: Original, edited: Edited) -> Report:
         objects=objects.take(np.flatnonzero(edited.present & (image >= 0) & (label >= 0))),
         name=f"{matching.paired.name}, revised",
         truth_path=None,  # these labels are in no file
+        truth_object=None,
     )
     revised = Report.of(
         Matching(paired, matching.settings),

@@ -36,7 +36,8 @@ class Review(Displayable):
         report: What `evaluate` returned, with any class filter or scope.
         journal: The journal's file. By default it is in the user's data folder, where the same ground truth
             finds it again. It is created by the first edit.
-        original: The ground truth, if it has moved or was passed to `evaluate` as an object in memory.
+        original: The ground truth, if it has moved. Pass one that is in memory too, for all class filters
+            to share one journal.
     """
 
     _widget_class = "report.ReportWidget"
@@ -158,15 +159,16 @@ class Review(Displayable):
             path: A .json file for COCO, or a folder for YOLO and VOC. Never the original or its folder.
             format: "coco", "yolo" or "voc". By default COCO for a .json file, else the original's format.
             overwrite: Replace an earlier export.
-            original: The ground truth, if it was passed to `evaluate` as an object in memory.
+            original: The ground truth, if it was in memory and the report has since been saved and loaded.
         """
         known = self.editor.original
-        if original is None and known.source is None:
+        sources = (original, known.source, known.paired.truth_object)
+        if (source := next((one for one in sources if one is not None), None)) is None:
             raise InputError(
                 "This report has no ground truth file, and keeps only the boxes that it scored. "
                 "To lose nothing, pass it again: review.export(path, original=ground_truth)."
             )
-        whole = Original.of(known.paired, known.source if original is None else original)
+        whole = Original.of(known.paired, source)
         if known.source is not None and whole.fingerprint != known.fingerprint:
             raise InputError(
                 f"{whole.dataset.label} has changed since the review began, so the edits are not applied "

@@ -44,6 +44,42 @@ def test_a_split_is_named_with_its_data_set_and_a_run_is_not(tmp_path):
     assert repr(detviz.evaluate(tmp_path / "pets/labels/val", run)).startswith("<Report: val on pets/val,")
 
 
+def test_predictions_inside_the_data_set_are_not_named_after_it(tmp_path):
+    config, inside = writers.yolo(tmp_path / "pets"), save(tmp_path / "pets/predictions.json", [])
+    assert detviz.evaluate(config, inside).model == "predictions"
+    assert detviz.evaluate(config, save(tmp_path / "val2/predictions.json", [])).model == "val2"
+
+
+def test_evaluate_takes_a_split(tmp_path):
+    config = writers.yolo(tmp_path)
+    writers.pictures(tmp_path / "images/train")
+    save(tmp_path / "labels/train/b.txt", "0 .5 .5 .5 .5")
+    assert [len(detviz.evaluate(config, [], split=split).objects) for split in (None, "train")] == [3, 1]
+    with pytest.raises(InputError, match="in memory and has no splits"):
+        detviz.evaluate(Dataset.read(config), [], split="train")
+
+
+@pytest.mark.parametrize("name", ["val", "val/predictions.json", "val/labels", "train/weights/best.pt"])
+def test_a_run_without_predictions_says_how_to_save_them(name, tmp_path):
+    for file in ("val/results.png", "train/weights/best.pt"):
+        save(tmp_path / "runs/detect" / file, "")
+    with pytest.raises(InputError, match="save_json=True"):
+        Dataset.read(tmp_path / "runs/detect" / name)
+
+
+def test_labels_without_scores_or_written_twice_are_noted(tmp_path):
+    run = save(tmp_path / "run/b.txt", "0 .5 .5 .5 .5\n1 .5 .5 .5 .5\n0 .5 .5 .5 .5").parent
+    notices = " ".join(detviz.evaluate(writers.yolo(tmp_path / "pets"), run).notices)
+    assert f"count twice: 1, such as {run / 'b.txt'}, line 3." in notices
+    assert "save_conf=True" in notices
+
+
+def test_a_wrong_image_folder_is_named(tmp_path):
+    (tmp_path / "other").mkdir()
+    with pytest.raises(InputError, match=r"none of its images is in .*other"):
+        detviz.evaluate(writers.yolo(tmp_path), {"b": [[1, 1, 9, 9, 0.5, 0]]}, images=tmp_path / "other")
+
+
 def test_yolo_knows_its_images_and_those_without_a_label_file(tmp_path):
     config = writers.yolo(tmp_path)
     for source in (config, tmp_path, tmp_path / "labels" / "val"):

@@ -52,6 +52,12 @@ def ultralytics(stem):
     return SimpleNamespace(boxes=boxes, names=names, path=f"/val/{stem}.jpg", orig_shape=SIZES[stem][::-1])
 
 
+def ultralytics_boxes(stem):
+    return SimpleNamespace(
+        **vars(ultralytics(stem).boxes) | {"cls": Tensor([i + 1.0 for i in indices(stem)])}, orig_shape=()
+    )
+
+
 def evaluar(stem):
     return {
         "objects": [{"label": name, "bbox": box, "confidence-model": 0.5} for name, *box in objects_in(stem)]
@@ -100,7 +106,7 @@ def data_frame(stem):
 
 
 PER_IMAGE = [torchvision, supervision, ultralytics, evaluar, transformers, six_columns, data_frame]
-PER_IMAGE += [summary, rotated_summary, roboflow]
+PER_IMAGE += [ultralytics_boxes, summary, rotated_summary, roboflow]
 
 
 def is_perfect(report):
@@ -131,6 +137,13 @@ def test_a_list_without_ids_may_be_in_order_of_id_but_must_be_whole():
     assert is_perfect(detviz.evaluate(truth, outputs))
     with pytest.raises(InputError, match="has 2 images and the ground truth has 3"):
         detviz.evaluate(truth, outputs[:2])
+
+
+def test_seven_columns_are_cocos_and_not_a_trackers():
+    assert Dataset.read({1: [[1, 10, 20, 50, 50, 0.9, 1]]}).boxes.xywh.tolist() == [[10, 20, 50, 50]]
+    for tracked in ([[10.5, 20, 60, 70, 1, 0.9, 0]], [[10, 20, 60, 70, 1, 0.9, 0], [0, 5, 9, 9, 2, 0.9, 0]]):
+        with pytest.raises(InputError, match="without a track id"):
+            Dataset.read({1: np.array(tracked)})
 
 
 def test_several_models_files_are_not_taken_for_images():

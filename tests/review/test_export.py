@@ -66,8 +66,25 @@ def test_lvis_no_longer_denies_a_class_that_was_added(tmp_path):
     assert (exported["images"][2]["neg_category_ids"], lvis["images"][2]["neg_category_ids"]) == ([3], [7, 3])
 
 
-def test_ground_truth_in_memory_is_asked_for_again(tmp_path):
-    review = Review(detviz.evaluate(truth(), PREDICTIONS, classes=["cat"]))
+def test_ground_truth_in_memory_is_exported_whole_unless_it_has_changed(tmp_path):
+    review = Review(detviz.evaluate(document := truth(), PREDICTIONS, classes=["cat"]))
+    review.delete(11)
+    exported = review.export(tmp_path / "fixed.json")
+    assert json.loads(exported.path.read_text())["annotations"] == truth()["annotations"][1:]
+    document["annotations"].pop(0)
+    with pytest.raises(InputError, match="does not hold the labels"):
+        review.export(tmp_path / "again.json")
+
+
+def test_a_table_in_memory_is_exported_with_the_classes_that_were_filtered_out(review, tmp_path):
+    table = review.labels.drop(columns="change")
+    exported = Review(detviz.evaluate(table, [], classes=["cat"])).export(tmp_path / "fixed.json")
+    assert boxes_of(read_back(exported)) == boxes_of(table)
+
+
+def test_a_saved_report_asks_for_ground_truth_that_was_in_memory(tmp_path):
+    saved = detviz.evaluate(truth(), PREDICTIONS, classes=["cat"]).save(tmp_path / "cats.detviz")
+    review = Review(detviz.load(saved))
     review.delete(11)
     with pytest.raises(InputError, match="original=ground_truth"):
         review.export(tmp_path / "fixed.json")

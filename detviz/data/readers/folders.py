@@ -62,6 +62,5 @@ def label_folder(folder: Path, split: str | None) -> Path:
             if (folder / name).is_dir():
                 return label_folder(folder / name, None)
     raise InputError(
-        f"{folder} has the splits {a_few(present)}. "
-        "Pass one split's folder, or its name to Dataset.read(..., split=)."
+        f"{folder} has the splits {a_few(present)}. Pass one split's folder, or its name as split=."
     )

@@ -160,6 +160,8 @@ def _recognise(value: Any, place: str, geometry: str) -> Found:
         return value or Found()
     if isinstance(value, pd.DataFrame):
         return _from_table(value, place, geometry)
+    if hasattr(value, "orig_shape") and hasattr(value, "cls"):  # the `boxes` of Ultralytics' Results
+        return Found(plain(value.xyxy), plain(value.cls), plain(value.conf))
     if hasattr(value, "orig_shape"):
         return _from_ultralytics(value, geometry)
     if hasattr(value, "xyxy"):
@@ -278,6 +280,9 @@ def _from_rows(rows: Sequence[Any], place: str) -> Found:
     width = len(rows[0])
     if width not in (6, 7) or any(len(row) != width for row in rows):
         refuse(place, "a row", rows[0], "give x1, y1, x2, y2, score, class")
+    # A tracker's rows have seven numbers too, but start with a corner instead of this image's id.
+    if width == 7 and any(row[0] != rows[0][0] or (isinstance(row[0], float) and row[0] % 1) for row in rows):
+        refuse(place, "a row", rows[0], "give x1, y1, x2, y2, score, class, without a track id")
     boxes, scores, labels = ([row[part] for row in rows] for part in (slice(-6, -2), -2, -1))
     return Found(boxes, labels, scores, box_format="xyxy" if width == 6 else "xywh")
 

@@ -12,7 +12,7 @@ import pandas as pd
 from detviz.data.columns import plain
 from detviz.data.dataset import Dataset, Request
 from detviz.data.image_files import find_image
-from detviz.data.loading import parse_json, read_bytes, read_xml, suffix_of
+from detviz.data.loading import LINES_SUFFIXES, parse_json, parse_json_lines, read_bytes, read_xml, suffix_of
 from detviz.data.readers import coco, cvat, label_studio, labelme, per_image, voc, yolo
 from detviz.data.readers.folders import Listing, label_folder
 from detviz.data.readers.frames import TABLE_SUFFIXES
@@ -28,6 +28,7 @@ __all__ = ["read"]
 # Files and folders with these names are known by the folder around them.
 _PLAIN_NAMES = {"predictions", "coco_instances_results", "data", "dataset", "labels", "annotations"}
 _PLAIN_NAMES |= {"_annotations.coco", "instances", "instances_default"}
+_SAVING = "Ultralytics saves predictions with save_json=True in val, or save_txt=True and save_conf=True."
 
 
 def read(
@@ -42,6 +43,8 @@ def read(
     if not (isinstance(geometry, str) and geometry in ("box", *SHAPE_KEYS)):
         raise unknown_name("geometry", geometry, ("box", *SHAPE_KEYS))
     request = Request(role, _image_folder(images), split, geometry)
+    if split is not None and not isinstance(source, str | os.PathLike):
+        raise InputError(f"{role} is in memory and has no splits; split= is for a data.yaml or a folder.")
     if isinstance(source, Dataset):
         dataset = _for_geometry(source, geometry)
     elif isinstance(source, str | os.PathLike):
@@ -100,7 +103,8 @@ def _name_of(path: Path) -> str:
 
 def _read_path(path: Path, request: Request) -> Dataset:
     if not os.path.exists(path):  # noqa: PTH110
-        raise InputError(f"{path} does not exist. Check the path; the working folder is {Path.cwd()}.")
+        fix = f" {_SAVING}" if path.name in ("predictions.json", "labels") and _is_run(path.parent) else ""
+        raise InputError(f"{path} does not exist. Check the path; the working folder is {Path.cwd()}.{fix}")
     try:
         return _read_folder(path, request) if path.is_dir() else _read_file(path, request)
     except MemoryError:
@@ -124,13 +128,12 @@ def _read_file(path: Path, request: Request) -> Dataset:
         )
     if suffix == ".txt":
         return yolo.read_labels(Listing(path.parent, [path.name]), request, whole_folder=False)
-    if suffix in (".jsonl", ".ndjson"):
-        lines = enumerate(read_bytes(path).splitlines(), 1)
-        return _read_object(
-            [parse_json(line, f"{path}, line {n}") for n, line in lines if line.strip()], request
-        )
+    if suffix in LINES_SUFFIXES:
+        return _read_object(parse_json_lines(read_bytes(path), path), request)
     if suffix == ".json":
         return _read_json(path, request)
+    if suffix in (".pt", ".pth", ".onnx", ".engine"):
+        raise InputError(f"{path} is a model, and detviz reads what a model predicts. {_SAVING}")
     raise InputError(
         f"{path} is not a kind of file that detviz reads. Give a .json, .csv, .parquet, .xml or .yaml file, "
         "or a folder of label files. Unpack an archive first, and save a workbook as CSV."
@@ -169,9 +172,12 @@ def _read_folder(folder: Path, request: Request) -> Dataset:
         return labelme.read_labelme(documents, request.geometry)
     if suffix == ".txt" or not listing.names:  # a model that finds nothing writes no file
         return yolo.read_labels(kinds[".txt"], request)
-    raise InputError(
-        f"{folder} holds no label files, only {a_few(listing.names, 3)}. Pass the labels' file or folder."
-    )
+    fix = _SAVING if _is_run(folder) else "Pass the labels' file or folder."
+    raise InputError(f"{folder} holds no label files, only {a_few(listing.names, 3)}. {fix}")
+
+
+def _is_run(folder: Path) -> bool:
+    return "runs" in folder.parts and folder.is_dir()
 
 
 def _read_object(source: Any, request: Request) -> Dataset:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from detviz.data.columns import as_name, as_objects, refuse
@@ -90,7 +91,7 @@ def read_config(path: Path, request: Request) -> Dataset:
     dataset = _read_split(found[split], _config_names(config, path), request)
     if request.split is not None or list(found) == ["val"]:
         return dataset
-    notice = f"Read the {split!r} split of {path}; Dataset.read(..., split=) chooses another."
+    notice = f"Read the {split!r} split of {path}; split= chooses another."
     return replace(dataset, notices=(notice, *dataset.notices))
 
 
@@ -220,6 +221,11 @@ def _assemble(
     images, rows = _image_table(labels, files)
     notices = [f"{request.label} was read with {' and '.join(lines.assumed)}."] if lines.assumed else []
     label, classes = _classes(lines, names, certain, notices)
+    if (repeated := pd.DataFrame(np.column_stack([lines.file, label, lines.numbers])).duplicated()).any():
+        notices.append(
+            f"Boxes that repeat an earlier one exactly, and count twice: {repeated.sum():,}, "
+            f"such as {lines.origin(int(repeated.argmax()))}."
+        )
     boxes = Boxes(
         rows[lines.file], label, lines.numbers, lines.score, ignore=lines.difficult, shape=lines.shapes
     )
