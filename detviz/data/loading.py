@@ -21,11 +21,13 @@ from detviz.errors import InputError
 __all__ = [
     "LARGEST_FILE",
     "LARGEST_TEXT",
+    "LINES_SUFFIXES",
     "MEGABYTE",
     "collector_paused",
     "connect",
     "literal_path",
     "parse_json",
+    "parse_json_lines",
     "read_bytes",
     "read_text",
     "read_xml",
@@ -39,6 +41,7 @@ LARGEST_XML = 1024 * MEGABYTE
 LARGEST_TEXT = 256 * MEGABYTE
 LARGEST_YAML = 4 * MEGABYTE
 LARGEST_EXPANSION = 200  # annotations shrink 5 to 40 times under gzip
+LINES_SUFFIXES = (".jsonl", ".ndjson")
 
 
 def suffix_of(path: Path) -> str:
@@ -53,7 +56,7 @@ def read_bytes(path: str | Path, limit: int = LARGEST_FILE) -> bytes:
             if os.fstat(file.fileno()).st_size > limit:
                 raise _too_large(path, limit)
             return _unpack(file, path, limit) if str(path).lower().endswith(".gz") else file.read()
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, zlib.error, UnicodeError) as error:
         raise InputError(f"{path} cannot be read: {error}. Check the file, or copy it again.") from error
 
 
@@ -104,6 +107,11 @@ def parse_json(data: bytes, path: str | Path) -> Any:
         raise InputError(f"{path} is not UTF-8 text. Save the file as UTF-8.") from error
     except ValueError as error:
         raise InputError(f"{path} is not valid JSON: {error}. Correct it, or export it again.") from error
+
+
+def parse_json_lines(data: bytes, path: str | Path) -> list[Any]:
+    lines = enumerate(data.splitlines(), 1)
+    return [parse_json(line, f"{path}, line {number}") for number, line in lines if line.strip()]
 
 
 def _too_deep(path: str | Path) -> InputError:
