@@ -27,6 +27,7 @@ class Block(msgspec.Struct, tag_field="kind", tag=str.lower, kw_only=True):
     title: str = ""
     note: str = ""  # one muted line under the title
     half: bool = False
+    half_when_wide: bool = False  # for charts that need about 500 pixels
 
 
 class Series(msgspec.Struct):
@@ -113,7 +114,7 @@ class Heatmap(Block):
     key: str = ""
     counts: Numbers = None
     sets: Sequence[dict[str, Any]] | None = None  # per cell, the options that a click sets
-    marked: Sequence[int] = ()  # cells to outline
+    marked: Sequence[int] = ()  # cells to bring forward
     contrast: float = 1  # above 1, more of the colour scale goes to the highest values; 0 is one flat tint
     inverted: bool = False  # the lowest values get the strongest colour
     square: bool = False  # rows and columns are the same classes plus a last one, and page together

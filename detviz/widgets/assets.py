@@ -2,20 +2,19 @@
 
 import gzip
 import hashlib
-import json
 from functools import lru_cache
-from importlib.resources import files
+from importlib.metadata import distribution
 from pathlib import Path
 
 import anywidget
+import msgspec
 import traitlets
-
-from detviz.charts.figure import figure_template
 
 __all__ = ["LOADER", "Assets", "shared_assets"]
 
 STATIC = Path(__file__).parent / "static"
-LOADER = STATIC / "loader.js"
+APP, LOADER = STATIC / "app.js", STATIC / "loader.js"
+BOKEH_JS = "bokeh/server/static/js/bokeh.min.js"
 
 
 class Assets(anywidget.AnyWidget):
@@ -27,9 +26,7 @@ class Assets(anywidget.AnyWidget):
 
 
 def shared_assets() -> Assets:
-    built = (
-        (STATIC / "app.js").stat().st_mtime_ns
-    )  # a rebuilt bundle shows in the next widget, without a restart
+    built = APP.stat().st_mtime_ns  # a rebuilt bundle shows in the next widget, without a restart
     if _assets(built).comm is None:  # the user closed it, as `Widget.close_all()` does
         _assets.cache_clear()
     return _assets(built)
@@ -37,11 +34,7 @@ def shared_assets() -> Assets:
 
 @lru_cache(maxsize=1)
 def _assets(_built: int) -> Assets:
-    parts = {
-        "app": (STATIC / "app.js").read_text(encoding="utf-8"),
-        # The installed package's own BokehJS always matches the figure that it builds.
-        "bokeh": (files("bokeh") / "server/static/js/bokeh.min.js").read_text(encoding="utf-8"),
-        "figure": figure_template(),
-    }
-    archive = gzip.compress(json.dumps(parts).encode(), compresslevel=3, mtime=0)
+    bokeh = distribution("bokeh").locate_file(BOKEH_JS)  # importing the package would take half a second
+    parts = {"app": APP.read_text(encoding="utf-8"), "bokeh": bokeh.read_text(encoding="utf-8")}
+    archive = gzip.compress(msgspec.json.encode(parts), compresslevel=1, mtime=0)
     return Assets(archive=archive, version=hashlib.sha256(archive).hexdigest()[:16])

@@ -159,12 +159,8 @@ class Number(msgspec.Struct, tag_field="kind", tag="number"):
 
 
 class Button(msgspec.Struct, tag_field="kind", tag="button"):
-    """Sets traits, or calls one of the widget's `actions`."""
-
     label: str
-    sets: dict[str, Any] | None = None
-    action: str = ""
-    params: dict[str, Any] = {}
+    sets: dict[str, Any]  # traits
     primary: bool = False
 
 

@@ -10,8 +10,6 @@ import { Shell } from "./shell/Shell";
 import { Store } from "./shell/store";
 import styles from "./styles/index.css";
 
-export type Assets = Host["assets"];
-
 const TRAITS = [
   "section",
   "scope",
@@ -41,7 +39,7 @@ function mount(el: HTMLElement, host: Omit<Host, "element">) {
   };
 }
 
-export function mountWidget(el: HTMLElement, model: AnyModel, opening: Opening, assets: Assets) {
+export function mountWidget(el: HTMLElement, model: AnyModel, opening: Opening, bokeh: Host["bokeh"]) {
   const lifetime = new AbortController();
   const read = () => Object.fromEntries(TRAITS.map((name) => [name, model.get(name)])) as Choices;
   const store = new Store(read(), (changes) => {
@@ -62,7 +60,7 @@ export function mountWidget(el: HTMLElement, model: AnyModel, opening: Opening, 
 
   const hideSummary = el.appendChild(document.createElement("style"));
   hideSummary.textContent = `.${opening.summary}, .jp-OutputArea-child:has(.${opening.summary}) { display: none !important }`;
-  const unmount = mount(el, { about: opening.about, store, client, assets, exportNote: null });
+  const unmount = mount(el, { about: opening.about, store, client, bokeh, exportNote: null });
   return () => {
     for (const stop of listeners) stop();
     lifetime.abort();
@@ -71,8 +69,8 @@ export function mountWidget(el: HTMLElement, model: AnyModel, opening: Opening, 
   };
 }
 
-export function mountExport(el: HTMLElement, data: Embedded, assets: Assets) {
+export function mountExport(el: HTMLElement, data: Embedded, bokeh: Host["bokeh"]) {
   const store = new Store({ ...data.state, selection_filter: null, height: 0, _epoch: 0 }, () => {});
   const client = new Client(embeddedTransport(data));
-  mount(el, { about: data.about, store, client, assets, exportNote: data.note });
+  mount(el, { about: data.about, store, client, bokeh, exportNote: data.note });
 }

@@ -3,7 +3,7 @@ import type { AnyModel, Host, RenderProps } from "@anywidget/types";
 import type * as App from "./app";
 import type { Opening } from "./protocol";
 
-type Loaded = { app: typeof App; assets: App.Assets };
+type Loaded = { app: typeof App; bokeh(): Promise<unknown> };
 
 const page = globalThis as { __detviz?: Map<string, Promise<Loaded>> };
 page.__detviz ??= new Map();
@@ -19,12 +19,12 @@ async function importText(source: string) {
 }
 
 async function unpack(archive: BlobPart): Promise<Loaded> {
-  const { app, bokeh, figure } = await gunzipJson(archive);
+  const { app, bokeh } = await gunzipJson(archive);
   // BokehJS attaches itself to `this`. A private one leaves the user's own Bokeh alone.
   const wrapped = `const root = {}; (function () {${bokeh}\n}).call(root); export default root.Bokeh;`;
   let library: Promise<unknown> | undefined;
   const load = () => (library ??= importText(wrapped).then((module) => module.default));
-  return { app: await importText(app), assets: { bokeh: load, figure } };
+  return { app: await importText(app), bokeh: load };
 }
 
 async function fetchArchive(model: AnyModel, host?: Host): Promise<BlobPart> {
@@ -47,21 +47,21 @@ async function render({ model, el, host }: RenderProps) {
   const loading = versions.get(opening.version) ?? fetchArchive(model, host).then(unpack);
   versions.set(opening.version, loading);
   loading.catch(() => versions.delete(opening.version));
-  const { app, assets } = await loading;
-  return app.mountWidget(el, model, opening, assets);
+  const { app, bokeh } = await loading;
+  return app.mountWidget(el, model, opening, bokeh);
 }
 
 async function openExport() {
   const element = (id: string) => document.getElementById(id) as HTMLElement;
   const bytes = async (id: string) => (await fetch(`data:;base64,${element(id).textContent}`)).blob();
-  const [{ app, assets }, data] = await Promise.all([
+  const [{ app, bokeh }, data] = await Promise.all([
     bytes("assets").then(unpack),
     bytes("data").then(gunzipJson),
   ]);
   app.mountExport(
     element("detviz"),
     { ...data, pictures: JSON.parse(element("pictures").textContent) },
-    assets,
+    bokeh,
   );
 }
 

@@ -5,7 +5,7 @@ export type Value = string | number | boolean | null;
 export type Numbers = (number | null)[];
 export type Format =
   "score" | "percent" | "count" | "number" | "delta" | "signed_percent" | "signed_count" | "text" | "term";
-export type Tone = "" | "good" | "warn" | "bad";
+type Tone = "" | "good" | "warn" | "bad";
 
 export type Condition = { column: string; values?: Value[]; low?: number; high?: number };
 export type Filter = { table: string; where?: Condition[] };
@@ -104,12 +104,12 @@ export type Methods = {
   review_status: [{ state: State }, ReviewStatus];
 };
 
-type Base<Kind> = { kind: Kind; title: string; note: string; half: boolean };
+type Base<Kind> = { kind: Kind; title: string; note: string; half: boolean; half_when_wide: boolean };
 type Opener = { opens: Filter | null; count: number | null; hint: string };
 
 export type Span = Opener & { text: string };
 export type Lead = Base<"lead"> & { parts: (string | Span)[]; quiet: boolean; tone: Tone };
-export type Card = Opener & {
+type Card = Opener & {
   label: string;
   value: string;
   note: string;
@@ -160,14 +160,7 @@ export type Control =
       maximum: number | null;
       step: number;
     }
-  | {
-      kind: "button";
-      label: string;
-      sets: Partial<Choices> | null;
-      action: string;
-      params: object;
-      primary: boolean;
-    };
+  | { kind: "button"; label: string; sets: Partial<Choices>; primary: boolean };
 export type Controls = Base<"controls"> & { controls: Control[] };
 export type Later = Base<"later"> & { waiting: string };
 export type ReviewDesk = Base<"reviewdesk">;

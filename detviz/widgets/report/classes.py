@@ -143,6 +143,7 @@ def _balance_bars(classes: pd.DataFrame) -> Bars:
         maximum=1,
         support=classes["support"],
         title="By class, lowest F1 first" if len(classes) > 1 else "At the confidence",
+        half_when_wide=len(classes) > 1,
     )
 
 
@@ -185,4 +186,12 @@ def _curves(report: Report) -> Block:
             0, Curve(f"Mean of {plural(len(curves), 'class', 'classes')}", (), precision.mean(axis=0), "")
         )
     note = f"At {threshold(report)}, over all confidences{', lowest AP first' * (len(scored) > 1)}."
-    return Lines(curves, "Recall", "Precision", x=recall, title="Precision-recall curves", note=note)
+    return Lines(
+        curves,
+        "Recall",
+        "Precision",
+        x=recall,
+        title="Precision-recall curves",
+        note=note,
+        half_when_wide=len(scored) > 1,
+    )

@@ -151,6 +151,7 @@ def _distribution(bins: pd.DataFrame) -> Columns:
         x_label="Score",
         logarithmic=True,
         title="Confidence distribution",
+        half_when_wide=True,
         note=note,
     )
 
@@ -162,7 +163,7 @@ def _reliability(bins: pd.DataFrame, current: float) -> Lines:
     curve = Curve(
         "Share right", bins["mean_score"], bins["precision"], ACCENT, True, opens, bins["count"], True
     )
-    note = "All predictions in ten bins, with their counts. Under the diagonal, scores promise too much."
+    note = "Ten bins, with their counts. Under the diagonal, scores promise too much."
     return Lines(
         [curve],
         "Mean score",
@@ -170,5 +171,6 @@ def _reliability(bins: pd.DataFrame, current: float) -> Lines:
         marker=current,
         diagonal=True,
         title="Reliability diagram",
+        half_when_wide=True,
         note=note,
     )

@@ -1,25 +1,18 @@
-import { useState } from "preact/hooks";
 import type * as Protocol from "../protocol";
 import { useSession } from "../shell/context";
-import { Message, Select } from "../shell/controls";
+import { Select } from "../shell/controls";
 import { Frame } from "./Frame";
 
-function Control({ control, onError }: { control: Protocol.Control; onError(text: string): void }) {
-  const { client, state, set, exportNote } = useSession();
+function Control({ control }: { control: Protocol.Control }) {
+  const { set, exportNote } = useSession();
   const fixed = exportNote !== null;
   if (control.kind === "button") {
-    const press = () => {
-      onError("");
-      if (control.sets) set(control.sets);
-      if (control.action)
-        client.act(control.action, { state, ...control.params }).catch((e) => onError(e.message));
-    };
     return (
       <button
         type="button"
         class={`button ${control.primary ? "primary" : ""}`}
-        disabled={fixed}
-        onClick={press}
+        disabled={fixed && !control.sets.section}
+        onClick={() => set(control.sets)}
       >
         {control.label}
       </button>
@@ -50,15 +43,13 @@ function Control({ control, onError }: { control: Protocol.Control; onError(text
 }
 
 export function Controls({ block }: { block: Protocol.Controls }) {
-  const [error, setError] = useState("");
   return (
     <Frame block={block}>
       <div class="control-row">
         {block.controls.map((control) => (
-          <Control key={control.label} control={control} onError={setError} />
+          <Control key={control.label} control={control} />
         ))}
       </div>
-      {error && <Message tone="bad">{error}</Message>}
     </Frame>
   );
 }

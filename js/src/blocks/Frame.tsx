@@ -11,8 +11,9 @@ type FrameProps = { block: Block; tools?: ComponentChildren; children: Component
 /** A block's place in the grid, with its title, note and tools. */
 export function Frame({ block, tools, children }: FrameProps) {
   const lent = useContext(LentTools);
+  const width = block.half ? "half" : block.half_when_wide ? "half-when-wide" : "";
   return (
-    <section class={`block ${block.kind} ${block.half ? "half" : ""}`} aria-label={block.title || undefined}>
+    <section class={`block ${block.kind} ${width}`} aria-label={block.title || undefined}>
       {(block.title || tools || lent) && (
         <div class="heading">
           {block.title && <h3>{block.title}</h3>}

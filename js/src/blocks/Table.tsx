@@ -28,9 +28,9 @@ function Cell({ field, row, keys }: CellProps) {
   const known = field.format === "term" && value !== null ? term(about, value) : null;
   const text = known?.label ?? format(value, field.format);
   const sets = field.sets?.[row.row];
-  if (sets && exportNote === null) {
+  if (sets && (exportNote === null || sets.options)) {
     return (
-      <button type="button" class="opens" data-tip-action="Click to apply" onClick={() => set(sets)}>
+      <button type="button" class="opens" data-tip-action="Click to choose" onClick={() => set(sets)}>
         {text}
       </button>
     );

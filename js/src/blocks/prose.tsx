@@ -21,7 +21,8 @@ export function Lead({ block }: { block: Protocol.Lead }) {
         {block.parts.map((part, position, parts) => {
           if (typeof part === "string") {
             const start = touching(parts[position - 1], part, CLOSING).length;
-            return part.slice(start, part.length - touching(parts[position + 1], part, OPENING).length);
+            const end = part.length - touching(parts[position + 1], part, OPENING).length;
+            return part.slice(start, end).replaceAll(" %", "\u00a0%");
           }
           return (
             <span key={position} class={part.opens ? "unbroken" : ""}>

@@ -4,12 +4,14 @@ import type * as Protocol from "../protocol";
 import { useSession } from "../shell/context";
 import { IconButton, Message, Opener, Pager, pageWithin, Search, Swatch } from "../shell/controls";
 import { useSize } from "../shell/hooks";
-import { barPaging, drawBars, drawColumns } from "./bars";
-import { byName, type Drawing, INKS, type Ink } from "./drawing";
-import { Figure } from "./figure";
+import { barPaging, drawBars } from "./bars";
+import { drawColumns } from "./columns";
+import { type Drawing, INKS, type Ink } from "./drawing";
+import { createFigure, type Figure } from "./figure";
 import { drawHeatmap, heatmapPaging } from "./heatmap";
 import { drawLines, linePaging } from "./lines";
 import { Marks } from "./Marks";
+import { byName } from "./paging";
 import { saveSvg } from "./svg";
 
 function pagingOf(chart: Protocol.Chart, width: number) {
@@ -26,16 +28,16 @@ function draw(chart: Protocol.Chart, shown: number[], width: number, ink: Ink) {
 
 /** Creates the figure once, then repaints it in place. */
 function Canvas({ drawing }: { drawing: Drawing }) {
-  const { assets } = useSession();
+  const { bokeh } = useSession();
   const ref = useRef<HTMLDivElement>(null);
   const painted = useRef(drawing);
   const [figure, setFigure] = useState<Figure | null>(null);
 
   useEffect(() => {
-    const creating = Figure.create(assets, ref.current as HTMLElement, painted.current);
+    const creating = createFigure(bokeh, ref.current as HTMLElement, painted.current);
     void creating.then(setFigure);
     return () => void creating.then((created) => created.dispose());
-  }, [assets]);
+  }, [bokeh]);
 
   useLayoutEffect(() => {
     if (!figure || painted.current === drawing) return;
@@ -47,7 +49,7 @@ function Canvas({ drawing }: { drawing: Drawing }) {
 }
 
 export function Chart({ block }: { block: Protocol.Chart }) {
-  const { assets, dark, state } = useSession();
+  const { bokeh, dark, state } = useSession();
   const ref = useRef<HTMLDivElement>(null);
   const { width } = useSize(ref);
   const [text, setText] = useState("");
@@ -67,7 +69,7 @@ export function Chart({ block }: { block: Protocol.Chart }) {
     setWanted(0);
   };
   // Papers are white, whatever the notebook's theme.
-  const download = () => saveSvg(assets, block.title || state.section, draw(block, shown, width, INKS.light));
+  const download = () => saveSvg(bokeh, block.title || state.section, draw(block, shown, width, INKS.light));
   const tools = (
     <>
       {(paging.total > paging.size || text) && <Search value={text} onChange={search} />}

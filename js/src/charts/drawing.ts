@@ -1,7 +1,6 @@
 // What a chart comes down to: plain shapes in data coordinates for Bokeh, and marks for the reader to click.
 import type { Choices, Filter, Format } from "../protocol";
-
-export const FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, sans-serif';
+import { textWidth } from "../shell/text";
 
 export type Ink = { text: string; muted: string; grid: string; surface: string };
 export const INKS: Record<"light" | "dark", Ink> = {
@@ -10,8 +9,8 @@ export const INKS: Record<"light" | "dark", Ink> = {
 };
 
 export type Box = { left: number; right: number; top: number; bottom: number };
-export type Stroke = { xs: number[]; ys: number[]; color: string; alpha: number; width: number };
-export type Label = {
+type Stroke = { xs: number[]; ys: number[]; color: string; alpha: number; width: number };
+type Label = {
   x: number;
   y: number;
   text: string;
@@ -32,7 +31,7 @@ export type Mark = Box & {
   look?: "strip" | "point";
 };
 export type Axis = { range: [number, number]; format?: Format; label?: string };
-export type LegendEntry = { name: string; color: string; opens?: Filter | null; count?: number | null };
+type LegendEntry = { name: string; color: string; opens?: Filter | null; count?: number | null };
 
 export class Drawing {
   rects: (Box & { color: string; alpha: number })[] = [];
@@ -95,44 +94,4 @@ export class Drawing {
       height: Math.abs(ys[1] - ys[0]),
     };
   }
-}
-
-/** Which of a chart's rows, curves or classes the reader has paged or searched to. */
-export type Paging = { total: number; size: number; matching(text: string): number[] };
-
-export function byName(names: string[], size: number): Paging {
-  const matching = (text: string) =>
-    names.flatMap((name, i) => (name.toLowerCase().includes(text.toLowerCase()) ? [i] : []));
-  return { total: names.length, size, matching };
-}
-
-let ruler: CanvasRenderingContext2D | null = null;
-
-export function textWidth(text: string) {
-  ruler ??= document.createElement("canvas").getContext("2d") as CanvasRenderingContext2D;
-  ruler.font = `11.5px ${FONT}`;
-  return ruler.measureText(text).width;
-}
-
-export function widest(texts: string[]) {
-  return Math.max(0, ...texts.map(textWidth));
-}
-
-const ARROW = " → "; // between the two names of a pair, which are cut one by one
-
-/** Cut in the middle: the names of runs and checkpoints often differ only at their end. */
-export function shortened(text: string, width: number): string {
-  const line = text.replace(/\s+/g, " ");
-  if (textWidth(line) <= width) return line;
-  const pair = line.split(ARROW);
-  if (pair.length === 2) {
-    const room = width - textWidth(ARROW);
-    const first = shortened(pair[0], Math.max(room / 2, room - textWidth(pair[1])));
-    return first + ARROW + shortened(pair[1], room - textWidth(first));
-  }
-  const keeping = (letters: number) =>
-    `${line.slice(0, Math.ceil(letters * 0.6))}…${line.slice(-Math.floor(letters * 0.4))}`;
-  let letters = Math.min(line.length - 1, 60);
-  while (letters > 3 && textWidth(keeping(letters)) > width) letters--;
-  return keeping(Math.max(letters, 3));
 }

@@ -1,7 +1,9 @@
 import { format } from "../data/format";
 import { equals, narrowed } from "../data/query";
 import type { Heatmap } from "../protocol";
-import { byName, Drawing, type Ink, type Paging, shortened, textWidth, widest } from "./drawing";
+import { shortened, textWidth, widest } from "../shell/text";
+import { type Box, Drawing, type Ink } from "./drawing";
+import { byName, type Paging } from "./paging";
 
 const SMALLEST_CELL = 31;
 
@@ -39,12 +41,9 @@ function strengths(chart: Heatmap) {
   };
 }
 
-function outline(d: Drawing, x: number, y: number, width: number) {
-  const [xs, ys] = [
-    [x, x + 1, x + 1, x, x],
-    [y, y, y + 1, y + 1, y],
-  ];
-  d.lines.push({ xs, ys, color: d.ink.text, alpha: 1, width });
+function outline(d: Drawing, { left, right, top, bottom }: Box, color: string, width: number) {
+  const xs = [left, right, right, left, left];
+  d.lines.push({ xs, ys: [top, top, bottom, bottom, top], color, alpha: 1, width });
 }
 
 export function drawHeatmap(chart: Heatmap, shown: number[], width: number, ink: Ink) {
@@ -93,7 +92,7 @@ export function drawHeatmap(chart: Heatmap, shown: number[], width: number, ink:
     for (const x of columns.keys()) d.rects.push({ ...boxAt(x, y), color: ink.grid, alpha: 0.4 });
   }
   const [rowAt, columnAt] = [rows, columns].map((list) => new Map(list.map((i, at) => [i, at])));
-  const strength = strengths(chart);
+  const [strength, marked] = [strengths(chart), new Set(chart.marked)];
   chart.values.forEach((value, at) => {
     const [row, column, tone] = [chart.cell_row[at], chart.cell_column[at], chart.tones?.[at] ?? 0];
     const [x, y] = [columnAt.get(column), rowAt.get(row)];
@@ -105,8 +104,10 @@ export function drawHeatmap(chart: Heatmap, shown: number[], width: number, ink:
       chart.format === "score" ? 3 : 2,
     );
     const written = fitting.find((candidate) => textWidth(candidate) < cell - 3) ?? "";
-    d.label(x + 0.5, y + 0.5, written, { color: alpha > 0.72 ? "#ffffff" : ink.text });
-    if (chart.marked.includes(at)) outline(d, x, y, at === chart.marked[0] ? 2.5 : 1);
+    const weight = marked.has(at) ? "bold" : "normal";
+    d.label(x + 0.5, y + 0.5, written, { color: alpha > 0.72 ? "#ffffff" : ink.text, weight });
+    if (marked.size === 1 && marked.has(at)) outline(d, boxAt(x, y), ink.text, 2);
+    else if (marked.has(at)) outline(d, boxAt(x, y), tones[tone][1], 1.2);
     const filter = chart.opens?.[chart.key ? row : at];
     // The last row of a confusion matrix holds predictions, whose own class is the column.
     const key = chart.square && row === chart.rows.length - 1 ? "class" : chart.key;

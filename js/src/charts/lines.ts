@@ -1,6 +1,8 @@
 import { format } from "../data/format";
 import type { Curve, Lines } from "../protocol";
-import { byName, Drawing, type Ink, shortened, widest } from "./drawing";
+import { shortened, widest } from "../shell/text";
+import { Drawing, type Ink } from "./drawing";
+import { byName } from "./paging";
 
 const CURVES_PER_PAGE = 7;
 const MOST_FADED = 100;
@@ -69,7 +71,7 @@ export function drawLines(given: Lines, shown: number[], width: number, ink: Ink
   const margin = { left: chart.y_label ? 58 : 42, right: 14, top: 20, bottom: named ? 28 : 44 };
   const x = { range: chart.x_range, ...(named ? {} : ({ format: "number", label: chart.x_label } as const)) };
   const y = { range: chart.y_range, format: chart.format, label: chart.y_label };
-  const d = new Drawing(width, Math.round(Math.min(330, Math.max(240, width * 0.48))), margin, x, y, ink);
+  const d = new Drawing(width, Math.round(Math.min(340, Math.max(240, width * 0.52))), margin, x, y, ink);
   const rule = (xs: number[], ys: number[]) =>
     d.rules.push({ xs, ys, color: ink.muted, alpha: 0.9, width: 1 });
   addNames(d, chart);

@@ -1,7 +1,8 @@
 import { save } from "../data/download";
 import type { Host } from "../shell/context";
-import { type Drawing, FONT, textWidth } from "./drawing";
-import { Figure } from "./figure";
+import { FONT, textWidth } from "../shell/text";
+import type { Drawing } from "./drawing";
+import { createFigure } from "./figure";
 
 const SVG = "http://www.w3.org/2000/svg";
 const LINE = 20;
@@ -26,10 +27,10 @@ function addLegend(svg: Element, { legend, width, ink }: Drawing) {
   return legend.length ? y + LINE : 0;
 }
 
-export async function saveSvg(assets: Host["assets"], name: string, drawing: Drawing) {
+export async function saveSvg(bokeh: Host["bokeh"], name: string, drawing: Drawing) {
   const offstage = document.body.appendChild(document.createElement("div"));
   offstage.style.cssText = "position: fixed; top: 0; visibility: hidden";
-  const figure = await Figure.create(assets, offstage, drawing, "svg");
+  const figure = await createFigure(bokeh, offstage, drawing, "svg");
   const plot = new DOMParser().parseFromString(await figure.svg(), "image/svg+xml").documentElement;
   figure.dispose();
   offstage.remove();

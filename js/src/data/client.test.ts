@@ -41,3 +41,15 @@ test("an answer computed before the content changed is not remembered", async ()
   await client.call("page", at(0.1));
   expect(client.peek("page", at(0.1))).toBeUndefined();
 });
+
+test("pictures travel with rows, but wait for a page", async () => {
+  const { client, batches } = recorded();
+  const tile = (image: number) => [
+    client.call("region", { image, window: null, long_side: 64 }),
+    client.call("rows", { ...at(image), query: { table: "objects" }, columns: [], offset: 0, limit: null }),
+  ];
+  await Promise.all(tile(0));
+  await Promise.all([...tile(1), client.call("page", at(0.1))]);
+  const methods = batches.map((batch) => batch.map(({ method }) => method));
+  expect(methods).toEqual([["rows", "region"], ["rows", "page"], ["region"]]);
+});

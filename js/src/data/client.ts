@@ -14,7 +14,7 @@ type Waiting = Call & {
 };
 
 const REMEMBERED = 600;
-const REGIONS_PER_BATCH = 12;
+const REGIONS_PER_BATCH = 24;
 
 /**
  * Caches answers and sends calls in batches, one batch at a time. Jupyter drops messages that come too
@@ -77,7 +77,7 @@ export class Client {
     this.running = true;
     while (this.queue.length) {
       for (const watcher of this.watchers) watcher(true);
-      await new Promise((resolve) => setTimeout(resolve)); // lets one render's calls gather
+      await null; // lets one render's calls gather, but no frame come between
       this.sent = this.nextBatch();
       if (this.sent.length) {
         const answers = await this.transport(this.sent.map(({ method, params }) => ({ method, params })));
@@ -89,14 +89,15 @@ export class Client {
     for (const watcher of this.watchers) watcher(false);
   }
 
-  /** Numbers go before pictures, and slow blocks last, so that neither holds up a new operating point. */
+  /** Pictures travel with rows, but neither they nor slow blocks hold up a new operating point or an edit. */
   private nextBatch() {
     const wanted = this.queue.filter((call) => call.signals.some((signal) => !signal?.aborted));
-    const of = (...methods: string[]) => wanted.filter((call) => methods.includes(call.method));
-    const slow = of("region", "later");
-    const quick = wanted.filter((call) => !slow.includes(call));
-    const batch =
-      [quick, of("region").slice(0, REGIONS_PER_BATCH), slow.slice(0, 1)].find((b) => b.length) ?? [];
+    const [rows, regions, later] = ["rows", "region", "later"].map((name) =>
+      wanted.filter((call) => call.method === name),
+    );
+    const quick = wanted.filter((call) => !regions.includes(call) && !later.includes(call));
+    const rest = [...rows, ...regions.slice(0, REGIONS_PER_BATCH)];
+    const batch = quick.length > rows.length ? quick : rest.length ? rest : later.slice(0, 1);
     this.queue = wanted.filter((call) => !batch.includes(call));
     return batch;
   }

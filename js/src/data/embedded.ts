@@ -60,8 +60,8 @@ export function embeddedTransport(data: Embedded): Transport {
     },
   } as Record<string, (params: never) => Answer>;
 
-  return async (calls) =>
-    calls.map(
-      ({ method, params }) => methods[method]?.(params as never) ?? { error: "This needs a kernel." },
-    );
+  return async (calls) => {
+    await new Promise((resolve) => setTimeout(resolve)); // a click shows before a long table is searched
+    return calls.map(({ method, params }) => methods[method](params as never));
+  };
 }

@@ -1,9 +1,9 @@
 import { useRef, useState } from "preact/hooks";
-import { around, boxOf, type Camera, fit, frameOf, type Size, toCanvas, zoomed } from "../images/camera";
-import type { Aim } from "../images/Panels";
-import { type Drag, Stage, usePictures } from "../images/Stage";
+import { type Camera, type Size, toCanvas } from "../images/camera";
+import { type Looking, useLook } from "../images/looking";
+import { type Drag, Stage } from "../images/Stage";
 import type { Shape } from "../images/shapes";
-import type { Row, Window } from "../protocol";
+import type { Window } from "../protocol";
 import { useSize } from "../shell/hooks";
 import { areaOf, contains, cursorFor, dragged, GRIPS, type Grip, gripAt, type Point, placeOf } from "./boxes";
 
@@ -15,7 +15,6 @@ const UNKNOWN_FRAME: Window = [0, 0, 1000, 1000];
 
 /** A box under the pointer, or on its way to Python. Without a label, it is a new one. */
 export type Draft = { label?: Shape; box: Window };
-export type Looking = { row: Row; aim: Aim; zoom: number; labels: boolean; onAim(aim: Aim): void };
 
 type CanvasProps = Looking & {
   shapes: Shape[];
@@ -46,18 +45,13 @@ function drawHandles(context: CanvasRenderingContext2D, box: Window, camera: Cam
  * label often covers all that is in sight.
  */
 export function Canvas(props: CanvasProps) {
-  const { row, aim, zoom, shapes, selected, drawing, draft } = props;
+  const { shapes, selected, drawing, draft } = props;
   const ref = useRef<HTMLDivElement>(null);
   const size = useSize(ref);
   const [pointer, setPointer] = useState<Point | null>(null);
   const press = useRef<{ point: Point; event: PointerEvent } | null>(null);
-  const pictured = useRef<Window | null>(null);
-  const frame = frameOf(row) ?? pictured.current;
-
-  const framed = aim === "object" ? around(boxOf(row), frame, size, 3) : fit(frame ?? UNKNOWN_FRAME, size);
-  const camera = zoomed(typeof aim === "string" ? framed : aim, size, zoom);
-  const regions = usePictures(row.image as number, size.width ? camera : null, size);
-  pictured.current = regions[0]?.picture ? regions[0].window : null;
+  const { frame, problem, scene } = useLook(props, () => size, UNKNOWN_FRAME);
+  const { camera } = scene;
   const reach = REACH / camera.scale;
 
   const onOutline = (shape: Shape, point: Point) => !!gripAt(shape.box, point, reach)?.some(Boolean);
@@ -135,20 +129,13 @@ export function Canvas(props: CanvasProps) {
     <div ref={ref} class="panels" onPointerUp={onPointerUp}>
       {size.width > 0 && (
         <Stage
-          scene={{
-            camera,
-            frame: frame ?? UNKNOWN_FRAME,
-            regions,
-            shapes: shown,
-            labels,
-            highlighted: hovered,
-          }}
+          scene={{ ...scene, shapes: shown, labels, highlighted: hovered }}
           {...{ size, onPress, overlay, cursor }}
           onCamera={props.onAim}
           onHover={setPointer}
         />
       )}
-      {regions[0]?.problem && <p class="problem">{regions[0].problem}</p>}
+      {problem && <p class="problem">{problem}</p>}
     </div>
   );
 }

@@ -1,8 +1,9 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { Looking } from "../images/looking";
 import { type Shape, useShapes } from "../images/shapes";
 import type { Panel } from "../protocol";
 import { Segments, Select } from "../shell/controls";
-import { Canvas, type Draft, type Looking } from "./Canvas";
+import { Canvas, type Draft } from "./Canvas";
 import { Action, Note, SaveState, Undo } from "./parts";
 import { useKeys, useReview } from "./review";
 

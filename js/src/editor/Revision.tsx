@@ -22,14 +22,14 @@ function clientWithin(outer: Client, state: State) {
 
 /** The revision's whole widget, laid over the report's. */
 export function Revision({ opening, onClose }: { opening: Opening; onClose(): void }) {
-  const { client: outer, state, assets, element } = useSession();
+  const { client: outer, state, bokeh, element } = useSession();
   const ref = useRef<HTMLElement>(null);
   const shell = element.shadowRoot?.querySelector(".shell") as HTMLElement;
   const host = useMemo(() => {
     const client = clientWithin(outer, state);
     client.remember("page", { state: opening.state }, opening.page);
     const store = new Store({ ...opening.state, selection_filter: null, height: 0, _epoch: 0 }, () => {});
-    return { about: opening.about, store, client, assets, element, exportNote: null };
+    return { about: opening.about, store, client, bokeh, element, exportNote: null };
   }, [opening]);
   useFocus(ref);
   useLayoutEffect(() => {

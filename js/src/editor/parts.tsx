@@ -41,15 +41,16 @@ export function Undo({ review, onClick }: { review: Review; onClick: (() => void
 /** Python answers an edit only once it is on disk, so "Saved" is never early. */
 export function SaveState({ review: { status, acting, note } }: { review: Review }) {
   if (!status) return null;
-  const [tone, text] = ["edit", "decide", "undo"].includes(acting)
-    ? ["warn", "Saving…"]
+  const [tone, spare, text] = ["edit", "decide", "undo"].includes(acting)
+    ? ["warn", "", "Saving…"]
     : note.failed
-      ? ["bad", "Not saved"]
+      ? ["bad", "", "Not saved"]
       : status.operations
-        ? ["good", `${plural(status.operations, ["step", "steps"])} saved`]
-        : ["", "Nothing to save yet"];
+        ? ["good", `${plural(status.operations, ["step", "steps"])} `, "saved"]
+        : ["", "Nothing to save yet", ""];
   return (
     <span class={`save-state ${tone}`} role="status" data-tip={`Journal: ${status.journal}`}>
+      <span class="spare">{spare}</span>
       {text}
     </span>
   );
@@ -84,7 +85,8 @@ export function Progress({ status: { verdicts, suspects } }: { status: ReviewSta
         ))}
       </span>
       <span class="caption">
-        <b>{format(decided, "count")}</b> of {format(suspects, "count")} decided
+        <b>{format(decided, "count")}</b> of {format(suspects, "count")}
+        <span class="spare"> decided</span>
       </span>
     </span>
   );

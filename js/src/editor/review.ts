@@ -5,7 +5,7 @@ import { useSession } from "../shell/context";
 import { useCall } from "../shell/hooks";
 
 export type Review = ReturnType<typeof useReview>;
-export type Undone = { text: string; position: number | null };
+type Undone = { text: string; position: number | null };
 
 export function useReview() {
   const { client, state } = useSession();

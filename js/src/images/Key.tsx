@@ -2,7 +2,7 @@ import { format, term } from "../data/format";
 import { useSession } from "../shell/context";
 import { Swatch } from "../shell/controls";
 
-export const OUTCOMES = ["tp", "fp", "fn", "ignored"];
+const OUTCOMES = ["tp", "fp", "fn", "ignored"];
 
 type KeyProps = {
   legend?: string[];

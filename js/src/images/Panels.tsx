@@ -1,18 +1,16 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { textWidth } from "../charts/drawing";
 import type { Panel, Row, Window } from "../protocol";
 import { useSession } from "../shell/context";
 import { Name, Swatch } from "../shell/controls";
 import { useSize } from "../shell/hooks";
-import { around, boxOf, type Camera, fit, frameOf, type Size, union, zoomed } from "./camera";
+import { textWidth } from "../shell/text";
+import { type Camera, fit, type Size, union } from "./camera";
+import { type Looking, useLook } from "./looking";
 import type { Scene } from "./paint";
-import { Stage, usePictures } from "./Stage";
+import { Stage } from "./Stage";
 import { describe, type Shape, shapeAt, useShapes } from "./shapes";
 
 const GAP = 4;
-
-/** Where the reader has moved the camera; by default it frames the row's object, or the whole image. */
-export type Aim = Camera | "object" | "image";
 
 /** The size at which so many panels show an image of this shape largest. */
 function panelSize(panels: number, area: Size, frame: Window | null): Size {
@@ -68,33 +66,20 @@ function PanelView({ panel, row, size, scene, hidden, onCamera, onShapes }: View
   );
 }
 
-type PanelsProps = {
-  panels: Panel[];
-  row: Row;
-  aim: Aim;
-  /** Multiplies the zoom of the default aim, for the keyboard. */
-  zoom: number;
-  hidden: string[];
-  labels: boolean;
-  onAim(aim: Aim): void;
-  onShapes(shapes: Shape[][]): void;
-};
+type PanelsProps = Looking & { panels: Panel[]; hidden: string[]; onShapes(shapes: Shape[][]): void };
 
 /** One image in several panels that pan and zoom together. */
-export function Panels({ panels, row, aim, zoom, hidden, labels, onAim, onShapes }: PanelsProps) {
+export function Panels({ panels, hidden, onShapes, ...looking }: PanelsProps) {
+  const { row, labels, onAim } = looking;
   const ref = useRef<HTMLDivElement>(null);
   const area = useSize(ref);
   const [extent, setExtent] = useState<Window>([0, 0, 1, 1]);
-  const [pictured, setPictured] = useState<Window | null>(null);
   const shapes = useRef<Shape[][]>([]);
-  const frame = frameOf(row) ?? pictured;
-  const size = panelSize(panels.length, area, frame);
-
-  const framed = aim === "object" ? around(boxOf(row), frame, size, 3) : fit(frame ?? extent, size);
-  const camera = zoomed(typeof aim === "string" ? framed : aim, size, zoom);
-  const regions = usePictures(row.image as number, area.width ? camera : null, size);
-  const overview = regions[0];
-  useEffect(() => setPictured(overview?.picture ? overview.window : null), [overview]);
+  const { frame, size, problem, scene } = useLook(
+    looking,
+    (of) => panelSize(panels.length, area, of),
+    extent,
+  );
 
   const report = (position: number, found: Shape[]) => {
     shapes.current = panels.map((_, at) => (at === position ? found : (shapes.current[at] ?? [])));
@@ -109,12 +94,12 @@ export function Panels({ panels, row, aim, zoom, hidden, labels, onAim, onShapes
           <PanelView
             key={`${position}${panel.objects}${panel.detections}`}
             {...{ panel, row, size, hidden }}
-            scene={{ camera, frame: frame ?? extent, regions, labels: labels ? "all" : "none" }}
+            scene={{ ...scene, labels: labels ? "all" : "none" }}
             onCamera={onAim}
             onShapes={(found) => report(position, found)}
           />
         ))}
-      {overview?.problem && <p class="problem">{overview.problem}</p>}
+      {problem && <p class="problem">{problem}</p>}
     </div>
   );
 }

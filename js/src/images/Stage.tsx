@@ -1,32 +1,6 @@
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Region, Window } from "../protocol";
-import { useCall } from "../shell/hooks";
-import { type Camera, type Size, toImage, visible, zoomed } from "./camera";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { type Camera, type Size, toImage, zoomed } from "./camera";
 import { paint, type Scene } from "./paint";
-
-const SETTLE_MS = 120;
-
-/** The whole image at screen size and, once the camera rests closer than that, the part in sight. */
-export function usePictures(image: number, camera: Camera | null, size: Size) {
-  const whole = useCall("region", { image, window: null, long_side: 1600 });
-  const overview = whole.params?.image === image ? whole.value : undefined;
-  const [closer, setCloser] = useState<{ image: number; window: Window; long_side: number } | null>(null);
-  const { x, y, scale } = camera ?? { x: 0, y: 0, scale: 0 };
-  const { width, height } = size;
-
-  useEffect(() => {
-    const resolution =
-      overview?.picture && overview.picture.width / (overview.window[2] - overview.window[0]);
-    if (!resolution || overview.whole_detail || scale * devicePixelRatio <= resolution) return;
-    const window = visible({ x, y, scale }, { width, height });
-    const long_side = Math.ceil(Math.max(width, height) * devicePixelRatio);
-    const timer = setTimeout(() => setCloser({ image, window, long_side }), SETTLE_MS);
-    return () => clearTimeout(timer);
-  }, [image, overview, x, y, scale, width, height]);
-
-  const detail = useCall("region", closer?.image === image ? closer : null);
-  return [overview, detail.params?.image === image ? detail.value : undefined] as (Region | undefined)[];
-}
 
 /** A drag that something other than panning has taken over. Points are in image pixels. */
 export type Drag = { move(x: number, y: number): void; end(): void };

@@ -18,13 +18,14 @@ function Picture({ panel, row, crop, size }: PictureProps) {
   const { shapes, pending } = useShapes(panel, row, window);
 
   useLayoutEffect(() => {
+    if (!region.value && !shapes.length && region.pending) return;
     const pictured = region.value?.picture && !crop ? region.value.window : null;
     const frame = frameOf(row) ?? pictured;
     const camera =
       cropCamera ?? fit(frame ?? union([[0, 0, 1, 1], ...shapes.map((shape) => shape.box)]), size);
     const scene = { camera, frame, regions: [region.value], shapes, labels: "focused" as const };
     paint(ref.current as HTMLCanvasElement, size, scene);
-  });
+  }, [region.value, region.pending, shapes, row, size.width, size.height]);
 
   return (
     <span

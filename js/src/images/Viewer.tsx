@@ -8,7 +8,8 @@ import { IconButton, Message, Pager, Segments } from "../shell/controls";
 import { useFocus, useRows } from "../shell/hooks";
 import { Badge, columnsOf, Details } from "./Caption";
 import { Key } from "./Key";
-import { type Aim, Panels } from "./Panels";
+import type { Aim } from "./looking";
+import { Panels } from "./Panels";
 import type { Shape } from "./shapes";
 
 /** The queue shows no other prediction than the one to decide on, which is in focus and so never hidden. */
@@ -66,7 +67,8 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
   const { row, current, total, error } = useViewedRow(viewing, source);
   const [moved, move] = useState<{ of: unknown; aim: Aim; zoom: number } | null>(null);
   const subject = `${row?.row} ${scene}`;
-  const { aim, zoom } = moved?.of === subject ? moved : { aim: source.crops ? "object" : "image", zoom: 1 };
+  const opening: Aim = source.crops ? "object" : "image";
+  const { aim, zoom } = moved?.of === subject ? moved : { aim: opening, zoom: 1 };
   const aimAt = (to: Aim, by = 1) => move({ of: subject, aim: to, zoom: by });
   useFocus(ref);
 
@@ -82,9 +84,9 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
   const keys: Record<string, () => void> = {
     ArrowLeft: () => go(viewing.position - 1),
     ArrowRight: () => go(viewing.position + 1),
-    "+": () => aimAt(aim as Aim, zoom * 1.5),
-    "=": () => aimAt(aim as Aim, zoom * 1.5),
-    "-": () => aimAt(aim as Aim, zoom / 1.5),
+    "+": () => aimAt(aim, zoom * 1.5),
+    "=": () => aimAt(aim, zoom * 1.5),
+    "-": () => aimAt(aim, zoom / 1.5),
     "0": () => aimAt("image"),
     l: () => setLabels(!labels),
     e: toggleEditing,
@@ -130,17 +132,15 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
       {error && <Message tone="bad">{error}</Message>}
       {row && editing ? (
         <Editor
-          {...{ row, zoom, labels, predictions }}
-          aim={aim as Aim}
+          {...{ row, aim, zoom, labels, predictions }}
           onAim={aimAt}
           onDone={toggleEditing}
           focus={source.tile[0].focus_detection}
         />
       ) : row ? (
         <Panels
-          {...{ panels, row, zoom, labels }}
+          {...{ panels, row, aim, zoom, labels }}
           hidden={queued ? BESIDE_THE_PROPOSAL : hidden}
-          aim={aim as Aim}
           onAim={aimAt}
           onShapes={(shapes) => setCounts(countOutcomes(panels, shapes))}
         />

@@ -1,6 +1,7 @@
 // Paints pictures, shapes and labels on a canvas. Truth is dashed and predictions are solid.
-import { FONT, shortened } from "../charts/drawing";
+
 import type { Region, Window } from "../protocol";
+import { FONT, shortened } from "../shell/text";
 import { type Camera, type Size, toCanvas, visible } from "./camera";
 import { labelOf, type Shape } from "./shapes";
 import { inSight, sketch } from "./sketch";

@@ -9,7 +9,8 @@ export type Host = {
   about: About;
   store: Store;
   client: Client;
-  assets: { bokeh(): Promise<unknown>; figure: string };
+  /** Evaluates BokehJS when the first chart needs it. */
+  bokeh(): Promise<unknown>;
   element: HTMLElement;
   /** Set in an export, where the operating point is fixed and no kernel answers. */
   exportNote: string | null;
@@ -18,7 +19,7 @@ export type Host = {
 /** One row of a query, opened in the viewer. */
 export type Viewing = { query: Query; position: number; scene?: string };
 
-export type Session = Host & {
+type Session = Host & {
   /** The state of the page on screen. All other requests use it, so that everything shown agrees. */
   state: State;
   epoch: number;
