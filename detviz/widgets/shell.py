@@ -142,9 +142,12 @@ class Shell(anywidget.AnyWidget):
 
     @traitlets.validate("section")
     def _check_section(self, proposal: Any) -> str:
-        if proposal.value not in self.content.about.sections:
-            raise unknown_name("section", proposal.value, self.content.about.sections)
-        return proposal.value
+        return self._section_named(proposal.value)
+
+    def _section_named(self, name: str) -> str:
+        if name not in self.content.about.sections:
+            raise unknown_name("section", name, self.content.about.sections)
+        return name
 
     @traitlets.validate("scope")
     def _check_scope(self, proposal: Any) -> Any:

@@ -37,7 +37,7 @@ def test_a_number_of_every_section_opens_its_rows(notebook, section):
 
 
 def test_the_winner_follows_the_scope(notebook):
-    widget = notebook.widget().open("Header")
+    widget = notebook.widget().open("Overview")
     expect(widget.panel).to_contain_text("sim-hawk wins")
     expect(widget.panel).to_contain_text("Where condition is night, sim-hawk reliably loses to sim-owl")
     widget.choose("Scope", "condition: night")

@@ -108,13 +108,13 @@ def test_numbers_follow_the_scope_and_thresholds():
 
 def test_first_paint_does_not_resample(monkeypatch):
     monkeypatch.setattr(bootstrap, "resample", lambda *_: pytest.fail("resampled"))
-    for section in ("Header", "Is the lead real?"):
+    for section in ("Overview", "Is the lead real?"):
         assert "Resampling" in detviz.compare(rivals()).widget(section=section)._opening
 
 
 def test_a_tie_says_so():
     widget = detviz.compare(CASES["tie"]()).widget()
-    assert sentences(widget, "Header").startswith("Tie: m0 and m1")
+    assert sentences(widget, "Overview").startswith("Tie: m0 and m1")
 
 
 def test_leads_by_class_are_margins_over_the_best_other_model():
@@ -156,8 +156,21 @@ def test_each_lead_takes_the_colour_of_its_model():
     objects = [(1, "cat", BOX), (1, "cat", (60, 10, 30, 30))]
     careful, eager = [(*objects[0], 0.9)], [(*o, 0.9) for o in (*objects, (1, "dog", BOX))]
     widget = detviz.compare(pair(objects, careful, eager, confidence=0.5)).widget()
-    matrix = next(block for block in blocks(widget, "Header") if isinstance(block, Heatmap))
+    matrix = next(block for block in blocks(widget, "Overview") if isinstance(block, Heatmap))
     cells = zip(matrix.cell_row, matrix.cell_column, matrix.tones, strict=True)
     best = {matrix.columns[c]: (matrix.rows[r], list(matrix.legend)[tone]) for r, c, tone in cells if tone}
     assert best["Precision"] == ("m0", "m0 is best")
     assert best["Recall"] == ("m1", "m1 is best")
+
+
+def test_the_first_section_still_opens_by_its_earlier_title():
+    assert detviz.compare(reordered()).widget(section="Header").section == "Overview"
+
+
+def test_an_export_of_many_models_holds_the_changes_to_the_chosen_one_only():
+    reports = pair([(1, "cat", BOX)], *([(1, "cat", (10 + n, 10, 40, 40), 0.9)] for n in range(6)))
+    widget = detviz.compare(reports).widget(options={"after": "m5"})
+    exported = widget.content.for_export(widget.state).about.sources
+    assert [name for name in exported if name.startswith("changes")] == [
+        f"changes_{n}_6" for n in range(1, 6)
+    ]

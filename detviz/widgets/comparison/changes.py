@@ -12,7 +12,7 @@ from detviz.widgets.comparison.sources import CHANGE_TERMS
 from detviz.widgets.report import marks
 from detviz.widgets.wording import counted
 
-__all__ = ["fixed_and_broken"]
+__all__ = ["fixed_and_broken", "going_to"]
 
 TITLES = {
     "fixed": "Fixed",
@@ -22,9 +22,13 @@ TITLES = {
 }
 
 
+def going_to(page: Page) -> Choice:
+    return Choice.of(page.options, "after", "to", [model.name for model in page.targets])
+
+
 def fixed_and_broken(page: Page) -> Sequence[Block]:
     before = Choice.of(page.options, "before", "From", page.names, 1)
-    after = Choice.of(page.options, "after", "to", page.names)
+    after = going_to(page)
     controls = Controls([before, after])
     if before.value == after.value:
         return [controls, Empty("Choose two different models.")]

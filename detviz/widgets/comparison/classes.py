@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Block, Heatmap, Series
 from detviz.widgets.blocks import Choice, Controls, Field, Lead, Span, Switch, Table
-from detviz.widgets.comparison.grouped import as_matrix, legible
+from detviz.widgets.comparison.grouped import as_matrix, legible, metric_bars
 from detviz.widgets.comparison.page import Model, Page
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.report.marks import NO_OBJECTS
-from detviz.widgets.wording import plural, score
+from detviz.widgets.wording import counted, plural, score
 
 __all__ = ["by_class", "comparison"]
 
@@ -24,6 +24,9 @@ ORDERS = ("Worst first", "Widest gap first", "Most objects first")
 def by_class(page: Page) -> Sequence[Block]:
     if not page.has_objects:
         return [NO_OBJECTS]
+    if page.has_one_class:
+        metrics = ("map", *METRICS[1:])
+        return [_only_class(page), legible(metric_bars(page, metrics, "Its AP, precision, recall and F1"))]
     order = _order(page)
     table = _sorted(page, order.value)
     charts = {
@@ -35,6 +38,12 @@ def by_class(page: Page) -> Sequence[Block]:
 def comparison(page: Page) -> Sequence[Block]:
     if not page.has_objects:
         return [NO_OBJECTS]
+    if page.has_one_class:
+        metrics = ("ap50", "ap75", "map")
+        return [
+            _only_class(page),
+            legible(metric_bars(page, metrics, "AP by how tightly a prediction must fit")),
+        ]
     order = _order(page)
     table = _sorted(page, order.value)
     scored = table[table["support"] > 0]
@@ -65,10 +74,18 @@ def comparison(page: Page) -> Sequence[Block]:
     ]
 
 
+def _only_class(page: Page) -> Lead:
+    table, ap = page.comparison.per_class, page.comparison.ranking["map"]
+    objects = counted(table["support"].sum(), "object", page.leader.objects())
+    ends = f"{score(ap.iloc[-1])} for {ap.index[-1]} to {score(ap.iloc[0])} for {ap.index[0]}"
+    found = f"Every model has an AP of {score(ap.iloc[0])}" if ap.nunique() == 1 else f"AP runs from {ends}"
+    return Lead([f"{found} on the one class, ", Span(str(table.index[0])), " (", objects, ")."])
+
+
 def _order(page: Page) -> Choice:
     # In a long tail, the worst classes are pages of zeros for every model.
     unfound = (page.comparison.per_class[["ap"]].max(axis=1) == 0).sum()
-    return Choice.of(page.options, "class_order", "Classes", ORDERS, 2 if unfound >= 20 else 0)
+    return Choice.of(page.options, "class_order", "Order", ORDERS, 2 if unfound >= 20 else 0)
 
 
 def _sorted(page: Page, order: str) -> pd.DataFrame:
@@ -113,7 +130,7 @@ def _bars(page: Page, table: pd.DataFrame, metric: str) -> Bars:
 def _matrix(page: Page, table: pd.DataFrame) -> Heatmap:
     matrix = as_matrix(_bars(page, table, "ap"), models_across=True)
     is_best = table["best"].to_numpy(object)[:, None] == np.array(page.names, object)
-    marked = [-1, *np.flatnonzero(is_best).tolist()]  # the first would get a heavier outline
+    marked = np.flatnonzero(is_best).tolist()
     return replace(
         matrix, title="", note=f"An outline marks each class's best model. {matrix.note}", marked=marked
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from detviz.results.comparison import Comparison
 from detviz.widgets import wording
 from detviz.widgets.blocks import Fact
 from detviz.widgets.comparison import changes, classes, errors, images, lead, overview, sources
+from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import IMAGES, Model, Page, changes_table
 from detviz.widgets.content import Content
 from detviz.widgets.glossary import words_for
@@ -25,7 +25,7 @@ from detviz.widgets.recent import Recent
 __all__ = ["SECTIONS", "ComparisonContent"]
 
 SECTIONS: dict[str, Callable[[Page], Sequence[Block]]] = {
-    "Header": overview.header,
+    "Overview": overview.overview,
     "Key metrics": overview.key_metrics,
     "AP, precision, recall and F1 by class": classes.by_class,
     "Error decomposition": errors.decomposition,
@@ -41,7 +41,8 @@ SECTIONS: dict[str, Callable[[Page], Sequence[Block]]] = {
 
 
 class ComparisonContent(Content):
-    def __init__(self, comparison: Comparison) -> None:
+    def __init__(self, comparison: Comparison, target: str | None = None) -> None:
+        """With a `target`, it has the changes that lead to that model only."""
         self.base = comparison
         self.models = [Model(name, position) for position, name in enumerate(comparison.reports)]
         self._live = {model: LiveReport(comparison.reports[model.name]) for model in self.models}
@@ -54,7 +55,9 @@ class ComparisonContent(Content):
         self._own = {
             f"{kind}{m.suffix}": (m, kind) for m in self.models for kind in ("objects", "detections")
         }
-        self._pairs = {changes_table(*pair): pair for pair in permutations(self.models, 2)}
+        self._targets = [model for model in self.models if target in (None, model.name)]
+        pairs = [(before, after) for before in self.models for after in self._targets if before != after]
+        self._pairs = {changes_table(*pair): pair for pair in pairs}
 
         first = self._first.base
         self.pixels = pixels_of(comparison.reports.values())
@@ -63,7 +66,7 @@ class ComparisonContent(Content):
             title=" vs ".join(comparison.reports) if len(self.models) == 2 else f"{len(self.models)} models",
             subtitle=describe_data(first),
             sections=list(SECTIONS),
-            sources=sources.sources(self.models),
+            sources=sources.sources(self.models, pairs),
             scopes=scopes,
             terms=words_for(first).terms | sources.terms(self.models),
         )
@@ -71,7 +74,7 @@ class ComparisonContent(Content):
     def page(self, state: State) -> Page:
         reports = {model.name: live.at(state) for model, live in self._live.items()}
         comparison = self._comparisons.get(tuple(reports.values()), lambda: Comparison(reports, self.base))
-        return Page(comparison, self.models, state.options, partial(self.table, state))
+        return Page(comparison, self.models, self._targets, state.options, partial(self.table, state))
 
     def blocks(self, state: State) -> Sequence[Block]:
         return SECTIONS[state.section](self.page(state))
@@ -108,6 +111,12 @@ class ComparisonContent(Content):
         if isinstance(setting := checked_confidence(confidence), dict):
             self.base.at(confidence=setting)  # refuses an unknown class
         return setting
+
+    def for_export(self, state: State) -> Content:
+        """The changes between every two of many models would outweigh all else in the file."""
+        if len(self.models) <= MOST_SIDE_BY_SIDE:
+            return self
+        return ComparisonContent(self.base, changes.going_to(self.page(state)).value)
 
     def scope_images(self, scope: int) -> NDArray[np.int64]:
         return self._first.scope_images(scope)

@@ -1,13 +1,27 @@
 """A chart with a series per model, which becomes a matrix when there are too many to tell apart by colour."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from detviz.analysis.query import Filter, equals
 from detviz.charts.kinds import Bars, Block, Columns, Heatmap, Series
+from detviz.widgets.comparison.page import Model, Page
+from detviz.widgets.glossary import TERMS
 
-__all__ = ["MOST_SIDE_BY_SIDE", "as_matrix", "legible"]
+__all__ = ["MOST_SIDE_BY_SIDE", "as_matrix", "legible", "metric_bars"]
 
 MOST_SIDE_BY_SIDE = 5
+
+
+def metric_bars(page: Page, metrics: Sequence[str], title: str, *, half: bool = False) -> Bars:
+    def series(model: Model) -> Series:
+        row = page.comparison.ranking.loc[model.name]
+        opens, counts = zip(*(model.behind(metric, row) for metric in metrics), strict=True)
+        return Series(model.name, row[list(metrics)], model.color, opens, counts)
+
+    labels = [TERMS[metric].label for metric in metrics]
+    return Bars(labels, [series(model) for model in page.models], maximum=1, title=title, half=half)
 
 
 def legible(chart: Bars | Columns, *, models_across: bool = False) -> Block:

@@ -22,7 +22,7 @@ TIED = select(IMAGES, standing="tied")
 
 
 def comparison(page: Page) -> Sequence[Block]:
-    roomy = len(page.models) <= 3
+    roomy = len(page.models) <= MOST_SIDE_BY_SIDE
     scores = [
         Field(f"f1{m.suffix}", label=m.name, hint=TERMS["f1"].hint, bar=m.color * roomy) for m in page.models
     ]
@@ -45,6 +45,7 @@ def comparison(page: Page) -> Sequence[Block]:
         sort="spread",
         descending=True,
         title="F1 by image",
+        page_size=15,
     )
     return [Lead(sentence), table]
 

@@ -87,6 +87,8 @@ def _by_scope(page: Page) -> list[Block]:
 
 
 def _by_class(page: Page) -> list[Block]:
+    if page.has_one_class:
+        return []
     leads = _leads(page, page.comparison.class_intervals(group_by=_group_by(page)))
     if leads.empty:
         return []

@@ -9,7 +9,7 @@ import pandas as pd
 from detviz.analysis.notices import describe_cap
 from detviz.analysis.query import select
 from detviz.analysis.standings import best_of
-from detviz.charts.kinds import Bars, Block, Curve, Lines, Series
+from detviz.charts.kinds import Bars, Block, Curve, Lines
 from detviz.widgets.blocks import (
     Button,
     Card,
@@ -25,21 +25,21 @@ from detviz.widgets.blocks import (
     Table,
 )
 from detviz.widgets.comparison import lead
-from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
+from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE, metric_bars
 from detviz.widgets.comparison.page import IMAGES, Model, Page
 from detviz.widgets.comparison.strengths import strengths
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.report.marks import term_series
 from detviz.widgets.wording import counted, joined, score, signed
 
-__all__ = ["LEAD_SECTION", "header", "key_metrics", "outcome_counts"]
+__all__ = ["LEAD_SECTION", "key_metrics", "outcome_counts", "overview"]
 
 LEAD_SECTION = "Is the lead real?"
 OUTCOMES = ("tp", "fp", "fn")
 RESAMPLED_UNASKED = 400_000  # predictions times scopes: about a second, for which the kernel answers nothing
 
 
-def header(page: Page) -> Sequence[Block]:
+def overview(page: Page) -> Sequence[Block]:
     notices = page.comparison.notices
     return [
         _outcome(page),
@@ -66,8 +66,8 @@ def key_metrics(page: Page) -> Sequence[Block]:
         return Field(metric, label="mAP" if metric == "map" else "", opens=opens)
 
     bars = (
-        _metric_bars(page, metrics[:3], "Over all confidences"),
-        _metric_bars(page, metrics[3:], "At the confidence"),
+        metric_bars(page, metrics[:3], "Over all confidences", half=True),
+        metric_bars(page, metrics[3:], "At the confidence", half=True),
     )
     fields = [Field("model", "text"), field("map"), Field("delta", "delta"), *map(field, metrics[1:])]
     return [
@@ -201,16 +201,6 @@ def _best_by_metric(scores: pd.DataFrame) -> Lead:
 
 def _in_sentence(metric: str) -> str:
     return {"map": "mAP", "precision": metric, "recall": metric}.get(metric, TERMS[metric].label)
-
-
-def _metric_bars(page: Page, metrics: Sequence[str], title: str) -> Bars:
-    def series(model: Model) -> Series:
-        row = page.comparison.ranking.loc[model.name]
-        opens, counts = zip(*(model.behind(metric, row) for metric in metrics), strict=True)
-        return Series(model.name, row[list(metrics)], model.color, opens, counts)
-
-    labels = [TERMS[metric].label for metric in metrics]
-    return Bars(labels, [series(model) for model in page.models], maximum=1, title=title, half=True)
 
 
 def _tradeoff(page: Page) -> Lines:

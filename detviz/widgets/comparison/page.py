@@ -60,6 +60,7 @@ def changes_table(before: Model, after: Model) -> str:
 class Page:
     comparison: Comparison
     models: Sequence[Model]
+    targets: Sequence[Model]  # those to which changes can lead
     options: dict[str, Any]
     table: Callable[[str], LazyTable]
 
@@ -80,6 +81,10 @@ class Page:
     @property
     def has_objects(self) -> bool:
         return len(self.report(self.leader).view.regular) > 0
+
+    @property
+    def has_one_class(self) -> bool:
+        return self.report(self.leader).view.matching.classes == 1
 
     @property
     def terms(self) -> dict[str, Term]:

@@ -1,7 +1,6 @@
 """The tables that a comparison's numbers open, and how their rows are pictured."""
 
 from collections.abc import Sequence
-from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -50,7 +49,7 @@ def terms(models: Sequence[Model]) -> dict[str, Term]:
     return _TERMS | CHANGE_TERMS | own
 
 
-def sources(models: Sequence[Model]) -> dict[str, Source]:
+def sources(models: Sequence[Model], pairs: Sequence[tuple[Model, Model]]) -> dict[str, Source]:
     truth = Panel("Ground truth", f"objects{models[0].suffix}", neutral=True)
     everyone = [truth, *map(_panel, models)]
     shown = {IMAGES: _image_source(models, everyone)}
@@ -62,7 +61,7 @@ def sources(models: Sequence[Model]) -> dict[str, Source]:
             shown[name] = replace(
                 own[name], tile=[focused], scenes={"All models": panels, "This model": [focused]}
             )
-    return shown | {changes_table(*pair): _change_source(*pair) for pair in permutations(models, 2)}
+    return shown | {changes_table(*pair): _change_source(*pair) for pair in pairs}
 
 
 def image_table(page: Page) -> LazyTable:

@@ -52,6 +52,7 @@ def _scores(page: Page) -> Heatmap:
 def _wins(page: Page) -> Bars:
     classes = page.comparison.per_class
     classes = classes[classes["support"] > 0]
+    rows = slice(page.has_one_class, None)  # whoever wins the one class has won
 
     def series(model: Model | None) -> Series:
         won = classes[classes["best"] == model.name if model else classes["best"].isna()]
@@ -59,13 +60,13 @@ def _wins(page: Page) -> Bars:
         opens = [(model or page.leader).objects(equals("class", *won.index)), images]
         name, color = (model.name, model.color) if model else ("Tied", MUTED)
         count = page.count(images)
-        return Series(name, [len(won), count], color, opens, [won["support"].sum(), count])
+        return Series(name, [len(won), count][rows], color, opens[rows], [won["support"].sum(), count][rows])
 
     return Bars(
-        ["Classes, by AP", "Images, by F1"],
+        ["Classes, by AP", "Images, by F1"][rows],
         [series(model) for model in (*page.ranked, None)],
         "count",
         stacked=True,
         shares=True,
-        title="Classes and images won",
+        title="Images won" if page.has_one_class else "Classes and images won",
     )
