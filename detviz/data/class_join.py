@@ -16,7 +16,15 @@ from detviz.data.dataset import Dataset
 from detviz.data.tables import Classes
 from detviz.errors import InputError, a_few, unknown_name
 
-__all__ = ["RENUMBERINGS", "ClassMap", "JoinedClasses", "TruthClasses", "checked_class_map", "join_classes"]
+__all__ = [
+    "RENUMBERINGS",
+    "ClassMap",
+    "JoinedClasses",
+    "TruthClasses",
+    "checked_class_map",
+    "join_classes",
+    "loose_name",
+]
 
 ClassMap = str | dict[Any, Any]
 
@@ -58,7 +66,7 @@ class TruthClasses:
     @cached_property
     def by_loose_name(self) -> dict[str, str]:
         """Names without case, spaces and underscores, where they stay unique."""
-        keys = [_loose(name) for name in self.names]
+        keys = [loose_name(name) for name in self.names]
         counts = Counter(keys)
         return {key: name for key, name in zip(keys, self.names, strict=True) if counts[key] == 1}
 
@@ -136,7 +144,7 @@ def _target(truth: TruthClasses, mapping: Mapping[Any, Any], id_: Any, name: str
 def _respellings(truth: TruthClasses, targets: list[Any]) -> dict[str, str]:
     """Such as "Traffic_Light" for "traffic light", unless the model has both, as it may "a" and "A"."""
     unknown = [target for target in targets if isinstance(target, str) and truth.find(target) is None]
-    nearest = {target: truth.by_loose_name.get(_loose(target)) for target in unknown}
+    nearest = {target: truth.by_loose_name.get(loose_name(target)) for target in unknown}
     return {target: name for target, name in nearest.items() if name is not None and name not in targets}
 
 
@@ -149,5 +157,6 @@ def _renumber(name: str, ids: list[Any]) -> dict[Any, Any]:
     return {id_: f"id {id_}" if (new := RENUMBERINGS[name](id_)) is None else new for id_ in ids}
 
 
-def _loose(name: str) -> str:
+def loose_name(name: str) -> str:
+    """Without what people type either way: case, spaces, underscores, hyphens and the width of letters."""
     return re.sub(r"[\s_-]+", "", normalize("NFKC", name)).casefold()

@@ -1,6 +1,7 @@
 """Facts about images, such as weather or camera, from image fields, a table, a file or a function."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from detviz.data.class_join import loose_name
 from detviz.data.columns import as_name, as_objects, id_from_text, plain
 from detviz.data.dataset import Origin
 from detviz.data.image_join import find_images, image_keys
@@ -44,6 +46,10 @@ def with_tags(paired: Paired, tags: Any, split_by: Any, all_images: Images) -> P
     for name in names:
         if untagged := int(columns[name].isna().sum()):
             notices.append(f"{untagged:,} images have no {name!r} tag and are in none of its scopes.")
+        if alike := _spelt_alike(columns[name].categories):
+            notices.append(
+                f"The {name!r} tag has separate values that differ only in spelling: {a_few(alike)}."
+            )
     return replace(paired, tags=columns, split_by=names, notices=(*paired.notices, *notices))
 
 
@@ -55,6 +61,13 @@ def _names(split_by: Any, default: Iterable[str]) -> tuple[str, ...]:
             f"split_by is {split_by!r}; give a tag's name or a list of names, and values as tags=."
         )
     return tuple(dict.fromkeys(listed))
+
+
+def _spelt_alike(values: Iterable[Any]) -> list[str]:
+    """Such as "North" and "north". Values with digits are passed over, as "-5" is not "5"."""
+    keys = {value: loose_name(value) for value in values if isinstance(value, str)}
+    uses = Counter(keys.values())
+    return [value for value, key in keys.items() if uses[key] > 1 and key.isalpha()]
 
 
 def _categorical(name: str, column: NDArray[np.object_]) -> pd.Categorical:

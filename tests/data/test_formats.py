@@ -212,3 +212,11 @@ def test_outlines_without_a_box_become_envelopes():
         "counts": np.diff(changes, prepend=0).tolist(),
     }
     assert rows(Dataset.read(truth)) == OBJECTS
+
+
+def test_tag_values_that_differ_only_in_spelling_are_noted(tmp_path):
+    tags = save(tmp_path / "tags.csv", "image_id,site,tilt\n1,north,-0.5\n2,North,0.5\n3,south,0.5")
+    notices = detviz.evaluate(writers.document(), writers.results(), tags=tags).notices
+    assert [notice for notice in notices if "spelling" in notice] == [
+        "The 'site' tag has separate values that differ only in spelling: 'North', 'north'."
+    ]
