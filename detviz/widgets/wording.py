@@ -7,7 +7,19 @@ from detviz.analysis.query import Filter
 from detviz.widgets.blocks import Card, Fact, Span
 from detviz.widgets.glossary import Term
 
-__all__ = ["counted", "joined", "metric_card", "metric_fact", "percent", "plural", "score", "signed"]
+__all__ = [
+    "ENOUGH_OBJECTS",
+    "counted",
+    "joined",
+    "metric_card",
+    "metric_fact",
+    "percent",
+    "plural",
+    "score",
+    "signed",
+]
+
+ENOUGH_OBJECTS = 10  # to single out a class without blaming chance
 
 
 def score(value: float) -> str:

@@ -11,7 +11,7 @@ from detviz.charts.kinds import Bars, Series
 from detviz.results.report import Report
 from detviz.widgets.blocks import Empty, Span
 from detviz.widgets.glossary import TERMS, Term, words_for
-from detviz.widgets.wording import counted
+from detviz.widgets.wording import ENOUGH_OBJECTS, counted
 
 __all__ = [
     "ENOUGH_OBJECTS",
@@ -28,7 +28,6 @@ __all__ = [
     "threshold",
 ]
 
-ENOUGH_OBJECTS = 10  # to call a class weak without blaming chance
 SIZE_NOTE = "Small is under 0.5 % of the image, large over 5 %."
 _BEHIND = {"precision": ("fp", "false"), "recall": ("fn", "missed"), "f1": ("tp", "found")}
 NO_OBJECTS = Empty("There are no ground-truth objects in this scope, so this is undefined.")
