@@ -81,7 +81,7 @@ def largest(group: NDArray[np.integer], values: NDArray[np.float64], groups: int
 def products(features: NDArray[np.float64], weight: NDArray[np.float64] | float = 1) -> NDArray[np.float64]:
     """`features.T @ features` with weighted rows; waking BLAS's threads would cost more than the product."""
     columns = np.ascontiguousarray(features.T)
-    return np.einsum("in,jn->ij", columns * weight, columns)
+    return np.vecdot((columns * weight)[:, None], columns)
 
 
 def score_and_size(score: NDArray[np.float64], xywh: NDArray[np.float64]) -> NDArray[np.float64]:

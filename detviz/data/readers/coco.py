@@ -172,13 +172,13 @@ def _stated_boxes(stated: Values, count: int, where: Where) -> tuple[NDArray[np.
 
 def _with_shapes(boxes: Boxes, columns: Columns, geometry: str) -> Boxes:
     shapes = _shapes(columns, geometry)
-    if geometry == "mask" or boxes.score is not None or not len(counts := columns["num_keypoints"]):
+    if geometry == "mask" or boxes.score is not None:
         return replace(boxes, shape=shapes)
     # pycocotools believes this count, and CrowdPose leaves hidden joints out of it.
-    unlabelled = np.array([count == 0 for count in counts], bool)
+    unlabelled = np.array([count == 0 for count in columns["num_keypoints"]], bool)
     for row in np.flatnonzero(unlabelled):
         shapes[row] = [] if shapes[row] is None else shapes[row]
-    return replace(boxes, shape=shapes, ignore=unlabelled)
+    return replace(boxes, shape=shapes, ignore=unlabelled if unlabelled.any() else None)
 
 
 def _shapes(columns: Columns, geometry: str) -> NDArray[Any]:

@@ -92,7 +92,7 @@ def _column_types(path: Path) -> dict[str, str] | None:
 def _read_pieces(path: Path, types: dict[str, str]) -> list[Columns]:
     """DuckDB gives one JSON list one thread, so a long one is copied out as shorter lists."""
     with _mapped(path) as text:
-        pieces = spans(text, PIECE)
+        pieces = spans(text, min(PIECE, max(len(text) // 2, MEGABYTE)))
     if len(pieces) == 1:
         return [_query(path, types)]
 

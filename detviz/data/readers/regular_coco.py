@@ -4,8 +4,10 @@ Whatever these types do not allow goes to the general reader, which takes it or 
 """
 
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain
 from operator import attrgetter
 from typing import Any, TypedDict
@@ -14,26 +16,30 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from detviz.data.columns import as_objects
 from detviz.data.dataset import Dataset, Request
 from detviz.data.readers.coco import Columns, dataset_from_columns, results_from_entries
 from detviz.data.readers.long_lists import as_list, spans
+from detviz.threads import stop_if_abandoned
 
 __all__ = ["read_regular"]
 
 PIECE = 1 << 17  # bytes; the objects parsed from so few stay in the processor's cache until they are columns
 NO_BOX = (np.nan,) * 4  # which JSON cannot spell
 
+Id = int | str
+
 
 class _Entry(msgspec.Struct, gc=False, kw_only=True, rename={"confidence_model": "confidence-model"}):
-    image_id: int
-    category_id: int
+    image_id: Id
+    category_id: Id
     bbox: tuple[float, float, float, float] = NO_BOX
 
 
 class _Annotation(_Entry, kw_only=True):
     """The fields that boxes need. Passing over the outlines is most of the speed of reading."""
 
-    id: int
+    id: Id
     area: float = -1
     iscrowd: int | bool = 0
     ignore: int | bool = 0
@@ -101,6 +107,7 @@ def _columns(text: memoryview, form: type[_Entry]) -> Columns:
     fields = [field for field in msgspec.structs.fields(form) if field.type is not type(None)]
     decoder, pieces = msgspec.json.Decoder(list[form]), []  # type: ignore[valid-type]
     for span in spans(text, PIECE):
+        stop_if_abandoned()
         entries = decoder.decode(b"".join(as_list(text, span)))
         pieces.append([_column(entries, field) for field in fields])
     columns: Columns = defaultdict(tuple)
@@ -121,6 +128,11 @@ def _column(entries: Sequence[_Entry], field: msgspec.structs.FieldInfo) -> NDAr
         return np.fromiter(chain.from_iterable(values), float, 4 * len(entries)).reshape(-1, 4)
     if field.name == "keypoints":
         return np.array(list(values), float, ndmin=2)
+    if field.type == Id:
+        ids = list(values)
+        with suppress(TypeError, OverflowError):
+            return np.array(array("q", ids))  # unlike NumPy, this takes no text for a number
+        return as_objects(ids)
     return np.fromiter(values, _DTYPES.get(field.type, object), len(entries))
 
 
