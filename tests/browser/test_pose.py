@@ -59,13 +59,26 @@ def test_the_grouping_is_chosen_and_a_bar_opens_its_worst_frames(notebook):
     assert_both_are_drawn(widget)
 
 
-def test_a_cell_opens_the_worst_frames_of_its_label_and_camera(notebook):
+def test_a_cell_opens_all_points_of_its_label_and_camera(notebook):
     widget = notebook.widget().open("Label by camera")
     click_mark(widget, "left_wrist", "steady · view_side")
-    assert widget.selected() == 12
     values = "result.where(algorithm='steady', camera='view_side', label='left_wrist').values()"
-    worst = notebook.python(f"{values}.distance_error.nlargest(12).tolist()")
+    worst = notebook.python(f"{values}.distance_error.dropna().sort_values(ascending=False).tolist()")
+    assert widget.selected() == len(worst)
     wait_until(lambda: notebook.python("list(widget.selection.get('error', []))") == worst)
+
+
+def test_a_count_opens_as_many_points_and_distances_keep_their_zeros(notebook):
+    widget = notebook.widget().open("Overview")
+    row = widget.panel.locator("tbody tr").first
+    expected = notebook.python("result.summary('label').iloc[0].tolist()")
+    texts = [*expected[:2], *(f"{value:.3f}" for value in expected[2:-1]), str(expected[-1])]
+    expect(row.get_by_role("cell")).to_have_text(texts)
+    row.locator("button[data-count]").click()
+    assert widget.selected() == expected[-1]
+    wait_until(
+        lambda: notebook.python("list(widget.selection.get('label', []))") == [texts[1]] * expected[-1]
+    )
 
 
 def test_a_peak_in_time_opens_its_frames(notebook):

@@ -5,13 +5,14 @@ import pandas as pd
 import pytest
 
 from detviz import InputError, pose
-from detviz.analysis.query import Filter
+from detviz.analysis.query import Filter, equals, select
 from detviz.charts.kinds import Bars, Columns, Heatmap, Lines
 from detviz.pose.survey import SPANS, WORST, Survey
-from detviz.widgets.blocks import Choice, Controls
+from detviz.widgets.blocks import Choice, Controls, Later, Lead, Table
+from detviz.widgets.pose import tables
 from detviz.widgets.pose.drawing import CANVAS
 from detviz.widgets.protocol import Query, encode
-from tests.comparison.test_widget import blocks
+from tests.comparison.test_widget import blocks, marks
 from tests.pose.files import over_frames, save
 
 GAIT = {"ground_truth": "annotation", "component": "gait", "truth_key": "foot_raised"}
@@ -31,11 +32,11 @@ def evaluated(motion, metric, **options):
 
 
 def rows(widget, opens):
-    return widget.content.select(widget.state, Query(opens.table, opens.where))
+    return widget.content.select(widget.state, Query(opens.table, opens.where, sort="error", descending=True))
 
 
-def shapes(widget, table, image):
-    return widget.content.table(widget.state, table).frame().query(f"image == {image}")
+def shapes(widget, table, *images):
+    return widget.content.select(widget.state, Query(table, select(table, image=list(images)).where)).frame()
 
 
 def first(widget, section, kind):
@@ -56,7 +57,8 @@ def test_every_section_shows_under_every_choice_and_its_frames_are_drawn(motion,
             widget.options = options
             assert encode(blocks(widget, section))
         widget.options = {}
-    drawn = widget.content.table(widget.state, "predicted_shapes").take(slice(40))
+    images = [image for name in ("frames", "points") for image in rows(widget, Filter(name))["image"][::499]]
+    drawn = shapes(widget, "predicted_shapes", *images)
     points = points_of([line for lines in drawn["skeleton"] for line in lines])
     assert ((points > 0) & (points < CANVAS)).all()
 
@@ -70,7 +72,7 @@ def test_the_survey_agrees_with_the_results_own_tables(motion, metric):
     np.testing.assert_allclose(spans["total"] / spans["count"], result.over_time(SPANS)["error"])
 
 
-def test_a_cell_shows_the_pivot_and_opens_that_labels_worst_frames(motion):
+def test_a_cell_shows_the_pivot_and_opens_all_its_points_worst_first(motion):
     result = evaluated(motion, "distance_error")
     widget, grid, values = result.widget(), result.pivot(), result.values()
     chart = first(widget, "Label by camera", Heatmap)
@@ -83,19 +85,40 @@ def test_a_cell_shows_the_pivot_and_opens_that_labels_worst_frames(motion):
         assert np.asarray(chart.values)[at] == grid.loc[(name, label), camera]
         own = values.query("algorithm == @name and label == @label and camera == @camera")
         np.testing.assert_array_equal(
-            rows(widget, chart.opens[at])["error"], own["distance_error"].nlargest(WORST)
+            rows(widget, chart.opens[at])["error"],
+            own["distance_error"].dropna().sort_values(ascending=False),
         )
 
 
-def test_every_point_in_time_and_every_column_with_an_error_opens_frames(tmp_path):
-    project = pose.generate_motion(tmp_path, frames=300).parent
+@pytest.mark.parametrize("metric", CASES)
+def test_frames_are_those_of_the_result_and_every_count_opens_as_many_rows(motion, metric):
+    result = evaluated(motion, metric).where(sequence="hurry")
+    widget, expected = result.widget(options={"group_by": "subject"}), result.worst_frames(10**6)
+    widget.selection_filter = Filter("frames")
+    shown = widget.selection
+    assert shown.to_numpy().tolist() == expected[shown.columns].to_numpy().tolist()
+    widget.selection = shown[5:8]
+    pd.testing.assert_frame_equal(widget.selection, shown[5:8])
+
+    offered = [b for section in widget.content.about.sections for b in blocks(widget, section)]
+    counting = [b for b in offered if isinstance(b, Lead | Columns) or getattr(b, "format", "") == "count"]
+    promised = [mark for block in counting for mark in marks(block) if mark[1] is not None]
+    (table,) = (b for b in blocks(widget, "Overview") if isinstance(b, Table))
+    for field in (field for field in table.fields if field.format == "count"):
+        row = table.data.iloc[0]
+        promised.append((field.opens.narrowed(*(equals(k, row[k]) for k in table.keys)), row[field.key]))
+    assert promised or metric == "bone_length"  # whose overview has no count
+    for opens, count in promised:
+        assert len(rows(widget, opens)) == count, opens
+
+
+def test_a_point_in_time_is_the_mean_of_the_frames_that_it_opens(tmp_path):
+    project = pose.generate_motion(tmp_path, frames=170).parent
     widget = evaluated(project, "pck").widget(options={"camera": "view_back"})
     for curve in first(widget, "Error over time", Lines).curves:
         for mean, opens in zip(curve.y, curve.opens, strict=True):
-            assert (opens is None) if mean == 0 else rows(widget, opens)["error"].max() >= mean - 1e-12
-    for series in first(widget, "Distribution", Columns).series:
-        assert series.values.sum() == pytest.approx(1)
-        assert [len(rows(widget, opens)) > 0 for opens in series.opens[1:]] == list(series.values[1:] > 0)
+            frames = rows(widget, opens)
+            assert np.average(frames["error"], weights=frames["count"]) == pytest.approx(mean)
 
 
 def test_bars_follow_the_grouping_worst_first(motion):
@@ -107,13 +130,13 @@ def test_bars_follow_the_grouping_worst_first(motion):
         assert series.values.tolist() == expected[series.name][chart.categories].tolist()
 
 
-def test_a_confusion_cell_opens_only_its_kind_of_mistake(motion):
+def test_a_confusion_cell_opens_only_its_kind_of_answer(motion):
     result = evaluated(motion, "confusion_matrix", algorithm="shaky")
     widget, values = result.widget(), result.values().set_index(["recording", "subject", "label", "frame"])
     chart = first(widget, "Confusion matrix", Heatmap)
-    for opens, truth in zip(chart.opens[1:3], (1, 0), strict=True):
+    for opens, answers in zip(chart.opens, [(1, 1), (1, 0), (0, 1), (0, 0)], strict=True):
         shown = values.loc[pd.MultiIndex.from_frame(rows(widget, opens).frame(values.index.names))]
-        assert set(zip(shown["ground_truth"], shown["predictions"], strict=True)) == {(truth, 1 - truth)}
+        assert set(zip(shown["ground_truth"], shown["predictions"], strict=True)) == {answers}
 
 
 def test_both_skeletons_keep_their_shape_and_align_by_name(tmp_path):
@@ -164,8 +187,31 @@ def test_the_first_paint_reads_no_frame_and_a_recording_is_read_once(motion, mon
     monkeypatch.setattr(result.store, "inputs", lambda number: read.append(number) or inputs(number))
     widget = result.widget()
     assert "survey" not in vars(widget.content.study)
-    assert len(rows(widget, Filter("frames"))["why"]) > 100
+    assert len(rows(widget, Filter("frames")).take(slice(None, None, 5))["why"]) > 100
     assert sorted(read) == [0, 1, 2, 3]
+
+
+def test_a_long_result_reads_its_frames_after_painting_and_refuses_too_many_rows(motion, monkeypatch):
+    monkeypatch.setattr("detviz.widgets.pose.widget.LONG", 1)
+    monkeypatch.setattr(tables, "MOST_ROWS", 5_000)
+    widget = evaluated(motion, "pck").widget(section="Worst frames")
+    assert [type(block) for block in widget.content.blocks(widget.state)] == [Later]
+    assert len(rows(widget, select("points", label="nose"))) > 0
+    with pytest.raises(InputError, match="over 5,000 points"):
+        rows(widget, Filter("points"))
+
+
+def test_an_exports_examples_are_the_worst_rows_and_promise_no_count(motion):
+    result = evaluated(motion, "confusion_matrix")
+    widget = result.widget(section="Confusion matrix")
+    export = widget.content.for_export(widget.state)
+    for name in ("frames", "points"):
+        kept, wrong = export.select(widget.state, Query(name)).frame(), rows(widget, Filter(name)).frame()
+        assert len(kept) > 0
+        pd.testing.assert_frame_equal(kept, wrong.query("error > 0").loc[kept.index])
+    sentence, matrix, _ = export.blocks(widget.state)
+    assert {count for _, count in marks(sentence)} == {None}
+    assert matrix.format != "count"
 
 
 def test_a_misspelt_grouping_names_the_nearest(motion):

@@ -7,9 +7,10 @@ import pandas as pd
 
 from detviz.charts.kinds import Block, Curve, Heatmap, Lines
 from detviz.pose import metrics
-from detviz.widgets.blocks import Controls, Empty, Later, Lead, Span
-from detviz.widgets.pose.scores import READING
+from detviz.widgets.blocks import Controls, Empty, Lead, Span
+from detviz.widgets.pose.sources import OUTCOME_TERMS
 from detviz.widgets.pose.study import Options, Run, Study
+from detviz.widgets.wording import score
 
 __all__ = ["confusion", "curves"]
 
@@ -20,14 +21,16 @@ def confusion(study: Study, options: Options) -> Sequence[Block]:
     counts = {run: run.of(study.summary()).iloc[0] for run, _ in study.standings}
     best, own = next(iter(counts.items()))
     sentence: list[str | Span] = [
-        Span(best.name),
+        Span(best.name, best.worst()),
         " says yes wrongly ",
-        Span(f"{own['fp']:,} times", best.worst(mistake="false alarm")),
+        study.counted(own["fp"], "time", study.points("fp", **best.keys)),
         " and no wrongly ",
-        Span(f"{own['fn']:,} times", best.worst(mistake="miss")),
-        f", in {own['support']:,} decisions.",
+        study.counted(own["fn"], "time", study.points("fn", **best.keys)),
+        ", in ",
+        study.counted(own["support"], "decision", study.points(**best.keys)),
+        ".",
     ]
-    return [Lead(sentence), *(_matrix(run, own) for run, own in counts.items())]
+    return [Lead(sentence), *(_matrix(study, run, own) for run, own in counts.items())]
 
 
 def curves(study: Study, options: Options) -> Sequence[Block]:
@@ -38,24 +41,28 @@ def curves(study: Study, options: Options) -> Sequence[Block]:
     threshold = best.of(study.summary())["optimal_threshold"].iloc[0]
     sentence: list[str | Span] = [
         Span(best.name, best.worst()),
-        f" reaches {study.text(value)}, and does best with a threshold of {threshold:.3g}.",
+        " reaches ",
+        Span(f"{study.metric.headline.upper()}\N{NO-BREAK SPACE}{score(value)}"),
+        f", and does best with a threshold of {score(threshold)}.",
     ]
-    return [Lead(sentence), Controls([control]), Later(lambda: [_curves(study, group_by)], READING)]
+    return [Lead(sentence), *([Controls([control])] if study.groupings else []), _curves(study, group_by)]
 
 
-def _matrix(run: Run, counts: pd.Series) -> Heatmap:
-    cells = counts[["tp", "fn", "fp", "tn"]].to_numpy(int)
+def _matrix(study: Study, run: Run, counts: pd.Series) -> Heatmap:
+    outcomes = ["tp", "fn", "fp", "tn"]
     return Heatmap(
         ["yes", "no"],
         ["yes", "no"],
         [0, 0, 1, 1],
         [0, 1, 0, 1],
-        cells,
-        "number",  # as a count, a cell would promise that many rows, and it opens examples
+        counts[outcomes].to_numpy(int),
+        study.count_format,
         "True",
         "Predicted",
-        opens=[None, run.worst(mistake="miss"), run.worst(mistake="false alarm"), None],
-        legend={"": run.color},
+        legend={OUTCOME_TERMS[outcome].label: OUTCOME_TERMS[outcome].color for outcome in outcomes},
+        tones=np.arange(len(outcomes)),
+        opens=[study.points(outcome, **run.keys) for outcome in outcomes],
+        contrast=0,
         title=run.name,
         half=True,
     )
@@ -69,7 +76,7 @@ def _curves(study: Study, group_by: list[str]) -> Lines:
     def curve(run: Run, group: dict[str, str]) -> Curve:
         chosen = Run(run.keys | group, run.color)
         own, area = _thinned(chosen.of(points), x, y), chosen.of(scores)[study.metric.headline].max()
-        name = f"{chosen.name} ({study.text(area)})"
+        name = f"{chosen.name} ({score(area)})"
         return Curve(name, own[x], own[y], None if group else run.color, opens=run.worst(**group))
 
     groups = [{name: value} for name in group_by for value in study.result.choices(name)] or [{}]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["CANVAS", "Drawing", "Figure", "Projection", "draw_poses", "draw_signals"]
+__all__ = ["CANVAS", "Drawing", "Figure", "Links", "Points", "Projection", "draw_poses", "draw_signals"]
 
 CANVAS = np.array([500.0, 350.0])
 MARGIN = 24
@@ -44,6 +44,7 @@ class Drawing(NamedTuple):
     truth: Figure | None
     predicted: Figure | None
     errors: Figure | None
+    caption: str = ""
 
 
 class Projection(NamedTuple):

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from detviz.analysis.query import between, select
 from detviz.charts.kinds import Block, Curve, Lines
 from detviz.pose.survey import WORST
-from detviz.widgets.blocks import Choice, Controls, Empty, Field, Gallery, Later, Lead, Span, Switch, Table
-from detviz.widgets.pose.scores import NOTHING_SCORED, READING
-from detviz.widgets.pose.sources import error_format, error_text, how_drawn
+from detviz.widgets.blocks import Choice, Controls, Empty, Field, Gallery, Lead, Span, Switch, Table
+from detviz.widgets.pose.scores import NOTHING_SCORED
+from detviz.widgets.pose.sources import how_drawn
 from detviz.widgets.pose.study import FRAMES, Options, Run, Study
 
 __all__ = ["over_time", "worst_frames"]
@@ -25,14 +24,15 @@ def over_time(study: Study, options: Options) -> Sequence[Block]:
             controls.append(Choice.of(options, name, name.title(), [ALL, *study.result.choices(name)]))
     chosen = {control.key: control.value for control in controls if control.value != ALL}
     offered = [control for control in controls if len(control.choices) > 1]
-    return [*([Controls(offered)] if offered else []), Later(lambda: _timeline(study, chosen), READING)]
+    sentence, *chart = _timeline(study, chosen)
+    return [sentence, *([Controls(offered)] if offered else []), *chart]
 
 
 def worst_frames(study: Study, options: Options) -> Sequence[Block]:
     control = Choice.of(options, "algorithm", "Algorithm", [ALL, *(run.name for run in study.runs)])
     keys = next((run.keys for run in study.runs if run.name == control.value), {})
-    controls = [Controls([control])] if len(study.runs) > 1 else []
-    return [*controls, Later(lambda: _gallery(study, Run(keys, "")), READING)]
+    sentence, *gallery = _gallery(study, Run(keys, ""))
+    return [sentence, *([Controls([control])] if len(study.runs) > 1 else []), *gallery]
 
 
 def _timeline(study: Study, chosen: dict[str, str]) -> list[Block]:
@@ -45,7 +45,7 @@ def _timeline(study: Study, chosen: dict[str, str]) -> list[Block]:
         own = run.of(spans).groupby("time")[["total", "count"]].sum()
         error, ends = own["total"] / own["count"], [*own.index[1:], None]
         opens = [
-            run.worst(**chosen).narrowed(between("time", start, end)) if mean > 0 else None
+            None if study.examples and not mean else run.worst(**chosen).narrowed(between("time", start, end))
             for start, end, mean in zip(own.index, ends, error, strict=True)
         ]
         return Curve(run.name, own.index, error.to_numpy(), run.color, points=True, opens=opens)
@@ -54,40 +54,43 @@ def _timeline(study: Study, chosen: dict[str, str]) -> list[Block]:
     peak = max(curves, key=lambda own: np.nanmax(own.y))
     at, first, last = int(np.nanargmax(peak.y)), spans["time"].min(), spans["time"].max()
     sentence: list[str | Span] = [
-        f"The error peaks at {error_text(study, peak.y[at])}, for {peak.name} ",
+        f"The error peaks at {study.error_text(peak.y[at])}, for {peak.name} ",
         Span(f"from frame {peak.x[at]:,.0f}", peak.opens[at]),
         ".",
     ]
     chart = Lines(
         curves,
         "Frame",
-        format=error_format(study),
+        format=study.error_format,
         x_range=(float(first), float(max(last, first + 1))),
         y_range=(0, 1.08 * peak.y[at] or 1),
         title=study.metric.error_title,
-        note="A point is the mean from its frame to the next point. Click one for the worst frames there.",
+        note="A point is the mean from its frame to the next point.",
     )
     return [Lead(sentence if peak.y[at] else ["No frame has an error here."]), chart]
 
 
 def _gallery(study: Study, run: Run) -> list[Block]:
-    frames: pd.DataFrame = run.of(study.survey.frames) if run.keys else study.survey.frames
+    frames = run.of(study.survey.frames) if run.keys else study.survey.frames
     if frames.empty:
         return [Empty("No frame has an error.")]
     worst, rows = frames.iloc[0], select(FRAMES, **run.keys)
-    place = {key: worst[key] for key in ("algorithm", "subject", "camera", "time")}
+    place = {key: worst[key] for key in (*study.runs[0].keys, "subject", "camera", "time")}
+    camera = f" in {worst['camera']}" if "camera" in study.groupings else ""
     sentence: list[str | Span] = [
         "The worst is ",
         Span(f"frame {worst['time']:,.0f}", select(FRAMES, clip=study.clip_of[worst["recording"]], **place)),
-        f" of {worst['subject']} in {worst['camera']}, where {worst['algorithm']} has an error of "
-        f"{error_text(study, worst['error'])}.",
+        f" of {worst['subject']}{camera}, where {worst['algorithm']} has an error of ",
+        Span(study.error_text(worst["error"])),
+        ".",
     ]
     names = ["algorithm", "clip", "subject", "camera"]
-    note = f"The {WORST} worst frames of each subject and camera, and the worst of each stretch of time."
+    held = f"This file holds the {WORST} worst of each subject and camera, and the worst of each stretch."
+    note = held if study.examples else "The worst first."
     fields = [
-        Field("time", "count"),
+        Field("time", "number"),
         *(Field(name, "text") for name in names),
-        Field("error", error_format(study)),
+        Field("error", study.error_format),
     ]
     cases: dict[str, Sequence[Block]] = {
         "Pictures": [Gallery(rows, search=names, note=f"{note} {how_drawn(study)}")],

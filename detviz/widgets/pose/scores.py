@@ -6,35 +6,36 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from detviz.analysis.query import between, select
+from detviz.analysis.query import between, equals, select
 from detviz.charts.colors import ORANGE
-from detviz.charts.kinds import Bars, Block, Columns, Format, Heatmap, Series
+from detviz.charts.kinds import Bars, Block, Columns, Heatmap, Series
 from detviz.pose.metrics import BoneLength
 from detviz.pose.survey import ERROR_BINS
-from detviz.widgets.blocks import Card, Cards, Controls, Empty, Field, Later, Lead, Notices, Span, Table
+from detviz.widgets.blocks import Card, Cards, Controls, Empty, Field, Lead, Notices, Span, Table
+from detviz.widgets.pose.sources import OUTCOME_TERMS
 from detviz.widgets.pose.study import FRAMES, POINTS, Options, Run, Study
-from detviz.widgets.wording import joined, percent
+from detviz.widgets.wording import joined, percent, plural, score
 
-__all__ = ["NOTHING_SCORED", "READING", "distribution", "heat_map", "overview"]
+__all__ = ["NOTHING_SCORED", "distribution", "heat_map", "overview"]
 
-READING = "Reading every frame…"
 NOTHING_SCORED = Empty("No value could be scored here.")
 ROWS_PER_PAGE = 25  # a heat map that pages starts with its worst labels
 MEASURED = {"bone_length": "Lengths", "distance_error": "Distances"}
-COUNTS = ("count", "support", "correct", "missing", "tp", "fp", "fn", "tn")
 
 
 def overview(study: Study, options: Options) -> Sequence[Block]:
     control, group_by = study.grouping(options, "group_by")
     notices = study.result.notices
-    opening = [_standing(study), Cards([_card(study, *standing) for standing in study.standings])]
+    cards = [_card(study, *standing) for standing in study.standings]
+    if len(cards) == 1:
+        cards += [card for dimension in study.groupings[:3] for card in _weakest(study, dimension)]
     grouped: list[Block] = [Controls([control])] if study.groupings else []
     if group_by:
         grouped.append(_score_bars(study, group_by[0]))
     # Lengths of different bones do not pool, so that metric's table has its headline alone.
     table = study.scores(*group_by) if isinstance(study.metric, BoneLength) else study.summary(*group_by)
-    grouped.append(_table(study, table, "Summary", study.format))
-    return [*opening, *grouped, *([Notices(notices)] if notices else [])]
+    grouped.append(_table(study, table, "Summary"))
+    return [_standing(study), Cards(cards), *grouped, *([Notices(notices)] if notices else [])]
 
 
 def heat_map(study: Study, options: Options) -> Sequence[Block]:
@@ -51,34 +52,41 @@ def heat_map(study: Study, options: Options) -> Sequence[Block]:
     places = zip(cells["run"], cells["label"], cells["camera"], strict=True)
     opens = [study.runs[run].worst(label=label, camera=camera) for run, label, camera in places]
     worst = int(np.argmax(study.badness(cells[headline])))
-    cell, several = cells.iloc[worst], len(study.runs) > 1
+    cell = cells.iloc[worst]
+    spot = f"{cell['label']} in {cell['camera']}" if len(cameras) > 1 else cell["label"]
     sentence: list[str | Span] = [
         "The weakest spot is ",
-        Span(f"{cell['label']} in {cell['camera']}", opens[worst]),
-        f": {study.runs[cell['run']].name} scores {study.text(cell[headline])} there.",
+        Span(spot, opens[worst]),
+        f": {study.runs[cell['run']].name} scores {score(cell[headline])} there.",
     ]
     chart = Heatmap(
         labels,
-        [f"{run.name} · {camera}" if several else camera for run in study.runs for camera in cameras],
+        [_column_name(study, run, camera) for run in study.runs for camera in cameras],
         row,
         column,
         cells[headline],
-        study.format,
         legend={"": ORANGE},
         opens=opens,
         marked=[worst],
         inverted=study.metric.higher_is_better,
         title=study.metric.title,
-        note="A stronger colour is worse. Click a cell for its worst frames.",
+        note="A stronger colour is worse. Click a cell for its points, the worst first.",
     )
     return [Lead(sentence), chart]
 
 
 def distribution(study: Study, options: Options) -> Sequence[Block]:
     if study.metric.is_flag:
-        return [Later(lambda: _frames_by_error(study), READING)]
+        return _frames_by_error(study)
     control, group_by = study.grouping(options, "distribution_by")
-    return [Controls([control]), Later(lambda: _quantiles(study, group_by), READING)]
+    sentence, *charts = _quantiles(study, group_by)
+    return [sentence, *([Controls([control])] if study.groupings else []), *charts]
+
+
+def _column_name(study: Study, run: Run, camera: str) -> str:
+    if len(study.runs) == 1:
+        return camera
+    return f"{run.name} · {camera}" if "camera" in study.groupings else run.name
 
 
 def _standing(study: Study) -> Lead:
@@ -87,11 +95,12 @@ def _standing(study: Study) -> Lead:
         return Lead([f"{study.metric.title} is undefined here: too little could be scored."])
     leader = Span(best.name, best.worst())
     if not others or np.isnan(others[0][1]):
-        return Lead([leader, " scores ", Span(study.text(value)), f". {_direction(study)}"])
+        points = study.counted(_points(study, best), "point", study.points(**best.keys))
+        return Lead([leader, " scores ", Span(score(value)), " on ", points, f". {_direction(study)}"])
     second, behind = others[0]
     if behind == value:
-        return Lead([leader, " and ", Span(second.name, second.worst()), f" tie at {study.text(value)}."])
-    against = f" does best, with {study.text(value)} against {study.text(behind)} for "
+        return Lead([leader, " and ", Span(second.name, second.worst()), f" tie at {score(value)}."])
+    against = f" does best, with {score(value)} against {score(behind)} for "
     return Lead([leader, against, Span(second.name, second.worst()), f". {_direction(study)}"])
 
 
@@ -99,11 +108,28 @@ def _direction(study: Study) -> str:
     return f"{'Higher' if study.metric.higher_is_better else 'Lower'} is better."
 
 
+def _points(study: Study, run: Run) -> int:
+    return int(run.of(study.result.tracks)["count"].sum())
+
+
 def _card(study: Study, run: Run, value: float) -> Card:
-    meter = float(np.nan_to_num(value)) if study.metric.higher_is_better else None
-    note = f"over {int(run.of(study.result.tracks)['count'].sum()):,} values"
-    hint = f"{run.name}\nClick for its worst frames."
-    return Card(run.name, study.text(value), hint, note, run.worst(), color=run.color, meter=meter)
+    note = f"over {plural(_points(study, run), 'point')}"
+    hint, meter = f"{study.metric.title} of {run.name}.", _meter(study, value)
+    return Card(run.name, score(value), hint, note, run.worst(), color=run.color, meter=meter)
+
+
+def _weakest(study: Study, dimension: str) -> list[Card]:
+    """For a result with one algorithm, which has no rival to stand beside."""
+    scores = study.scores(dimension).set_index(dimension)[study.metric.headline].dropna()
+    if scores.empty:
+        return []
+    name = scores.index[study.badness(scores).argmax()]
+    opens, meter = study.runs[0].worst(**{dimension: name}), _meter(study, scores[name])
+    return [Card(f"Weakest {dimension}", score(scores[name]), "", name, opens, meter=meter)]
+
+
+def _meter(study: Study, value: float) -> float | None:
+    return float(np.nan_to_num(value)) if study.metric.higher_is_better else None
 
 
 def _worst_first(study: Study, scores: pd.DataFrame, dimension: str) -> list[str]:
@@ -117,12 +143,11 @@ def _score_bars(study: Study, dimension: str) -> Bars:
     return Bars(
         groups,
         [_series(run, table, dimension, groups, headline) for run in study.runs],
-        study.format,
-        dimension,
+        key=dimension,
         maximum=1 if study.metric.higher_is_better else None,
         page_size=24,
         title=f"{study.metric.title} by {dimension}",
-        note="Worst first. Click a bar for its worst frames.",
+        note="Worst first.",
     )
 
 
@@ -134,13 +159,19 @@ def _series(
     return Series(run.name, own[value], run.color, opens, None, *(own[end] for end in ends))
 
 
-def _table(study: Study, table: pd.DataFrame, title: str, figures: Format) -> Table:
+def _table(study: Study, table: pd.DataFrame, title: str) -> Table:
     names = [str(name) for name in table if not pd.api.types.is_numeric_dtype(table[name])]
     worst = select(POINTS if "label" in names else FRAMES)
 
     def field(column: str) -> Field:
-        kind: Format = "text" if column in names else "count" if column in COUNTS else figures
-        return Field(column, kind, opens=worst if column in (study.metric.headline, "median") else None)
+        if column in names:
+            return Field(column, "text")
+        if column in ("count", "support"):
+            return Field(column, study.count_format, opens=study.points())
+        if column in OUTCOME_TERMS:
+            label = column.upper() if len(column) == 2 else ""
+            return Field(column, study.count_format, label, opens=study.points(column))
+        return Field(column, opens=worst if column in (study.metric.headline, "median") else None)
 
     return Table([field(str(column)) for column in table], table, keys=names, search=names, title=title)
 
@@ -156,7 +187,7 @@ def _quantiles(study: Study, group_by: list[str]) -> list[Block]:
     sentence: list[str | Span] = [
         f"{noun} spread most for ",
         Span(" on ".join([run.name, *group.values()]), run.worst(**group)),
-        f": nine in ten lie between {widest['q05']:.3g} and {widest['q95']:.3g}.",
+        f": nine in ten lie between {score(widest['q05'])} and {score(widest['q95'])}.",
     ]
     if group_by:
         groups = (
@@ -169,17 +200,19 @@ def _quantiles(study: Study, group_by: list[str]) -> list[Block]:
         ranked = pd.concat([run.of(table) for run in study.runs])
         series = [Series("Median", ranked["median"], colors, opens, None, ranked["q05"], ranked["q95"])]
     note = "A bar is the median; its whisker runs from the 5th to the 95th percentile."
-    bars = Bars(groups, series, "number", page_size=24, title=noun, note=note)
-    return [Lead(sentence), bars, _table(study, table, "Percentiles", "number")]
+    bars = Bars(groups, series, page_size=24, title=noun, note=note)
+    return [Lead(sentence), bars, _table(study, table, "Percentiles")]
 
 
 def _frames_by_error(study: Study) -> list[Block]:
-    ends = [*ERROR_BINS.tolist(), None]
+    bins = [equals("error", 0), *(between("error", *ends) for ends in pairwise([*ERROR_BINS, None]))]
 
     def series(run: Run) -> Series:
         frames = run.of(study.survey.bins).groupby("bin")["frames"].sum()
-        opens = [run.worst().narrowed(between("error", *ends[at : at + 2])) for at in range(len(ERROR_BINS))]
-        return Series(run.name, (frames / frames.sum()).to_numpy(), run.color, [None, *opens])
+        shares, opens = (frames / frames.sum()).to_numpy(), [run.worst().narrowed(each) for each in bins]
+        if study.examples:
+            return Series(run.name, shares, run.color, [None, *opens[1:]])
+        return Series(run.name, shares, run.color, opens, frames)
 
     shares = [series(run) for run in study.runs]
     flawless = [f"{percent(own.values[0])} for {own.name}" for own in shares]
@@ -189,6 +222,6 @@ def _frames_by_error(study: Study) -> list[Block]:
         "percent",
         x_label=study.metric.error_title,
         title="Frames by their error",
-        note="Each subject in each camera counts as a frame. Click a column for examples.",
+        note="Each subject in each camera counts as a frame.",
     )
     return [Lead([f"The share of frames without any error is {joined(flawless)}."]), chart]

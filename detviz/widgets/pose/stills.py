@@ -1,78 +1,96 @@
-"""The kept frames of one recording, cut from its files in one reading and drawn on demand."""
+"""Draws any frame of one recording, after one reading of its files."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from detviz.analysis.caching import cached
-from detviz.pose.metrics import BoneLength, Curve
+from detviz.pose.arrays import NamedArray
+from detviz.pose.metrics import BoneLength, Curve, Metric
 from detviz.pose.result import PoseResult
 from detviz.pose.skeletons import FrameLookup, drawn_bones
-from detviz.widgets.pose.drawing import Drawing, Projection, draw_poses, draw_signals
+from detviz.widgets.pose.drawing import Drawing, Links, Points, Projection, draw_poses, draw_signals
 
 __all__ = ["REACH", "Poses", "Signals", "stills"]
 
-PLACE = ["subject", "camera", "frame"]
 REACH = 20  # frames drawn on each side of a signal's frame
+SAMPLE = 50  # frames of each subject and camera that tell which way is up
+
+Place = tuple[str, str, str]  # subject, camera and frame
 
 
 class Poses:
-    """Both skeletons of each row, over the joints that the predictions name."""
+    """Both skeletons, over the joints that the predictions name."""
 
-    def __init__(self, result: PoseResult, recording: int, rows: pd.DataFrame) -> None:
-        names = result.store.recordings[recording].coordinates[:3]
-        arrays = [array.select("data", names) for array in result.store.inputs(recording)]
-        joints = arrays[0].names["label"]
-        self._points = np.full((2, len(rows), len(joints), len(names)), np.nan)
-        for points, array in zip(self._points, arrays, strict=False):
-            lookup, own = FrameLookup(array), array.names["label"]
-            joint = (
-                pd.Index(own).get_indexer(pd.Index(joints))
-                if len(own) > 1 or joints[1:]
-                else np.zeros(1, int)
-            )
-            for at, place in enumerate(rows[PLACE].to_numpy()):
-                points[at, joint >= 0] = lookup.around(*place)[0, joint[joint >= 0]]
-
-        self._rows, self._joints = rows, pd.Index(joints)
-        self._bones = result.metric.bones if isinstance(result.metric, BoneLength) else {}
+    def __init__(self, metric: Metric, arrays: Sequence[NamedArray]) -> None:
+        joints, names = arrays[0].names["label"], arrays[0].names["data"]
+        self._joints = pd.Index(joints)
+        self._sides = [(FrameLookup(array), _order(array.names["label"], joints)) for array in arrays]
+        self._bones = metric.bones if isinstance(metric, BoneLength) else {}
         self._links = self._positions(drawn_bones(joints, self._bones))
-        self._projection = Projection.upright(self._points[0], joints) if len(names) == 3 else None
-        self.caption = "" if self._projection is None else self._projection.describe(names)
+        self._projection = Projection.upright(_sample(arrays[0]), joints) if len(names) == 3 else None
+        self._caption = "" if self._projection is None else self._projection.describe(names)
 
-    @cached
-    def drawing(self, row: int) -> Drawing:
-        at = self._rows.index.get_loc(row)
-        blamed = self._positions([self._bones.get(name, (name, name)) for name in self._rows["blamed"][row]])
-        predicted, truth = self._points[:, at]
-        return draw_poses(predicted, truth, self._links, blamed, self._projection)
-
-    def _positions(self, pairs: list[tuple[str, str]]) -> np.ndarray:
-        return np.array([[self._joints.get_loc(joint) for joint in pair] for pair in pairs], int).reshape(
-            -1, 2
+    def drawing(self, place: Place, blamed: Sequence[str]) -> Drawing:
+        predicted, *truth = (
+            np.where(at[:, None] >= 0, side.around(*place)[0, at], np.nan) for side, at in self._sides
         )
+        marked = self._positions([self._bones.get(name, (name, name)) for name in blamed])
+        true = truth[0] if truth else np.full_like(predicted, np.nan)
+        drawing = draw_poses(predicted, true, self._links, marked, self._projection)
+        return drawing._replace(caption=self._caption)
+
+    def _positions(self, pairs: Sequence[tuple[str, str]]) -> Links:
+        return np.array([self._joints.get_loc(joint) for pair in pairs for joint in pair], int).reshape(-1, 2)
 
 
 class Signals:
-    """Where a label is one number and not a point, its course around each row's frame."""
+    """Where a label is one number and not a point, its course around a frame."""
 
-    def __init__(self, result: PoseResult, recording: int, rows: pd.DataFrame) -> None:
-        self._values = np.full((2, len(rows), 2 * REACH + 1), np.nan)
-        for values, array in zip(self._values, result.store.inputs(recording), strict=False):
-            lookup = FrameLookup(array)
-            for at, (subject, camera, frame, blamed) in enumerate(rows[[*PLACE, "blamed"]].to_numpy()):
-                labels = result.metric.bones[blamed[0]] if isinstance(result.metric, BoneLength) else blamed
-                course = lookup.around(subject, camera, frame, REACH)
-                values[at] = course[:, lookup.position("label", labels[0]), 0]
-        self._rows, self._apart = rows.index, isinstance(result.metric, Curve)
-        scaled = " Scores are stretched to the height of the frame." * self._apart
-        self.caption = f"The first one is drawn over {REACH} frames on either side.{scaled}"
+    def __init__(self, metric: Metric, arrays: Sequence[NamedArray], scored: Sequence[str]) -> None:
+        self._metric, self._sides, self._scored = metric, [FrameLookup(array) for array in arrays], scored
 
-    @cached
-    def drawing(self, row: int) -> Drawing:
-        predicted, truth = self._values[:, self._rows.get_loc(row)]
-        return draw_signals(predicted, truth, apart=self._apart)
+    def drawing(self, place: Place, blamed: Sequence[str]) -> Drawing:
+        label, apart = (blamed or self._scored)[0], isinstance(self._metric, Curve)
+        label = self._metric.bones[label][0] if isinstance(self._metric, BoneLength) else label
+        courses = np.full((2, 2 * REACH + 1), np.nan)
+        for course, side in zip(courses, self._sides, strict=False):
+            course[:] = side.around(*place, REACH)[:, side.position("label", label), 0]
+        drawing = draw_signals(courses[0], courses[1], apart=apart)
+        stretched = " Scores are stretched to the height of the frame." * apart
+        caption = f"Drawn: {label}, over {REACH} frames on either side.{stretched}"
+        return drawing._replace(errors=drawing.errors if blamed else None, caption=caption)
 
 
-def stills(result: PoseResult, recording: int, rows: pd.DataFrame) -> Poses | Signals:
-    are_points = len(result.store.recordings[recording].coordinates) > 1
-    return (Poses if are_points else Signals)(result, recording, rows)
+def stills(result: PoseResult, recording: int) -> Poses | Signals:
+    scored, arrays = result.store.recordings[recording], map(_on_disk, result.store.inputs(recording))
+    if len(scored.coordinates) < 2:
+        return Signals(result.metric, list(arrays), scored.names["label"])
+    return Poses(result.metric, [array.select("data", scored.coordinates[:3]) for array in arrays])
+
+
+def _on_disk(array: NamedArray) -> NamedArray:
+    """A gallery mixes recordings, each of which may be gigabytes and take seconds to unpack."""
+    with tempfile.TemporaryFile() as file:
+        array.stored.tofile(file)
+        return replace(array, stored=np.memmap(file, array.stored.dtype, "r", shape=array.stored.shape))
+
+
+def _order(labels: list[str], joints: list[str]) -> NDArray[np.intp]:
+    """Where each joint is among the labels, or -1. Single ones pair whatever their names."""
+    return (
+        np.zeros(1, int)
+        if len(labels) == len(joints) == 1
+        else pd.Index(labels).get_indexer(pd.Index(joints))
+    )
+
+
+def _sample(array: NamedArray) -> Points:
+    """(frames, joints, coordinates), from all along the recording."""
+    subjects, cameras, frames = (len(array.names[axis]) for axis in ("subject", "camera", "frame"))
+    some = slice(None, None, max(frames // SAMPLE, 1))
+    blocks = (array.block(subject, camera, some) for subject, camera in np.ndindex(subjects, cameras))
+    return np.vstack([np.stack(block, axis=-1) for block in blocks])

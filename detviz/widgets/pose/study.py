@@ -14,16 +14,17 @@ from detviz.charts.kinds import Format
 from detviz.pose.metrics import ConfusionMatrix, DistanceError, MissingPoints, Pck
 from detviz.pose.result import PoseResult
 from detviz.pose.survey import Survey
-from detviz.widgets.blocks import Choice
-from detviz.widgets.wording import score
+from detviz.widgets.blocks import Choice, Span
+from detviz.widgets.wording import percent, plural, score
 
-__all__ = ["FRAMES", "NOTHING", "POINTS", "Options", "Run", "Study"]
+__all__ = ["FRAMES", "POINTS", "Options", "Run", "Study"]
 
 Options = dict[str, Any]
 
 FRAMES, POINTS = "frames", "points"
 NOTHING = "nothing"  # the grouping that pools all
 GROUPINGS = ("label", "camera", "subject", "sequence", "session", "dataset")
+RIGHT = ("tp", "tn", "correct")  # outcomes of which an export keeps no examples
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +43,15 @@ class Run:
         return table[np.all([table[key] == value for key, value in self.keys.items()], axis=0)]
 
     def worst(self, **group: Any) -> Filter:
-        """Its worst frames in a group: by the label's own error where that names one."""
-        by_label = group.keys() & {"label", "mistake"}
-        return select(POINTS if by_label else FRAMES, **self.keys, **group)
+        """Its frames in a group, the worst first; or its points, where the group names a label."""
+        return select(POINTS if "label" in group else FRAMES, **self.keys, **group)
 
 
 class Study:
-    def __init__(self, result: PoseResult) -> None:
-        self.result, self.metric = result, result.metric
+    """With `examples`, as in an export, a number opens only the worst of its rows."""
+
+    def __init__(self, result: PoseResult, *, examples: bool = False) -> None:
+        self.result, self.metric, self.examples = result, result.metric, examples
         keys = ["algorithm", "component"] if len(result.choices("component")) > 1 else ["algorithm"]
         overall = self.scores()
         overall = overall.iloc[np.argsort(self.badness(overall[self.metric.headline]), kind="stable")]
@@ -59,7 +61,8 @@ class Study:
         ]
         self.standings = list(zip(self.runs, overall[self.metric.headline].tolist(), strict=True))
         self.groupings = [name for name in GROUPINGS if len(result.choices(name)) > 1]
-        self.format: Format = "number" if isinstance(self.metric, DistanceError) else "score"
+        self.error_format: Format = "score" if isinstance(self.metric, DistanceError) else "percent"
+        self.count_format: Format = "number" if examples else "count"  # a count promises that many rows
 
     @property
     def title(self) -> str:
@@ -73,11 +76,16 @@ class Study:
         is_l1 = isinstance(metric, DistanceError) and metric.norm.lower() == "l1"
         return metric.title + " (L1)" * is_l1
 
-    def text(self, value: float) -> str:
-        """A headline value, as the charts write it."""
-        if self.format == "score" or np.isnan(value):
-            return score(value)
-        return f"{value:,.{3 if value < 1 else 2}f}".rstrip("0").rstrip(".")
+    def error_text(self, error: float) -> str:
+        return score(error) if self.error_format == "score" else percent(error)
+
+    def points(self, outcome: str = "", **keys: str) -> Filter | None:
+        if self.examples and outcome in RIGHT:
+            return None
+        return select(POINTS, **keys, **({"outcome": outcome} if outcome else {}))
+
+    def counted(self, count: float, noun: str, opens: Filter | None) -> Span:
+        return Span(plural(count, noun), opens, None if self.examples else int(count))
 
     @cached_property
     def clip_of(self) -> dict[int, str]:

@@ -1,6 +1,7 @@
 """`PoseWidget`, and which function fills each of its sections."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,15 @@ from detviz.charts.kinds import Block
 from detviz.errors import InputError
 from detviz.pose.metrics import ConfusionMatrix, Curve, Metric
 from detviz.pose.result import PoseResult
-from detviz.widgets.blocks import Fact
+from detviz.widgets.blocks import Fact, Later
 from detviz.widgets.content import Content
 from detviz.widgets.pixels import Pixels, Region
 from detviz.widgets.pose import decisions, frames, scores, sources
-from detviz.widgets.pose.drawing import CANVAS
 from detviz.widgets.pose.study import Options, Study
-from detviz.widgets.protocol import About, State
+from detviz.widgets.pose.tables import Tables
+from detviz.widgets.protocol import About, Query, State
 from detviz.widgets.shell import Shell
-from detviz.widgets.wording import plural
+from detviz.widgets.wording import plural, score
 
 __all__ = ["PoseContent", "PoseWidget"]
 
@@ -34,22 +35,21 @@ SECTIONS: dict[str, tuple[Section, type[Metric]]] = {
     "Error over time": (frames.over_time, Metric),
     "Worst frames": (frames.worst_frames, Metric),
 }
+FRAME_BY_FRAME = ("Curves", "Distribution", "Error over time", "Worst frames")
+LONG = 2_000_000  # points; from here on, those sections keep the reader waiting
 
 
 class BlankFrames(Pixels):
-    """There is no video here: every pose is drawn on an empty frame of one size."""
-
-    def __init__(self) -> None:
-        super().__init__(None, (), np.broadcast_to(CANVAS, (2**31, 2)))
+    """There is no video here: every pose is drawn on an empty frame."""
 
     def region(self, *_: Any, **__: Any) -> Region:
         return Region()
 
 
 class PoseContent(Content):
-    def __init__(self, result: PoseResult) -> None:
-        self.study = study = Study(result)
-        self.pixels = BlankFrames()
+    def __init__(self, result: PoseResult, *, examples: bool = False) -> None:
+        self.study = study = Study(result, examples=examples)
+        self.pixels = BlankFrames(None, (), np.empty((0, 2)))
         sections = [name for name, (_, kind) in SECTIONS.items() if isinstance(result.metric, kind)]
         self.start = State(sections[0])
         sizes = [plural(len(result.choices(name)), name) for name in ("subject", "camera", "label")]
@@ -61,23 +61,29 @@ class PoseContent(Content):
             operating_point=False,
             terms=sources.terms(study),
         )
-        self._tables = sources.Tables(study)
+        self._tables = Tables(study)
 
     def blocks(self, state: State) -> Sequence[Block]:
-        return SECTIONS[state.section][0](self.study, state.options)
+        section = partial(SECTIONS[state.section][0], self.study, state.options)
+        is_slow = state.section in FRAME_BY_FRAME and self.study.result.tracks["count"].sum() >= LONG
+        return [Later(section, "Reading every frame…")] if is_slow else section()
 
     def summary(self) -> Sequence[Fact]:
-        return [Fact(run.name, self.study.text(value)) for run, value in self.study.standings]
+        return [Fact(run.name, score(value)) for run, value in self.study.standings]
 
     def table(self, state: State, name: str) -> LazyTable:
+        """Without rows, which are too many to list until a query narrows them."""
         return self._tables.named(name) if name in self.about.sources else super().table(state, name)
 
-    def images_by_interest(self, state: State) -> Sequence[int]:
-        return ()
+    def select(self, state: State, query: Query) -> LazyTable:
+        return query.run(self._tables.matching(query.table, query.where))
+
+    def for_export(self, state: State) -> Content:
+        return PoseContent(self.study.result, examples=True)
 
 
 class PoseWidget(Shell):
-    """Shows a `PoseResult`. `selection` holds the worst frames behind the number that was last clicked.
+    """Shows a `PoseResult`. `selection` holds the frames or points behind the number that was last clicked.
 
     `options` holds the sections' controls: `group_by`, `distribution_by`, `curves_by`, `clip`, `subject`,
     `camera` and `algorithm`.
