@@ -3,32 +3,45 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
-from detviz.charts.colors import series_color
+from detviz.analysis.query import LazyTable, equals
+from detviz.charts.colors import COLORS, OLIVE, SKY
 from detviz.charts.kinds import Block, Curve, Lines
 from detviz.errors import InputError, unknown_name
 from detviz.results.history import SCORES, History
-from detviz.widgets.blocks import Choice, Controls, Empty, Fact, Field, Lead, Notices, Span, Table
+from detviz.results.report import Report
+from detviz.results.storage import load
+from detviz.widgets.blocks import Cards, Choice, Controls, Empty, Fact, Field, Lead, Notices, Span, Table
 from detviz.widgets.content import Content
-from detviz.widgets.glossary import TERMS
+from detviz.widgets.glossary import TERMS, WORDS
+from detviz.widgets.joined import JoinedPixels, shifted
 from detviz.widgets.pixels import Pixels
-from detviz.widgets.protocol import About, State
+from detviz.widgets.protocol import About, Source, State
+from detviz.widgets.recent import Recent
+from detviz.widgets.report.marks import behind_headline
 from detviz.widgets.shell import Shell
-from detviz.widgets.wording import metric_fact, plural, score, signed
+from detviz.widgets.tables import report_sources, report_table
+from detviz.widgets.wording import metric_card, metric_fact, plural, score, signed
 
 __all__ = ["HistoryWidget"]
 
 SECTION = "Progress"
 # A line joins only entries that agree in all of these: otherwise an easier test would pass for progress.
 SAME_TEST = ["model", "fingerprint", "scope", "images", "geometry", "keypoint_sigmas", "cap", "iou_threshold"]
+CURVE_COLORS = COLORS | {"map": "", "ap50": SKY, "ap75": OLIVE}
 
 
 class HistoryContent(Content):
-    """The entries as they were when it was made."""
+    """The entries as they were when it was made. An entry's report is loaded when its objects are opened."""
+
+    pixels: JoinedPixels
+    _is_export = False
 
     def __init__(self, history: History, model: str | None) -> None:
         self.entries, self.notices = history.table, history.notices
@@ -37,42 +50,78 @@ class HistoryContent(Content):
         if model is not None and model not in models:
             raise unknown_name("model", model, models)
         wanted = [name for name, track in self.tracks.items() if model in (None, track["model"].iloc[0])]
-        subtitle = f"{plural(len(self.entries), 'entry', 'entries')} · {plural(len(models), 'model')}"
-        self.about = About(history.folder.name, subtitle, [SECTION], operating_point=False)
-        self.pixels = Pixels(None, [], np.empty((0, 2)))
+        sizes = f"{plural(len(self.entries), 'entry', 'entries')} · {plural(len(models), 'model')}"
+        words = WORDS[self.tracks[wanted[0]]["geometry"].iloc[0] if wanted else "box"]
+        self.about = About(history.folder.name, sizes, [SECTION], operating_point=False, terms=words.terms)
         self.start = State(SECTION, options={"model": wanted[0]} if wanted else {})
+        self._hold(self.entries)
+
+    def _hold(self, entries: pd.DataFrame) -> None:
+        """Offer the objects of these entries."""
+        self._held, self.pixels = entries.index, JoinedPixels()
+        sources = {
+            name: each for _, entry in entries[::-1].iterrows() for name, each in _sources(entry).items()
+        }
+        self.about = replace(self.about, sources=sources)
+        self._reports: Recent[Report] = Recent(2)
+        self._first_image: dict[str, int] = {}
+
+    def for_export(self, state: State) -> Content:
+        """A file holds the objects of one entry: the latest of the model shown."""
+        exported = copy(self)
+        exported._hold(self.tracks[self._model(state).value][-1:] if self.tracks else self.entries)
+        exported._is_export = True
+        return exported
+
+    def table(self, state: State, name: str) -> LazyTable:
+        if name not in self.about.sources:
+            return super().table(state, name)
+        kind, entry = name.split("_", 1)
+        report = self._reports.get(entry, lambda: load(self.entries["file"][entry]))
+        if entry not in self._first_image:
+            self._first_image[entry] = self.pixels.add(Pixels.of(report.view.matching.paired))
+        table = shifted(report_table(report, kind), self._first_image[entry])
+        # No number here opens a prediction under the confidence, and those are most of a file's rows.
+        return table.where([equals("outcome", "tp", "fp", "fn", "ignored")]) if self._is_export else table
 
     def blocks(self, state: State) -> Sequence[Block]:
         notices = [Notices(self.notices)] if self.notices else []
         if not self.tracks:
             return [*notices, Empty("Nothing is recorded yet. Add a report with history.record(report).")]
-        name = state.options.get("model", self.start.options["model"])
-        if name not in self.tracks:
-            raise unknown_name("model", name, self.tracks)
-        track = self.tracks[name]
+        choice = self._model(state)
+        track, held = self.tracks[choice.value], self._held
+        latest = track.iloc[-1]
         return [
             _progress(track),
-            *notices,
-            *(
-                [Controls([Choice("model", "Model", list(self.tracks), name)])]
-                if len(self.tracks) > 1
-                else []
+            *([Controls([choice])] if len(self.tracks) > 1 else []),
+            Cards(
+                [
+                    metric_card(self.about.terms[key], latest[key], _behind(key, latest, held))
+                    for key in SCORES
+                ]
             ),
-            _chart(track, SCORES[:3], "Average precision"),
-            _chart(track, SCORES[3:], "At each entry's confidence"),
-            _table(self.entries),
+            *notices,
+            _chart(track, SCORES[:3], "Average precision", held),
+            _chart(track, SCORES[3:], "At each entry's confidence", held),
+            _table(self.entries, held),
         ]
+
+    def _model(self, state: State) -> Choice:
+        return Choice.of(self.start.options | state.options, "model", "Model", list(self.tracks))
 
     def summary(self) -> Sequence[Fact]:
         if not self.tracks:
             return []
         latest = self.tracks[self.start.options["model"]].iloc[-1]
-        name = Fact("Latest", f"{latest['model']} {latest['version']}")
+        name = Fact("Latest", _name(latest))
         return [name, *(metric_fact(TERMS[key], latest[key]) for key in SCORES)]
 
 
 class HistoryWidget(Shell):
-    """Shows a `History`, opened on one model's progress. `options["model"]` holds the choice."""
+    """Shows a `History`, opened on one model's progress.
+
+    `options["model"]` holds the choice, and `selection` the rows behind the number that was last clicked.
+    """
 
     def __init__(self, history: History, *, model: str | None = None, **traits: Any) -> None:
         if not isinstance(history, History):
@@ -90,6 +139,23 @@ def _tracks(entries: pd.DataFrame) -> dict[str, pd.DataFrame]:
         name = first["model"] if tests[first["model"]] == 1 else f"{first['model']} on {_test(first)}"
         named[f"{name}, from entry {first.name}" if name in named else name] = track
     return named
+
+
+def _name(entry: pd.Series) -> str:
+    return f"{entry['model']} {entry['version']}".strip()
+
+
+def _sources(entry: pd.Series) -> dict[str, Source]:
+    sources = report_sources(f"_{entry.name}")
+    return {
+        name: replace(sources[name], noun=tuple(f"{noun} of {_name(entry)}" for noun in sources[name].noun))
+        for name in (f"objects_{entry.name}", f"detections_{entry.name}")
+    }
+
+
+def _behind(metric: str, entry: pd.Series, held: pd.Index) -> Span:
+    rows = behind_headline(metric, entry, f"_{entry.name}")
+    return rows if entry.name in held else Span(rows.text)
 
 
 def _test(entry: pd.Series) -> str:
@@ -112,39 +178,51 @@ def _progress(track: pd.DataFrame) -> Lead:
     return Lead([*parts, "The best is ", Span(versions[maps.argmax()]), f", with {score(maps.max())}."])
 
 
-def _chart(track: pd.DataFrame, metrics: Sequence[str], title: str) -> Lines:
+def _chart(track: pd.DataFrame, metrics: Sequence[str], title: str, held: pd.Index) -> Lines:
     values = track[list(metrics)].to_numpy().ravel()
     values = values[~np.isnan(values)]
     low, high = (values.min(), values.max()) if len(values) else (0, 1)
     room = max(0.5, len(track) / 10)  # for half of the first and the last name
-    curves = [
-        Curve(TERMS[key].label, (), track[key], series_color(position), points=True)
-        for position, key in enumerate(metrics)
-    ]
+
+    def curve(key: str) -> Curve:
+        behind = [_behind(key, entry, held) for _, entry in track.iterrows()]
+        opens, counts = [rows.opens for rows in behind], [rows.count for rows in behind]
+        return Curve(TERMS[key].label, (), track[key], CURVE_COLORS[key], True, opens, counts)
+
     return Lines(
-        curves,
+        [curve(key) for key in metrics],
         "Version",
         x=np.arange(len(track)),
         x_names=_versions(track),
         x_range=(-room, len(track) - 1 + room),
-        y_range=(max(math.floor(10 * low - 0.1) / 10, 0), min(math.ceil(10 * high + 0.1) / 10, 1)),
+        y_range=(max(math.floor(10 * low - 0.1) / 10, 0), min(math.ceil(10 * high + 0.1) / 10, 1) + 1e-9),
         title=title,
         half=True,
     )
 
 
-def _table(entries: pd.DataFrame) -> Table:
+def _table(entries: pd.DataFrame, held: pd.Index) -> Table:
+    entries = entries[::-1]
     shown = entries.assign(
         time=entries["time"].dt.strftime("%Y-%m-%d %H:%M"),
         dataset=[_test(row) for _, row in entries.iterrows()],
     )
+
+    def field(key: str) -> Field:
+        return Field(key, opens=[_behind(key, entry, held).opens for _, entry in entries.iterrows()])
+
     fields = [
         Field("model", "text"),
         Field("version", "text"),
-        Field("time", "text", "Recorded, UTC"),
-        Field("dataset", "text", "Data set"),
+        Field("time", "text", "Recorded", "In UTC."),
+        *([Field("dataset", "text", "Data set")] if shown["dataset"].nunique() > 1 else []),
         Field("entry", "text", hint="What history.load() and history.compare() take."),
-        *map(Field, ("map", "ap50", "f1")),
+        *map(field, ("map", "precision", "recall")),
     ]
-    data = shown.reset_index()[[field.key for field in fields]].iloc[::-1]
-    return Table(fields, data, search=["model", "version", "dataset"], title="All entries")
+    data = shown.reset_index()[["model", "version", "time", "dataset", "entry", *SCORES]]
+    note = (
+        ""
+        if len(held) == len(entries)
+        else f"This file holds the objects of {_name(entries.loc[held[0]])} only."
+    )
+    return Table(fields, data, search=["model", "version", "dataset"], title="All entries", note=note)

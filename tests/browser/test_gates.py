@@ -71,6 +71,33 @@ def test_a_history_plots_the_chosen_model(notebook):
     wait_until(lambda: notebook.python("progress.options") == {"model": other})
 
 
+def test_a_point_or_a_row_of_a_history_opens_that_versions_objects(notebook):
+    notebook.run("progress.options = {'model': 'net'}")
+    widget = notebook.widget(1).settle()
+    widget.panel.locator('.plot button[data-tip*="<b>old</b>"][data-tip*="Recall"]').click()
+    missed = notebook.python("reports[-1].objects.query('outcome == \"fn\"').index.tolist()")
+    assert widget.selected() == len(missed)
+    wait_until(lambda: notebook.python("progress.selection.index.tolist()") == missed)
+    notebook.run("progress.selection = progress.selection[:2]")
+    expect(widget.selection.locator("h2")).to_have_text("2 objects of net <b>old</b>")
+
+    row = widget.press("Back to the section").panel.locator("tbody tr").first
+    row.get_by_role("button").nth(1).click()
+    assert widget.selected() == notebook.python("reports[0].summary['fp']")
+    widget.selection.locator(".tile").first.click()
+    expect(widget.settle().viewer.locator(".problem")).to_have_count(0)
+    widget.press("Close (Esc)").press("Back to the section")
+
+
+def test_an_exported_history_holds_the_latest_objects(notebook, tab, tmp_path):
+    notebook.run(f"history.to_html({str(tmp_path / 'history.html')!r}, image_budget_mb=0)")
+    tab.page.goto((tmp_path / "history.html").as_uri())
+    widget = tab.widget().settle()
+    expect(widget.panel.locator("tbody button")).to_have_count(3)
+    widget.panel.locator(".card", has_text="Recall").click()
+    assert widget.selected() == notebook.python("reports[0].summary['fn']")
+
+
 def test_an_export_keeps_the_gates(tab, tmp_path):
     demo = detviz.demo.load()
     report = detviz.evaluate(demo.ground_truth, next(iter(demo.predictions.values())), confidence=0.98)

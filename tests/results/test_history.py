@@ -11,6 +11,7 @@ import detviz
 from detviz import ComparisonError, InputError
 from detviz.analysis.fingerprints import truth_fingerprint
 from detviz.charts.kinds import Lines
+from detviz.widgets.protocol import Query
 from tests.results.same import assert_same_report
 from tests.scenes import scene
 
@@ -119,6 +120,17 @@ def test_two_processes_record_at_once_and_die_in_a_write(history):
     assert {detviz.load(file).summary["map"] for file in history.table["file"][3:]} == {
         trained(1).summary["map"]
     }
+
+
+def test_entries_on_other_images_open_their_own_objects(history):
+    other = detviz.evaluate(*scene(5), model="elsewhere")
+    entries = history.table.index[0], history.record(other)
+    widget, first_image = history.widget(), 0
+    for entry, report in zip(entries, (trained(0.3), other), strict=True):
+        rows = widget.content.select(widget.state, Query(f"objects_{entry}"))
+        pd.testing.assert_frame_equal(rows.frame(), report.objects)
+        assert rows["image"].tolist() == (report.view.matching.objects.image + first_image).tolist()
+        first_image += len(report.per_image)
 
 
 def test_a_line_joins_only_entries_on_the_same_test(history):
