@@ -1,7 +1,6 @@
 """The benchmark: tile level beside raster level, by data set, by size and by raster."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,41 +8,61 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
-from detviz.analysis.query import LazyTable, equals
+from detviz.analysis.query import Filter, LazyTable, equals
+from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Block, Columns, Series
 from detviz.rasters.reports import joint_report
 from detviz.rasters.result import ALL, Benchmark, Run
 from detviz.rasters.scoring import SIZES
 from detviz.rasters.settings import Choice
 from detviz.rasters.surveys import Survey
+from detviz.results.report import Report
 from detviz.widgets import blocks
-from detviz.widgets.blocks import Card, Cards, Controls, Empty, Fact, Facts, Field, Lead, Notices, Span
+from detviz.widgets.blocks import (
+    Card,
+    Cards,
+    Controls,
+    Fact,
+    Facts,
+    Field,
+    Lead,
+    Notices,
+    Span,
+    Switch,
+    Table,
+)
 from detviz.widgets.glossary import TERMS
-from detviz.widgets.live import LiveReport
+from detviz.widgets.joined import shifted
 from detviz.widgets.protocol import State
-from detviz.widgets.rasters.content import RASTER_TERMS, RasterContent, RasterWidget, threshold
+from detviz.widgets.rasters.content import HEADLINES, OUTCOMES, RASTER_TERMS, RasterContent, threshold
+from detviz.widgets.rasters.pixels import tile_pixels
 from detviz.widgets.report.marks import objects_filter, outcome_filter
-from detviz.widgets.tables import report_sources
-from detviz.widgets.wording import counted, plural, score
+from detviz.widgets.shell import Shell
+from detviz.widgets.tables import report_sources, report_table
+from detviz.widgets.wording import counted, metric_card, plural, score
 
 __all__ = ["BenchmarkWidget"]
 
-# The glossary's term for each column.
-SHOWN = {"f1": "rf1", "precision": "precision", "recall": "recall", "map": "map", "mar": "mar"}
+SHOWN = (*HEADLINES, "map", "mar")
 TILES = "_on_tiles"  # ends the names of the tile-level tables
-NO_SCALE = "Sizes are in square metres: use GeoTIFF tiles, or give the tiles a ground_resolution column."
-SIZE_LABELS = ("under 9 m²", "9–25 m²", "25–49 m²", "49–100 m²", "100 m² and up")
+SIZE_LABELS = ("under 9 m²", "9–25 m²", "25–49 m²", "49–100 m²", "from 100 m²")
 
 
 class BenchmarkContent(RasterContent):
     def __init__(self, result: Benchmark) -> None:
         self.result, self.runs = result, {str(seed): run for seed, run in result.runs.items()}
         self.sections = {"Summary": self._summary, "By size": self._sizes, "Errors": self._errors}
+        if not result.sizes["objects"].any():  # a notice says what sizes need
+            del self.sections["By size"]
         self._first = first = next(iter(self.runs.values()))
-        tiles = [report.view.matching.paired.images for report in first.tile_reports]
-        super().__init__("Raster benchmark", list(self.sections), first.surveys, first.choice, tiles)
+        super().__init__("Raster benchmark", list(self.sections), first.surveys, first.choice)
+        self._first_tile = len(self.pixels.sizes)
+        for survey, report in zip(first.surveys, first.tile_reports, strict=True):
+            self.pixels.add(tile_pixels(survey, report.view.matching.paired.images))
         on_tiles = report_sources(TILES)
-        self.about.sources |= {name: on_tiles[name] for name in (f"objects{TILES}", f"detections{TILES}")}
+        for name, noun in ((f"objects{TILES}", "object"), (f"detections{TILES}", "prediction")):
+            nouns = f"{noun} on a tile", f"{noun}s on tiles"
+            self.about.sources[name] = structs.replace(on_tiles[name], noun=nouns)
 
     def merging(self, state: State) -> tuple[list[Survey], Choice]:
         run = self.runs[self._seed(state)]
@@ -51,7 +70,7 @@ class BenchmarkContent(RasterContent):
 
     def summary(self) -> Sequence[Fact]:
         overall = self.result.summary.iloc[-1]
-        return [Fact(RASTER_TERMS[term].label, _with_spread(overall, key)) for key, term in SHOWN.items()]
+        return [Fact(RASTER_TERMS[key].label, _with_spread(overall, key)) for key in SHOWN]
 
     def blocks(self, state: State) -> Sequence[Block]:
         return self.sections[state.section](state)
@@ -60,14 +79,12 @@ class BenchmarkContent(RasterContent):
         """Tiles are of the first seed, at IoU 0.5 with every prediction. Their images follow the rasters."""
         if not name.endswith(TILES):
             return super().table(state, name)
-        table = self._on_tiles.table(State("", None, 0.5, 0.0), name.removesuffix(TILES))
-        image, rasters, start = table.columns["image"], self.pixels.rasters, table.image_start
-        table = replace(table, image_start=None if start is None else np.pad(start, (rasters, 0)))
-        return table.with_columns({"image": lambda rows: np.asarray(image(rows)) + rasters})
+        return shifted(report_table(self._on_tiles, name.removesuffix(TILES)), self._first_tile)
 
     @cached_property
-    def _on_tiles(self) -> LiveReport:
-        return LiveReport(joint_report(self._first.tile_reports, [each.name for each in self._first.surveys]))
+    def _on_tiles(self) -> Report:
+        report = joint_report(self._first.tile_reports, [each.name for each in self._first.surveys])
+        return report.at(iou_threshold=0.5, confidence=0.0)
 
     def _seed(self, state: State) -> str:
         chosen = str(state.options.get("seed"))
@@ -81,14 +98,18 @@ class BenchmarkContent(RasterContent):
             counted(overall["objects"], "object", objects_filter()),
             ", the merged predictions reach ",
             Span(f"RF1\N{NO-BREAK SPACE}{score(overall['f1'])}"),
-            ". Before merging, the tiles reach ",
+            f"{self.averaged}. Before merging, the tiles reach ",
             Span(f"mAP\N{NO-BREAK SPACE}{score(overall['map'])}"),
             ".",
         ]
         if len(self.runs) > 1:
             parts.append(f" Both are means over {plural(len(self.runs), 'training seed')}.")
 
-        opens = [_objects_of(str(name)) for name in summary.index]
+        behind = {key: outcome_filter(outcome) for key, outcome in zip(HEADLINES, OUTCOMES, strict=True)}
+        opens = {
+            key: [_within(name, rows) for name in summary.index]
+            for key, rows in (behind | {"objects": objects_filter()}).items()
+        }
         by_dataset = self._table(summary.reset_index(), Field("dataset", "text"), opens, "By data set")
         return [
             Lead(parts),
@@ -101,14 +122,14 @@ class BenchmarkContent(RasterContent):
         ]
 
     def _raster_cards(self, state: State, overall: pd.Series) -> list[Card]:
-        keys, seed = ("f1", "precision", "recall"), self._seed(state)
+        seed = self._seed(state)
         counts = self.runs[seed].counts[:, 0, :, 0].sum(axis=0)
-        cards = self.cards(state, overall[list(keys)].tolist(), counts)
+        cards = self.cards(state, overall[list(HEADLINES)].tolist(), counts)
         if len(self.runs) == 1:
             return cards
         return [
             structs.replace(card, note=f"± {score(overall[f'{key}_std'])} · seed {seed}: {card.note}")
-            for key, card in zip(keys, cards, strict=True)
+            for key, card in zip(HEADLINES, cards, strict=True)
         ]
 
     def _tile_cards(self, overall: pd.Series) -> list[Card]:
@@ -116,15 +137,8 @@ class BenchmarkContent(RasterContent):
 
         def card(key: str) -> Card:
             spread = f"± {score(overall[f'{key}_std'])} · " if len(self.runs) > 1 else ""
-            term, note = RASTER_TERMS[key], spread + objects.text
-            return Card(
-                term.label,
-                score(overall[key]),
-                term.hint,
-                note,
-                objects.opens,
-                objects.count,
-                meter=overall[key],
+            return metric_card(
+                RASTER_TERMS[key], overall[key], structs.replace(objects, text=spread + objects.text)
             )
 
         return list(map(card, ("map", "ap50", "mar")))
@@ -139,13 +153,14 @@ class BenchmarkContent(RasterContent):
                 **overall,
             }
 
+        errors = [{"section": "Errors", "options": {"seed": seed}} for seed in self.runs]
         fields = [
-            Field("seed", "text", "Seed"),
+            Field("seed", "text", "Seed", "Click one for its errors.", sets=errors),
             Field("nms", "text", "NMS at", "The NMS threshold."),
             Field("score", "text", "Score from", "The score threshold."),
-            *(Field(key, "score", *RASTER_TERMS[term][:2]) for key, term in SHOWN.items()),
+            *map(Field, SHOWN),
         ]
-        return blocks.Table(fields, pd.DataFrame([row(*each) for each in self.runs.items()]), title="By seed")
+        return Table(fields, pd.DataFrame([row(*each) for each in self.runs.items()]), title="By seed")
 
     def _settings(self) -> Facts:
         def described(choice: Choice) -> dict[str, str]:
@@ -172,8 +187,6 @@ class BenchmarkContent(RasterContent):
     def _sizes(self, _state: State) -> list[Block]:
         sizes, datasets = self.result.sizes, self.result.summary.index.tolist()
         overall = sizes.loc[datasets[-1]].assign(label=SIZE_LABELS).query("objects > 0")
-        if overall.empty:
-            return [Empty(NO_SCALE)]
         worst, best = (overall.loc[size] for size in (overall["f1"].idxmin(), overall["f1"].idxmax()))
         parts: list[str | Span] = [
             "RF1 is lowest for ",
@@ -189,39 +202,36 @@ class BenchmarkContent(RasterContent):
         note = "Each size is matched alone, so a pair that straddles two sizes counts against both in RF1."
         return [
             Lead(parts),
-            *([blocks.Switch(cases)] if len(cases) > 1 else cases[datasets[0]]),
+            *([Switch(cases)] if len(cases) > 1 else cases[datasets[0]]),
             Lead([note], quiet=True),
         ]
 
     def _size_blocks(self, sizes: Any, dataset: str) -> Sequence[Block]:
-        opens = [_objects_of(dataset).narrowed(equals("ground_size", size)) for size in SIZES]
+        opens = [_within(dataset, objects_filter()).narrowed(equals("ground_size", size)) for size in SIZES]
 
         def series(key: str, color: str) -> Series:
-            return Series(RASTER_TERMS[SHOWN[key]].label, sizes[key], color, opens, sizes["objects"])
+            return Series(RASTER_TERMS[key].label, sizes[key], color, opens, sizes["objects"])
 
-        both = [series("f1", TERMS["f1"].color), series("map", TERMS["precision"].color)]
+        both = [series("f1", TERMS["f1"].color), series("map", ACCENT)]
         labelled = sizes.assign(ground_size=SIZE_LABELS)
         return [
             Columns(SIZE_LABELS, both, maximum=1, title="By area on the ground"),
-            self._table(labelled, Field("ground_size", "text"), opens, "All scores by size"),
+            self._table(labelled, Field("ground_size", "text"), {"objects": opens}, "All scores by size"),
         ]
 
-    def _table(self, scores: pd.DataFrame, first: Field, opens: list[Any], title: str) -> Block:
+    def _table(self, scores: pd.DataFrame, first: Field, opens: dict[str, list[Filter]], title: str) -> Block:
         """With several seeds, each score is shown with its deviation."""
         several = len(self.runs) > 1
         fields = [
             first,
-            *(
-                Field(key, "text" if several else "score", *RASTER_TERMS[term][:2])
-                for key, term in SHOWN.items()
-            ),
-            Field("objects", "count", *TERMS["support"][:2], opens),
+            *(Field(key, "text" if several else "score", opens=opens.get(key)) for key in SHOWN),
+            Field("objects", "count", *TERMS["support"][:2], opens["objects"]),
         ]
         if several:
             scores = scores.assign(
                 **{key: [_with_spread(row, key) for _, row in scores.iterrows()] for key in SHOWN}
             )
-        return blocks.Table(fields, scores.reset_index(drop=True), title=title)
+        return Table(fields, scores.reset_index(drop=True), title=title)
 
     def _errors(self, state: State) -> list[Block]:
         controls = self.iou_control(state)
@@ -247,17 +257,17 @@ class BenchmarkContent(RasterContent):
         ]
 
 
-class BenchmarkWidget(RasterWidget):
+class BenchmarkWidget(Shell):
     """`selection` holds the rows behind the number that was last clicked."""
 
     def __init__(self, result: Benchmark, **traits: Any) -> None:
         super().__init__(BenchmarkContent(result), **traits)
 
 
-def _objects_of(dataset: str) -> Any:
-    return objects_filter() if dataset == ALL else objects_filter().narrowed(equals("dataset", dataset))
+def _within(dataset: str, rows: Filter) -> Filter:
+    return rows if dataset == ALL else rows.narrowed(equals("dataset", dataset))
 
 
 def _with_spread(scores: pd.Series, key: str) -> str:
     spread = scores.get(f"{key}_std", np.nan)
-    return score(scores[key]) + ("" if np.isnan(spread) else f" ± {score(spread)}")
+    return score(scores[key]) + ("" if np.isnan(spread) else f" ±\N{NO-BREAK SPACE}{score(spread)}")

@@ -3,39 +3,37 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from copy import copy
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from detviz.analysis.query import Filter, LazyTable, select
 from detviz.charts.kinds import Bars, Block, Series
-from detviz.data.tables import Images
-from detviz.files import PathLike
 from detviz.rasters.reports import merged_report
 from detviz.rasters.scoring import SIZES, size_bins
 from detviz.rasters.settings import Choice, describe_iou
 from detviz.rasters.surveys import Survey
 from detviz.widgets import blocks
+from detviz.widgets.blocks import Card, Field, Table
 from detviz.widgets.content import Content
-from detviz.widgets.export import write_html
 from detviz.widgets.glossary import TERMS, Term
+from detviz.widgets.joined import JoinedPixels
 from detviz.widgets.live import LiveReport
 from detviz.widgets.protocol import About, State
-from detviz.widgets.rasters.pixels import SurveyPixels
+from detviz.widgets.rasters.pixels import raster_pixels
 from detviz.widgets.recent import Recent
-from detviz.widgets.report.marks import outcome_filter
-from detviz.widgets.shell import Shell
+from detviz.widgets.report.marks import behind_headline, outcome_filter
 from detviz.widgets.tables import report_sources
-from detviz.widgets.wording import plural, score
+from detviz.widgets.wording import metric_card, plural
 
-__all__ = ["RASTER_TERMS", "RasterContent", "RasterWidget", "threshold"]
+__all__ = ["HEADLINES", "OUTCOMES", "RASTER_TERMS", "RasterContent", "threshold"]
 
 WEIGHTED = "Rasters are weighted by their objects."
 RASTER_TERMS = {
-    "rf1": Term("RF1", f"F1 on whole rasters, after merging, with no cap. {WEIGHTED}", TERMS["f1"].color),
+    "f1": Term("RF1", f"F1 on whole rasters, after merging, with no cap. {WEIGHTED}", TERMS["f1"].color),
     **{key: TERMS[key]._replace(hint=f"{TERMS[key].hint} {WEIGHTED}") for key in ("precision", "recall")},
     "map": Term("Tile mAP", f"{TERMS['map'].hint} On tiles, before merging."),
     "ap50": TERMS["ap50"]._replace(label="Tile AP50"),
@@ -46,7 +44,7 @@ RASTER_TERMS = {
     "dataset": Term("Data set"),
     "ground_size": Term("Size", "Area on the ground."),
 }
-CARDS = {"rf1": ("tp", "found"), "precision": ("fp", "false"), "recall": ("fn", "missed")}
+HEADLINES, OUTCOMES = ("f1", "precision", "recall"), ("tp", "fp", "fn")
 
 
 def threshold(value: float) -> str:
@@ -61,30 +59,24 @@ class RasterContent(Content):
     """An export holds the rows of one state only, which is then `fixed`."""
 
     fixed: State | None = None
-    pixels: SurveyPixels
+    pixels: JoinedPixels
 
-    def __init__(
-        self,
-        title: str,
-        sections: Sequence[str],
-        surveys: list[Survey],
-        choice: Choice,
-        tiles: Sequence[Images] = (),
-    ) -> None:
+    def __init__(self, title: str, sections: Sequence[str], surveys: list[Survey], choice: Choice) -> None:
         self.ious = {threshold(iou): iou for iou in choice.iou_thresholds}
         rasters = plural(sum(len(survey.rasters) for survey in surveys), "raster")
         data = surveys[0].name if len(surveys) == 1 else plural(len(surveys), "data set")
         sources = {name: source for name, source in report_sources().items() if name != "suspects"}
-        subtitle = f"{data} · {rasters} · IoU {describe_iou(choice.iou_thresholds)}"
+        ious = describe_iou(choice.iou_thresholds) if len(self.ious) > 1 else next(iter(self.ious))
+        subtitle = f"{data} · {rasters} · IoU {ious}"
         self.about = About(title, subtitle, sections, sources, operating_point=False, terms=RASTER_TERMS)
-        self.pixels, self.start = SurveyPixels(surveys, tiles), State(sections[0])
+        self.pixels, self.start = JoinedPixels(map(raster_pixels, surveys)), State(sections[0])
         self._reports: Recent[LiveReport] = Recent(2)
 
     @abstractmethod
     def merging(self, state: State) -> tuple[list[Survey], Choice]:
         """The data, and the way of merging it, that the reader has chosen."""
 
-    def fixed_at(self, state: State) -> Self:
+    def for_export(self, state: State) -> Self:
         exported = copy(self)
         exported.fixed = state
         return exported
@@ -93,6 +85,14 @@ class RasterContent(Content):
         """Where the scores are means over several IoU thresholds, the one at which objects are shown."""
         chosen = str(state.options.get("iou"))
         return chosen if chosen in self.ious else next(iter(self.ious))
+
+    def at_iou(self, state: State) -> str:
+        """Ends a title or a count where the scores beside it are of more thresholds than that."""
+        return f" at IoU {self.iou(state)}" if len(self.ious) > 1 else ""
+
+    @property
+    def averaged(self) -> str:
+        return f", averaged over {len(self.ious)} IoU thresholds" if len(self.ious) > 1 else ""
 
     def table(self, state: State, name: str) -> LazyTable:
         surveys, choice = self.merging(state)
@@ -115,21 +115,20 @@ class RasterContent(Content):
             return []
         return [blocks.Choice("iou", "Show errors at IoU", list(self.ious), self.iou(state))]
 
-    def cards(self, state: State, scores: Sequence[float], counts: NDArray[np.int64]) -> list[blocks.Card]:
+    def cards(self, state: State, scores: Sequence[float], counts: NDArray[np.int64]) -> list[Card]:
         """RF1, precision and recall, which open the (tp fp fn, IoU thresholds) `counts` at the IoU shown."""
-        iou = self.iou(state)
-        at = f" at IoU {iou}" if len(self.ious) > 1 else ""
+        outcomes = dict(zip(OUTCOMES, counts[:, list(self.ious).index(self.iou(state))], strict=True))
 
-        def card(key: str, value: float, count: int) -> blocks.Card:
-            term, (outcome, word) = RASTER_TERMS[key], CARDS[key]
-            note, opens = f"{count:,} {word}{at}", outcome_filter(outcome)
-            return blocks.Card(term.label, score(value), term.hint, note, opens, count, meter=value)
+        def card(key: str, value: float) -> Card:
+            behind = behind_headline(key, outcomes)
+            return metric_card(
+                RASTER_TERMS[key], value, replace(behind, text=behind.text + self.at_iou(state))
+            )
 
-        return list(map(card, CARDS, scores, counts[:, list(self.ious).index(iou)].tolist()))
+        return list(map(card, HEADLINES, scores))
 
     def errors(self, state: State) -> list[Block]:
         """Why predictions are false and why objects are missed."""
-        at = f" at IoU {self.iou(state)}" if len(self.ious) > 1 else ""
         charts: list[Block] = []
         for outcome, title in (("fp", "Why predictions are false"), ("fn", "Why objects are missed")):
             wrong = outcome_filter(outcome)
@@ -140,24 +139,23 @@ class RasterContent(Content):
             series = Series(f"{TERMS[outcome].label}s", counts, [term.color for term in terms], opens)
             names, hints = [term.label for term in terms], [term.hint for term in terms]
             if terms:
-                charts.append(Bars(names, [series], "count", hints=hints, title=title + at, half=True))
+                charts.append(
+                    Bars(names, [series], "count", hints=hints, title=title + self.at_iou(state), half=True)
+                )
         return charts
 
     def raster_table(self, state: State) -> Block:
         several = len(self.merging(state)[0]) > 1
         fields = [
-            blocks.Field("file_name", "text"),
-            *([blocks.Field("dataset", "text")] if several else []),
-            *(
-                blocks.Field(key, "count", key.upper(), opens=outcome_filter(key))
-                for key in ("tp", "fp", "fn")
-            ),
-            *(blocks.Field(key, hint=TERMS[key].hint) for key in ("precision", "recall")),
-            blocks.Field("f1", label="RF1", bar=TERMS["f1"].color),
+            Field("file_name", "text"),
+            *([Field("dataset", "text")] if several else []),
+            *(Field(key, "count", key.upper(), opens=outcome_filter(key)) for key in OUTCOMES),
+            *(Field(key, hint=TERMS[key].hint) for key in ("precision", "recall")),
+            Field("f1", hint=TERMS["f1"].hint, bar=TERMS["f1"].color),
         ]
-        title = "By raster" + (f" at IoU {self.iou(state)}" if len(self.ious) > 1 else "")
+        title = "By raster" + self.at_iou(state)
         note = "Worst first. Click a name to view the raster."
-        return blocks.Table(
+        return Table(
             fields,
             rows=Filter("images"),
             keys=["file_name", *["dataset"] * several],
@@ -165,12 +163,3 @@ class RasterContent(Content):
             title=title,
             note=note,
         )
-
-
-class RasterWidget(Shell):
-    content: RasterContent
-
-    def to_html(self, path: PathLike, *, image_budget_mb: float = 20) -> Path:
-        """Write one offline file, with the objects behind what is chosen now."""
-        with self._lock:
-            return write_html(self.content.fixed_at(self.state), self.state, path, image_budget_mb)

@@ -1,7 +1,4 @@
-"""The pictures of several data sets' rasters, and of their tiles."""
-
-from collections.abc import Sequence
-from typing import NamedTuple
+"""The pictures of a data set's rasters, and of their tiles."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,53 +8,43 @@ from detviz.rasters.surveys import Survey
 from detviz.rasters.tiles import tile_rows
 from detviz.widgets.pixels import Pixels, Region, Window
 
-__all__ = ["SurveyPixels"]
+__all__ = ["raster_pixels", "tile_pixels"]
 
-NO_PICTURES = "No pictures. Pass the folder that holds the rasters as images=."
-
-
-class Place(NamedTuple):
-    pixels: Pixels | None
-    row: int
-    corner: NDArray[np.float64] | None = None  # of a tile that is a window of that image
+NO_PICTURES = Region(problem="No pictures. Pass the folder that holds the rasters as images=.")
 
 
-class SurveyPixels(Pixels):
-    """The rasters of each data set in turn, then any `tiles` of each. A data set has its own folder."""
+class _Files(Pixels):
+    def region(self, image: int, window: Window | None, long_side: int) -> Region:
+        return NO_PICTURES if self.folder is None else super().region(image, window, long_side)
 
-    def __init__(self, surveys: list[Survey], tiles: Sequence[Images] = ()) -> None:
-        parts = [Pixels.of(survey.paired) for survey in surveys]
-        self._places = [Place(part, row) for part in parts for row in range(len(part.sizes))]
-        self.rasters = len(self._places)
-        sizes = [part.sizes for part in parts]
-        for survey, part, images in zip(surveys, parts, tiles, strict=False):
-            rows, _ = tile_rows(images, survey.layout, "tile_ground_truth")
-            places = _tile_places(survey, part)
-            self._places += [places.get(row, Place(None, row)) for row in rows.tolist()]
-            sizes.append(survey.layout.tiles.size[rows])
-        folder = next((part.folder for part in parts if part.folder), None)
-        super().__init__(folder, [name for part in parts for name in part.file_names], np.vstack(sizes))
+
+class _Windows(Pixels):
+    """Tiles without files of their own, which are cut from their rasters."""
+
+    def __init__(self, survey: Survey, rows: NDArray[np.int32]) -> None:
+        self._rasters, self._corners = raster_pixels(survey), survey.layout.window[rows, :2]
+        raster_of = np.full(len(survey.layout.tiles), -1)
+        for image, raster in enumerate(survey.rasters):
+            raster_of[raster.tiles] = image
+        self._raster_of = raster_of[rows].tolist()
+        super().__init__(self._rasters.folder, (), survey.layout.tiles.size[rows])
 
     def region(self, image: int, window: Window | None, long_side: int) -> Region:
-        pixels, row, corner = self._places[image]
-        if pixels is None or pixels.folder is None:
-            return Region(problem=NO_PICTURES)
-        if corner is None:
-            return pixels.region(row, window, long_side)
-        shift, whole = np.tile(corner, 2), np.tile(self.sizes[image], 2)
+        if self._raster_of[image] < 0:
+            return NO_PICTURES
+        shift, whole = np.tile(self._corners[image], 2), np.tile(self.sizes[image], 2)
         within = whole * [0, 0, 1, 1] if window is None else np.clip(window, 0, whole)
-        region = pixels.region(row, (within + shift).tolist(), long_side)
+        region = self._rasters.region(self._raster_of[image], (within + shift).tolist(), long_side)
         return region._replace(window=(region.window - shift).tolist()) if region.window else region
 
 
-def _tile_places(survey: Survey, rasters: Pixels) -> dict[int, Place]:
-    """By the layout's rows: a tile's own file, or else its window of the raster."""
-    layout = survey.layout
-    if layout.tiles.file_name is not None:
-        files = Pixels(layout.folder, layout.tiles.file_name.tolist(), layout.tiles.size)
-        return {row: Place(files, row) for row in range(len(layout.tiles))}
-    return {
-        tile: Place(rasters, image, layout.window[tile, :2])
-        for image, raster in enumerate(survey.rasters)
-        for tile in raster.tiles.tolist()
-    }
+def raster_pixels(survey: Survey) -> Pixels:
+    return _Files.of(survey.paired)
+
+
+def tile_pixels(survey: Survey, images: Images) -> Pixels:
+    """In the order of `images`, the tiles of a tile-level report."""
+    tiles, (rows, _) = survey.layout.tiles, tile_rows(images, survey.layout, "tile_ground_truth")
+    if tiles.file_name is None:
+        return _Windows(survey, rows)
+    return _Files(survey.layout.folder, tiles.file_name[rows].tolist(), tiles.size[rows])

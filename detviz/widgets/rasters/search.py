@@ -8,25 +8,27 @@ import numpy as np
 import traitlets
 from msgspec import structs
 
+from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Block, Heatmap
 from detviz.rasters.search import NmsSearch
 from detviz.rasters.settings import Choice
 from detviz.rasters.surveys import Survey
 from detviz.widgets.blocks import Button, Cards, Controls, Fact, Later, Lead, Notices, Span
 from detviz.widgets.protocol import State
-from detviz.widgets.rasters.content import RASTER_TERMS, RasterContent, RasterWidget, threshold
-from detviz.widgets.wording import score, signed
+from detviz.widgets.rasters.content import HEADLINES, RASTER_TERMS, RasterContent, threshold
+from detviz.widgets.shell import Shell
+from detviz.widgets.wording import metric_fact, score
 
 __all__ = ["SearchWidget"]
 
 AXES = ("nms_threshold", "score_threshold")
-HEIGHT = 830  # the default grid and its cell's numbers, without scrolling
+HEIGHT = 855  # the default grid and its cell's numbers, without scrolling
 
 
 class SearchContent(RasterContent):
     def __init__(self, search: NmsSearch) -> None:
         super().__init__("Threshold search", ["Search"], search.surveys, search.best)
-        self.search, self.cells = search, search.table.rename(columns={"f1": "rf1"})
+        self.search, self.cells = search, search.table
 
     def position(self, state: State) -> int:
         """The chosen cell's row in the search's table."""
@@ -38,12 +40,11 @@ class SearchContent(RasterContent):
         return self.search.surveys, replace(self.search.best, **cell)
 
     def summary(self) -> Sequence[Fact]:
-        best = self.search.best
-        scores = {"RF1": best.f1, "Precision": best.precision, "Recall": best.recall}
+        best = self.cells.iloc[self.position(State())]
         return [
-            *(Fact(label, score(np.nan if value is None else value)) for label, value in scores.items()),
-            Fact("NMS threshold", threshold(best.nms_threshold)),
-            Fact("Score threshold", threshold(best.score_threshold)),
+            *(metric_fact(RASTER_TERMS[key], best[key]) for key in HEADLINES),
+            Fact("NMS threshold", threshold(best["nms_threshold"])),
+            Fact("Score threshold", threshold(best["score_threshold"])),
         ]
 
     def blocks(self, state: State) -> Sequence[Block]:
@@ -68,20 +69,20 @@ class SearchContent(RasterContent):
         ]
 
     def _lead(self, chosen: int, best: int) -> Lead:
-        cell, top = self.cells.iloc[chosen], self.cells["rf1"].iloc[best]
+        cell, top = self.cells.iloc[chosen], self.cells["f1"].iloc[best]
         parts: list[str | Span] = [
             Span(f"NMS threshold {threshold(cell['nms_threshold'])}"),
             " and ",
             Span(f"score threshold {threshold(cell['score_threshold'])}"),
         ]
         if chosen == best:
-            return Lead([*parts, " give the best RF1, ", Span(score(top)), "."])
-        gap = signed(cell["rf1"] - top)[1:]
+            return Lead([*parts, " give the best RF1, ", Span(score(top)), f"{self.averaged}."])
+        gap = score(top - cell["f1"])
         verdict = "level with the best" if float(gap) == 0 else f"{gap} under the best"
-        return Lead([*parts, " give RF1 ", Span(score(cell["rf1"])), f", {verdict}."])
+        return Lead([*parts, " give RF1 ", Span(score(cell["f1"])), f", {verdict}."])
 
     def _cards(self, state: State, has_rows: bool) -> Cards:
-        scores = self.cells[["rf1", "precision", "recall"]].iloc[self.position(state)].tolist()
+        scores = self.cells[list(HEADLINES)].iloc[self.position(state)].tolist()
         row, column = divmod(self.position(state), len(self.search.score_thresholds))
         cards = self.cards(state, scores, self.search.counts[:, row, :, column].sum(axis=0))
         return Cards(cards if has_rows else [structs.replace(card, opens=None) for card in cards])
@@ -94,19 +95,20 @@ class SearchContent(RasterContent):
             list(map(threshold, search.score_thresholds)),
             row,
             column,
-            self.cells["rf1"],
+            self.cells["f1"],
             row_label="NMS threshold",
             column_label="Score threshold",
-            legend={"RF1": RASTER_TERMS["precision"].color, "Best cell": RASTER_TERMS["rf1"].color},
+            legend={"RF1": ACCENT, "Best cell": RASTER_TERMS["f1"].color},
             tones=(np.arange(len(self.cells)) == best).astype(int),
             sets=[dict(zip(AXES, cell, strict=True)) for cell in self.cells[list(AXES)].to_numpy().tolist()],
             marked=[chosen],
             contrast=4,
             title="RF1 by threshold",
+            note="Click a cell for its precision, recall and errors.",
         )
 
 
-class SearchWidget(RasterWidget):
+class SearchWidget(Shell):
     """`options` holds the chosen cell's `nms_threshold` and `score_threshold`."""
 
     content: SearchContent
