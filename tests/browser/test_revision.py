@@ -59,6 +59,15 @@ def test_an_image_opens_both_ground_truths(notebook):
     notebook.page.keyboard.press("Escape")
 
 
+def test_an_images_counts_open_its_own_labels(notebook):
+    widget = notebook.widget().open("Per-image changes")
+    image = notebook.python("revision.per_image.index[0]")
+    widget.panel.locator("tbody tr").first.locator(COUNTED).first.click()
+    changed = notebook.python(f"revision.label_changes.query('image_id == {image}').index.tolist()")
+    assert widget.selected() == len(changed)
+    wait_until(lambda: notebook.python("widget.selection.index.tolist()") == changed)
+
+
 def test_an_export_has_every_section_and_scope(notebook, tab, tmp_path):
     path = tmp_path / "revision.html"
     notebook.run(f"revision.to_html({str(path)!r}, image_budget_mb=1)")

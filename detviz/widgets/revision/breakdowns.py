@@ -5,21 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from detviz.analysis.query import Filter, between, select
+from detviz.analysis.label_changes import CHANGES
+from detviz.analysis.query import Filter, between, equals, select
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.revision import SIDES, Revision
 from detviz.widgets.blocks import Empty, Field, Gallery, Lead, Span, Switch, Table
 from detviz.widgets.glossary import TERMS
-from detviz.widgets.revision.marks import IMAGES, SIDE_COLORS, behind
-from detviz.widgets.wording import counted, score
+from detviz.widgets.revision.marks import CHANGED, IMAGES, REVISED, SIDE_COLORS, behind, objects_of
+from detviz.widgets.wording import ENOUGH_OBJECTS, counted, plural, score
 
 __all__ = ["by_class", "by_image"]
 
 METRICS = ("ap", "precision", "recall", "f1")
 SMALLEST_CHANGE = 1e-9
-REVISED = Filter(IMAGES, (between("labels_changed", 1),))
 ROSE = Filter(IMAGES, (between("f1_change", SMALLEST_CHANGE),))
 FELL = Filter(IMAGES, (between("f1_change", None, -SMALLEST_CHANGE),))
+COUNTS = (
+    Field("labels_changed", "count", "Changed", opens=select(CHANGED)),
+    Field("support_original", "count", "Objects before", TERMS["support"].hint, objects_of("original")),
+    Field("support_revised", "count", "after", "Objects in the revised labels.", objects_of("revised")),
+)
 
 
 def by_class(revision: Revision) -> Sequence[Block]:
@@ -27,9 +32,12 @@ def by_class(revision: Revision) -> Sequence[Block]:
     table = table[table["support", "original"] + table["support", "revised"] > 0]
     if table.empty:
         return [Empty("Neither set of labels has an object here.")]
-    # A class that gains its first objects or loses its last has no change in AP, and is the biggest news.
-    table = table.iloc[np.argsort(-table["ap", "change"].abs().fillna(2).to_numpy(), kind="stable")]
-    charts: dict[str, Sequence[Block]] = {TERMS[metric].label: [_bars(table, metric)] for metric in METRICS}
+    # A few objects swing an AP from end to end, and a long tail would fill the first pages with such classes.
+    is_rare = table["support", "revised"] < ENOUGH_OBJECTS
+    table = table.iloc[np.lexsort((-table["ap", "change"].abs(), is_rare))]
+    rare_last = f"; classes with under {ENOUGH_OBJECTS} revised objects last" if is_rare.nunique() > 1 else ""
+    note = f"The largest change in AP first{rare_last}." if len(table) > 1 else ""
+    charts: dict[str, Sequence[Block]] = {TERMS[key].label: [_bars(table, key, note)] for key in METRICS}
     return [_largest_change(table), Switch(charts), _class_table(table)]
 
 
@@ -48,9 +56,7 @@ def by_image(revision: Revision) -> Sequence[Block]:
     ]
     fields = [
         Field("file_name", "text"),
-        Field("labels_changed", "count", "Changed"),
-        Field("support_original", "count", "Objects before"),
-        Field("support_revised", "count", "after", "Objects in the revised labels."),
+        *COUNTS,
         Field("f1_original", label="F1 before", hint=TERMS["f1"].hint),
         Field("f1_revised", label="after", hint="F1 on the revised labels."),
         Field("f1_change", "delta", "Change"),
@@ -60,28 +66,45 @@ def by_image(revision: Revision) -> Sequence[Block]:
         "F1 rises most": ("f1_change", True),
         "F1 falls most": ("f1_change", False),
     }
-    listed = Table(fields, rows=select(IMAGES), search=["file_name"], sort="labels_changed", descending=True)
+    listed = Table(
+        fields,
+        rows=select(IMAGES),
+        keys=["image"],
+        search=["file_name"],
+        sort="labels_changed",
+        descending=True,
+    )
     cases: dict[str, Sequence[Block]] = {"Table": [listed], "Pictures": [Gallery(REVISED, orders)]}
     return [Lead(sentence), Switch(cases, title="Images")]
 
 
 def _largest_change(table: pd.DataFrame) -> Lead:
-    moved = table["ap", "change"].abs()
-    if not moved.max() > 0:
+    """`table` has the largest change first."""
+    change = table["ap", "change"]
+    moved = table[change.abs() >= SMALLEST_CHANGE]
+    if moved.empty:
         return Lead(["No class with objects in both sets of labels changes its AP."])
-    row = table.loc[name := str(moved.idxmax())]
+    name, row = str(moved.index[0]), moved.iloc[0]
     (old, new, _), (before, after, _) = row["ap"], row["support"]
-    opens = select("objects_revised", outcome=["tp", "fn"], **{"class": name})
+    rose, fell = (change >= SMALLEST_CHANGE).sum(), (change <= -SMALLEST_CHANGE).sum()
+    tally = f"AP rises for {plural(rose, 'class', 'classes')} and falls for {fell:,}."
+    is_most = abs(row["ap", "change"]) == change.abs().max()
+    among = "It" if is_most else f"Among those with {ENOUGH_OBJECTS} objects or more, it"
+    own = [objects_of(side).narrowed(equals("class", name)) for side in SIDES]
     return Lead(
         [
-            "AP changes most for ",
-            Span(name, opens, int(after)),
-            f", from {score(old)} on {before:,.0f} objects to {score(new)} on {after:,.0f}.",
+            f"{tally} {among} changes most for " if len(table) > 1 else "AP changes for ",
+            Span(name),
+            f", from {score(old)} on ",
+            counted(before, "object", own[0]),
+            f" to {score(new)} on ",
+            Span(f"{after:,.0f}", own[1], int(after)),
+            ".",
         ]
     )
 
 
-def _bars(table: pd.DataFrame, metric: str) -> Bars:
+def _bars(table: pd.DataFrame, metric: str, note: str) -> Bars:
     def series(side: str) -> Series:
         own = table.xs(side, axis=1, level="version")
         return Series(side.title(), own[metric], SIDE_COLORS[side], *behind(metric, side, own))
@@ -90,26 +113,23 @@ def _bars(table: pd.DataFrame, metric: str) -> Bars:
         table.index.tolist(),
         [series(side) for side in SIDES],
         maximum=1,
-        page_size=10,
+        support=table["support", "revised"],
         title=f"{TERMS[metric].label} by class",
-        note="The largest change in AP first.",
+        note=note,
     )
 
 
 def _class_table(table: pd.DataFrame) -> Table:
     data = pd.DataFrame(
-        {f"support_{side}": table["support", side] for side in SIDES}
+        {"labels_changed": table[list(CHANGES)].sum(axis=1)}
+        | {f"support_{side}": table["support", side] for side in SIDES}
         | {f"{metric}_change": table[metric, "change"] for metric in METRICS}
     )
-    counts = [
-        Field(f"support_{side}", "count", label, opens=select(f"objects_{side}", outcome=["tp", "fn"]))
-        for side, label in zip(SIDES, ("Objects before", "after"), strict=True)
-    ]
     changes = [
         Field(
             f"{metric}_change", "delta", TERMS[metric].label, f"Revised minus original. {TERMS[metric].hint}"
         )
         for metric in METRICS
     ]
-    fields = [Field("class", "text"), *counts, *changes]
+    fields = [Field("class", "text"), *COUNTS, *changes]
     return Table(fields, data, keys=["class"], search=["class"], title="Change by class")

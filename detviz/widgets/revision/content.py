@@ -43,7 +43,8 @@ class RevisionContent(Content):
         sections = [name for name in SECTIONS if name != ranking.SECTION or len(revision.models) > 1]
         self.start = State(sections[0], None, revision.original.iou_threshold, view.point.setting)
         images = plural(view.scope.includes.sum(), "image")
-        scope = f"all {images}" if view.scope.key is None else "{}: {} · {}".format(*view.scope.key, images)
+        whole = f"all {images}" if self.live.scopes else images  # the title does not follow the scope
+        scope = whole if view.scope.key is None else "{}: {} · {}".format(*view.scope.key, images)
         self.about = About(
             title=f"Revision: mAP {signed(revision.summary['change']['map'])}",
             subtitle=f"{revision.model} · {scope}",

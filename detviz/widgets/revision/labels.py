@@ -6,9 +6,9 @@ from detviz.analysis.query import select
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.revision import Revision
 from detviz.widgets.blocks import Card, Cards, Empty, Gallery, Lead, Span, Switch
-from detviz.widgets.revision.marks import CHANGED, changed, kinds_of_change
+from detviz.widgets.revision.marks import CHANGED, REVISED, changed, kinds_of_change
 from detviz.widgets.revision.sources import TERMS
-from detviz.widgets.wording import counted
+from detviz.widgets.wording import counted, plural, score
 
 __all__ = ["ALL", "cards", "label_changes"]
 
@@ -24,7 +24,9 @@ def label_changes(revision: Revision) -> Sequence[Block]:
     sentence: list[str | Span] = [
         "The revision changes ",
         counted(len(changes), "label", ALL),
-        f" in {changes['image'].nunique():,} of {len(revision.per_image):,} images, and leaves ",
+        " in ",
+        counted(changes["image"].nunique(), "image", REVISED),
+        ", and leaves ",
         Span(f"{unchanged:,}", select("labels_revised", outcome="unchanged"), unchanged)
         if unchanged
         else "none",
@@ -33,16 +35,20 @@ def label_changes(revision: Revision) -> Sequence[Block]:
     cases: dict[str, Sequence[Block]] = {
         TERMS[kind].label: [Gallery(changed(kind), search=["caption", "file_name"])] for kind in kinds
     }
-    cases["By class"] = [_by_class(revision, kinds), *_relabelled(revision)]
+    if len(revision.per_class) > 1:
+        cases["By class"] = [_by_class(revision, kinds), *_relabelled(revision)]
     return [Lead(sentence), Cards(cards(revision)), Switch(cases)]
 
 
 def cards(revision: Revision) -> list[Card]:
-    counts = revision.label_counts
+    changes = revision.change_rows()
 
     def card(kind: str) -> Card:
-        label, hint, color = TERMS[kind]
-        return Card(label, f"{counts[kind]:,}", hint, "", changed(kind), int(counts[kind]), color)
+        (label, hint, color), own = TERMS[kind], changes[changes["change"] == kind]
+        note = f"in {plural(own['image'].nunique(), 'image')}"
+        if kind == "moved":  # which tells a nudge from a new box
+            note = f"median IoU {score(own['iou'].median())}"
+        return Card(label, f"{len(own):,}", hint, note if len(own) else "", changed(kind), len(own), color)
 
     return [card(kind) for kind in kinds_of_change(revision)]
 

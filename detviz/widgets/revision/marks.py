@@ -4,13 +4,23 @@ from typing import Any
 
 import pandas as pd
 
-from detviz.analysis.query import Filter, select
+from detviz.analysis.query import Filter, between, select
 from detviz.charts.colors import ACCENT, MUTED
 from detviz.results.revision import Revision
 
-__all__ = ["CHANGED", "IMAGES", "SIDE_COLORS", "behind", "changed", "kinds_of_change"]
+__all__ = [
+    "CHANGED",
+    "IMAGES",
+    "REVISED",
+    "SIDE_COLORS",
+    "behind",
+    "changed",
+    "kinds_of_change",
+    "objects_of",
+]
 
 CHANGED, IMAGES = "label_changes", "revised_images"
+REVISED = Filter(IMAGES, (between("labels_changed", 1),))
 SIDE_COLORS = {"original": MUTED, "revised": ACCENT}
 _OUTCOMES_BEHIND = {  # any other metric is over all objects that count
     **{outcome: [outcome] for outcome in ("tp", "fp", "fn")},
@@ -23,6 +33,10 @@ _OUTCOMES_BEHIND = {  # any other metric is over all objects that count
 
 def changed(kind: str) -> Filter:
     return select(CHANGED, change=kind)
+
+
+def objects_of(side: str) -> Filter:
+    return select(f"objects_{side}", outcome=["tp", "fn"])
 
 
 def kinds_of_change(revision: Revision) -> list[str]:

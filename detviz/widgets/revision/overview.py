@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from detviz.analysis.query import Filter, equals
 from detviz.charts.kinds import Bars, Block, Format, Series
 from detviz.results.revision import SIDES, Revision
 from detviz.widgets.blocks import Card, Cards, Field, Lead, Notices, Span, Table
@@ -101,10 +102,13 @@ def _bars(revision: Revision, metrics: Sequence[str], title: str) -> Bars:
 def _table(
     revision: Revision, rows: pd.DataFrame, title: str, value: Format, change: Format, names: Format = "term"
 ) -> Table:
+    def opens(metric: str, side: str) -> Filter:
+        found, _ = behind(metric, side, revision.summary[side])
+        size = metric.removeprefix("ap_")
+        return found.narrowed(equals("size", size)) if size in ("small", "medium", "large") else found
+
     def field(side: str) -> Field:
-        return Field(
-            side, value, opens=[behind(name, side, revision.summary[side])[0] for name in rows.index]
-        )
+        return Field(side, value, opens=[opens(metric, side) for metric in rows.index])
 
     fields = [Field("metric", names), *map(field, SIDES), Field("change", change)]
-    return Table(fields, rows, page_size=len(rows), title=title)
+    return Table(fields, rows, page_size=len(rows), title=title, half=value == "score")

@@ -13,6 +13,7 @@ from detviz.analysis.query import LazyTable
 from detviz.analysis.rows import CORNERS, image_columns
 from detviz.charts.colors import AMBER, ORANGE, PINK, SKY, VIOLET
 from detviz.results.revision import SIDES, Revision
+from detviz.widgets import glossary
 from detviz.widgets.blocks import Field
 from detviz.widgets.glossary import Term
 from detviz.widgets.protocol import Panel, Source
@@ -30,7 +31,7 @@ TERMS = {
     "unchanged": Term("Unchanged", "The same class, box and flags in both.", "#c3cad6"),
     "original_class": Term("Was"),
     "labels_changed": Term("Labels changed", "Labels added, removed, relabelled, moved or flagged."),
-    "objects": Term("Objects", "Ground-truth objects, without crowds and other ignored ones."),
+    "objects": glossary.TERMS["support"],
     "ignored_objects": Term("Ignored objects", "Crowds and other objects that do not count."),
     "f1_change": Term("F1 change", "F1 on the revised labels minus F1 on the original ones."),
 }
@@ -70,7 +71,7 @@ def _change_source(scored: Sequence[Panel], legend: Sequence[str]) -> Source:
         {"Labels": labels, "With predictions": predicted},
         "caption",
         badges=["change"],
-        details=[Field("iou", label="IoU of old and new")],
+        details=[Field("iou", label="IoU")],
         sort="iou",
         download=("file_name", *PUBLIC_COLUMNS),
         legend=legend,
