@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import get_ident
 from typing import Any
 
 import duckdb
@@ -97,13 +98,13 @@ def _read_pieces(path: Path, types: dict[str, str]) -> list[Columns]:
         return [_query(path, types)]
 
     def read_piece(span: Span) -> Columns:
-        piece = Path(scratch) / f"{span[0]}.json"
+        piece = Path(scratch) / f"{get_ident()}.json"  # overwriting a file is quicker than making one
+        piece.touch()
         # Mapped afresh, so that the pages already copied do not count as this process's memory.
-        with _mapped(path) as text, memoryview(text) as view, piece.open("wb") as copy:
+        with _mapped(path) as text, memoryview(text) as view, piece.open("r+b") as copy:
             copy.writelines(as_list(view, span))
-        columns = _query(piece, types)
-        piece.unlink()
-        return columns
+            copy.truncate()
+        return _query(piece, types)
 
     with TemporaryDirectory(prefix="detviz-") as scratch:
         return in_parallel(read_piece, pieces)
