@@ -48,9 +48,10 @@ def _card(report: Report, gate: Gate) -> Card:
         f"{term.label}: {LABELS[status].lower()}",
         shown_value(value, gate),
         f"{term.hint} It passes from {gate.pass_floor:g} and fails under {gate.warn_floor:g}.",
-        f"Needs {gate.pass_floor:g} · {behind.text}",
+        f"Needs {gate.pass_floor:g}\n{behind.text}",
         behind.opens,
         behind.count,
+        meter=value,
         tone=TONES[status],
     )
 

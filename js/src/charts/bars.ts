@@ -39,7 +39,7 @@ function rangeOf(chart: Bars, shown: number[]) {
 /** Black or white, whichever reads better on a colour. */
 function textOn(color: string) {
   const [red, green, blue] = [1, 3, 5].map((at) => Number.parseInt(color.slice(at, at + 2), 16));
-  return 0.3 * red + 0.6 * green + 0.1 * blue > 135 ? "#10131a" : "#ffffff";
+  return 0.3 * red + 0.6 * green + 0.1 * blue > 120 ? "#10131a" : "#ffffff";
 }
 
 function addStack(d: Drawing, chart: Bars, { i, top, thickness }: Row) {
@@ -75,7 +75,8 @@ function addLanes(d: Drawing, chart: Bars, { i, top: first, thickness }: Row) {
     const [y, text] = [(top + bottom) / 2, format(value, chart.format)];
     // A zero keeps a hairline, whose colour says which series it is.
     const right = Math.max(box.right, box.left + d.pixel.x);
-    if (value !== null) d.rects.push({ ...box, right, color: colorAt(series, i), alpha: 1 });
+    const alpha = hasIntervals(chart) ? 0.7 : 1; // a whisker must show on its bar, in either theme
+    if (value !== null) d.rects.push({ ...box, right, color: colorAt(series, i), alpha });
     if (low != null && high != null) addWhisker(d, low, high, y);
     // At the end of a whisker, a value would be read as the interval's, so values then stand in a column.
     const written = (textWidth(text) + 10) * d.pixel.x;

@@ -93,7 +93,7 @@ function placeLabels(context: Context, shapes: Shape[], project: Project, size: 
       .find((a) => !taken.some((b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3]));
     if (!place) continue;
     taken.push(place);
-    context.globalAlpha = shape.focused || !hasFocus ? 1 : 0.6;
+    context.globalAlpha = shape.focused || !hasFocus ? 1 : 0.7;
     context.fillStyle = shape.color;
     context.beginPath();
     context.roundRect(place[0], place[1], width, LABEL_HEIGHT, 3);
