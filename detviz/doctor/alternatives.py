@@ -10,9 +10,9 @@ from detviz.data.class_join import RENUMBERINGS
 from detviz.data.sides import Reading
 from detviz.doctor.sample import SOUND_MAP, Sample, Trial
 
-__all__ = ["class_readings", "describe", "layout_readings", "spell"]
+__all__ = ["MEANINGS", "class_readings", "describe", "layout_readings", "spell"]
 
-_MEANINGS = {
+MEANINGS = {
     "xywh": "left, top, width and height",
     "xyxy": "corners",
     "cxcywh": "centres with width and height",
@@ -61,11 +61,11 @@ def describe(better: Reading, current: Reading) -> str:
     found = []
     if better.box_format and better.box_format != current.box_format:
         unit = " as fractions of the image" if is_normalized(better.box_format) else ""
-        found.append(_MEANINGS[better.box_format.removesuffix("_normalized")] + unit)
+        found.append(MEANINGS[better.box_format.removesuffix("_normalized")] + unit)
     if better.input_size != current.input_size:
         found.append("boxes at the network's input scale")
     if better.class_map != current.class_map:
-        found.append(_MEANINGS.get(str(better.class_map), "other class ids"))
+        found.append(MEANINGS.get(str(better.class_map), "other class ids"))
     return " and ".join(found)
 
 

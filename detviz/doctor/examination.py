@@ -11,6 +11,7 @@ from detviz.doctor.canvases import canvas_readings, refined
 from detviz.doctor.sample import SOUND_MAP, Sample, Trial
 from detviz.doctor.settling import settle_class_keys, settle_class_offset, settle_fit, settle_images
 from detviz.doctor.synonyms import check_synonyms
+from detviz.doctor.truth_layout import check_truth_fits, check_truth_scores
 from detviz.errors import InputError
 
 __all__ = ["examine"]
@@ -39,7 +40,10 @@ def examine(
 
 def _check_conventions(sides: Sides, reading: Reading, given: Reading, pooled: bool) -> Sides:
     glance = Sample(sides, pooled=pooled, share=GLANCE)
+    doubts_truth = given.box_format != sides.predicted.box_format  # saying the default is how to insist
     if len(glance):
+        if doubts_truth:
+            check_truth_fits(glance)
         as_read = glance.trial(reading)
         if not as_read.is_broken() and _best_reading(glance, reading, given, as_read)[0] == reading:
             return sides
@@ -48,6 +52,8 @@ def _check_conventions(sides: Sides, reading: Reading, given: Reading, pooled: b
         return sides
     as_read = sample.trial(reading)
     best, trial = _best_reading(sample, reading, given, as_read)
+    if doubts_truth and as_read.is_broken():
+        check_truth_scores(sample, reading, as_read, trial)
     if not trial.outscores(as_read):
         return _check_units(sample, reading) if as_read.map == 0 else sides
     finding = (

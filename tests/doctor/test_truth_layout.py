@@ -1,0 +1,67 @@
+import json
+
+import numpy as np
+import pytest
+
+import detviz
+from detviz import InputError
+from tests.scenes import HEIGHT, WIDTH, draw, scene
+
+MISTAKES = {
+    "corners:": lambda x, y, w, h: [x, y, x + w, y + h],
+    "corners with y before x": lambda x, y, w, h: [y, x, y + h, x + w],
+    "centres": lambda x, y, w, h: [x + w / 2, y + h / 2, w, h],
+}
+
+
+def rewritten(entries, change):
+    return [entry | {"bbox": change(*entry["bbox"])} for entry in entries]
+
+
+def mislaid(truth, change):
+    return truth | {"annotations": rewritten(truth["annotations"], change)}
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_the_ground_truth_is_blamed_for_its_own_mistake(mistake):
+    truth, predictions = scene(0, images=80, ties=False)
+    wrong = mislaid(truth, MISTAKES[mistake])
+    with pytest.raises(
+        InputError, match=f"ground_truth seems to hold {mistake}.*left, top, width and height"
+    ):
+        detviz.evaluate(wrong, predictions)
+    assert detviz.evaluate(wrong, predictions, box_format="xywh").summary["map"] < 0.05
+
+
+def test_corners_on_both_sides_do_not_pass_for_a_good_score():
+    truth, predictions = scene(0, images=80, ties=False)
+    corners = MISTAKES["corners:"]
+    for options in ({}, {"box_format": "xyxy"}):
+        with pytest.raises(InputError, match="leave their image as read"):
+            detviz.evaluate(mislaid(truth, corners), rewritten(predictions, corners), **options)
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_real_labels_with_the_mistake_on_both_sides(mistake, real_data):
+    folder = real_data / "coco-val2017-150"
+    truth, predictions = (
+        json.loads((folder / name).read_text()) for name in ("instances.json", "predictions/fastestdet.json")
+    )
+    with pytest.raises(InputError, match=f"ground_truth seems to hold {mistake}"):
+        detviz.evaluate(mislaid(truth, MISTAKES[mistake]), rewritten(predictions, MISTAKES[mistake]))
+
+
+def test_boxes_that_really_leave_their_image_pass():
+    chance = np.random.default_rng(0)
+    corners = chance.uniform(-150, [WIDTH, HEIGHT], (200, 2))
+    objects = [(row % 40 + 1, "cat", [*corner, 200, 250]) for row, corner in enumerate(corners)]
+    sides = draw(objects, [(*one, 0.9) for one in objects], images=40)
+    assert detviz.evaluate(*sides).summary["map"] == 1
+
+
+@pytest.mark.parametrize("size", [(HEIGHT, WIDTH), (WIDTH // 2, HEIGHT // 2)])
+def test_wrongly_stated_image_sizes_pass(size):
+    truth, predictions = scene(0, images=80, ties=False)
+    images = [image | {"width": size[0], "height": size[1]} for image in truth["images"]]
+    expected = detviz.evaluate(truth, predictions).summary["map"]
+    assert detviz.evaluate(truth | {"images": images}, predictions).summary["map"] == expected
