@@ -59,9 +59,11 @@ def test_evaluate_takes_a_split(tmp_path):
         detviz.evaluate(Dataset.read(config), [], split="train")
 
 
-@pytest.mark.parametrize("name", ["val", "val/predictions.json", "val/labels", "train/weights/best.pt"])
+@pytest.mark.parametrize(
+    "name", ["val", "val/predictions.json", "val/labels", "train", "train/weights/best.pt"]
+)
 def test_a_run_without_predictions_says_how_to_save_them(name, tmp_path):
-    for file in ("val/results.png", "train/weights/best.pt"):
+    for file in ("val/results.png", "train/args.yaml", "train/results.csv", "train/weights/best.pt"):
         save(tmp_path / "runs/detect" / file, "")
     with pytest.raises(InputError, match="save_json=True"):
         Dataset.read(tmp_path / "runs/detect" / name)

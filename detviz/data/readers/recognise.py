@@ -161,7 +161,8 @@ def _read_folder(folder: Path, request: Request) -> Dataset:
         ".json": listing.having(".json"),
     }
     suffix, files = max(kinds.items(), key=lambda kind: len(kind[1].names))
-    files = files if files.names else listing.having(*TABLE_SUFFIXES)
+    if not files.names and not {"args.yaml", "results.csv"} <= set(listing.names):  # that is a training log
+        files = listing.having(*TABLE_SUFFIXES)
     if len(files.names) == 1 and not files.names[0].lower().endswith(".txt"):
         return _read_file(Path(files.paths[0]), replace(request, label=files.paths[0], split=None))
     if suffix == ".xml" and kinds[suffix].names:
