@@ -1,9 +1,13 @@
 """What the evaluation itself skipped or assumed; reading and joining add their own notices."""
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
+from detviz.analysis.caching import cached
 from detviz.analysis.matching import Matching
 from detviz.analysis.outcomes import OperatingPoint
+from detviz.data.tables import Boxes
 from detviz.errors import a_few
 
 __all__ = ["describe_cap", "notices"]
@@ -19,7 +23,7 @@ def describe_cap(matching: Matching) -> str:
 
 def notices(point: OperatingPoint) -> list[str]:
     matching = point.matching
-    said = list(matching.paired.notices)
+    said = [*matching.paired.notices, *_repetitions(matching)]
     if dropped := np.count_nonzero(~matching.kept):
         said.append(
             f"The cap of {describe_cap(matching)} drops {dropped:,} of {len(matching.kept):,} predictions. "
@@ -43,3 +47,31 @@ def notices(point: OperatingPoint) -> list[str]:
                 f"No confidence was given for {a_few(unset)}: they use {best:.3f}, the best for pooled F1."
             )
     return said
+
+
+@cached
+def _repetitions(matching: Matching) -> list[str]:
+    """Images that were written out twice, as a distributed sampler does to fill its last batch."""
+    sides = {
+        "predictions": (matching.predictions, "false alarms"),
+        "labels": (matching.objects, "objects of their own"),
+    }
+    return [
+        f"The {name} of {len(images):,} of {matching.images:,} images are there more than once, such as of "
+        f"image {matching.paired.image_ids[images[0]]}. The copies count as {what}: remove them."
+        for name, (boxes, what) in sides.items()
+        if len(images := _repeated_images(boxes, matching.images))
+    ]
+
+
+def _repeated_images(boxes: Boxes, images: int) -> NDArray[np.int64]:
+    """Those of which at least half the rows, and at least two, are exact copies of earlier ones."""
+    # A cheap look first: an image's first box must come again.
+    total, left = np.bincount(boxes.image, minlength=images), boxes.xywh[:, 0]
+    like_first = left == left.take((np.cumsum(total) - total).take(boxes.image))
+    likely = boxes.take(
+        np.flatnonzero((np.bincount(boxes.image[like_first], minlength=images) > 1)[boxes.image])
+    )
+    rows = pd.DataFrame(likely.xywh).assign(image=likely.image, label=likely.label, score=likely.score)
+    copies = np.bincount(likely.image[rows.duplicated()], minlength=images)
+    return np.flatnonzero(copies >= np.maximum(total / 2, 2))

@@ -18,7 +18,7 @@ __all__ = ["canvas_readings", "refined"]
 
 Floats = NDArray[np.float64]
 
-SIDES = np.union1d(np.arange(96, 4097, 32), [300, 360, 400, 480, 500, 560, 600, 720, 1000, 1080, 1333])
+SIDES = np.union1d(np.arange(96, 4097, 32), [100, 300, 360, 400, 480, 500, 560, 600, 720, 1000, 1080, 1333])
 LONGEST_BY_SHORTEST = {800: 1333, 600: 1000}  # the limits that go with a shortest side in the R-CNN family
 MOST_PAIRS = 5000
 AGREEMENT = 0.06  # the relative difference within which two implied sides count as one

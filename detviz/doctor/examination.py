@@ -8,6 +8,7 @@ import numpy as np
 from detviz.data.sides import Reading, Sides
 from detviz.doctor.alternatives import class_readings, describe, layout_readings, spell
 from detviz.doctor.canvases import canvas_readings, refined
+from detviz.doctor.numbering import FEWEST_FOUND, check_class_order, check_image_offset
 from detviz.doctor.sample import SOUND_MAP, Sample, Trial
 from detviz.doctor.settling import settle_class_keys, settle_class_offset, settle_fit, settle_images
 from detviz.doctor.synonyms import check_synonyms
@@ -18,6 +19,7 @@ __all__ = ["examine"]
 
 GLANCE = 0.25  # of the sample
 CLEAR_GAIN = 1.08
+CHANCE_MAP = 0.005
 CUT_SCORE = 0.1  # evaluation runs keep scores down to 0.001 or 0.05; demos start at 0.25
 CUT_EVIDENCE = 20  # predictions
 
@@ -32,30 +34,36 @@ def examine(
     sides, reading = settle_fit(*settle_images(sides, given))
     if not class_agnostic:
         sides, reading = settle_class_keys(*settle_class_offset(sides, reading))
-    sides = _check_conventions(sides, reading, given, class_agnostic)
+    glance = Sample(sides, pooled=class_agnostic, share=GLANCE)
+    sides = _check_conventions(glance, reading, given)
     if not class_agnostic and given.class_map != {}:
         check_synonyms(sides, reading, classes)
-    return _note_cut_scores(sides), reading
+    if not class_agnostic and given.class_map is None:
+        check_class_order(glance, reading)
+    return _note_scores(sides), reading
 
 
-def _check_conventions(sides: Sides, reading: Reading, given: Reading, pooled: bool) -> Sides:
-    glance = Sample(sides, pooled=pooled, share=GLANCE)
-    doubts_truth = given.box_format != sides.predicted.box_format  # saying the default is how to insist
+def _check_conventions(glance: Sample, reading: Reading, given: Reading) -> Sides:
+    sides = glance.sides
+    insists = given.box_format == sides.predicted.box_format
     if len(glance):
-        if doubts_truth:
+        if not insists:
             check_truth_fits(glance)
         as_read = glance.trial(reading)
         if not as_read.is_broken() and _best_reading(glance, reading, given, as_read)[0] == reading:
             return sides
-    sample = Sample(sides, pooled=pooled)
+    sample = Sample(sides, pooled=glance.pooled)
     if not len(sample):
         return sides
     as_read = sample.trial(reading)
     best, trial = _best_reading(sample, reading, given, as_read)
-    if doubts_truth and as_read.is_broken():
+    if as_read.is_broken() and not insists:
         check_truth_scores(sample, reading, as_read, trial)
+        check_image_offset(sample, reading, as_read)
     if not trial.outscores(as_read):
-        return _check_units(sample, reading) if as_read.map == 0 else sides
+        if as_read.map == 0:
+            _check_units(sample, reading)
+        return _note_nothing_found(sides, as_read)
     finding = (
         f"{sides.predicted.label} seems to hold {describe(best, reading)}: on a sample, mAP is "
         f"{as_read.map:.3f} as read and {trial.map:.3f} with {spell(best, reading)}."
@@ -106,7 +114,7 @@ def _insisting(sides: Sides, better: Reading, reading: Reading) -> str:
     return ", ".join(options)
 
 
-def _check_units(sample: Sample, reading: Reading) -> Sides:
+def _check_units(sample: Sample, reading: Reading) -> None:
     """Fractions against pixels, which no reading mends if sizes are unknown or the truth is at fault."""
     sides = sample.sides
     ours = np.nan_to_num(sides.truth_boxes(reading, sample.object_rows)).max(initial=0)
@@ -121,16 +129,26 @@ def _check_units(sample: Sample, reading: Reading) -> Sides:
             f"Coordinates reach {ours:g} in {sides.truth.label} and {theirs:g} in {sides.predicted.label}, "
             f"so one side seems to hold fractions of the image and the other pixels. {fix}"
         )
-    return sides
 
 
-def _note_cut_scores(sides: Sides) -> Sides:
+def _note_nothing_found(sides: Sides, as_read: Trial) -> Sides:
+    if as_read.map >= CHANCE_MAP or len(as_read.quality) < FEWEST_FOUND:
+        return sides
+    return sides.noting(
+        "Hardly any prediction lies on an object of its class, and no other convention does better. Unless "
+        "the model is untrained, check that both sides mean the same images and classes."
+    )
+
+
+def _note_scores(sides: Sides) -> Sides:
     score = sides.predicted.boxes.score
     if score is None or len(score) < CUT_EVIDENCE:
         return sides
     lowest = np.fmin.reduce(score)
-    if not CUT_SCORE <= lowest < np.nanmax(score):
+    if not lowest >= CUT_SCORE:
         return sides
+    if lowest == np.nanmax(score):
+        return sides.noting(f"Every score is {lowest:g}, so AP cannot rank the predictions.")
     return sides.noting(
         f"No score is below {np.floor(lowest * 100) / 100:.2f}, so the predictions look cut at a confidence, "
         "which lowers AP. Papers keep scores down to about 0.001."
