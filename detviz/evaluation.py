@@ -152,10 +152,13 @@ def _read_sides(
 def _checked_classes(classes: Any) -> list[Any] | None:
     if classes is None:
         return None
-    listed = list(classes) if isinstance(classes, Iterable) and not isinstance(classes, str) else [classes]
+    many = isinstance(given := plain(classes), Iterable) and not isinstance(given, str)
+    listed = list(map(plain, given)) if many else [given]
     if not listed:
         raise InputError("classes is empty; name at least one class, or pass None for all.")
-    return [plain(key) for key in listed]
+    if odd := [key for key in listed if not isinstance(key, str | int | float)]:
+        raise InputError(f"classes must list names or ids, but holds {odd[0]!r}.")
+    return listed
 
 
 def _check_switches(**switches: Any) -> None:

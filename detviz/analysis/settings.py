@@ -59,7 +59,7 @@ def checked_confidence(confidence: Any) -> Confidence:
         return {
             str(name): _checked_score(value, f"confidence for class {name!r} must be")
             for name, value in confidence.items()
-            if not (_is_number(value) and np.isnan(value))
+            if not (_is_number(value) and pd.isna(value))
         }
     return _checked_score(confidence, "confidence must be 'auto', a dict by class name, or")
 

@@ -1,12 +1,12 @@
 """The ways of writing a box as four numbers, and their conversion to left, top, width and height."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from detviz.data.columns import plain
 from detviz.errors import InputError, unknown_name
 
 __all__ = ["BOX_FORMATS", "FITS", "LAYOUTS", "InputSize", "envelope", "is_normalized", "rotated", "to_xywh"]
@@ -65,9 +65,9 @@ class InputSize:
     @staticmethod
     def parse(value: Any) -> "InputSize":
         """From `640` or `(640, 480)`, either optionally followed by a fit: `(640, "stretch")`."""
-        sides = list(value) if isinstance(value, tuple | list | np.ndarray) else [value]
+        sides = list(map(plain, given)) if isinstance(given := plain(value), tuple | list) else [given]
         fit = sides.pop() if len(sides) > 1 and isinstance(sides[-1], str) else None
-        if len(sides) not in (1, 2) or not all(isinstance(s, Real) and 1 < float(s) < np.inf for s in sides):
+        if len(sides) not in (1, 2) or not all(isinstance(s, int | float) and 1 < s < 1e15 for s in sides):
             raise InputError(f"input_size is {value!r}; give the network's pixels as 640 or (width, height).")
         if fit is not None and fit not in FITS:
             raise unknown_name("fit in input_size", fit, FITS)

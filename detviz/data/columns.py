@@ -54,8 +54,11 @@ def as_objects(values: Values) -> NDArray[np.object_]:
 
 
 def as_name(value: Any) -> str:
-    """Text without outer spaces, and with accents composed, which macOS stores apart."""
-    return unicodedata.normalize("NFC", str(value)).strip()
+    """Text without outer spaces, and with accents composed, which macOS stores apart.
+
+    Half of an emoji, or a byte that is not UTF-8, is spelt out, since tables cannot hold it.
+    """
+    return unicodedata.normalize("NFC", str(value)).strip().encode(errors="backslashreplace").decode()
 
 
 def all_none(values: Values) -> bool:

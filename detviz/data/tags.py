@@ -55,7 +55,7 @@ def with_tags(paired: Paired, tags: Any, split_by: Any, all_images: Images) -> P
 
 def _names(split_by: Any, default: Iterable[str]) -> tuple[str, ...]:
     names = default if split_by is None else [split_by] if isinstance(split_by, str) else split_by
-    listed = list(names) if isinstance(names, Iterable) else [names]
+    listed = list(names) if np.iterable(names) else [names]
     if not all(isinstance(name, str) for name in listed):
         raise InputError(
             f"split_by is {split_by!r}; give a tag's name or a list of names, and values as tags=."
@@ -79,7 +79,7 @@ def _categorical(name: str, column: NDArray[np.object_]) -> pd.Categorical:
 
 def _of_values(name: str, column: NDArray[np.object_]) -> pd.Categorical:
     values = [plain(value) for value in column]
-    if nested := [value for value in values if isinstance(value, list | dict | set | tuple)]:
+    if nested := [value for value in values if pd.api.types.is_list_like(value)]:
         raise InputError(
             f"The tag {name!r} holds a {type(nested[0]).__name__}; give each image one value per tag."
         )
@@ -161,6 +161,8 @@ def _from_mapping(tags: Mapping[Any, Any], images: Images, label: str, notices: 
 
 def _from_table(table: pd.DataFrame, images: Images, label: str, notices: list[str]) -> Columns:
     """Rows are found by the column that names the most images, or else by the index."""
+    if table.columns.has_duplicates:
+        raise InputError(f"{label} repeats a heading among {a_few(table.columns, 12)}. Keep one of each.")
     keys = [name for name in table.columns if column_key(name) in _KEY_COLUMNS]
     if not keys and isinstance(table.index, pd.RangeIndex) and table.index.name is None:
         raise InputError(f"{label} has {a_few(table.columns)}; add an image_id or file_name column.")

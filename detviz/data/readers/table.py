@@ -199,7 +199,7 @@ def _filled_rows(table: _Table, cells: NDArray[Any]) -> NDArray[np.intp]:
     empty = pd.isna(cells).all(axis=1)
     if (key := first_of((*_CLASS_NAMES, *_CLASS_IDS, *_SCORES), table.left)) is not None:
         stated = table.frame[table.left[key]]
-        empty &= (stated.isna() | (stated == "")).to_numpy()  # a class without its box is a mistake
+        empty &= (stated.isna() | stated.isin([""])).to_numpy()  # a class without its box is a mistake
     return np.flatnonzero(~empty)
 
 
