@@ -3,11 +3,15 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-__all__ = ["ComparisonError", "InputError", "a_few", "unknown_name"]
+__all__ = ["ComparisonError", "InputError", "NoSuchTableError", "a_few", "unknown_name"]
 
 
 class InputError(ValueError):
     """A file, object or setting cannot be evaluated. The message says where, what and the fix."""
+
+
+class NoSuchTableError(InputError, AttributeError):
+    """A table that this geometry lacks. `hasattr` and `inspect.getmembers` take it as absent."""
 
 
 class ComparisonError(ValueError):

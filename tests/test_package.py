@@ -14,8 +14,9 @@ import detviz
 ROOT = Path(__file__).parents[1]
 # A package may import only those on earlier lines.
 LAYERS = [
-    {"errors", "files", "interrupts", "threads"},
-    {"extras", "spreadsheets", "plain_text", "_display"},
+    {"errors", "interrupts", "threads"},
+    {"extras", "files"},
+    {"spreadsheets", "plain_text", "_display"},
     {"engine", "charts"},
     {"data"},
     {"analysis"},
@@ -34,6 +35,15 @@ def run_python(code, **options):
     ).stdout
 
 
+def parts_imported(node):
+    """What follows `detviz.` in the names that a statement imports."""
+    if not isinstance(node, ast.Import | ast.ImportFrom):
+        return set()
+    prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+    names = [f"{prefix}{alias.name}.".split(".") for alias in node.names]
+    return {name[1] for name in names if name[0] == "detviz"}
+
+
 def test_importing_loads_nothing_heavy():
     loaded = set(run_python("import sys, detviz; print(*sys.modules)").split())
     assert loaded & {"bokeh", "numba", "anywidget", "ipywidgets", "pandas", "duckdb"} == set()
@@ -49,14 +59,9 @@ def test_imports_flow_one_way():
     for path in (ROOT / "detviz").rglob("*.py"):
         own = path.relative_to(ROOT).with_suffix("").parts[1]
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if (
-                isinstance(node, ast.ImportFrom)
-                and (node.module or "").startswith("detviz.")
-                and own in level
-            ):
-                other = node.module.split(".")[1]
-                if other != own and level[other] >= level[own]:
-                    upward.append(f"{path.relative_to(ROOT)} imports {node.module}")
+            for other in parts_imported(node) - {own} if own != "__init__" else ():
+                if level.get(other, level["widgets"]) >= level[own]:  # public names load the widgets too
+                    upward.append(f"{path.relative_to(ROOT)} imports {other}")
     assert upward == []
 
 

@@ -11,7 +11,6 @@ from detviz.analysis.geometries import joints_of, sigmas_for
 from detviz.analysis.outcomes import Assignment, View
 from detviz.analysis.ratios import ratio
 from detviz.engine.keypoints import joint_similarity
-from detviz.errors import InputError
 
 __all__ = ["MISPLACED_BELOW", "joint_errors", "per_joint"]
 
@@ -30,8 +29,6 @@ class JointErrors(NamedTuple):
 def per_joint(view: View) -> pd.DataFrame:
     """Over the labelled joints of the true positives."""
     matching = view.matching
-    if matching.settings.geometry != "keypoints":
-        raise InputError("Only a report of keypoints has joints. Evaluate with geometry='keypoints'.")
     found = view.assignment.object_of.row[view.tp]
     distance, similarity = (pd.DataFrame(errors[found]) for errors in joint_errors(view.assignment))
     side = np.sqrt(matching.objects.coco_area[found])

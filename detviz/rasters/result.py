@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from detviz._display import Displayable
 from detviz.analysis.ratios import ratio
+from detviz.data.tables import Boxes
 from detviz.errors import ComparisonError, InputError, unknown_name
-from detviz.files import PathLike
+from detviz.files import PathLike, check_replaceable
 from detviz.rasters.reports import merged_report
-from detviz.rasters.scoring import MEASURES, SIZES, measures, over_rasters
+from detviz.rasters.scoring import MEASURES, SIZES, measures, over_rasters, regular_of
 from detviz.rasters.settings import Choice, describe_iou
 from detviz.rasters.surveys import Survey, notices_of, pick, raster_index
 from detviz.rasters.tile_level import TILE_SCORES
@@ -122,7 +123,8 @@ class Benchmark(Displayable):
         return self._by_seed(Run.rasters)
 
     def to_csv(self, path: PathLike) -> None:
-        """Write `summary` and `sizes` as one table."""
+        """Write `summary` and `sizes` as one table. It replaces an earlier one, but no other file."""
+        check_replaceable(path, rb"dataset,size,objects,", "an earlier table of a benchmark")
         write_csv(self._merged, path)
 
     def report(
@@ -169,7 +171,7 @@ def over_seeds(benchmarks: Any) -> Benchmark:
         if differing := [name for name in terms if terms[name] != expected[name]]:
             raise ComparisonError(
                 f"Seeds {first!r} and {seed!r} differ in their {' and '.join(differing)}. "
-                "Benchmark every seed on the same rasters, with the same IoU thresholds and geometry."
+                "Benchmark every seed on the same tiles, with the same IoU thresholds and geometry."
             )
     return Benchmark(runs)
 
@@ -177,7 +179,7 @@ def over_seeds(benchmarks: Any) -> Benchmark:
 def _terms(run: Run) -> dict[str, Any]:
     """What seeds must share for their scores to be averaged."""
     labels = [
-        (survey.name, raster.name, hash(np.sort(raster.objects.xywh, axis=0).tobytes()), raster.region)
+        (survey.name, raster.name, raster.region, _sorted_labels(raster.objects, survey.paired.class_names))
         for survey in run.surveys
         for raster in survey.rasters
     ]
@@ -185,4 +187,10 @@ def _terms(run: Run) -> dict[str, Any]:
         "IoU thresholds": run.choice.iou_thresholds,
         "geometry": run.choice.geometry,
         "rasters or labels": labels,
+        "tiles or their labels": run.tiles()[["tiles", "objects"]].to_numpy().tolist(),
     }
+
+
+def _sorted_labels(objects: Boxes, class_names: NDArray[np.object_]) -> bytes:
+    rows = pd.DataFrame(objects.xywh).assign(name=class_names[objects.label], counted=regular_of(objects))
+    return np.sort(pd.util.hash_pandas_object(rows, index=False)).tobytes()

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz.analysis.settings import checked_iou
+from detviz.data.columns import plain
+from detviz.data.loading import MEGABYTE, parse_json, read_bytes
 from detviz.engine.matcher import COCO_THRESHOLDS
 from detviz.errors import InputError, unknown_name
-from detviz.files import PathLike, atomic_write
+from detviz.files import PathLike, atomic_write, check_replaceable
 
 __all__ = ["BLENDED_SCORES", "Choice", "MergeSettings", "checked_grid", "describe_iou"]
 
@@ -85,6 +86,7 @@ class Choice(MergeSettings):
 
     def save(self, path: PathLike) -> None:
         """Write it as JSON, for `Choice.load` or as the last argument of `benchmark`."""
+        check_replaceable(path, rb'\{\s*"version": \d+,\s*"nms"', "an earlier choice of a search")
         with atomic_write(path) as draft:
             draft.write_bytes(
                 msgspec.json.format(msgspec.json.encode({"version": FORMAT_VERSION, **vars(self)}))
@@ -92,12 +94,12 @@ class Choice(MergeSettings):
 
     @classmethod
     def load(cls, path: PathLike) -> "Choice":
+        stored = parse_json(read_bytes(Path(path).expanduser(), MEGABYTE), str(path))
         try:
-            stored = msgspec.json.decode(Path(path).expanduser().read_text("utf-8-sig"), type=dict[str, Any])
-            if stored.pop("version", None) != FORMAT_VERSION:
-                raise ValueError(f"its version is not {FORMAT_VERSION}")
+            if not isinstance(stored, dict) or stored.pop("version", None) != FORMAT_VERSION:
+                raise InputError(f"its version is not {FORMAT_VERSION}")
             return cls(**stored)
-        except (OSError, ValueError, TypeError, msgspec.DecodeError) as error:
+        except (InputError, TypeError) as error:
             raise InputError(f"{path}: not a file written by search.best.save(): {error}") from error
 
 
@@ -155,7 +157,8 @@ def _checked_weights(weights: Any) -> tuple[float, float] | None:
 
 
 def _checked_fraction(value: Any, name: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+    value = plain(value)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
         raise InputError(f"{name} must be a number from 0 to 1; got {value!r}.")
     return float(value)
 

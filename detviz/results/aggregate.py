@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from detviz.analysis import standings
-from detviz.files import PathLike
+from detviz.files import PathLike, check_replaceable
 from detviz.results.comparable import comparable_reports
 from detviz.results.report import Report
 from detviz.spreadsheets import write_csv
@@ -21,7 +21,7 @@ def aggregate(
     Args:
         reports: One per training seed, comparable as for `compare`. They may share a name.
         per_class: Aggregate each class's metrics, indexed by class and metric, in place of the summary's.
-        csv: A file to write the table to as well.
+        csv: A file to write the table to as well. It replaces an earlier such table, but no other file.
     """
     runs = comparable_reports((reports,), caller="aggregate")
     if per_class:
@@ -32,5 +32,6 @@ def aggregate(
     statistics = {name: getattr(values, name)(axis=1) for name in ("mean", "std", "min", "max", "count")}
     table = pd.DataFrame(statistics).rename(columns={"count": "runs"})
     if csv is not None:
+        check_replaceable(csv, rb"(class,)?metric,mean,", "an earlier table of aggregate()")
         write_csv(table, csv)
     return table

@@ -20,14 +20,15 @@ from numpy.typing import NDArray
 
 from detviz.data.loading import LARGEST_FILE, MEGABYTE
 from detviz.errors import InputError
-from detviz.files import atomic_write
+from detviz.files import atomic_write, starts_like
 
-__all__ = ["SUFFIX", "Archive", "is_saved_report", "open_archive", "write_archive"]
+__all__ = ["ENTRY", "SIGNATURE", "SUFFIX", "Archive", "is_saved_report", "open_archive", "write_archive"]
 
 SUFFIX = ".detviz"
 FORMAT_VERSION = 1
 MARKER = "detviz-report.json"  # the first member; it holds the version and nothing else
-_NAME_OFFSET = 30  # of the first member's name in a ZIP file
+SIGNATURE = rb"PK\x03\x04.{26}" + MARKER.encode()  # a ZIP file's first header, which ends in that name
+ENTRY = "entry.json"  # the second member, if the report is an entry of a history
 _TYPE = "$detviz"  # {"$detviz": [type, value]} stands for a value that JSON lacks
 
 _RESTORERS: dict[str, Callable[[Any], Any]] = {
@@ -56,11 +57,7 @@ _DAMAGE = (
 
 def is_saved_report(path: Path) -> bool:
     """Judged by its first bytes, so a report of any version counts, and so does one that is cut off."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        start = file.read(_NAME_OFFSET + len(MARKER))
-    return start.startswith(b"PK\x03\x04") and start[_NAME_OFFSET:] == MARKER.encode()
+    return starts_like(path, SIGNATURE)
 
 
 def write_archive(path: Path, members: Mapping[str, Any]) -> None:

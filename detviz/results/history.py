@@ -4,7 +4,7 @@ import uuid
 from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import pandas as pd
@@ -15,7 +15,7 @@ from detviz.analysis.notices import describe_cap
 from detviz.errors import InputError, unknown_name
 from detviz.files import PathLike
 from detviz.plain_text import printable
-from detviz.results.archive import SUFFIX, open_archive, write_archive
+from detviz.results.archive import ENTRY, SUFFIX, open_archive, write_archive
 from detviz.results.comparison import Comparison, compare
 from detviz.results.report import Report
 from detviz.results.storage import load, report_members
@@ -23,7 +23,7 @@ from detviz.results.storage import load, report_members
 __all__ = ["SCORES", "History"]
 
 SCORES = ("map", "ap50", "ap75", "precision", "recall", "f1")
-_MEMBER = "entry.json"
+_COUNTS = ("tp", "fp", "fn")
 
 
 class _Entry(msgspec.Struct):
@@ -32,7 +32,7 @@ class _Entry(msgspec.Struct):
     entry: str
     model: str
     version: str
-    time: datetime
+    time: Annotated[datetime, msgspec.Meta(tz=True)]
     scores: dict[str, float | None]  # the report's summary
     iou_threshold: float
     dataset: str
@@ -43,6 +43,14 @@ class _Entry(msgspec.Struct):
     keypoint_sigmas: tuple[float, ...]  # empty unless they are the user's own
     cap: str
     fingerprint: str
+
+    def __post_init__(self) -> None:
+        """What cannot be a row of the table is refused here, where it spoils only its own entry."""
+        for name, value in msgspec.structs.asdict(self).items():
+            if isinstance(value, str):
+                setattr(self, name, printable(value))
+        if not all(count is not None and 0 <= count < 2**53 for count in map(self.scores.get, _COUNTS)):
+            raise ValueError("its counts are missing")
 
 
 _SETTINGS = (
@@ -80,7 +88,7 @@ class History(Displayable):
         if not isinstance(report, Report):
             raise InputError(f"record() takes a report; got a {type(report).__name__}.")
         entry = _describe(report, "" if version is None else str(version))
-        members = {_MEMBER: msgspec.to_builtins(entry), **report_members(report, self.folder)}
+        members = {ENTRY: msgspec.to_builtins(entry), **report_members(report, self.folder)}
         write_archive(self.folder / f"{entry.time:%Y%m%d-%H%M%S}-{entry.entry}{SUFFIX}", members)
         return entry.entry
 
@@ -91,11 +99,10 @@ class History(Displayable):
             msgspec.structs.asdict(entry) | entry.scores | {"file": str(path)}
             for entry, path in self._read()[0]
         ]
-        scores = dict.fromkeys(
-            [*SCORES, "confidence", *(name for row in rows for name in row["scores"])], float
-        )
+        named = (printable(name) for row in rows for name in row["scores"])
+        scores = dict.fromkeys([*SCORES, "confidence", *named], float)
         table = pd.DataFrame(rows, columns=["entry", "model", "version", "time", *scores, *_SETTINGS, "file"])
-        counts = dict.fromkeys(scores.keys() & {"tp", "fp", "fn"}, int)
+        counts = dict.fromkeys(scores.keys() & _COUNTS, int)
         return table.astype(scores | counts | {"time": "datetime64[us, UTC]"}).set_index("entry")
 
     @property
@@ -145,8 +152,8 @@ class History(Displayable):
         for path in sorted(self.folder.glob(f"[!.]*{SUFFIX}")):
             try:
                 with open_archive(path) as archive:
-                    if _MEMBER in archive:
-                        entry = msgspec.convert(archive.document(_MEMBER), _Entry)
+                    if ENTRY in archive:
+                        entry = msgspec.convert(archive.document(ENTRY), _Entry)
                         entries[entry.entry] = entry, path
                     else:
                         problems.append(f"{path} was saved, not recorded. Load it and record it to list it.")
@@ -159,14 +166,14 @@ def _describe(report: Report, version: str) -> _Entry:
     matching, scope = report.view.matching, report.view.scope
     return _Entry(
         entry=uuid.uuid4().hex[:12],
-        model=printable(report.model),
-        version=printable(version),
+        model=report.model,
+        version=version,
         time=datetime.now(UTC),
         scores={
             str(name): None if pd.isna(value) else float(value) for name, value in report.summary.items()
         },
         iou_threshold=report.iou_threshold,
-        dataset=printable(matching.paired.name),
+        dataset=matching.paired.name,
         scope="" if scope.key is None else "{}: {}".format(*scope.key),
         images=int(scope.includes.sum()),
         classes=truth_classes(matching),

@@ -28,7 +28,7 @@ from detviz.analysis.rows import detection_rows, object_rows
 from detviz.analysis.scopes import find_scope, scope_keys
 from detviz.analysis.settings import checked_confidence, checked_iou
 from detviz.analysis.thresholds import Requirement, thresholds
-from detviz.errors import InputError
+from detviz.errors import InputError, NoSuchTableError
 from detviz.files import PathLike
 from detviz.results.gate_rules import Gates
 from detviz.results.gates import GateResult
@@ -47,7 +47,7 @@ class Report(Displayable):
 
     def __init__(self, view: View, model: str) -> None:
         self.view = view  # the arrays behind the tables, for detviz's own use
-        self.model = model
+        self.model = model.encode(errors="backslashreplace").decode()  # a file's name need not be UTF-8
 
     @classmethod
     def of(cls, matching: Matching, *, model: str, iou_threshold: Any, confidence: Any) -> "Report":
@@ -193,12 +193,14 @@ class Report(Displayable):
     def box_bias(self) -> pd.DataFrame:
         """By class, how far true positives are off on average: a `width` of 0.08 is 8 % too wide."""
         if self.view.matching.settings.geometry == "keypoints":
-            raise InputError("Keypoints draw no boxes that could be biased. See per_joint instead.")
+            raise NoSuchTableError("Keypoints draw no boxes that could be biased. See per_joint instead.")
         return bias.box_bias(self.view)
 
     @table
     def per_joint(self) -> pd.DataFrame:
         """For keypoints: by joint, how far true positives are off, in pixels and by the joint's own OKS."""
+        if self.view.matching.settings.geometry != "keypoints":
+            raise NoSuchTableError("Only keypoints have joints. Evaluate with geometry='keypoints'.")
         return joints.per_joint(self.view)
 
     @table

@@ -10,11 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from detviz import files
 from detviz.analysis.matching import Matching
 from detviz.analysis.settings import Settings
 from detviz.errors import InputError
 from detviz.files import PathLike
-from detviz.results.archive import SUFFIX, is_saved_report, open_archive, write_archive
+from detviz.results.archive import ENTRY, SIGNATURE, open_archive, write_archive
 from detviz.results.rematching import MeasuredMatching
 from detviz.results.report import Report
 from detviz.results.stored_tables import overlap_members, read_overlaps, read_tables, table_members
@@ -30,12 +31,8 @@ def save(report: Report, path: PathLike) -> Path:
 
 
 def check_replaceable(path: Path) -> None:
-    """Only a saved report, or an empty file, may give way to a report."""
-    if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or is_saved_report(path))):
-        raise InputError(
-            f"{path} exists and is not a saved report, so it was left as it is. "
-            f"Choose another name, such as report{SUFFIX}."
-        )
+    outside_a_history = SIGNATURE + rb"(?!.{0,64}%b)" % ENTRY.encode()
+    files.check_replaceable(path, outside_a_history, "a saved report outside a history")
 
 
 def report_members(report: Report, folder: Path) -> dict[str, Any]:
@@ -91,7 +88,7 @@ def load(path: PathLike, images: PathLike | None = None) -> Report:
             matching = Matching(paired, settings)
         else:
             matching = MeasuredMatching(paired, settings, read_overlaps(archive, paired))
-        report = Report.of(matching, model=stored["model"], **point)
+        report = Report.of(matching, model=str(stored["model"]), **point)
         return report if stored["scope"] is None else report.scope(*stored["scope"])
 
 

@@ -8,17 +8,17 @@ import pandas as pd
 from detviz.results.report import Report
 from detviz.results.tables import table
 
-__all__ = ["assert_same_report", "assert_same_value"]
+__all__ = ["NEVER_SAVED", "assert_same_report", "assert_same_value"]
+
+NEVER_SAVED = {"truth_object"}  # the user's own object in memory
 
 
 def assert_same_value(restored, original, place="value"):
     """Equal, and of the same type, all the way down."""
     assert type(restored) is type(original), place
     if is_dataclass(original):
-        for field in fields(original):
-            assert_same_value(
-                getattr(restored, field.name), getattr(original, field.name), f"{place}.{field.name}"
-            )
+        for name in {field.name for field in fields(original)} - NEVER_SAVED:
+            assert_same_value(getattr(restored, name), getattr(original, name), f"{place}.{name}")
     elif isinstance(original, dict):
         assert list(restored) == list(original), place
         assert_same_value(list(restored.values()), list(original.values()), place)
@@ -37,7 +37,6 @@ def assert_same_report(restored, original):
     assert_same_value(restored.view.point.setting, original.view.point.setting)
     for name in ("model", "iou_threshold", "confidence", "scopes", "notices"):
         assert_same_value(getattr(restored, name), getattr(original, name), name)
-    inapplicable = "box_bias" if original.view.matching.settings.geometry == "keypoints" else "per_joint"
     for name, member in vars(Report).items():
-        if isinstance(member, table) and name != inapplicable:
+        if isinstance(member, table) and hasattr(original, name):
             assert getattr(restored, name).equals(getattr(original, name)), name

@@ -17,7 +17,7 @@ from detviz.analysis.settings import Settings
 from detviz.data.keypoints import Skeleton
 from detviz.results import archive
 from detviz.widgets.pixels import Pixels
-from tests.results.same import assert_same_report, assert_same_value
+from tests.results.same import NEVER_SAVED, assert_same_report, assert_same_value
 from tests.scenes import draw, scene
 
 
@@ -97,7 +97,7 @@ def test_every_field_of_the_tables_and_settings_is_stored(report, tmp_path):
     for holder in (full, full.images, full.objects, full.predictions, full.skeleton, settings):
         for field in fields(holder):
             value = getattr(holder, field.name)
-            assert value is not field.default, f"give {field.name} a value"
+            assert value is not field.default or field.name in NEVER_SAVED, f"give {field.name} a value"
             assert not isinstance(value, dict) or value, f"give {field.name} a value"
     original = detviz.Report.of(Matching(full, settings), model="net", iou_threshold=0.5, confidence=0.1)
     restored = detviz.load(original.save(tmp_path / "full.detviz")).view.matching
