@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from detviz.data.box_formats import is_normalized
 from detviz.data.columns import as_numbers, as_objects, refuse
 from detviz.data.dataset import Dataset
-from detviz.data.loading import parse_json, read_bytes, suffix_of
+from detviz.data.loading import LINES_SUFFIXES, parse_json, parse_json_lines, read_bytes, suffix_of
 from detviz.data.masks import checked_masks
 from detviz.data.readers.frames import column_key
 from detviz.errors import InputError
@@ -32,9 +32,9 @@ def fields_of(source: Any) -> Fields:
     """Those of NAMES that a table, COCO results or a COCO data set has."""
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
-        if suffix_of(path) != ".json" or not MENTION.search(data := read_bytes(path)):
+        if suffix_of(path) not in (".json", *LINES_SUFFIXES) or not MENTION.search(data := read_bytes(path)):
             return {}
-        source = parse_json(data, path)
+        source = parse_json(data, path) if suffix_of(path) == ".json" else parse_json_lines(data, path)
     source = getattr(source, "dataset", source)
     entries = source.get("annotations") if isinstance(source, Mapping) else source
     if isinstance(entries, pd.DataFrame):
@@ -43,13 +43,7 @@ def fields_of(source: Any) -> Fields:
             name: present[column_key(name)].to_numpy(object) for name in NAMES if column_key(name) in present
         }
     elif isinstance(entries, list | tuple) and all(isinstance(entry, Mapping) for entry in entries):
-        # CanopyRS keeps its scores one level down.
-        columns = {
-            name: as_objects(
-                [entry.get(name, (entry.get("other_attributes") or {}).get(name)) for entry in entries]
-            )
-            for name in NAMES
-        }
+        columns = {name: as_objects([_field(entry, name) for entry in entries]) for name in NAMES}
     else:
         return {}
     return {
@@ -115,6 +109,11 @@ def blend(scores: NDArray[np.float64], weights: NDArray[np.float64], mean: str) 
         with np.errstate(divide="ignore"):
             blended = 1 / (weights / scores).sum(axis=1)
     return blended.round(12)  # or two scores of 0.3 could blend to just under a threshold of 0.3
+
+
+def _field(entry: Mapping[str, Any], name: str) -> Any:
+    others = entry.get("other_attributes")  # where CanopyRS keeps its scores
+    return entry.get(name, others.get(name) if isinstance(others, Mapping) else None)
 
 
 def _per_box(cells: NDArray[np.object_] | None, dataset: Dataset) -> NDArray[np.object_] | None:

@@ -34,7 +34,7 @@ TILES_EXAMINED = 150  # per raster, by the input doctor
 def join_survey(truth: Dataset, sides: Sides, layout: Layout, regions: list[Any], reading: Reading) -> Survey:
     """`sides` holds the tile predictions. Labels without a class match predictions of any."""
     paired, rows = _without_predictions(truth), raster_rows(truth, layout)
-    pooled = paired.class_names.tolist() == [POOLED_NAME]
+    pooled = truth.classes.id is None and paired.class_names.tolist() == [POOLED_NAME]
     # Before the doctor, who would take labels at another resolution for a slip in the predictions.
     as_stated = sides.predicted.written_as(reading.box_format) if reading.box_format else sides.predicted
     check_resolution(truth, rows, as_stated.boxes, layout)

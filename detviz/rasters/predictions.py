@@ -64,8 +64,13 @@ def _read(source: Any, geometry: str) -> tuple[Dataset, Any]:
     if path and path.is_file() and suffix_of(path) in TABLE_SUFFIXES:
         frame = _by_tile(read_frame(path, {"tileid", "score", "categoryid", *IMAGE_COLUMNS}, needed=1))
         return replace(read(frame, role=str(path)), name=path.stem), frame
+    if hasattr(source, "columns") and hasattr(source, "to_pandas"):  # Polars, Arrow
+        source = source.to_pandas()
     source = _by_tile(source) if isinstance(source, pd.DataFrame) else source
-    return read(source, geometry=geometry, role="tile_predictions"), source
+    predicted = read(source, geometry=geometry, role="tile_predictions")
+    if path and path.is_dir() and (only_file := Path(predicted.origin.label)).is_file():
+        return predicted, _read(only_file, geometry)[1]
+    return predicted, source
 
 
 def _by_tile(frame: pd.DataFrame) -> pd.DataFrame:

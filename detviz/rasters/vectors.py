@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from detviz.data.columns import as_flags, distinct_ids
 from detviz.data.dataset import Dataset, Origin
 from detviz.data.selection import POOLED_NAME
 from detviz.data.tables import Boxes, Classes
@@ -25,7 +26,7 @@ CLASS_COLUMNS = ("class", "class_name", "label", "category", "category_name")
 
 def is_vector(source: Any) -> bool:
     if isinstance(source, dict):
-        return source.get("type") == "FeatureCollection"
+        return str(source.get("type")) == "FeatureCollection"
     if not isinstance(source, str | os.PathLike):
         return hasattr(source, "to_crs")
     path = Path(source).expanduser()
@@ -156,11 +157,14 @@ def _read(path: Path) -> Any:
 
 
 def _frame(source: Any) -> Any:
-    geopandas = require("geopandas")
-    if isinstance(source, dict):
+    if not isinstance(source, dict):
+        return source.to_frame("geometry") if isinstance(source, pd.Series) else source
+    from_features = require("geopandas").GeoDataFrame.from_features
+    try:
         crs = (source.get("crs") or {}).get("properties", {}).get("name", 4326)
-        return _without_assumed_crs(geopandas.GeoDataFrame.from_features(source, crs=crs))
-    return source.to_frame("geometry") if isinstance(source, pd.Series) else source
+        return _without_assumed_crs(from_features(source, crs=crs))
+    except Exception as error:  # geopandas checks nothing, and fails wherever a part has another form
+        raise InputError(f"The FeatureCollection is not valid GeoJSON ({error!r}). Correct it.") from error
 
 
 def _without_assumed_crs(table: Any) -> Any:
@@ -201,17 +205,15 @@ def _in_pixels(table: Any, raster: Raster, where: str) -> pd.Series:
 
 def _attributes(table: Any, where: str) -> pd.DataFrame:
     columns = {str(name).strip().lower(): table[name] for name in table.columns}
-    flags = [pd.to_numeric(columns[name]).fillna(0) != 0 for name in ("iscrowd", "ignore") if name in columns]
-    found = pd.DataFrame({"crowd": np.any([np.zeros(len(table), bool), *flags], axis=0)}, table.index)
+    found = pd.DataFrame({"crowd": False}, table.index)
+    origin = Origin(where, "feature", table.index.to_numpy())
+    for name in columns.keys() & {"iscrowd", "ignore"}:
+        if (flags := as_flags(columns[name].to_numpy(object, na_value=0), name, origin)) is not None:
+            found["crowd"] |= flags
     for name in (*CLASS_COLUMNS, "category_id"):
-        if name in columns and (known := columns[name].notna()).any():
-            if not known.all():
-                raise InputError(
-                    f"{where}: feature {known.idxmin()} has no {name}. Fill it in, or drop the column."
-                )
-            is_id = pd.api.types.is_numeric_dtype(columns[name])
-            key, kind = ("category_id", np.int64) if is_id else ("name", object)
-            return found.assign(**{key: columns[name].astype(kind)})
+        if name in columns and columns[name].notna().any():
+            codes, classes = distinct_ids(columns[name].to_numpy(object, na_value=None), name, origin)
+            return found.assign(**{"category_id" if classes.dtype.kind == "i" else "name": classes[codes]})
     return found
 
 

@@ -157,3 +157,22 @@ def test_a_function_may_return_masks_as_arrays(tmp_path):
     tiles = [tile(1, 100, raster_file_name="plot.png")]
     merged = rasters.merge_tiles(lambda _: found, tiles, images=tmp_path, geometry="mask")
     assert set(merged["segmentation"].item()[0]) == {140, 160, 20, 30}
+
+
+def test_seeds_on_other_classes_or_flags_are_not_averaged():
+    def run(**change):
+        truth = truth_of([10, 10, 20, 20], [50, 50, 20, 20])
+        truth["categories"].append({"id": 2, "name": "shrub"})
+        truth["annotations"][1] |= change
+        return rasters.benchmark(truth, [box(1, [10, 10, 20, 20])], [tile(1, 0)], rasters.Choice())
+
+    for change in ({"category_id": 2}, {"iscrowd": 1}):
+        with pytest.raises(ComparisonError, match="labels"):
+            rasters.over_seeds([run(), run(**change)])
+
+
+def test_a_class_that_is_called_object_is_a_class_like_any_other():
+    truth = truth_of([10, 10, 20, 20], [50, 50, 20, 20]) | {"categories": [{"id": 1, "name": "object"}]}
+    predictions = [box(1, [10, 10, 20, 20]), box(1, [50, 50, 20, 20], category=2)]
+    result = rasters.benchmark(truth, predictions, [tile(1, 0)], rasters.Choice())
+    assert result.rasters[["tp", "fp", "fn"]].to_numpy().tolist() == [[1, 1, 1]]

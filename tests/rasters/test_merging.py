@@ -202,3 +202,13 @@ rasters.merge_tiles(*inputs[1:], nms="ioa-disambiguate")
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert run.stdout.startswith("<Benchmark: RF1 0.")
     assert "pip install shapely rasterio geopandas" in run.stderr
+
+
+@pytest.mark.parametrize("name", ["boxes.jsonl", "run/boxes.json"])
+def test_masks_and_blended_scores_are_found_in_json_lines_and_in_a_folder(name, tmp_path):
+    row = box(1, [10, 10, 20, 20], segmentation=[[10, 10, 30, 10, 30, 30]], detector_score=0.2)
+    del row["score"]
+    (tmp_path / "run").mkdir()
+    (tmp_path / name).write_text(json.dumps(row if name.endswith("l") else [row]))
+    merged = rasters.merge_tiles(tmp_path / name.split("/")[0], [tile(1, 0)])
+    assert merged[["score", "segmentation"]].to_numpy().tolist() == [[0.2, row["segmentation"]]]
