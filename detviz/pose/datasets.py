@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -11,7 +11,9 @@ from detviz.errors import InputError
 from detviz.pose.settings import Scope, located
 from detviz.pose.sources import Clip
 
-__all__ = ["Properties", "clip_of", "clip_variables"]
+__all__ = ["Properties", "clip_of", "clip_variables", "conforming"]
+
+Shape = TypeVar("Shape")
 
 
 class _Component(msgspec.Struct):
@@ -29,6 +31,14 @@ class _Dataset(msgspec.Struct):
     template: dict[str, Any] = {}
     sessions: list[str | int] = msgspec.field(default_factory=list, name="session_IDs")
     sequence_ids: list[str | int] = msgspec.field(default_factory=list, name="sequence_IDs")
+
+
+def conforming(table: object, shape: type[Shape], file: Path) -> Shape:
+    """The part of a table that `shape` names. Other keys pass."""
+    try:
+        return msgspec.convert(table, shape)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{file}: {error}. Correct that table.") from None
 
 
 def clip_of(dataset: str, entry: dict[str, Any]) -> Clip:
@@ -57,7 +67,7 @@ class Properties:
         """The sequences that are declared by name."""
         declared = []
         for name, table in self.datasets.items():
-            dataset = self._checked(table, _Dataset)
+            dataset = conforming(table, _Dataset, self.file)
             declared += [clip_of(name, entry) for entry in dataset.sequences]
             pairs = product(dataset.sessions or [""], dataset.sequence_ids or [""])
             declared += [Clip(name, str(session), str(sequence)) for session, sequence in pairs]
@@ -66,11 +76,11 @@ class Properties:
     def annotation(self, clip: Clip, component: str) -> Path | None:
         """Where the annotations of a clip should be, if that is stated."""
         table = self.datasets.get(clip.dataset, {})
-        dataset = self._checked(table, _Dataset)
+        dataset = conforming(table, _Dataset, self.file)
         own = [entry for entry in dataset.sequences if clip_of(clip.dataset, entry).video == clip.video]
         settings = table | dataset.template | (own[0] if own else {})
         annotation = settings.get("annotation", {})
-        stated = self._checked(annotation, _Annotation).components.get(component)
+        stated = conforming(annotation, _Annotation, self.file).components.get(component)
         path = stated.path if stated else settings.get("path_to_annotations")
         if not path:
             return None
@@ -78,9 +88,3 @@ class Properties:
             return self.scope.including(settings | annotation | clip_variables(clip, component)).input_path(
                 path
             )
-
-    def _checked(self, table: object, shape: Any) -> Any:
-        try:
-            return msgspec.convert(table, shape)
-        except msgspec.ValidationError as error:
-            raise InputError(f"{self.file}: {error}. Correct that dataset's table.") from None

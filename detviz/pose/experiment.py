@@ -7,14 +7,38 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from detviz.errors import InputError, a_few
-from detviz.pose.datasets import Properties, clip_of, clip_variables
+from detviz.pose.datasets import Properties, clip_of, clip_variables, conforming
 from detviz.pose.settings import PLACEHOLDER, Scope, project_scope, read_toml
 from detviz.pose.sources import Clip
 
 __all__ = ["Experiment", "without_frame_range"]
 
 _FRAME_RANGE = re.compile(r"_s[\d:.-]+_l[\d:.-]+$")
+
+
+class _Folders(msgspec.Struct):
+    out_sub_folder: str = ""
+    out_sub_folder_name: str = ""
+
+
+class _Clips(msgspec.Struct):
+    sequences: list[dict[str, Any]] = []
+    videos: list[dict[str, Any]] = []
+
+
+class _Run(msgspec.Struct):
+    io: _Folders = msgspec.field(default_factory=_Folders)
+    run: dict[str, _Clips | str | float | bool | list[Any]] = {}  # by dataset, among other settings
+
+
+class _SavedRun(msgspec.Struct):
+    """The keys that are read of the `config_*.toml` that a detector run leaves."""
+
+    run_config: _Run = msgspec.field(default_factory=_Run)
+    dataset_config: dict[str, Any] = {}
 
 
 def without_frame_range(folder: str) -> str:
@@ -35,11 +59,11 @@ class Experiment:
         self.folder = folder
         self.notices: list[str] = []
         runs = sorted(folder.glob("config_*.toml"))
-        saved = read_toml(runs[-1]) if runs else {}
+        saved = conforming(read_toml(runs[-1]), _SavedRun, runs[-1]) if runs else _SavedRun()
         self._properties = _stated_properties(folder, scope, properties_file)
-        if "dataset_config" in saved:
-            self._properties.append(Properties(runs[-1], _tables(saved["dataset_config"]), scope))
-        self.clips = self._find_clips(dict(_clips_of_run(saved.get("run_config", {}))))
+        if saved.dataset_config:
+            self._properties.append(Properties(runs[-1], _tables(saved.dataset_config), scope))
+        self.clips = self._find_clips(dict(_clips_of_run(saved.run_config)))
 
     def outputs(self, clip: Clip) -> list[Path]:
         """The NPZ files of a clip; each one's folder is its component and its stem its algorithm."""
@@ -101,13 +125,13 @@ def _stated_properties(experiment: Path, scope: Scope, file: Path | None) -> lis
     return [Properties(file, _tables(document), own.including({**scope.variables, **document}))]
 
 
-def _clips_of_run(run: dict[str, Any]) -> Iterator[tuple[str, Clip]]:
+def _clips_of_run(run: _Run) -> Iterator[tuple[str, Clip]]:
     """The folder name and clip of everything that a saved run lists."""
-    pattern = re.split(r"[/\\]", run.get("io", {}).get("out_sub_folder", ""))[-1]
+    pattern = re.split(r"[/\\]", run.io.out_sub_folder)[-1]
     if pattern == "<out_sub_folder_name>":
-        pattern = run["io"].get("out_sub_folder_name", "")
-    for dataset, table in _tables(run.get("run", {})).items():
-        for entry in table.get("sequences", table.get("videos", [])):
+        pattern = run.io.out_sub_folder_name
+    for dataset, clips in run.run.items():
+        for entry in clips.sequences or clips.videos if isinstance(clips, _Clips) else ():
             clip = clip_of(dataset, entry)
             known = {f"cur_{key}": value for key, value in entry.items()} | clip_variables(clip)
             yield _fill(pattern, known), clip

@@ -1,11 +1,14 @@
 """NPZ files whose `data_description` names the positions on each axis of each array."""
 
-import pickle
+import io
+import math
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from tokenize import TokenError
+from types import SimpleNamespace
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -15,13 +18,14 @@ from detviz.errors import InputError, a_few, unknown_name
 from detviz.files import atomic_write
 from detviz.pose.arrays import AXES, NamedArray, name_keys
 from detviz.pose.unpickling import load_plain
+from detviz.threads import stop_if_abandoned
 
 __all__ = ["AbsentError", "read_array", "write_arrays"]
 
 AxisNames = Mapping[str, Sequence[str]]  # by the names in AXES
 
 _DESCRIPTION = "data_description"
-_DAMAGED = (zipfile.BadZipFile, zlib.error, pickle.UnpicklingError, EOFError, ValueError, NotImplementedError)
+_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, SyntaxError, TokenError)
 
 
 class AbsentError(InputError):
@@ -37,6 +41,8 @@ def read_array(path: Path, keys: Sequence[str]) -> NamedArray:
         raise type(error)(f"{path}: {error}") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    except MemoryError:
+        raise InputError(f"{path}: does not fit in the memory that is free. Split the recording.") from None
     except _DAMAGED as error:
         raise InputError(
             f"{path}: is not a complete NPZ file of numeric arrays ({error}). Copy or export it again."
@@ -44,7 +50,7 @@ def read_array(path: Path, keys: Sequence[str]) -> NamedArray:
 
 
 def _read(archive: zipfile.ZipFile, keys: Sequence[str]) -> NamedArray:
-    held = [name.removesuffix(".npy") for name in archive.namelist()]
+    held = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
     if _DESCRIPTION not in held:
         raise InputError(
             f"has no {_DESCRIPTION}. Add one that lists the subjects, cameras, frames and labels of each "
@@ -54,8 +60,7 @@ def _read(archive: zipfile.ZipFile, keys: Sequence[str]) -> NamedArray:
     key = next((key for key in keys if key in held), None)
     if key is None:
         raise AbsentError(str(unknown_name("key", keys[0], [name for name in held if name != _DESCRIPTION])))
-    with archive.open(f"{key}.npy") as stream:
-        values = npy.read_array(stream, allow_pickle=False)
+    values = _read_values(archive, f"{key}.npy")
     if values.ndim not in (4, 5) or values.dtype.kind not in "biuf" or not values.size:
         raise InputError(
             f"{key!r} is an array of {values.dtype} with shape {values.shape}. It must hold numbers by "
@@ -67,17 +72,36 @@ def _read(archive: zipfile.ZipFile, keys: Sequence[str]) -> NamedArray:
     return NamedArray(values, names, {axis: np.arange(len(names[axis])) for axis in AXES})
 
 
+def _read_values(archive: zipfile.ZipFile, member: str) -> NDArray[Any]:
+    def read(size: int) -> bytes:
+        stop_if_abandoned()
+        return stream.read(size)
+
+    with archive.open(member) as stream:
+        shape, _, dtype = _read_header(stream)
+        # NumPy allocates what the header says, and ZIP tests its checksum only at the member's end.
+        size = stream.tell() + math.prod(shape) * dtype.itemsize
+        if size != archive.getinfo(member).file_size and not dtype.hasobject:
+            raise ValueError(f"{member} is not of the size that its header states")
+        stream.seek(0)
+        return npy.read_array(SimpleNamespace(read=read), allow_pickle=False)
+
+
 def _read_description(archive: zipfile.ZipFile) -> dict[str, Any]:
-    with archive.open(f"{_DESCRIPTION}.npy") as stream:
-        major, _ = npy.read_magic(stream)
-        (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(stream)
-        try:
-            (description,) = load_plain(stream)
-            return dict(description)
-        except InputError:
-            raise
-        except (*_DAMAGED, TypeError, AttributeError, LookupError):
-            raise InputError(f"its {_DESCRIPTION} is not a dict of axis names. Save it as one.") from None
+    stream = io.BytesIO(archive.read(f"{_DESCRIPTION}.npy"))  # whole, so that its checksum is tested first
+    _read_header(stream)
+    try:
+        (description,) = load_plain(stream)
+        return dict(description)
+    except InputError:
+        raise
+    except Exception:  # pickle names no end to the errors of a broken stream
+        raise InputError(f"its {_DESCRIPTION} is not a dict of axis names. Save it as one.") from None
+
+
+def _read_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    major, _ = npy.read_magic(stream)
+    return (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(stream)
 
 
 def _axis_names(description: dict[str, Any], key: str, axis: int, size: int) -> list[str]:

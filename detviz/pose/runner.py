@@ -11,6 +11,8 @@ import numpy as np
 from detviz.errors import InputError
 from detviz.extras import require
 from detviz.files import PathLike, atomic_write
+from detviz.interrupts import import_whole
+from detviz.plain_text import printable
 from detviz.pose.config import Instance, read_config
 from detviz.pose.metrics import Curve
 from detviz.pose.npz import write_arrays
@@ -52,6 +54,7 @@ def run(config: PathLike, *, progress: bool = True) -> dict[str, PoseResult]:
 
 
 def _say(log_file: Path, aloud: bool, message: str) -> None:
+    message = printable(message)
     log_file.parent.mkdir(parents=True, exist_ok=True)
     with log_file.open("a", encoding="utf-8") as log:
         print(time.strftime("%Y-%m-%d %H:%M:%S"), message, file=log)
@@ -71,7 +74,8 @@ def _run_one(instance: Instance, folder: Path, say: Callable[[str], None]) -> Po
         announce(notice)
     written = [*_write_tables(result, instance, folder), *_write_values(result, folder / "npz")]
     if instance.visualize:
-        written += _write_pictures(result, instance, folder / "visualization")
+        save_pictures = import_whole("detviz.pose.pictures").save_pictures  # it needs matplotlib
+        written += save_pictures(result, instance.name, instance.group_by or (), folder / "visualization")
     _remove_outdated(folder, written)
     for _, row in result.score().iterrows():
         announce(f"{' '.join(row.iloc[:-1])}: {instance.metric.headline} = {row.iloc[-1]:.4g}")
@@ -103,12 +107,6 @@ def _write_values(result: PoseResult, folder: Path) -> Iterator[Path]:
         # Distances hardly shrink, and deflating them would take longer than scoring them.
         write_arrays(path, arrays, compress=result.metric.is_flag)
         yield path
-
-
-def _write_pictures(result: PoseResult, instance: Instance, folder: Path) -> Iterator[Path]:
-    from detviz.pose.pictures import save_pictures
-
-    return save_pictures(result, instance.name, instance.group_by or (), folder)
 
 
 def _remove_outdated(folder: Path, written: list[Path]) -> None:

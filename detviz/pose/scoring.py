@@ -1,12 +1,10 @@
 """Scoring recordings one at a time.
 
 A track is the values of one subject, camera and label over a recording's frames. Only five numbers
-per track stay in memory; the values wait in temporary files for the questions that need them.
+per track stay in memory; the values wait in a temporary file for the questions that need them.
 """
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -19,11 +17,11 @@ from detviz.pose.npz import AbsentError
 from detviz.pose.settings import located
 from detviz.pose.sources import Recording
 from detviz.pose.store import Store
+from detviz.threads import in_parallel, stop_if_abandoned
 
 __all__ = ["score"]
 
 _BLOCK_POINTS = 32_768  # the intermediate arrays of one block stay in the processor's cache
-_THREADS = min(os.cpu_count() or 1, 8)
 
 
 def score(
@@ -104,6 +102,7 @@ def _measure(metric: Metric, operands: list[NamedArray]) -> tuple[Values, Values
         subject, camera = view
         truths = 0
         for span in (slice(start, start + step) for start in range(0, frames, step)):
+            stop_if_abandoned()
             blocks = [operand.block(subject, camera, span) for operand in operands]
             for output, measured in zip(values, metric.measure(blocks), strict=True):
                 output[subject, camera, :, span] = measured.T
@@ -112,8 +111,7 @@ def _measure(metric: Metric, operands: list[NamedArray]) -> tuple[Values, Values
         statistics[view] = [moments(track) for track in values[0, subject, camera]]
         return truths
 
-    with ThreadPoolExecutor(_THREADS) as pool:
-        truths = sum(pool.map(measure_view, np.ndindex(subjects, cameras)))
+    truths = sum(in_parallel(measure_view, np.ndindex(subjects, cameras)))
     scored = int(statistics[..., MOMENTS.index("count")].sum())
     skipped = truths - scored if metric.skips_unpredicted else 0
     return values.reshape(len(values), -1, frames), statistics.reshape(-1, len(MOMENTS)), skipped

@@ -3,6 +3,7 @@
 import getpass
 import os
 import re
+import reprlib
 import time
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -18,6 +19,7 @@ from detviz.errors import InputError, unknown_name
 __all__ = ["PLACEHOLDER", "Scope", "convert", "located", "project_scope", "read_toml"]
 
 PLACEHOLDER = re.compile(r"<(\w+)>")
+_NOT_IN_A_PATH = re.compile(r"[\x00-\x1f]|[^/\\]{256}")
 _PROJECT_FILES = ("machine_specific_paths.toml", "nice_project.toml")
 
 S = TypeVar("S", bound=msgspec.Struct)
@@ -39,7 +41,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text. Save it with the UTF-8 encoding.") from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path}: is not valid TOML: {error}. Correct that line; a Windows path needs single quotes."
         ) from None
@@ -88,8 +90,11 @@ class Scope:
         return value() if callable(value) else self.expand(value, (*within, name))
 
     def output_path(self, value: str) -> Path:
+        path = os.path.expanduser(str(self.expand(value)))  # noqa: PTH111 - Path's raises for an unknown user
+        if _NOT_IN_A_PATH.search(path):
+            raise InputError(f"{reprlib.repr(path)} cannot be a path. A Windows path needs single quotes.")
         # Links are not followed: a file's own name is its algorithm's.
-        return Path(os.path.normpath(self.folder / Path(str(self.expand(value))).expanduser()))
+        return Path(os.path.normpath(self.folder / path))
 
     def input_path(self, value: str) -> Path:
         nearby, in_project = self.output_path(value), replace(self, folder=self.project).output_path(value)

@@ -1,7 +1,6 @@
 """Where an array is, what it is of, and which ground truth goes with it."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from detviz.errors import InputError, a_few, unknown_name
 from detviz.pose.arrays import NamedArray
 from detviz.pose.npz import AbsentError, read_array
 from detviz.pose.settings import located
+from detviz.threads import in_parallel
 
 __all__ = ["Clip", "Names", "Recording", "Source", "chosen", "pair_up"]
 
@@ -90,8 +90,7 @@ class Recording:
     def read(self, notices: list[str]) -> list[NamedArray]:
         """The predictions and any truth, read side by side: inflating them is most of the work."""
         remarks: list[list[str]] = [[] for _ in self.sources]
-        with ThreadPoolExecutor() as pool:
-            arrays = list(pool.map(Source.read, self.sources, remarks))
+        arrays = in_parallel(lambda side: self.sources[side].read(remarks[side]), range(len(remarks)))
         notices += [remark for own in remarks for remark in own]
         return arrays
 

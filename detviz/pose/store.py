@@ -1,14 +1,15 @@
-"""Per-frame values, kept in temporary files so that memory does not grow with the recordings."""
+"""Per-frame values, kept in a temporary file so that memory does not grow with the recordings."""
 
-import shutil
-import tempfile
+import os
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from detviz.errors import InputError
 from detviz.pose.arrays import NamedArray
@@ -25,33 +26,36 @@ class Scored:
     recording: Recording
     names: dict[str, list[str]]  # of the subjects, cameras and labels
     coordinates: list[str]
-    file: Path
     stamps: list[int]  # when the inputs were last changed
-
-    def values(self) -> Values:
-        """(outputs, tracks, frames), read-only; tracks run by subject, then camera, then label."""
-        return np.asarray(np.load(self.file, mmap_mode="r"))
+    values: Callable[[], Values]  # (outputs, tracks, frames); tracks run by subject, then camera, then label
+    _frames: Callable[[], NDArray[np.str_]]
 
     def frames(self) -> list[str]:
-        return np.load(self.file.with_suffix(".frames.npy")).tolist()
+        return self._frames().tolist()
 
 
 class Store:
-    """Scored recordings, in a temporary folder that lasts as long as this object."""
+    """Scored recordings. Their file has no name, so not even a killed process leaves it behind."""
 
     def __init__(self) -> None:
         self.recordings: list[Scored] = []
         self._last_inputs: dict[int, list[NamedArray]] = {}
-        self._folder = Path(tempfile.mkdtemp(prefix="detviz-pose-"))
-        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        self._file = TemporaryFile(prefix="detviz-pose-")  # noqa: SIM115 - it lasts as long as this object
+        weakref.finalize(self, self._file.close)
 
     def add(self, recording: Recording, array: NamedArray, values: Values) -> None:
-        file = self._folder / f"{len(self.recordings)}.npy"
-        np.save(file, values)
-        np.save(file.with_suffix(".frames.npy"), array.names["frame"])
         names = {axis: array.names[axis] for axis in ("subject", "camera", "label")}
         coordinates = coordinate_names(array.names["data"])
-        self.recordings.append(Scored(recording, names, coordinates, file, _stamps(recording)))
+        readers = self._appended(values), self._appended(np.array(array.names["frame"]))
+        self.recordings.append(Scored(recording, names, coordinates, _stamps(recording), *readers))
+
+    def _appended(self, array: NDArray[Any]) -> Callable[[], NDArray[Any]]:
+        """What maps the array back, read-only. Each map holds a file handle, so none is kept."""
+        file, dtype, shape = self._file, array.dtype, array.shape
+        start = file.seek(0, os.SEEK_END)
+        file.write(array.data)
+        file.flush()
+        return lambda: np.asarray(np.memmap(file, dtype, "r", start, shape))
 
     def split(self, tracks: pd.DataFrame) -> Iterator[tuple[Scored, pd.DataFrame]]:
         """Each recording among these tracks, with its own rows."""

@@ -51,7 +51,9 @@ _STAND_INS = {
 }
 
 
-class _PlainUnpickler(pickle.Unpickler):
+class _PlainUnpickler(pickle._Unpickler):
+    """Python's own: the compiled one clears a table as long as the highest number in the stream."""
+
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) not in _STAND_INS:
             raise InputError(

@@ -173,3 +173,13 @@ def test_overlapping_clips_count_each_frame_once(tmp_path):
     result = pose.evaluate("missing_points", tmp_path)
     assert result.summary()["support"].item() == 5 * 27
     assert "left out 1 frames" in result.notices[0]
+
+
+def test_a_header_that_understates_its_array_is_not_believed(tmp_path):
+    """Half the member would be read as other numbers, and its checksum never reached."""
+    values = np.ones((1, 1, 5000, 1, 2))
+    axes = {f"axis{axis}": list(map(str, range(size))) for axis, size in enumerate(values.shape)}
+    np.savez(path := tmp_path / "a.npz", **{"2d": values}, data_description={"2d": axes})
+    path.write_bytes(path.read_bytes().replace(b"<f8", b"<f4"))
+    with pytest.raises(InputError, match="not a complete NPZ"):
+        pose.evaluate("missing_points", path)

@@ -65,14 +65,12 @@ def test_memory_does_not_grow_with_the_sequences(tmp_path):
     assert peaks[1] < peaks[0] + points.nbytes
 
 
-def test_temporary_files_go_with_the_last_view_of_the_result(motion):
+def test_values_outlive_the_whole_result_and_no_temporary_file_has_a_name(motion, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     part = pose.evaluate("missing_points", motion / "experiment").where(algorithm="shaky")
     gc.collect()
-    file = part.store.recordings[0].file
-    assert file.exists()
-    del part
-    gc.collect()
-    assert not file.parent.exists()
+    assert part.values()["missing"].sum() == part.summary()["missing"].item() > 0
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_every_view_agrees_with_the_values(distances):
