@@ -7,7 +7,7 @@ from PIL import Image
 from detviz import InputError, rasters
 from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Heatmap
-from detviz.widgets.blocks import Cards, Later, Lead, Span, Table, walk
+from detviz.widgets.blocks import Cards, Controls, Later, Lead, Span, Table, walk
 from detviz.widgets.protocol import Query, State, encode
 from tests.rasters.scenes import forest, mixed_forest, tile, truth_of
 
@@ -47,6 +47,13 @@ def test_every_count_opens_that_many_rows(masks):
     assert check_claims(search, nms_threshold=0.85, score_threshold=0.2, iou="0.80") > 6
     seeds = rasters.over_seeds([rasters.benchmark(*inputs, search.best)] * 2)
     assert check_claims(seeds, seed="1", iou="0.75") > 20
+
+    # An export holds the rows of one seed and IoU, so it must not offer the counts of others.
+    content, state = seeds.widget().content, State("Errors")
+    offers = [
+        any(isinstance(b, Controls) for b in c.blocks(state)) for c in (content, content.for_export(state))
+    ]
+    assert offers == [True, False]
 
 
 @pytest.mark.parametrize("source", ["windows", "geotiffs"])

@@ -51,11 +51,10 @@ SIZE_LABELS = ("under 9 m²", "9–25 m²", "25–49 m²", "49–100 m²", "from
 class BenchmarkContent(RasterContent):
     def __init__(self, result: Benchmark) -> None:
         self.result, self.runs = result, {str(seed): run for seed, run in result.runs.items()}
-        self.sections = {"Summary": self._summary, "By size": self._sizes, "Errors": self._errors}
-        if not result.sizes["objects"].any():  # a notice says what sizes need
-            del self.sections["By size"]
+        has_sizes = result.sizes["objects"].any()  # if not, a notice says what they need
+        sections = ["Summary", *["By size"] * bool(has_sizes), "Errors"]
         self._first = first = next(iter(self.runs.values()))
-        super().__init__("Raster benchmark", list(self.sections), first.surveys, first.choice)
+        super().__init__("Raster benchmark", sections, first.surveys, first.choice)
         self._first_tile = len(self.pixels.sizes)
         for survey, report in zip(first.surveys, first.tile_reports, strict=True):
             self.pixels.add(tile_pixels(survey, report.view.matching.paired.images))
@@ -73,7 +72,9 @@ class BenchmarkContent(RasterContent):
         return [Fact(RASTER_TERMS[key].label, _with_spread(overall, key)) for key in SHOWN]
 
     def blocks(self, state: State) -> Sequence[Block]:
-        return self.sections[state.section](state)
+        return {"Summary": self._summary, "By size": self._sizes, "Errors": self._errors}[state.section](
+            state
+        )
 
     def table(self, state: State, name: str) -> LazyTable:
         """Tiles are of the first seed, at IoU 0.5 with every prediction. Their images follow the rasters."""
@@ -113,7 +114,9 @@ class BenchmarkContent(RasterContent):
         by_dataset = self._table(summary.reset_index(), Field("dataset", "text"), opens, "By data set")
         return [
             Lead(parts),
-            Cards(self._raster_cards(state, overall), title="Whole rasters, after merging"),
+            Cards(
+                self._raster_cards(state, overall), title="Whole rasters, after merging", note=self.weighted
+            ),
             Cards(self._tile_cards(overall), title="Tiles, before merging"),
             *([by_dataset] if len(summary) > 1 else []),
             *([self._seeds()] if len(self.runs) > 1 else []),

@@ -19,7 +19,7 @@ from detviz.rasters.surveys import Survey
 from detviz.widgets import blocks
 from detviz.widgets.blocks import Card, Field, Table
 from detviz.widgets.content import Content
-from detviz.widgets.glossary import TERMS, Term
+from detviz.widgets.glossary import TERMS, WORDS, Term
 from detviz.widgets.joined import JoinedPixels
 from detviz.widgets.live import LiveReport
 from detviz.widgets.protocol import About, State
@@ -63,12 +63,16 @@ class RasterContent(Content):
 
     def __init__(self, title: str, sections: Sequence[str], surveys: list[Survey], choice: Choice) -> None:
         self.ious = {threshold(iou): iou for iou in choice.iou_thresholds}
-        rasters = plural(sum(len(survey.rasters) for survey in surveys), "raster")
+        rasters = sum(len(survey.rasters) for survey in surveys)
+        # Why a score may differ from the ratio of the counts under it.
+        self.weighted = WEIGHTED if rasters > 1 else ""
+        self.averaged = f", averaged over {len(self.ious)} IoU thresholds" if len(self.ious) > 1 else ""
         data = surveys[0].name if len(surveys) == 1 else plural(len(surveys), "data set")
         sources = {name: source for name, source in report_sources().items() if name != "suspects"}
         ious = describe_iou(choice.iou_thresholds) if len(self.ious) > 1 else next(iter(self.ious))
-        subtitle = f"{data} · {rasters} · IoU {ious}"
-        self.about = About(title, subtitle, sections, sources, operating_point=False, terms=RASTER_TERMS)
+        subtitle = f"{data} · {plural(rasters, 'raster')} · IoU {ious}"
+        terms = WORDS[choice.geometry].terms | RASTER_TERMS
+        self.about = About(title, subtitle, sections, sources, operating_point=False, terms=terms)
         self.pixels, self.start = JoinedPixels(map(raster_pixels, surveys)), State(sections[0])
         self._reports: Recent[LiveReport] = Recent(2)
 
@@ -89,10 +93,6 @@ class RasterContent(Content):
     def at_iou(self, state: State) -> str:
         """Ends a title or a count where the scores beside it are of more thresholds than that."""
         return f" at IoU {self.iou(state)}" if len(self.ious) > 1 else ""
-
-    @property
-    def averaged(self) -> str:
-        return f", averaged over {len(self.ious)} IoU thresholds" if len(self.ious) > 1 else ""
 
     def table(self, state: State, name: str) -> LazyTable:
         surveys, choice = self.merging(state)
@@ -134,7 +134,7 @@ class RasterContent(Content):
             wrong = outcome_filter(outcome)
             counts = pd.Series(self.table(state, wrong.table).where(wrong.where)["reason"]).value_counts()
             counts = counts[counts > 0]
-            terms = [TERMS[str(reason)] for reason in counts.index]
+            terms = [self.about.terms[str(reason)] for reason in counts.index]
             opens = [select(wrong.table, outcome=outcome, reason=reason) for reason in counts.index]
             series = Series(f"{TERMS[outcome].label}s", counts, [term.color for term in terms], opens)
             names, hints = [term.label for term in terms], [term.hint for term in terms]

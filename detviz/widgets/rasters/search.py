@@ -22,7 +22,7 @@ from detviz.widgets.wording import metric_fact, score
 __all__ = ["SearchWidget"]
 
 AXES = ("nms_threshold", "score_threshold")
-HEIGHT = 855  # the default grid and its cell's numbers, without scrolling
+HEIGHT = 870  # the default grid and its cell's numbers, without scrolling
 
 
 class SearchContent(RasterContent):
@@ -104,7 +104,7 @@ class SearchContent(RasterContent):
             marked=[chosen],
             contrast=4,
             title="RF1 by threshold",
-            note="Click a cell for its precision, recall and errors.",
+            note=f"{self.weighted} Click a cell for its errors.".strip(),
         )
 
 
