@@ -87,7 +87,8 @@ def _largest_change(table: pd.DataFrame) -> Lead:
     name, row = str(moved.index[0]), moved.iloc[0]
     (old, new, _), (before, after, _) = row["ap"], row["support"]
     rose, fell = (change >= SMALLEST_CHANGE).sum(), (change <= -SMALLEST_CHANGE).sum()
-    tally = f"AP rises for {plural(rose, 'class', 'classes')} and falls for {fell:,}."
+    rises, falls = (plural(count, "class", "classes") if count else "none" for count in (rose, fell))
+    tally = f"AP rises for {rises} and falls for {falls}."
     is_most = abs(row["ap", "change"]) == change.abs().max()
     among = "It" if is_most else f"Among those with {ENOUGH_OBJECTS} objects or more, it"
     own = [objects_of(side).narrowed(equals("class", name)) for side in SIDES]
