@@ -51,27 +51,22 @@ def notices(point: OperatingPoint) -> list[str]:
 
 @cached
 def _repetitions(matching: Matching) -> list[str]:
-    """Images that were written out twice, as a distributed sampler does to fill its last batch."""
+    """As left by a second run that appends to the same files, or a sampler that pads its last batch."""
+    tied = np.flatnonzero(np.diff(matching.score) == 0)  # rows go by score, so a copy ties with a neighbour
     sides = {
-        "predictions": (matching.predictions, "false alarms"),
-        "labels": (matching.objects, "objects of their own"),
+        "Labels": matching.objects.take(np.flatnonzero(matching.regular)),
+        "Predictions": matching.predictions.take(np.union1d(tied, tied + 1)),
     }
     return [
-        f"The {name} of {len(images):,} of {matching.images:,} images are there more than once, such as of "
-        f"image {matching.paired.image_ids[images[0]]}. The copies count as {what}: remove them."
-        for name, (boxes, what) in sides.items()
-        if len(images := _repeated_images(boxes, matching.images))
+        f"{name} that repeat an earlier one exactly, and count twice: {len(images):,}, such as in image "
+        f"{matching.paired.image_ids[images[0]]}."
+        for name, boxes in sides.items()
+        if len(images := _images_of_copies(boxes))
     ]
 
 
-def _repeated_images(boxes: Boxes, images: int) -> NDArray[np.int64]:
-    """Those of which at least half the rows, and at least two, are exact copies of earlier ones."""
-    # A cheap look first: an image's first box must come again.
-    total, left = np.bincount(boxes.image, minlength=images), boxes.xywh[:, 0]
-    like_first = left == left.take((np.cumsum(total) - total).take(boxes.image))
-    likely = boxes.take(
-        np.flatnonzero((np.bincount(boxes.image[like_first], minlength=images) > 1)[boxes.image])
-    )
-    rows = pd.DataFrame(likely.xywh).assign(image=likely.image, label=likely.label, score=likely.score)
-    copies = np.bincount(likely.image[rows.duplicated()], minlength=images)
-    return np.flatnonzero(copies >= np.maximum(total / 2, 2))
+def _images_of_copies(boxes: Boxes) -> NDArray[np.int32]:
+    columns = (boxes.image, boxes.label, boxes.area, boxes.score, *boxes.xywh.T)
+    stated = pd.DataFrame({number: column for number, column in enumerate(columns) if column is not None})
+    keys = pd.util.hash_pandas_object(stated, index=False)  # many times quicker than comparing columns
+    return boxes.image[keys.duplicated()]

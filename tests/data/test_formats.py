@@ -72,7 +72,7 @@ def test_a_run_without_predictions_says_how_to_save_them(name, tmp_path):
 def test_labels_without_scores_or_written_twice_are_noted(tmp_path):
     run = save(tmp_path / "run/b.txt", "0 .5 .5 .5 .5\n1 .5 .5 .5 .5\n0 .5 .5 .5 .5").parent
     notices = " ".join(detviz.evaluate(writers.yolo(tmp_path / "pets"), run).notices)
-    assert f"count twice: 1, such as {run / 'b.txt'}, line 3." in notices
+    assert "count twice: 1, such as in image b." in notices
     assert "save_conf=True" in notices
 
 

@@ -47,18 +47,18 @@ def test_predictions_of_other_images_get_a_notice(simulated):
     assert "Hardly any prediction" in " ".join(detviz.evaluate(simulated.truth, wrong).notices)
 
 
-def test_images_written_twice_get_a_notice(simulated):
+def test_what_is_written_twice_gets_a_notice(simulated):
     def notices(truth, predictions):
-        return [
-            notice for notice in detviz.evaluate(truth, predictions).notices if "more than once" in notice
-        ]
+        return [notice for notice in detviz.evaluate(truth, predictions).notices if "count twice" in notice]
 
     truth, predictions = simulated
-    assert not notices(truth, predictions + predictions[:5])
-    (notice,) = notices(truth, predictions + simulated.of_images([4, 5]).predictions)
-    assert notice.startswith("The predictions of 2 of 80 images")
+    assert not notices(truth, predictions)
+    again = simulated.of_images([4, 5]).predictions
+    assert notices(truth, predictions + again) == [
+        f"Predictions that repeat an earlier one exactly, and count twice: {len(again)}, such as in image 4."
+    ]
     (notice,) = notices(truth | {"annotations": truth["annotations"] * 2}, predictions)
-    assert notice.startswith("The labels of")
+    assert notice.startswith("Labels")
 
 
 def test_equal_scores_get_a_notice(simulated):

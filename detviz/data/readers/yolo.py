@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from detviz.data.columns import as_name, as_objects, refuse
@@ -221,11 +220,6 @@ def _assemble(
     images, rows = _image_table(labels, files)
     notices = [f"{request.label} was read with {' and '.join(lines.assumed)}."] if lines.assumed else []
     label, classes = _classes(lines, names, certain, notices)
-    if (repeated := pd.DataFrame(np.column_stack([lines.file, label, lines.numbers])).duplicated()).any():
-        notices.append(
-            f"Boxes that repeat an earlier one exactly, and count twice: {repeated.sum():,}, "
-            f"such as {lines.origin(int(repeated.argmax()))}."
-        )
     boxes = Boxes(
         rows[lines.file], label, lines.numbers, lines.score, ignore=lines.difficult, shape=lines.shapes
     )
