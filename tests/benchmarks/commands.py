@@ -1,6 +1,6 @@
-"""Whole commands, each in a new process, beside a hotcoco script that prints COCO's statistics.
+"""Whole commands, each in a new process, beside a script of hotcoco's statistics and error types.
 
-python -m tests.benchmarks.commands GT.json PREDICTIONS.json
+python -m tests.benchmarks.commands [SHAPE ...] [--seed N]
 """
 
 import subprocess
@@ -9,39 +9,58 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.benchmarks.workloads import print_table, shape_options, workload
+
 HOTCOCO = """
 import sys, hotcoco
 truth = hotcoco.COCO(sys.argv[1])
-evaluation = hotcoco.COCOeval(truth, truth.loadRes(sys.argv[2]), "bbox")
-evaluation.evaluate(); evaluation.accumulate(); evaluation.summarize()
+result = hotcoco.COCOeval(truth, truth.loadRes(sys.argv[2]), "bbox")
+result.evaluate(); result.accumulate(); result.summarize(); result.tide_errors()
 """
 
 
 def seconds(*arguments):
-    """The best of three, so that the first may fill the caches."""
+    """The best of two, so that the first may fill the caches."""
     times = []
-    for _ in range(3):
+    for _ in range(2):
         start = time.perf_counter()
-        subprocess.run([sys.executable, *arguments], capture_output=True, check=True)
+        done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
         times.append(time.perf_counter() - start)
+        assert done.returncode == 0 or ("check" in arguments and done.returncode == 1), done.stderr
     return min(times)
 
 
-def main(truth, predictions):
-    peer = seconds("-c", HOTCOCO, truth, predictions)
-    print("| Command | detviz (s) | hotcoco's statistics (s) | detviz / hotcoco |\n|---|---|---|---|")
+def row(shape, seed):
+    files = workload(shape, seed)
+    peer, ours = seconds("-c", HOTCOCO, *files), seconds("-m", "detviz", "evaluate", *files)
     with tempfile.TemporaryDirectory() as folder:
-        saved = str(Path(folder) / "report.detviz")
-        commands = {
-            "--help": ["--help"],
-            "evaluate": ["evaluate", truth, predictions],
-            "evaluate --save": ["evaluate", truth, predictions, "--save", saved],
-            "evaluate report.detviz": ["evaluate", saved],
-        }
-        for name, arguments in commands.items():
-            ours = seconds("-m", "detviz", *arguments)
-            print(f"| `detviz {name}` | {ours:.2f} | {peer:.2f} | {ours / peer:.1f} |")
+        saved = Path(folder) / "report.detviz"
+        others = [
+            seconds("-m", "detviz", *arguments)
+            for arguments in (["evaluate", *files, "--save", saved], ["check", saved], ["--help"])
+        ]
+    return [
+        f"`{shape}`",
+        f"{ours:.2f}",
+        f"{peer:.2f}",
+        f"{peer / ours:.1f}x",
+        *(f"{one:.2f}" for one in others),
+    ]
+
+
+def main():
+    options = shape_options(__doc__).parse_args()
+    header = [
+        "Seconds",
+        "`evaluate`",
+        "hotcoco",
+        "Ratio",
+        "`evaluate --save`",
+        "`check` of that file",
+        "`--help`",
+    ]
+    print_table(header, (row(shape, options.seed) for shape in options.shapes))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

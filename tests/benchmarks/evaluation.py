@@ -19,7 +19,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from tests.benchmarks.workloads import peer_jobs, print_table, workload
+from tests.benchmarks.workloads import peer_jobs, print_table, shape_options, workload
 
 FULL_REPORT = ("summary", "coco_stats", "per_class", "per_image", "errors", "confusion", "annotation_issues")
 RUST_PEERS = {"hotcoco": "hotcoco", "ultrafast": "ultrafast_pycocotools"}
@@ -130,9 +130,7 @@ JOBS = {
 
 
 def main(arguments=None):
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shapes", nargs="*", default=["small", "coco", "dense", "longtail", "coco10x"])
-    parser.add_argument("--seed", type=int, default=0)
+    parser = shape_options(__doc__)
     parser.add_argument("--models", type=int, nargs="+", default=[0, 1])
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--files", nargs=2, type=Path)

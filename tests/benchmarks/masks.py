@@ -80,7 +80,7 @@ def row(name, paths, kind, rounds=3):
         times[turn, job] = time.perf_counter() - start
     own, other = times.min(axis=0)
     return (
-        f"| {name} | {own:.2f} | {other:.2f} | {own / other:.2f} | {np.abs(stats[0] - stats[1]).max():.0e} |"
+        f"| {name} | {own:.2f} | {other:.2f} | {other / own:.2f}x | {np.abs(stats[0] - stats[1]).max():.0e} |"
     )
 
 

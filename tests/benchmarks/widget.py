@@ -1,4 +1,4 @@
-"""How long the report takes to paint, in real JupyterLab in headless Chromium.
+"""How long the widgets take to paint, in real JupyterLab in headless Chromium.
 
     python -m tests.benchmarks.widget [SHAPE ...] [--seed N]
 
@@ -6,7 +6,6 @@ Times run from the gesture, or from running the cell, to the frame after nothing
 median of five. Every image of a workload is a link to one of the demo's pictures.
 """
 
-import argparse
 import json
 import shutil
 import tempfile
@@ -16,9 +15,13 @@ from statistics import median
 from playwright.sync_api import expect, sync_playwright
 
 import detviz
-from tests.benchmarks.workloads import print_table, workload
+from tests.benchmarks.workloads import print_table, shape_options, workload
 from tests.browser.jupyter import Notebook, Server
 
+NEW_CELL = """async (source) => {
+    await jupyterapp.commands.execute("notebook:insert-cell-below");
+    jupyterapp.shell.currentWidget.content.activeCell.model.sharedModel.setSource(source);
+}"""
 TIMED = """async ([gesture, turn]) => {
     const root = () => [...document.querySelectorAll(".detviz")].at(-1)?.shadowRoot;
     const frame = () => new Promise(requestAnimationFrame);
@@ -52,17 +55,19 @@ def linked_pictures(truth, folder):
     return folder
 
 
+def first_paint(notebook, source):
+    notebook.page.evaluate(NEW_CELL, source)
+    return notebook.page.evaluate(TIMED, ["first", 0])
+
+
 def timings(browser, server, shape, seed):
     truth, predictions = workload(shape, seed)
     images = linked_pictures(truth, server.folder / shape)
     options = f"images={str(images)!r}, split_by=['weather', 'camera']"
     setup = f"import detviz\nreport = detviz.evaluate({str(truth)!r}, {str(predictions)!r}, {options})"
-    notebook = Notebook(browser, server, [setup, "pass"])
+    notebook = Notebook(browser, server, [setup])
     notebook.run("")
-    notebook.page.evaluate(
-        "jupyterapp.shell.currentWidget.content.activeCell.model.sharedModel.setSource('report')"
-    )
-    first = notebook.page.evaluate(TIMED, ["first", 0])
+    first = first_paint(notebook, "report")
     widget = notebook.widget().settle()
 
     def timed(gesture, turns=range(5)):
@@ -75,15 +80,21 @@ def timings(browser, server, shape, seed):
     times += [timed("scope")]
     widget.choose("Scope", "All images")
     times += [timed("iou")]
+    notebook.run(f"rival = detviz.evaluate({str(truth)!r}, {str(workload(shape, seed, 1)[1])!r}, {options})")
+    notebook.run(
+        f"review = detviz.review.Review(report, journal='{shape}.jsonl')\n"
+        "for suspect in review.suspects.index[:20]:\n    review.accept(suspect)"
+    )
+    times += [
+        first_paint(notebook, "review.compare()"),
+        first_paint(notebook, "detviz.compare(report, rival)"),
+    ]
     notebook.close()
     return [f"`{shape}`", *(f"{milliseconds:,.0f}" for milliseconds in times)]
 
 
-def main(arguments=None):
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shapes", nargs="*", default=["small", "coco", "longtail", "coco10x"])
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args(arguments)
+def main():
+    options = shape_options(__doc__).parse_args()
     expect.set_options(timeout=120_000)
     header = [
         "Milliseconds",
@@ -93,6 +104,8 @@ def main(arguments=None):
         "Crops",
         "Scope",
         "IoU",
+        "Revision",
+        "Comparison",
     ]
     with (
         sync_playwright() as playwright,

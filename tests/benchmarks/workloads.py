@@ -1,5 +1,6 @@
 """The generated workloads and the peers' jobs, which are kept outside the repository."""
 
+import argparse
 import importlib.util
 import os
 import subprocess
@@ -11,6 +12,7 @@ SHARED = Path(__file__).parents[3] / "shared"
 BENCH = Path(os.environ.get("DETVIZ_BENCH", SHARED / "bench"))
 REAL_DATA = Path(os.environ.get("DETVIZ_DATA", SHARED / "data"))
 CACHE = Path(tempfile.gettempdir()) / "detviz-workloads"
+SHAPES = ["small", "coco", "dense", "longtail", "coco10x"]
 
 
 def workload(shape, seed=0, model=0):
@@ -21,6 +23,13 @@ def workload(shape, seed=0, model=0):
         options = ["--seed", str(seed), "--model", str(model)]
         subprocess.run([sys.executable, BENCH / "workloads.py", shape, folder, *options], check=True)
     return files
+
+
+def shape_options(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("shapes", nargs="*", default=SHAPES)
+    parser.add_argument("--seed", type=int, default=0)
+    return parser
 
 
 def peer_jobs():
