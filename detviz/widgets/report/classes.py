@@ -174,6 +174,8 @@ def _curves(report: Report) -> Block:
     scored = present_classes(report, "ap_at_iou").query("support > 0")
     if scored.empty:
         return NO_OBJECTS
+    never_found = scored["ap_at_iou"] == 0  # whose flat lines would fill the first pages
+    scored = scored.iloc[np.argsort(never_found.to_numpy(), kind="stable")]
     table = report.pr_curves[scored.index]
     # Three digits are finer than a pixel, and keep a thousand curves small.
     precision, recall = np.round(table.to_numpy().T, 3), np.round(table.index.to_numpy(), 2)
@@ -185,7 +187,8 @@ def _curves(report: Report) -> Block:
         curves.insert(
             0, Curve(f"Mean of {plural(len(curves), 'class', 'classes')}", (), precision.mean(axis=0), "")
         )
-    note = f"At {threshold(report)}, over all confidences{', lowest AP first' * (len(scored) > 1)}."
+    order = f", lowest AP first{' and zeros last' * bool(never_found.any())}" * (len(scored) > 1)
+    note = f"At {threshold(report)}, over all confidences{order}."
     return Lines(
         curves,
         "Recall",

@@ -116,9 +116,9 @@ def _matrix(report: Report, pairs: pd.DataFrame) -> Switch:
         ]
 
     shares = np.round(count / np.bincount(true, count)[true], 4)
-    return Switch(
-        {"Share of true class": heatmap(shares, "percent"), "Counts": heatmap(count, "count")}, title="Matrix"
-    )
+    cases = [("Share of true class", heatmap(shares, "percent")), ("Counts", heatmap(count, "count"))]
+    # With one class, the share of the false alarms is always all of them.
+    return Switch(dict(cases if none > 1 else cases[::-1]), title="Matrix")
 
 
 def _confused_first(names: pd.Index, pairs: pd.DataFrame, traffic: NDArray[Any]) -> NDArray[np.int64]:

@@ -33,7 +33,7 @@ def decomposition(report: Report, _options: dict[str, Any]) -> list[Block]:
     ]
     totals = by_class.sum(axis=1)
     busiest = by_class.loc[totals[totals > 0].sort_values(ascending=False, kind="stable").index]
-    note = "Most errors first. A false positive counts under its predicted class."
+    note = "Most errors first. A false positive counts under its predicted class." * (len(busiest) > 1)
     return [
         Lead(costliest_error(report)),
         gains("ap_gain", "AP gained by fixing one type", f"At {threshold(report)}, each type alone."),

@@ -31,7 +31,7 @@ def outcomes(report: Report, _options: dict[str, Any]) -> list[Block]:
         outcome_series(classes),
         "count",
         stacked=True,
-        title="By class, most mistakes first",
+        title="By class, most mistakes first" if len(classes) > 1 else "All outcomes",
     )
     return [_lead(report), _cards(report), *_reasons(report), *([by_class] if len(classes) else [])]
 

@@ -1,17 +1,17 @@
 import type * as Protocol from "../protocol";
-import { useSession } from "../shell/context";
+import { canSet, useSession } from "../shell/context";
 import { Select } from "../shell/controls";
 import { Frame } from "./Frame";
 
 function Control({ control }: { control: Protocol.Control }) {
-  const { set, exportNote } = useSession();
-  const fixed = exportNote !== null;
+  const session = useSession();
+  const { set, exportNote } = session;
   if (control.kind === "button") {
+    if (!canSet(session, control.sets)) return null;
     return (
       <button
         type="button"
         class={`button ${control.primary ? "primary" : ""}`}
-        disabled={fixed && !control.sets.section}
         onClick={() => set(control.sets)}
       >
         {control.label}
@@ -29,7 +29,7 @@ function Control({ control }: { control: Protocol.Control }) {
           type="number"
           key={control.value}
           aria-label={control.label || control.key}
-          disabled={fixed}
+          disabled={exportNote !== null}
           {...{ min: control.minimum, max: control.maximum ?? undefined, step: control.step }}
           defaultValue={control.value}
           onChange={({ currentTarget: { valueAsNumber, validity } }) => {

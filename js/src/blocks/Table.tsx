@@ -3,7 +3,7 @@ import { csvLines, saveCsv, saveRows } from "../data/download";
 import { format, heading, isNumeric, term } from "../data/format";
 import { equals, filterAt, select, take, toRows } from "../data/query";
 import type * as Protocol from "../protocol";
-import { useSession } from "../shell/context";
+import { canSet, useSession } from "../shell/context";
 import {
   IconButton,
   isLongName,
@@ -23,12 +23,13 @@ type CellProps = { field: Protocol.Field; row: Protocol.Row; keys: string[] };
 const inFull = (value: unknown) => (typeof value === "string" && isLongName(value) ? value : undefined);
 
 function Cell({ field, row, keys }: CellProps) {
-  const { about, set, exportNote } = useSession();
+  const session = useSession();
+  const { about, set } = session;
   const value = row[field.key];
   const known = field.format === "term" && value !== null ? term(about, value) : null;
   const text = known?.label ?? format(value, field.format);
   const sets = field.sets?.[row.row];
-  if (sets && (exportNote === null || sets.options)) {
+  if (sets && canSet(session, sets)) {
     return (
       <button type="button" class="opens" data-tip-action="Click to choose" onClick={() => set(sets)}>
         {text}

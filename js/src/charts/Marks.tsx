@@ -1,4 +1,4 @@
-import { useSession } from "../shell/context";
+import { canSet, useSession } from "../shell/context";
 import { invitation } from "../shell/controls";
 import type { Drawing } from "./drawing";
 
@@ -13,12 +13,13 @@ function moveFocus(event: KeyboardEvent) {
 
 /** Transparent buttons over the painted marks: a canvas alone has no keyboard, focus or names. */
 export function Marks({ drawing }: { drawing: Drawing }) {
-  const { about, set, exportNote } = useSession();
+  const session = useSession();
+  const { about, set } = session;
   return (
     <div class="marks" role="toolbar" aria-label="Marks" onKeyDown={moveFocus}>
       {drawing.marks.map((mark, position) => {
         const opens = mark.count === 0 ? null : mark.opens;
-        const sets = exportNote === null || mark.sets?.options ? mark.sets : undefined;
+        const sets = mark.sets && canSet(session, mark.sets) ? mark.sets : undefined;
         const changes = opens ? { selection_filter: opens } : sets;
         const place = Object.entries(drawing.place(mark)).map(([side, pixels]) => [side, `${pixels}px`]);
         return (

@@ -40,7 +40,11 @@ export function drawColumns(chart: ColumnChart, width: number, ink: Ink) {
       };
       const text = fitted(format(series.values[i], chart.format));
       if (height) d.rects.push({ ...box, color: colorAt(series, i), alpha: 1 });
-      if (textWidth(text) < room) d.value(left + thickness / 2, box.top, text, "above");
+      // The tallest of a group has no neighbour in its label's way.
+      const isTallest = chart.series.every(
+        (other) => other === series || scaled(other.values[i]) < 0.9 * height,
+      );
+      if (textWidth(text) < (isTallest ? slot : room)) d.value(left + thickness / 2, box.top, text, "above");
       d.marks.push(markAt(chart, series, i, { ...box, top: box.top + 17 * d.pixel.y }));
     });
   });

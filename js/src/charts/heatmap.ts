@@ -52,12 +52,15 @@ export function drawHeatmap(chart: Heatmap, shown: number[], width: number, ink:
   const spare = Math.min(width - 64 - columns.length * (chart.square ? SMALLEST_CELL : 62), width * 0.4);
   const nameWidth = Math.min(widest(rows.map((i) => chart.rows[i])), Math.max(spare, 120));
   const left = Math.ceil(nameWidth) + (chart.row_label ? 30 : 12);
-  const level = Math.min((width - left - 4) / columns.length, chart.square ? 130 : 260);
+  const level = Math.min((width - left - 4) / columns.length, chart.square ? 200 : 260);
   const headWidth = Math.min(widest(columns.map((i) => chart.columns[i])), Math.max(level - 10, 110));
   const slanted = headWidth + 3 > level;
   const overhang = slanted ? Math.min(headWidth * 0.7, 34) : 4;
   const cell = Math.min((width - left - overhang) / columns.length, chart.square && slanted ? 64 : level);
-  const cellHeight = Math.min(cell, rows.length > 12 ? 24 : 34);
+  const cellHeight = Math.min(
+    cell,
+    rows.length > 12 ? 24 : chart.square ? Math.max(34, 200 / rows.length) : 34,
+  );
   const top = Math.ceil(slanted ? headWidth * 0.78 + 14 : 22) + (chart.column_label ? 18 : 0);
   const margin = { left, right: Math.round(width - left - cell * columns.length), top, bottom: 4 };
   const height = Math.round(top + 4 + cellHeight * Math.max(rows.length, 1));
@@ -71,7 +74,9 @@ export function drawHeatmap(chart: Heatmap, shown: number[], width: number, ink:
   );
 
   const tones = Object.entries(chart.legend);
-  d.legend = tones.filter(([name]) => name).map(([name, color]) => ({ name, color }));
+  d.legend = tones
+    .filter(([name], tone) => name && (chart.tones?.includes(tone) ?? true))
+    .map(([name, color]) => ({ name, color }));
   d.label(0, rows.length / 2, chart.row_label, { color: ink.muted, angle: Math.PI / 2, x_offset: 8 - left });
   d.label(columns.length / 2, 0, chart.column_label, { color: ink.muted, y_offset: top - 8 });
   for (const [y, i] of rows.entries()) {

@@ -30,3 +30,8 @@ type Session = Host & {
 
 export const SessionContext = createContext(null as unknown as Session);
 export const useSession = () => useContext(SessionContext);
+
+/** An export can change its section and options, but not its operating point. */
+export function canSet({ exportNote }: Host, changes: Partial<Choices>) {
+  return exportNote === null || !("confidence" in changes || "iou_threshold" in changes);
+}
