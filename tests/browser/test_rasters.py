@@ -30,7 +30,8 @@ x, y = (np.indices((250, 200)).reshape(2, -1) * 800 + 200.0)
 boxes = pd.DataFrame(dict(x=x, y=y, width=300, height=300))
 tiles = [dict(tile_id=1, raster_file_name=write_huge("huge.tif"), x=0, y=0, width=SIDE, height=SIDE)]
 found = boxes.assign(tile_id=1, score=0.9)
-rasters.search_nms(boxes.assign(file_name="huge.tif"), found, tiles, images=".", nms_thresholds=0.5)
+huge = rasters.search_nms(boxes.assign(file_name="huge.tif"), found, tiles, images=".", nms_thresholds=0.5)
+huge.widget(height=800)  # which sets the share of the canvas that the raster fills
 """
 # The share of the canvas's pixels that are close to a colour.
 SHARE = """(canvas, color) => {
