@@ -1,5 +1,7 @@
 """Labels that the model's confident predictions call into question."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -7,6 +9,7 @@ from numpy.typing import NDArray
 from detviz.analysis.caching import cached
 from detviz.analysis.doubts import PLAUSIBLE, Doubts, imprecise_boxes, missing_labels, wrong_classes
 from detviz.analysis.errors import nearest_objects
+from detviz.analysis.geometries import GEOMETRIES
 from detviz.analysis.matching import Matching
 from detviz.analysis.outcomes import Assignment
 from detviz.analysis.realness import Realness
@@ -64,7 +67,8 @@ def _table(matching: Matching, kind: NDArray[np.int64], doubts: Doubts) -> pd.Da
     label = np.append(matching.objects.label, -1)[doubts.object]
     score = matching.score[doubts.detection]
     figures = (HUNDREDTHS[np.rint(100 * values).astype(int)] for values in (score, doubts.detail))
-    why = list(map(_why, kind.tolist(), names[boxes.label], names[label], *figures))
+    explain = partial(_why, GEOMETRIES[matching.settings.geometry].measure)
+    why = list(map(explain, kind.tolist(), names[boxes.label], names[label], *figures))
     return pd.DataFrame(
         {
             "issue": pd.Categorical.from_codes(kind, pd.Index(ISSUES)),
@@ -83,7 +87,7 @@ def _table(matching: Matching, kind: NDArray[np.int64], doubts: Doubts) -> pd.Da
     )
 
 
-def _why(kind: int, proposed: str, labelled: str, score: str, detail: str) -> str:
+def _why(measure: str, kind: int, proposed: str, labelled: str, score: str, detail: str) -> str:
     if ISSUES[kind] == "missing_label":
         return (
             f"The model sees '{proposed}' (score {score}) and no label matches, "
@@ -92,6 +96,6 @@ def _why(kind: int, proposed: str, labelled: str, score: str, detail: str) -> st
     if ISSUES[kind] == "wrong_class":
         return f"Labelled '{labelled}' (score {detail}), but the model sees '{proposed}' (score {score})."
     return (
-        f"The label and the model's box (score {score}) overlap by only {detail} IoU, "
+        f"The label and the prediction (score {score}) overlap by only {detail} {measure}, "
         "and the model seldom errs like this at that score and size."
     )

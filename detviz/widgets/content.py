@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from detviz.analysis.query import LazyTable
 from detviz.charts.kinds import Block
 from detviz.errors import unknown_name
 from detviz.widgets.blocks import Fact
+from detviz.widgets.glossary import TERMS
 from detviz.widgets.pixels import Pixels
 from detviz.widgets.protocol import About, Dial, Query, State
 
@@ -42,6 +44,11 @@ class Content(ABC):
     def checked_confidence(self, confidence: Any, iou_threshold: float | None) -> Any:
         """The value that the `confidence` trait takes when it is set to this."""
         return confidence
+
+    def introduction(self) -> About:
+        """`about` as the front end gets it, with the whole glossary."""
+        terms = {key: term._asdict() for key, term in (TERMS | self.about.terms).items()}
+        return replace(self.about, terms=terms)
 
     def for_export(self, state: State) -> "Content":
         """What an exported file holds, where that is less than a notebook offers."""

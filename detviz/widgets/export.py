@@ -21,7 +21,6 @@ from detviz.files import PathLike, atomic_write
 from detviz.widgets.assets import LOADER, shared_assets
 from detviz.widgets.blocks import Choice, Controls, Later, walk
 from detviz.widgets.content import Content
-from detviz.widgets.glossary import glossary
 from detviz.widgets.protocol import Query, State, encode, listed
 
 __all__ = ["write_html"]
@@ -64,7 +63,7 @@ def write_html(content: Content, state: State, path: PathLike, image_budget_mb: 
     has_files = len(content.pixels.file_names) > 0  # poses are drawn on empty frames
     held = f"{len(pictures):,} of {len(content.pixels.sizes):,}"
     described = {
-        "about": msgspec.structs.replace(about, terms=glossary(about.terms)),
+        "about": content.introduction(),
         "state": state,
         "pages": list(_pages(content, state)),
         "note": f"Holds {held} pictures, within {image_budget_mb:g} MB." if has_files else "",

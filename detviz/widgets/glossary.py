@@ -8,7 +8,7 @@ from detviz.analysis.geometries import GEOMETRIES
 from detviz.charts.colors import COLORS
 from detviz.results.report import Report
 
-__all__ = ["TERMS", "WORDS", "Term", "Words", "glossary", "words_for"]
+__all__ = ["TERMS", "WORDS", "Term", "Words", "words_for"]
 
 
 class Term(NamedTuple):
@@ -156,7 +156,3 @@ TERMS = WORDS["box"].terms  # a view that may show masks or keypoints takes its 
 
 def words_for(report: Report) -> Words:
     return WORDS[report.view.matching.settings.geometry]
-
-
-def glossary(extra: dict[str, Term]) -> dict[str, dict[str, str]]:
-    return {key: term._asdict() for key, term in (TERMS | extra).items()}

@@ -19,7 +19,6 @@ from detviz.widgets.answers import Answerer
 from detviz.widgets.assets import LOADER, shared_assets
 from detviz.widgets.content import Content
 from detviz.widgets.export import write_html
-from detviz.widgets.glossary import glossary
 from detviz.widgets.protocol import Query, State, encode
 from detviz.widgets.recent import Recent
 from detviz.widgets.summary import summary_bundle
@@ -79,11 +78,11 @@ class Shell(anywidget.AnyWidget):
         super().open()
 
     def _describe_opening(self) -> str:
-        about, state = self.content.about, self.state
+        state = self.state
         return encode(
             {
                 "version": self._assets.version,
-                "about": msgspec.structs.replace(about, terms=glossary(about.terms)),
+                "about": self.content.introduction(),
                 "summary": self._summary_class,
                 "state": state,
                 "page": self.answerer.page(state),

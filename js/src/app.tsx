@@ -70,7 +70,7 @@ export function mountWidget(el: HTMLElement, model: AnyModel, opening: Opening, 
 }
 
 export function mountExport(el: HTMLElement, data: Embedded, bokeh: Host["bokeh"]) {
-  const store = new Store({ ...data.state, selection_filter: null, height: 0, _epoch: 0 }, () => {});
+  const store = Store.local(data.state);
   const client = new Client(embeddedTransport(data));
   mount(el, { about: data.about, store, client, bokeh, exportNote: data.note });
 }

@@ -50,5 +50,6 @@ def as_matrix(chart: Bars | Columns, *, models_across: bool = False) -> Heatmap:
         opens=[opens(series, at) for at in range(len(labels)) for series in chart.series],
         counts=np.ravel([s.values if s.counts is None else s.counts for s in chart.series], "F"),
         title=chart.title,
+        half_when_wide=chart.half,
         note=f"{chart.note} {'Objects are in brackets.' * (chart.support is not None)}".strip(),
     )

@@ -72,8 +72,15 @@ def _overall(page: Page) -> list[Block]:
     ]
     fields = [Field("map", label="mAP"), Field("low"), Field("high"), Field("delta", "delta"), *ends]
     return [
-        Bars(table.index.tolist(), [scores], title="mAP", half=half),
-        Bars(rivals.index.tolist(), [leads], "delta", title=f"Lead of {models[0].name}", half=half),
+        Bars(table.index.tolist(), [scores], title="mAP", half=half, half_when_wide=True),
+        Bars(
+            rivals.index.tolist(),
+            [leads],
+            "delta",
+            title=f"Lead of {models[0].name}",
+            half=half,
+            half_when_wide=True,
+        ),
         Table([Field("model", "text"), *fields, Field("p_best", "percent")], table, title="Intervals"),
     ]
 

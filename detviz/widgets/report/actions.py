@@ -16,7 +16,6 @@ from detviz.review import Operation, Review
 from detviz.review.export import default_format
 from detviz.review.operations import row_of
 from detviz.widgets.answers import Answerer
-from detviz.widgets.glossary import glossary
 from detviz.widgets.protocol import Query, State
 from detviz.widgets.report.reviewing import ReviewingContent
 from detviz.widgets.revision.content import RevisionContent
@@ -102,8 +101,8 @@ class ReviewActions:
         """The first screen of the revision's widget, which the front end draws within the report's."""
         content = RevisionContent(self._review().compare())
         self._revision = Answerer(content)
-        about = msgspec.structs.replace(content.about, terms=glossary(content.about.terms))
-        return {"about": about, "state": content.start, "page": self._revision.page(content.start)}
+        page = self._revision.page(content.start)
+        return {"about": content.introduction(), "state": content.start, "page": page}
 
     def revision(self, _state: State, call: dict[str, Any]) -> Any:
         """The answer to one of that widget's calls."""

@@ -14,6 +14,19 @@ function touching(span: Part, text: Part, punctuation: RegExp) {
     : "";
 }
 
+/** A line breaks neither at the hyphens of a name nor before a percent sign. */
+function Wrapped({ text }: { text: string }) {
+  return text.split(/([^\s-]{1,20}-\S{1,20}|\d+ %)/).map((piece, at) =>
+    at % 2 ? (
+      <span key={at} class="unbroken">
+        {piece}
+      </span>
+    ) : (
+      piece
+    ),
+  );
+}
+
 export function Lead({ block }: { block: Protocol.Lead }) {
   return (
     <Frame block={block}>
@@ -22,13 +35,13 @@ export function Lead({ block }: { block: Protocol.Lead }) {
           if (typeof part === "string") {
             const start = touching(parts[position - 1], part, CLOSING).length;
             const end = part.length - touching(parts[position + 1], part, OPENING).length;
-            return part.slice(start, end).replaceAll(" %", "\u00a0%");
+            return <Wrapped key={position} text={part.slice(start, end)} />;
           }
           return (
             <span key={position} class={part.opens ? "unbroken" : ""}>
               {touching(part, parts[position - 1], OPENING)}
               <Opener class="strong" {...part}>
-                {part.text}
+                <Wrapped text={part.text} />
               </Opener>
               {touching(part, parts[position + 1], CLOSING)}
             </span>

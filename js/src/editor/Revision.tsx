@@ -28,7 +28,7 @@ export function Revision({ opening, onClose }: { opening: Opening; onClose(): vo
   const host = useMemo(() => {
     const client = clientWithin(outer, state);
     client.remember("page", { state: opening.state }, opening.page);
-    const store = new Store({ ...opening.state, selection_filter: null, height: 0, _epoch: 0 }, () => {});
+    const store = Store.local(opening.state);
     return { about: opening.about, store, client, bokeh, element, exportNote: null };
   }, [opening]);
   useFocus(ref);

@@ -9,6 +9,11 @@ export class Store {
     private publish: (changes: Partial<Choices>) => void,
   ) {}
 
+  /** For a shell that no widget's traits stand behind. It fills the room that it is given. */
+  static local(state: State) {
+    return new Store({ ...state, selection_filter: null, height: 0, _epoch: 0 }, () => {});
+  }
+
   /** `options` are merged into those already set. */
   set = (changes: Partial<Choices>) => {
     const options = changes.options && { options: { ...this.choices.options, ...changes.options } };
