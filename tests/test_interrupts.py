@@ -9,6 +9,7 @@ import pytest
 from jupyter_client.manager import run_kernel
 
 import detviz
+from detviz.data.loading import connect
 from detviz.interrupts import uninterrupted
 from detviz.threads import in_parallel, stop_if_abandoned
 
@@ -58,6 +59,16 @@ def test_a_real_kernel_is_usable_after_each_interrupt(tmp_path, capsys):
         assert run(ENDLESS, kernel.parent.interrupt_kernel) == "KeyboardInterrupt"
         assert run(EVALUATE) == capsys.readouterr().out
     assert list(tmp_path.iterdir()) == []
+
+
+def test_an_interrupted_query_is_a_keyboard_interrupt():
+    def query():
+        with connect() as connection:
+            threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+            connection.execute("SELECT sum(hash(i)) FROM range(100000000000) AS numbers(i)").fetchnumpy()
+
+    with pytest.raises(KeyboardInterrupt):
+        query()
 
 
 def test_an_interrupt_waits_for_the_end_of_a_block():

@@ -152,9 +152,16 @@ def read_yaml(path: Path) -> Any:
         raise InputError(f"{path} is not valid YAML: {error}") from error
 
 
-def connect() -> duckdb.DuckDBPyConnection:
+@contextmanager
+def connect() -> Iterator[duckdb.DuckDBPyConnection]:
     """A connection for one call. DuckDB itself starts once, as that takes longer than a small file."""
-    return _database(os.getpid()).cursor()
+    try:
+        with _database(os.getpid()).cursor() as connection:
+            yield connection
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # all that DuckDB leaves of a KeyboardInterrupt
+            raise KeyboardInterrupt from None
+        raise
 
 
 @cache

@@ -156,6 +156,7 @@ def _check(paired: Paired, geometry: str) -> None:
         *images.fields.values(),
         *paired.tags.values(),
     ]
+    _require(paired.image_ids is not None, "the images' keys are missing")
     _require(_all_of_length(per_image, len(images)), "the images' columns differ in length")
     _require(0 <= paired.truth_classes <= classes, "classes are missing")
     _require(set(paired.split_by) <= set(paired.tags), "tags are missing")

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from detviz.data.columns import (
@@ -77,13 +78,13 @@ def dataset_from_columns(columns: Columns, listed_images: Any, categories: Any, 
         _read_boxes(columns, image, label, origin, request.geometry),
         id=_annotation_ids(columns["id"], origin),
     )
-    if listed_images:
+    if _is_stated(listed_images):
         named = images.file_name if images.id is None else images.id
         images = _read_images(listed_images, Origin(request.label, "image"))
         assert images.id is not None
         assert named is not None
         boxes = replace(boxes, image=_refer(images.id, named, image, "images", origin, notices))
-    if categories:
+    if _is_stated(categories):
         classes = _read_categories(categories, Origin(request.label, "category"))
         assert classes.id is not None
         boxes = replace(boxes, label=_refer(classes.id, used, label, "categories", origin, notices))
@@ -230,17 +231,26 @@ def _own_ids(records: _Records, origin: Origin) -> NDArray[Any]:
 def _read_images(images: Any, origin: Origin) -> Images:
     records = _Records(images, origin)
     # LVIS names its files only by their address, which ends in the COCO folder and file name.
-    names = [r.get("file_name") or "/".join(str(r.get("coco_url") or "").split("/")[-2:]) for r in images]
+    names = [_text(r.get("file_name")) or "/".join(_text(r.get("coco_url")).split("/")[-2:]) for r in images]
     return Images(
         size=as_sizes(records["width"], records["height"], origin),
         id=_own_ids(records, origin),
-        file_name=as_objects([str(name) for name in names]) if any(names) else None,
+        file_name=as_objects(names) if any(names) else None,
         fields={
             str(key): as_objects(_own_copies(records[key]))
             for key in dict.fromkeys(chain.from_iterable(images))
             if key not in ("id", "file_name", "width", "height")
         },
     )
+
+
+def _is_stated(listed: Any) -> bool:
+    """Tables and arrays have no truth value. They count as stated, and are refused as no list."""
+    return hasattr(listed, "shape") or listed is pd.NA or bool(listed)
+
+
+def _text(value: Any) -> str:
+    return "" if value is None or value is pd.NA else str(value)
 
 
 def _own_copies(values: list[Any]) -> list[Any]:
@@ -255,7 +265,7 @@ def _read_categories(categories: Any, origin: Origin) -> Classes:
     if all(name is None for name in names):
         return Classes(ids)
     pairs = zip(ids, names, strict=True)
-    return Classes(ids, as_objects([as_name(id_ if name in (None, "") else name) for id_, name in pairs]))
+    return Classes(ids, as_objects([as_name(_text(name) or id_) for id_, name in pairs]))
 
 
 def _refer(
