@@ -18,10 +18,10 @@ from detviz.data.shapes import ShapedSides
 from detviz.data.sides import Reading, Sides
 from detviz.data.tags import with_tags
 from detviz.doctor import examine
-from detviz.engine.compiled import together
 from detviz.errors import InputError
 from detviz.files import PathLike
 from detviz.results.report import Report
+from detviz.threads import together
 
 __all__ = ["evaluate"]
 

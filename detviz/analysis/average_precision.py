@@ -9,9 +9,9 @@ from detviz.analysis.matching import Matching, Pass
 from detviz.analysis.outcomes import Assignment, View
 from detviz.analysis.ratios import mean_of_defined, ratio
 from detviz.analysis.scopes import Scope
-from detviz.engine.compiled import in_parallel
 from detviz.engine.matcher import COCO_THRESHOLDS
 from detviz.engine.precision import RECALL_GRID, ClassScores
+from detviz.threads import in_parallel
 
 __all__ = ["class_ap", "coco_stats", "pr_curves"]
 

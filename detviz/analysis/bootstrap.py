@@ -13,7 +13,7 @@ from detviz.analysis.matching import Matching
 from detviz.analysis.ratios import ratio
 from detviz.analysis.scopes import Scope
 from detviz.analysis.uncertainty import Z_95
-from detviz.engine.compiled import in_parallel
+from detviz.threads import in_parallel
 
 __all__ = [
     "TAIL",

@@ -11,7 +11,7 @@ from detviz.analysis.confusion import confused
 from detviz.analysis.outcomes import View
 from detviz.analysis.ratios import mean_of_defined, rates, ratio
 from detviz.analysis.sizes import size_ap
-from detviz.engine.compiled import together
+from detviz.threads import together
 
 __all__ = ["counts_by", "per_class", "per_image", "summary"]
 

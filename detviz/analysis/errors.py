@@ -11,9 +11,9 @@ from detviz.analysis.matching import Matching
 from detviz.analysis.outcomes import Assignment
 from detviz.analysis.ratios import mean_of_defined, ratio
 from detviz.analysis.scopes import Scope
-from detviz.engine.compiled import in_parallel, together
 from detviz.engine.overlaps import Partners
 from detviz.engine.precision import ClassOrder, Ranking
+from detviz.threads import in_parallel, together
 
 __all__ = [
     "ERROR_TYPES",

@@ -14,7 +14,7 @@ from detviz.analysis.matching import Matching
 from detviz.analysis.outcomes import Assignment
 from detviz.analysis.realness import Realness
 from detviz.data.tables import to_corners
-from detviz.engine.compiled import together
+from detviz.threads import together
 
 __all__ = ["ISSUES", "PUBLIC_COLUMNS", "suspects"]
 

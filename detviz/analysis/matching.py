@@ -10,7 +10,6 @@ from detviz.analysis.caching import cached
 from detviz.analysis.geometries import GEOMETRIES, skeleton_for
 from detviz.analysis.settings import OVERLAP_FLOOR, Settings
 from detviz.data.tables import Boxes, Paired
-from detviz.engine.compiled import together
 from detviz.engine.matcher import COCO_THRESHOLDS, Matches, match
 from detviz.engine.ordering import (
     by_descending_score,
@@ -21,6 +20,7 @@ from detviz.engine.ordering import (
 )
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.precision import ClassOrder, ClassScores, Ranking
+from detviz.threads import together
 
 __all__ = ["COCO_CAP", "Matching", "Pass"]
 

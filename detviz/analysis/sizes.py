@@ -10,8 +10,8 @@ from detviz.analysis.outcomes import View
 from detviz.analysis.ratios import mean_of_defined, ratio
 from detviz.analysis.scopes import Scope
 from detviz.analysis.traits import SIZES, relative_sizes
-from detviz.engine.compiled import in_parallel
 from detviz.engine.matcher import COCO_THRESHOLDS
+from detviz.threads import in_parallel
 
 __all__ = ["per_size", "recall_by", "size_ap"]
 

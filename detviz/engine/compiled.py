@@ -8,9 +8,8 @@ import numba
 from numba.core import event
 
 from detviz.interrupts import uninterrupted
-from detviz.threads import in_parallel, together
 
-__all__ = ["in_parallel", "kernel", "together"]
+__all__ = ["kernel"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

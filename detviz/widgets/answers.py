@@ -7,8 +7,8 @@ import msgspec
 
 from detviz.analysis.query import LazyTable
 from detviz.charts.kinds import Block
-from detviz.engine.compiled import in_parallel
 from detviz.errors import ComparisonError, InputError
+from detviz.threads import in_parallel
 from detviz.widgets.blocks import Later
 from detviz.widgets.content import Content
 from detviz.widgets.protocol import Query, State, encode, listed

@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 
 from detviz.charts.kinds import Block, Heatmap
-from detviz.engine.compiled import in_parallel
 from detviz.errors import InputError
 from detviz.files import PathLike, atomic_write
+from detviz.threads import in_parallel
 from detviz.widgets.assets import LOADER, shared_assets
 from detviz.widgets.blocks import Choice, Controls, Later, walk
 from detviz.widgets.content import Content

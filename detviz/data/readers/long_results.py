@@ -19,7 +19,7 @@ from detviz.data.loading import LARGEST_FILE, MEGABYTE, connect, literal_path
 from detviz.data.readers.coco import Columns, results_from_columns
 from detviz.data.readers.long_lists import Span, as_list, spans
 from detviz.data.tables import Boxes
-from detviz.engine.compiled import in_parallel
+from detviz.threads import in_parallel
 
 __all__ = ["read_result_array", "read_result_file"]
 
