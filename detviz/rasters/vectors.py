@@ -61,7 +61,7 @@ def read_vector_labels(source: Any, layout: Layout) -> Dataset:
         (name for name in ("name", "category_id") if name in labels and labels[name].notna().all()), None
     )
     codes, values = pd.factorize(labels[key] if key else np.full(len(labels), POOLED_NAME), sort=True)
-    polygons = labels["shape"].to_numpy(object)
+    polygons = labels["shape"].to_numpy(object, copy=True)  # shapely refuses a read-only view
     boxes = Boxes(
         image=labels["image"].to_numpy(np.int32),
         label=codes.astype(np.int32),
