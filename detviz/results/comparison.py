@@ -205,6 +205,10 @@ class Comparison(Displayable):
     def change_rows(self, before: str, after: str) -> pd.DataFrame:
         return changes.change_table(self._reports[before].view, self._reports[after].view)
 
+    def overall_verdict(self, resamples: int = 1000, seed: int = 0, group_by: str | None = None) -> Verdict:
+        """`verdict` without its upsets, for which every scope must be resampled too."""
+        return Verdict.of(self._resampled(self._scope_key, resamples, seed, group_by), {})
+
     def suspect_rows(self) -> pd.DataFrame:
         suspects = self._shared._suspects()
         return suspects[self._any.view.scope.includes[suspects["image"].to_numpy()]]

@@ -34,7 +34,7 @@ def shared_assets() -> Assets:
 
 @lru_cache(maxsize=1)
 def _assets(_built: int) -> Assets:
-    bokeh = distribution("bokeh").locate_file(BOKEH_JS)  # importing the package would take half a second
+    bokeh = Path(str(distribution("bokeh").locate_file(BOKEH_JS)))  # found without the cost of importing it
     parts = {"app": APP.read_text(encoding="utf-8"), "bokeh": bokeh.read_text(encoding="utf-8")}
     archive = gzip.compress(msgspec.json.encode(parts), compresslevel=1, mtime=0)
     return Assets(archive=archive, version=hashlib.sha256(archive).hexdigest()[:16])

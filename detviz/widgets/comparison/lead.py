@@ -1,6 +1,6 @@
 """The section that says whether the lead is real. Its resamples run after the rest has painted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import Page
 from detviz.widgets.report.marks import NO_OBJECTS
 
-__all__ = ["WAITING", "banners", "is_it_real"]
+__all__ = ["banners", "is_it_real"]
 
 WAITING = "Resampling the images 1,000 times…"
 SINGLY = "(single images)"
@@ -30,16 +30,31 @@ def is_it_real(page: Page) -> Sequence[Block]:
         return [NO_OBJECTS]
     grouping = _grouping(page)
     return [
-        Later(lambda: [*banners(page), *_overall(page), *_by_scope(page), *_by_class(page)], WAITING),
+        Later(lambda: [*_banner(page), *_overall(page)], WAITING),
+        *_later_by_scope(page, lambda: [*_upsets(page), *_by_scope(page)]),
+        Later(lambda: _by_class(page), "Resampling each class…"),
         *([Controls([grouping])] if len(grouping.choices) > 1 else []),
         Lead([METHOD], quiet=True),
     ]
 
 
 def banners(page: Page) -> list[Block]:
-    verdict = page.comparison.verdict(group_by=_group_by(page))
-    warnings = [Lead([" ".join(verdict.warnings)], tone="warn")] if verdict.upsets else []
-    return [Lead([verdict.lead], tone="good" if verdict.status == "clear" else "warn"), *warnings]
+    return [Later(lambda: _banner(page), WAITING), *_later_by_scope(page, lambda: _upsets(page))]
+
+
+def _later_by_scope(page: Page, compute: Callable[[], Sequence[Block]]) -> list[Block]:
+    """Each scope takes about as long as the whole, so the verdict does not wait for them."""
+    return [Later(compute, "Resampling each scope…")] if page.comparison.scopes else []
+
+
+def _banner(page: Page) -> list[Block]:
+    verdict = page.comparison.overall_verdict(group_by=_group_by(page))
+    return [Lead([verdict.lead], tone="good" if verdict.status == "clear" else "warn")]
+
+
+def _upsets(page: Page) -> list[Block]:
+    warnings = page.comparison.verdict(group_by=_group_by(page)).warnings
+    return [Lead([" ".join(warnings)], tone="warn")] if warnings else []
 
 
 def _grouping(page: Page) -> Choice:

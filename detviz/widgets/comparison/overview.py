@@ -36,7 +36,7 @@ __all__ = ["LEAD_SECTION", "key_metrics", "outcome_counts", "overview"]
 
 LEAD_SECTION = "Is the lead real?"
 OUTCOMES = ("tp", "fp", "fn")
-RESAMPLED_UNASKED = 400_000  # predictions times scopes: about a second, for which the kernel answers nothing
+RESAMPLED_UNASKED = 400_000  # predictions times scopes: a few seconds, for which the kernel answers nothing
 
 
 def overview(page: Page) -> Sequence[Block]:
@@ -44,12 +44,7 @@ def overview(page: Page) -> Sequence[Block]:
     return [
         _outcome(page),
         Cards([_card(page, model) for model in page.ranked]),
-        *_verdict(page),
-        *(
-            [Later(lambda: strengths(page), "Comparing by size, class and image…")]
-            if page.has_objects
-            else []
-        ),
+        *_verdict_and_strengths(page),
         Facts(_data_set(page), title="Data set", half=True),
         Facts(_settings(page), title="Shared settings", half=True),
         *([Notices(notices)] if notices else []),
@@ -144,13 +139,15 @@ def _card(page: Page, model: Model) -> Card:
     )
 
 
-def _verdict(page: Page) -> list[Block]:
-    if page.comparison.winner is None:
+def _verdict_and_strengths(page: Page) -> list[Block]:
+    if not page.has_objects:
         return []
+    has_winner = page.comparison.winner is not None
     predictions = sum(len(report.view.matching.predictions) for report in page.comparison.reports.values())
-    if predictions * (1 + len(page.comparison.scopes)) > RESAMPLED_UNASKED:
-        return [Controls([Button(LEAD_SECTION, {"section": LEAD_SECTION})])]
-    return [Later(lambda: lead.banners(page), lead.WAITING)]
+    if predictions * (1 + len(page.comparison.scopes)) <= RESAMPLED_UNASKED:
+        return [*(lead.banners(page) if has_winner else []), *strengths(page)]
+    ask = Controls([Button(LEAD_SECTION, {"section": LEAD_SECTION})])
+    return [*[ask] * has_winner, Later(lambda: strengths(page), "Comparing by size, class and image…")]
 
 
 def _data_set(page: Page) -> list[Fact]:

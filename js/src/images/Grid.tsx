@@ -42,7 +42,7 @@ export function Grid({ query, scene }: { query: Query; scene?: string }) {
   const seen = useScroll(ref);
   const [total, setTotal] = useState(0);
 
-  const narrowest = source.tile.length * (source.crops ? 156 : 180);
+  const narrowest = source.tile.length * (source.crops ? (width > 900 ? 172 : 148) : 180);
   const across = Math.max(1, Math.floor((width + GAP) / (narrowest + GAP)));
   const tileWidth = Math.floor((width + GAP) / across) - GAP;
   const size = {
