@@ -59,7 +59,8 @@ def benchmark(
     `best` is `search.best` or the file that it saved. Tile-level scores use `tile_ground_truth` if given, and
     otherwise the raster's labels cut into tiles. The inputs are those of `search_nms`.
     """
-    surveys, choice = read_surveys(
+    tile_truths = for_each_survey(tile_ground_truth, tiles, "tile_ground_truth", optional=True)
+    with read_surveys(
         ground_truth,
         tile_predictions,
         tiles,
@@ -67,12 +68,15 @@ def benchmark(
         area_of_interest=area_of_interest,
         images=images,
         reading=Reading.checked(box_format, None, class_map),
-    )
+    ) as (surveys, choice):
+        return Benchmark({None: _run(surveys, choice, tile_truths, executor)})
+
+
+def _run(surveys: list[Survey], choice: Choice, tile_truths: list[Any], executor: Executor | None) -> Run:
     jobs = [(raster.name, partial(_score, raster, choice)) for survey in surveys for raster in survey.rasters]
     scored = run_jobs(jobs, executor)
     remaining, reports, scores = iter(scored), [], []
-    given = for_each_survey(tile_ground_truth, tiles, "tile_ground_truth", optional=True)
-    for survey, tile_truth in zip(surveys, given, strict=True):
+    for survey, tile_truth in zip(surveys, tile_truths, strict=True):
         own = [next(remaining) for _ in survey.rasters]
         reports.append(report := _tile_report(survey, own, tile_truth, choice))
         layout = survey.layout
@@ -81,8 +85,7 @@ def benchmark(
         rows, _ = tile_rows(report.view.matching.paired.images, layout, "tile_ground_truth")
         check_tile_sizes(report.view.matching.paired.images, layout.tiles.take(rows))
         scores.append(tile_scores(report, per_tile[rows]))
-    counts = np.array([each.counts for each in scored])
-    return Benchmark({None: Run(surveys, choice, counts, reports, scores)})
+    return Run(surveys, choice, np.array([each.counts for each in scored]), reports, scores)
 
 
 def _checked_choice(best: Any) -> Choice:

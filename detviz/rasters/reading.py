@@ -1,7 +1,7 @@
 """Reading the inputs of a search or a benchmark, for one data set or for a dict of several."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +22,7 @@ from detviz.rasters.tiles import read_tiles
 __all__ = ["for_each_survey", "read_surveys"]
 
 
+@contextmanager
 def read_surveys(
     ground_truth: Any,
     tile_predictions: Any,
@@ -31,8 +32,11 @@ def read_surveys(
     area_of_interest: Any,
     images: Any,
     reading: Reading,
-) -> tuple[list[Survey], Choice]:
-    """The data sets, and the choice with its geometry settled: masks only if every input has them."""
+) -> Iterator[tuple[list[Survey], Choice]]:
+    """The data sets, and the choice with its geometry settled: masks only if every input has them.
+
+    An error or an interrupt within the block carries the predictions that a function has made.
+    """
     if isinstance(tiles, Mapping) and not tiles:
         raise InputError("tiles is an empty dict. Give it the tiles of each data set, by name.")
     truths = for_each_survey(ground_truth, tiles, "ground_truth")
@@ -64,9 +68,9 @@ def read_surveys(
             )
             for truth, sides, layout, area in zip(labels, read, layouts, regions, strict=True)
         ]
-    if isinstance(tiles, Mapping):
-        surveys = [replace(survey, name=str(name)) for survey, name in zip(surveys, tiles, strict=True)]
-    return surveys, replace(choice, geometry=geometry)
+        if isinstance(tiles, Mapping):
+            surveys = [replace(survey, name=str(name)) for survey, name in zip(surveys, tiles, strict=True)]
+        yield surveys, replace(choice, geometry=geometry)
 
 
 def for_each_survey(value: Any, tiles: Any, name: str, *, optional: bool = False) -> list[Any]:

@@ -64,7 +64,7 @@ def search_nms(
         geometry=geometry,
     )
     grid = checked_grid(nms_thresholds, "nms_thresholds"), checked_grid(score_thresholds, "score_thresholds")
-    surveys, choice = read_surveys(
+    with read_surveys(
         ground_truth,
         tile_predictions,
         tiles,
@@ -72,10 +72,10 @@ def search_nms(
         area_of_interest=area_of_interest,
         images=images,
         reading=Reading.checked(box_format, None, class_map),
-    )
-    rasters = [raster for survey in surveys for raster in survey.rasters]
-    jobs = [(raster.name, partial(_count_grid, raster, choice, *grid)) for raster in rasters]
-    return NmsSearch(surveys, choice, *grid, np.array(run_jobs(jobs, executor)))
+    ) as (surveys, choice):
+        rasters = [raster for survey in surveys for raster in survey.rasters]
+        jobs = [(raster.name, partial(_count_grid, raster, choice, *grid)) for raster in rasters]
+        return NmsSearch(surveys, choice, *grid, np.array(run_jobs(jobs, executor)))
 
 
 class NmsSearch(Displayable):

@@ -20,7 +20,6 @@ from detviz.results.report import Report
 __all__ = [
     "check_same_classes",
     "check_same_images",
-    "check_same_objects",
     "check_same_scope",
     "check_same_settings",
     "comparable_reports",
@@ -44,7 +43,7 @@ def comparable_reports(given: tuple[Any, ...], *, caller: str) -> dict[str, Repo
     reports = dict(zip(_distinct([report.model for report in given]), given, strict=True))
     check_same_images(reports)
     check_same_classes(reports)
-    check_same_objects(reports)
+    _check_same_objects(reports)
     check_same_settings(reports)
     check_same_scope(reports)
     _check_none_twice(given)
@@ -69,7 +68,7 @@ def check_same_classes(reports: Named) -> None:
         )
 
 
-def check_same_objects(reports: Named) -> None:
+def _check_same_objects(reports: Named) -> None:
     if names := _first_difference(reports, lambda report: truth_fingerprint(report.view.matching)):
         one, other = (len(reports[name].view.matching.objects) for name in names)
         how = (

@@ -176,3 +176,11 @@ def test_a_class_that_is_called_object_is_a_class_like_any_other():
     predictions = [box(1, [10, 10, 20, 20]), box(1, [50, 50, 20, 20], category=2)]
     result = rasters.benchmark(truth, predictions, [tile(1, 0)], rasters.Choice())
     assert result.rasters[["tp", "fp", "fn"]].to_numpy().tolist() == [[1, 1, 1]]
+
+
+def test_a_slip_that_shows_only_after_the_run_keeps_its_work(tmp_path):
+    made = rasters.synthetic(trees=2)
+    inputs = made.ground_truth, lambda _: [box(0, [100, 100, 9, 9])], made.tiles, rasters.Choice()
+    with pytest.raises(InputError, match="does not exist") as caught:
+        rasters.benchmark(*inputs, images=made.write_images(tmp_path), tile_ground_truth="misspelt.json")
+    assert len(rasters.merge_tiles(caught.value.predictions, made.tiles)) == 1
