@@ -2,12 +2,12 @@
 
 import io
 import math
+import threading
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tokenize import TokenError
-from types import SimpleNamespace
 from typing import IO, Any
 
 import numpy as np
@@ -25,6 +25,8 @@ __all__ = ["AbsentError", "read_array", "write_arrays"]
 AxisNames = Mapping[str, Sequence[str]]  # by the names in AXES
 
 _DESCRIPTION = "data_description"
+_CHUNK = 1 << 18  # bytes
+_PARSING = threading.Lock()  # headers are Python literals, and Python 3.11's parser fails on two threads
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, SyntaxError, TokenError)
 
 
@@ -60,31 +62,30 @@ def _read(archive: zipfile.ZipFile, keys: Sequence[str]) -> NamedArray:
     key = next((key for key in keys if key in held), None)
     if key is None:
         raise AbsentError(str(unknown_name("key", keys[0], [name for name in held if name != _DESCRIPTION])))
-    values = _read_values(archive, f"{key}.npy")
-    if values.ndim not in (4, 5) or values.dtype.kind not in "biuf" or not values.size:
-        raise InputError(
-            f"{key!r} is an array of {values.dtype} with shape {values.shape}. It must hold numbers by "
-            "subject, camera, frame, label and, optionally, coordinate."
-        )
+    values = _read_values(archive, key)
     names = {AXES[axis]: _axis_names(description, key, axis, size) for axis, size in enumerate(values.shape)}
     if values.ndim == 4:
         values, names["data"] = values[..., None], [key]
     return NamedArray(values, names, {axis: np.arange(len(names[axis])) for axis in AXES})
 
 
-def _read_values(archive: zipfile.ZipFile, member: str) -> NDArray[Any]:
-    def read(size: int) -> bytes:
-        stop_if_abandoned()
-        return stream.read(size)
-
+def _read_values(archive: zipfile.ZipFile, key: str) -> NDArray[Any]:
+    member = archive.getinfo(f"{key}.npy")
     with archive.open(member) as stream:
-        shape, _, dtype = _read_header(stream)
-        # NumPy allocates what the header says, and ZIP tests its checksum only at the member's end.
-        size = stream.tell() + math.prod(shape) * dtype.itemsize
-        if size != archive.getinfo(member).file_size and not dtype.hasobject:
-            raise ValueError(f"{member} is not of the size that its header states")
-        stream.seek(0)
-        return npy.read_array(SimpleNamespace(read=read), allow_pickle=False)
+        shape, is_fortran, dtype = _read_header(stream)
+        if len(shape) not in (4, 5) or dtype.kind not in "biuf" or 0 in shape:
+            raise InputError(
+                f"{key!r} is an array of {dtype} with shape {shape}. It must hold numbers by "
+                "subject, camera, frame, label and, optionally, coordinate."
+            )
+        # The header decides what is allocated, and ZIP tests its checksum only at the member's end.
+        if math.prod(shape) * dtype.itemsize != (size := member.file_size - stream.tell()):
+            raise ValueError(f"{key!r} is not of the size that its header states")
+        content = np.empty(size, np.uint8)
+        for start in range(0, size, _CHUNK):
+            stop_if_abandoned()
+            content[start : start + _CHUNK] = np.frombuffer(stream.read(_CHUNK), np.uint8)
+    return content.view(dtype).reshape(shape, order="F" if is_fortran else "C")
 
 
 def _read_description(archive: zipfile.ZipFile) -> dict[str, Any]:
@@ -101,7 +102,8 @@ def _read_description(archive: zipfile.ZipFile) -> dict[str, Any]:
 
 def _read_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
     major, _ = npy.read_magic(stream)
-    return (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(stream)
+    with _PARSING:
+        return (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(stream)
 
 
 def _axis_names(description: dict[str, Any], key: str, axis: int, size: int) -> list[str]:

@@ -108,7 +108,7 @@ def test_names_may_be_numpy_arrays_scalars_and_tuples(tmp_path):
         (lambda path: None, "cannot be read"),
         (lambda path: path.write_text("x,y"), "not a complete NPZ"),
         (lambda path: path.write_bytes(save(path, POINTS).read_bytes()[:-200]), "not a complete NPZ"),
-        (lambda path: save(path, POINTS.astype(object)), "numeric arrays"),
+        (lambda path: save(path, POINTS.astype(object)), "must hold numbers"),
         (lambda path: np.savez(path, **{"2d": POINTS}), "has no data_description"),
         (lambda path: np.savez(path, **{"2d": POINTS}, data_description="text"), "not a dict"),
         (lambda path: np.savez(path, **{"2d": POINTS}, data_description={}), r"\['axis0'\] is missing"),
@@ -183,3 +183,12 @@ def test_a_header_that_understates_its_array_is_not_believed(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"<f8", b"<f4"))
     with pytest.raises(InputError, match="not a complete NPZ"):
         pose.evaluate("missing_points", path)
+
+
+def test_the_order_of_axes_and_bytes_in_the_file_changes_nothing(tmp_path):
+    points = np.random.default_rng(0).random((2, 3, 4000, 2, 2))
+    ours, theirs = (
+        save(tmp_path / "a.npz", np.asfortranarray(points, ">f8")),
+        save(tmp_path / "b.npz", points),
+    )
+    assert pose.evaluate("distance_error", ours, theirs).summary()["max"].item() == 0
