@@ -168,7 +168,7 @@ def _parts(mask: Any, where: Where, row: int) -> list[list[Any]]:
         is_one = all(not isinstance(part, list | tuple) or len(part) == 2 for part in parts)
         try:
             arrays = [np.array(part, float) for part in ([parts] if is_one else parts)]
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             refuse(where(row), "the segmentation", mask, _FORMS)
         if any(array.ndim > 1 and array.shape[-1] != 2 for array in arrays):
             refuse(where(row), "the segmentation", mask, _FORMS)

@@ -45,6 +45,7 @@ RULES = {
 def use(report):
     assert not report.summary["map"] > 1
     assert len(report.objects) >= report.summary["tp"] <= len(report.detections)
+    assert report.per_image["tp"].sum() == report.summary["tp"]
     assert len(report.coco_stats)
 
 

@@ -56,9 +56,8 @@ def test_runs_where_no_cache_can_be_written(tmp_path):
     # A file in the place of each cache folder stops even root, which permissions would not.
     engine = tmp_path / "detviz" / "engine"
     engine.mkdir(parents=True)
-    (engine.parent / "__init__.py").touch()
-    for source in (ROOT / "detviz" / "engine").glob("*.py"):
-        (engine / source.name).write_bytes(source.read_bytes())
+    for source in (*ROOT.glob("detviz/*.py"), *ROOT.glob("detviz/engine/*.py")):
+        (tmp_path / source.relative_to(ROOT)).write_bytes(source.read_bytes())
     blocked = engine / "__pycache__"
     blocked.touch()
     rows, messages = finish(start("-c", ONE_KERNEL, folder=tmp_path, HOME=blocked, XDG_CACHE_HOME=blocked))
