@@ -102,7 +102,7 @@ def predictions(name, root):
 
         return head, read
     if name.endswith(".parquet"):
-        duckdb.connect().from_df(table).write_parquet(str(path))
+        duckdb.from_df(table).write_parquet(str(path))
     else:
         rows = pd.DataFrame(writers.results()).to_json(orient="records", lines=name.endswith("l"))
         text = table.to_csv(index=False) if ".csv" in name else rows
