@@ -13,11 +13,13 @@ const sumAt = (chart: Bars, i: number) => chart.series.reduce((sum, s) => sum + 
 const lanesOf = (chart: Bars) => (chart.stacked ? 1 : chart.series.length);
 const hasIntervals = (chart: Bars) => chart.series.some((series) => series.low);
 
-/** A page of the worst classes would be slivers on the whole scale, so it gets a half or a quarter of it. */
+/** A page of the worst classes would be slivers on the whole scale, so it gets a part of it. */
 function pageMaximum(chart: Bars, shown: number[], maximum: number) {
   const reaches = chart.series.flatMap((s) => shown.map((i) => s.high?.[i] ?? s.values[i] ?? 0));
   const most = Math.max(...reaches);
-  return [maximum / 4, maximum / 2].find((end) => most > 0 && most <= end) ?? maximum;
+  return (
+    [maximum / 20, maximum / 10, maximum / 4, maximum / 2].find((end) => most > 0 && most <= end) ?? maximum
+  );
 }
 
 export function barPaging(chart: Bars) {
