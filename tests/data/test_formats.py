@@ -41,7 +41,7 @@ def test_a_relative_path_starts_where_ultralytics_starts_it(place, root, tmp_pat
 def test_a_split_is_named_with_its_data_set_and_a_run_is_not(tmp_path):
     writers.yolo(tmp_path / "pets")
     run = save(tmp_path / "runs/detect/val/labels/b.txt", "0 .5 .5 .5 .5 .9").parent
-    assert repr(detviz.evaluate(tmp_path / "pets/labels/val", run)).startswith("<Report: val on pets/val,")
+    assert repr(detviz.evaluate(tmp_path / "pets/labels/val", run)).startswith("<Report: val on pets-val,")
 
 
 def test_predictions_inside_the_data_set_are_not_named_after_it(tmp_path):

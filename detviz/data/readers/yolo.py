@@ -110,11 +110,11 @@ def _split_name(folder: Path) -> str | None:
     """A split alone is a poor name, which Ultralytics also gives to the run that is scored against it.
 
     >>> _split_name(Path("/data/cells/labels/val")), _split_name(Path("/data/pets/valid/labels"))
-    ('cells/val', 'pets/valid')
+    ('cells-val', 'pets-valid')
     """
     parts = [part for part in folder.parts[1:] if part != "labels"]
     is_split = "labels" in folder.parts[-2:] and parts and any(parts[-1] in same for same in SPLITS.values())
-    return "/".join(parts[-2:]) if is_split else None
+    return "-".join(parts[-2:]) if is_split else None
 
 
 def _locate(entry: Any, config: dict[str, Any], path: Path) -> Path | None:
