@@ -106,16 +106,9 @@ def evaluate(
         paired = with_tags(paired, tags, split_by, sides.truth.images)
         if truth.path is None:  # a COCO document has fields beyond its tables, which an export must keep
             paired = replace(paired, truth_object=ground_truth if truth.format in ("COCO", "LVIS") else truth)
-        name = _model_name(truth, predicted) if model is None else str(model)
+        name = predicted.name or "model" if model is None else str(model)
         del sides  # what it alone holds need not stay in memory while matching
         return Report.of(Matching(paired, settings), model=name, **point)
-
-
-def _model_name(truth: Dataset, predicted: Dataset) -> str:
-    """A plainly named file goes by its folder, unless that is the data set's own."""
-    if predicted.path is not None and predicted.name == truth.name == predicted.path.parent.name:
-        return predicted.path.name.partition(".")[0]
-    return predicted.name or "model"
 
 
 def _examined(sides: Sides, reading: Reading, geometry: str, **options: Any) -> tuple[Sides, Reading]:

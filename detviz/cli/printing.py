@@ -91,7 +91,8 @@ def _data(report: Report) -> str:
     view = report.view
     scope = "" if view.scope.key is None else " ({}={})".format(*view.scope.key)
     counts = f"{view.scope.includes.sum():,} images, {len(view.regular):,} objects"
-    return printable(f"{view.matching.paired.name}{scope}: {counts}")
+    name = view.matching.paired.name  # a predictions.json among the labels is named after the same folder
+    return printable(f"{counts}{scope}" if name == report.model else f"{name}{scope}: {counts}")
 
 
 def _described(report: Report) -> dict[str, Any]:

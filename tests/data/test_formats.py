@@ -44,12 +44,6 @@ def test_a_split_is_named_with_its_data_set_and_a_run_is_not(tmp_path):
     assert repr(detviz.evaluate(tmp_path / "pets/labels/val", run)).startswith("<Report: val on pets-val,")
 
 
-def test_predictions_inside_the_data_set_are_not_named_after_it(tmp_path):
-    config, inside = writers.yolo(tmp_path / "pets"), save(tmp_path / "pets/predictions.json", [])
-    assert detviz.evaluate(config, inside).model == "predictions"
-    assert detviz.evaluate(config, save(tmp_path / "val2/predictions.json", [])).model == "val2"
-
-
 def test_evaluate_takes_a_split(tmp_path):
     config = writers.yolo(tmp_path)
     writers.pictures(tmp_path / "images/train")
