@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { Frame } from "../blocks/Frame";
 import { format, plural, term } from "../data/format";
 import { equals } from "../data/query";
@@ -33,6 +33,8 @@ function ExportForm({ review, status }: { review: Review; status: ReviewStatus }
   const [kind, setKind] = useState(status.format);
   const [typed, setTyped] = useState<string | null>(null);
   const [written, setWritten] = useState<Exported | null>(null);
+  const field = useRef<HTMLInputElement>(null);
+  useEffect(() => field.current?.focus(), []); // so that Enter writes, rather than closing the form
   const path = typed ?? (written ?? status).export_paths[kind];
   const submit = async (event: Event) => {
     event.preventDefault();
@@ -49,6 +51,7 @@ function ExportForm({ review, status }: { review: Review; status: ReviewStatus }
       <form class="desk-row" onSubmit={submit}>
         <Segments label="Format" choices={Object.keys(status.export_paths)} value={kind} onChange={choose} />
         <input
+          ref={field}
           type="text"
           aria-label="Export to"
           required
