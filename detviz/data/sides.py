@@ -56,8 +56,8 @@ class Sides:
         size[rows[lacking]] = predicted.images.size[lacking]
         return Sides(truth.with_sizes(size), predicted, TruthClasses.of(truth), rows, by_stem)
 
-    def noting(self, notice: str) -> "Sides":
-        return replace(self, notices=(*self.notices, notice))
+    def noting(self, *notices: str) -> "Sides":
+        return replace(self, notices=(*self.notices, *notices)) if notices else self
 
     def joined_classes(self, reading: Reading) -> JoinedClasses:
         if (key := repr(reading.class_map)) not in self._joins:

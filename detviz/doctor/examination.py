@@ -39,7 +39,7 @@ def examine(
     if not class_agnostic and given.class_map != {}:
         check_synonyms(sides, reading, classes)
     if not class_agnostic and given.class_map is None:
-        check_class_order(glance, reading)
+        sides = sides.noting(*check_class_order(glance, reading))
     return _note_scores(sides), reading
 
 
@@ -48,7 +48,7 @@ def _check_conventions(glance: Sample, reading: Reading, given: Reading) -> Side
     insists = given.box_format == sides.predicted.box_format
     if len(glance):
         if not insists:
-            check_truth_fits(glance)
+            sides = sides.noting(*check_truth_fits(glance))
         as_read = glance.trial(reading)
         if not as_read.is_broken() and _best_reading(glance, reading, given, as_read)[0] == reading:
             return sides

@@ -16,35 +16,52 @@ __all__ = ["FEWEST_FOUND", "check_class_order", "check_image_offset"]
 FEWEST_FOUND = 20  # objects that must bear out an accusation
 FEWEST_PER_CLASS = 3
 LEAST_SHARE = 0.6  # of what a predicted class sits on, and of what sits on the true class
+BEYOND_CHANCE = 3  # standard deviations
+MANY_CLASSES = 5
 FAR_BETTER = 5
 
 
-def check_class_order(sample: Sample, reading: Reading) -> None:
+def check_class_order(glance: Sample, reading: Reading) -> list[str]:
     """Predicted ids that each sit on another class, as when the model lists the same names in another order.
 
-    A model that is merely confused mixes its classes, or pours several into one.
+    A model that is merely confused mixes its classes, or pours several into one. What bad luck or a few
+    wrong names could explain is returned as a notice.
     """
-    sides, overlaps = sample.sides, sample.overlaps(reading)
-    ids = sides.predicted.classes.id
-    if ids is None or sides.predicted.classes.name is not None:
-        return
+    sides, ids = glance.sides, glance.sides.predicted.classes.id
+    if ids is None or sides.predicted.classes.name is not None or len(_exchanged(glance, reading)[0]) < 2:
+        return []
+    exchanged, involved = _exchanged(Sample(sides), reading)
+    if len(exchanged) < 2 or (found := sum(exchanged.values())) < FEWEST_FOUND:
+        return []
+    seen = [f"{ids[label]} on {sides.classes.names[true_label]!r}" for label, true_label in exchanged]
+    finding = f"on a sample, it puts class {', '.join(seen[:4])}"
+    meant = sides.joined_classes(reading).rows
+    displaced = {meant[label] for label, _ in exchanged} & {true_label for _, true_label in exchanged}
+    could_be_guessed = 2 * found - involved < BEYOND_CHANCE * involved**0.5  # as by tossing a coin
+    if could_be_guessed or (len(displaced) < 2 and len(exchanged) < MANY_CLASSES):
+        return [f"{sides.predicted.label} confuses whole classes, or numbers them otherwise: {finding}."]
+    raise InputError(
+        f"{sides.predicted.label} seems to number its classes in another order than {sides.truth.label}: "
+        f"{finding}. Pass the model's own list of names as class_map, or class_map={{}} to score it as it is."
+    )
+
+
+def _exchanged(sample: Sample, reading: Reading) -> tuple[dict[tuple[int, int], int], int]:
+    """The objects behind each (predicted, true) pair of unlike classes that mostly go together.
+
+    The second value counts all the objects that those predicted classes sit on.
+    """
+    overlaps, meant = sample.overlaps(reading), sample.sides.joined_classes(reading).rows
     best = overlaps.where(match(overlaps, [0.5]).pair > 0)
     labels, true_labels = sample.label[best.query].tolist(), sample.object_label[best.target].tolist()
-    predicted, true, meant = Counter(labels), Counter(true_labels), sides.joined_classes(reading).rows
+    predicted, true = Counter(labels), Counter(true_labels)
     exchanged = {
         (label, true_label): count
         for (label, true_label), count in Counter(zip(labels, true_labels, strict=True)).most_common()
         if meant[label] != true_label
         and count >= max(FEWEST_PER_CLASS, LEAST_SHARE * predicted[label], LEAST_SHARE * true[true_label])
     }
-    if len(exchanged) < 2 or sum(exchanged.values()) < FEWEST_FOUND:
-        return
-    seen = [f"{ids[label]} on {sides.classes.names[true_label]!r}" for label, true_label in exchanged]
-    raise InputError(
-        f"{sides.predicted.label} seems to number its classes in another order than {sides.truth.label}: on "
-        f"a sample, it puts class {', '.join(seen[:4])}. Pass the model's own list of names as class_map, or "
-        "class_map={} to score it as it is."
-    )
+    return exchanged, sum(predicted[label] for label, _ in exchanged)
 
 
 def check_image_offset(sample: Sample, reading: Reading, as_read: Trial) -> None:
@@ -58,8 +75,10 @@ def check_image_offset(sample: Sample, reading: Reading, as_read: Trial) -> None
         if np.count_nonzero(rows >= 0) <= len(rows) / 2:
             continue
         trial = Sample(replace(sides, image_rows=rows), pooled=sample.pooled).trial(reading)
-        is_decisive = not trial.is_broken() and trial.map > FAR_BETTER * as_read.map
-        if is_decisive and np.count_nonzero(trial.quality) >= FEWEST_FOUND:
+        if trial.is_broken() or np.count_nonzero(trial.quality) < FEWEST_FOUND:
+            continue
+        # One lucky hit on a rare class lifts mAP, so the objects must bear it out too.
+        if trial.map > FAR_BETTER * as_read.map and trial.quality.mean() > 2 * as_read.quality.mean():
             raise InputError(
                 f"{sides.predicted.label} seems to hold image ids one too {fault}: on a sample, mAP is "
                 f"{as_read.map:.3f} as read and {trial.map:.3f} with {offset:+} on each. Correct them, or "

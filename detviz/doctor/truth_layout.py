@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detviz.data.box_formats import is_normalized, to_xywh
 from detviz.data.sides import Reading, Sides
@@ -17,33 +18,36 @@ __all__ = ["check_truth_fits", "check_truth_scores"]
 LAYOUTS = ("xywh", "xyxy", "cxcywh", "yxyx")
 OVERHANG = 0.02  # of the image's side; labelling tools let a box slip over the edge by a little
 FEWEST_OUTSIDE, LEAST_SHARE_OUTSIDE = 10, 0.2
-MOST_SHARE_MISFIT = 0.01
+MOST_SHARE_MISFIT, LEAST_SHARE_MIXED = 0.01, 0.1
 
 
-def check_truth_fits(sample: Sample) -> None:
-    """Labels that leave their images unless they are read otherwise.
+def check_truth_fits(sample: Sample) -> list[str]:
+    """Labels that leave their images unless they are read otherwise. Returns what is only worth a notice.
 
     If the predictions share the mistake, the score looks sound and only this shows it. Boxes that really go
-    on beyond the image, as CrowdHuman's do, fit no other layout either.
+    on beyond the image, as CrowdHuman's do, seldom fit another layout. Where they do, as large and central
+    ones may, they still fit with each other's last two numbers, so the fit proves nothing.
     """
     truth, rows = sample.sides.truth, sample.object_rows
-    size = (
-        np.ones((len(rows), 2)) if is_normalized(truth.box_format) else truth.images.size[sample.object_image]
-    )
+    size = np.ones(2) if is_normalized(truth.box_format) else truth.images.size[sample.object_image]
+    scale, stated = np.tile(size, 2), truth.numbers[rows]
 
-    def misfits(layout: str) -> int:
-        corner, sides = np.hsplit(to_xywh(truth.numbers[rows], layout) / np.tile(size, 2), 2)
+    def misfits(numbers: NDArray[np.float64], layout: str) -> int:
+        corner, sides = np.hsplit(to_xywh(numbers, layout) / scale, 2)
         return ((sides < 0) | (corner < -OVERHANG) | (corner + sides > 1 + OVERHANG)).any(axis=1).sum()
 
-    outside = misfits(truth.box_format)
+    outside = misfits(stated, truth.box_format)
     if outside < max(FEWEST_OUTSIDE, LEAST_SHARE_OUTSIDE * len(rows)):
-        return
+        return []
+    evidence = f"{outside:,} of {len(rows):,} boxes leave their image as read"
+    mixed = np.hstack([stated[:, :2], (np.roll(stated / scale, len(rows) // 2, axis=0) * scale)[:, 2:]])
     for layout in _other_layouts(sample.sides):
-        if misfits(layout) <= MOST_SHARE_MISFIT * len(rows):
-            evidence = (
-                f"{outside:,} of {len(rows):,} boxes leave their image as read, and fit it when read so"
-            )
-            raise _mislaid(sample.sides, layout, evidence)
+        if misfits(stated, layout) > MOST_SHARE_MISFIT * len(rows):
+            continue
+        if misfits(mixed, layout) >= max(FEWEST_OUTSIDE, LEAST_SHARE_MIXED * len(rows)):
+            raise _mislaid(sample.sides, layout, f"{evidence}, and fit it when read so")
+        return [f"In a sample of {truth.label}, {evidence}. They would fit it as {_meaning(layout)}."]
+    return []
 
 
 def check_truth_scores(sample: Sample, reading: Reading, as_read: Trial, best: Trial) -> None:
@@ -63,10 +67,12 @@ def _other_layouts(sides: Sides) -> Iterator[str]:
     return (layout + unit for layout in LAYOUTS if layout + unit != sides.truth.box_format)
 
 
+def _meaning(layout: str) -> str:
+    return MEANINGS[layout.removesuffix("_normalized")]
+
+
 def _mislaid(sides: Sides, layout: str, evidence: str) -> InputError:
-    found, expected = (
-        MEANINGS[name.removesuffix("_normalized")] for name in (layout, sides.truth.box_format)
-    )
+    found, expected = _meaning(layout), _meaning(sides.truth.box_format)
     return InputError(
         f"{sides.truth.label} seems to hold {found}: on a sample, {evidence}. Write its boxes as {expected}, "
         f'or pass box_format="{sides.predicted.box_format}" to score both sides as they are.'

@@ -3,7 +3,7 @@ import pytest
 
 import detviz
 from detviz import InputError
-from tests.scenes import scene
+from tests.scenes import draw, scene
 
 
 @pytest.fixture(scope="module")
@@ -34,12 +34,41 @@ def test_a_model_that_guesses_classes_is_not_accused(seed):
     assert detviz.evaluate(truth, guesses).summary["map"] < detviz.evaluate(truth, predictions).summary["map"]
 
 
+def classified(pairs):
+    """One object an image, found exactly, from (true, predicted) classes."""
+    placed = [(image, *pair, [50, 60, 100, 80]) for image, pair in enumerate(pairs, 1)]
+    objects = [(image, true, box) for image, true, _, box in placed]
+    predictions = [(image, predicted, box, 0.05) for image, _, predicted, box in placed]
+    return draw(objects, predictions, images=len(placed), classes="abcdef")
+
+
+def test_an_unlucky_guess_between_two_classes_is_not_accused():
+    assert detviz.evaluate(*classified(["ab", "ba"] * 11 + ["aa", "bb"] * 5)).summary["map"] > 0
+    with pytest.raises(InputError, match="in another order"):
+        detviz.evaluate(*classified(["ac"] * 16 + ["ca"] * 16))
+
+
+def test_classes_that_a_zero_shot_model_calls_otherwise_get_only_a_notice():
+    report = detviz.evaluate(*classified(["ae", "bf"] * 12 + ["cc", "dd"] * 6))
+    assert report.summary["map"] == pytest.approx(0.5)
+    assert "confuses whole classes" in " ".join(report.notices)
+
+
 @pytest.mark.parametrize(("offset", "fault"), [(-1, "low"), (1, "high")])
 def test_image_ids_off_by_one(offset, fault, simulated):
     wrong = changed(simulated.predictions, "image_id", lambda id_: id_ + offset)
     with pytest.raises(InputError, match=f"image ids one too {fault}"):
         detviz.evaluate(simulated.truth, wrong)
     assert detviz.evaluate(simulated.truth, wrong, box_format="xywh").summary["map"] < 0.01
+
+
+def test_a_lucky_hit_on_a_rare_class_in_the_next_image_is_no_offset():
+    box, corner = [100, 100, 300, 300], [0, 0, 50, 50]
+    objects = [*((image, "cat", box) for image in range(1, 61)), (10, "dog", corner)]
+    guesses = [(image, "cat", [100, 100, 300, 160], 0.05) for image in range(1, 61)]
+    strays = [(image, "cat", corner, 0.5) for image in range(1, 61)]
+    report = detviz.evaluate(*draw(objects, [*guesses, *strays, (9, "dog", corner, 0.5)], images=60))
+    assert 0 < report.summary["map"] < 0.05
 
 
 def test_predictions_of_other_images_get_a_notice(simulated):

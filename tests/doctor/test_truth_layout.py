@@ -59,6 +59,19 @@ def test_boxes_that_really_leave_their_image_pass():
     assert detviz.evaluate(*sides).summary["map"] == 1
 
 
+@pytest.mark.parametrize(
+    ("least", "most"),
+    [([100, 60, 250, 340], [200, 160, 380, 470]), ([300, 300, 400, 400], [300, 300, 400, 400])],
+    ids=["portraits cut off by the frame", "one box in every image"],
+)
+def test_boxes_that_fit_as_corners_by_chance_get_only_a_notice(least, most):
+    boxes = np.random.default_rng(0).uniform(least, most, (60, 4))
+    objects = [(image, "cat", box) for image, box in enumerate(boxes, 1)]
+    report = detviz.evaluate(*draw(objects, [(*one, 0.9) for one in objects], images=60))
+    assert report.summary["map"] == 1
+    assert "They would fit it as corners." in " ".join(report.notices)
+
+
 @pytest.mark.parametrize("size", [(HEIGHT, WIDTH), (WIDTH // 2, HEIGHT // 2)])
 def test_wrongly_stated_image_sizes_pass(size):
     truth, predictions = scene(0, images=80, ties=False)
