@@ -150,8 +150,8 @@ def distinct_ids(values: Values, what: str, where: Where) -> tuple[NDArray[np.in
     ):
         return codes, distinct.astype(np.int64)
     ids = [_as_id(value) for value in distinct]
-    if None in ids:
-        row = int(np.argmax(codes == ids.index(None)))
+    if None in ids or ((0 in ids or 1 in ids) and bool in map(type, values)):  # pandas takes True for 1
+        row = next(row for row, value in enumerate(values) if _as_id(value) is None)
         refuse(where(row), what, values[row], "it must be a whole number or text. Correct it")
     fit = all(isinstance(id_, int) and -(2**63) <= id_ < 2**63 for id_ in ids)
     merged, unique = pd.factorize(np.array(ids, np.int64) if fit else as_objects([str(id_) for id_ in ids]))

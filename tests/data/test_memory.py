@@ -220,7 +220,12 @@ def test_long_files_read_as_the_same_list_in_memory_does(change, is_regular, tmp
 
 @pytest.mark.usefixtures("small_pieces")
 @pytest.mark.parametrize(
-    "fault", [{"image_id": 1.6}, {"bbox": [1, 2, 3]}, {"bbox": [1, 2, 3, np.nan]}, {"category_id": None}]
+    "fault",
+    [
+        *({"image_id": id_} for id_ in (1.6, True)),
+        *({"bbox": box} for box in ([1, 2, 3], [1, 2, 3, np.nan])),
+        *({"category_id": id_} for id_ in (None, False)),
+    ],
 )
 def test_long_files_name_the_faulty_entry(fault, tmp_path):
     entries = scene(2).predictions

@@ -25,6 +25,7 @@ __all__ = ["read_result_array", "read_result_file"]
 
 WORTHWHILE = MEGABYTE // 4  # a shorter file is parsed before DuckDB has planned its query
 PIECE = 8 * MEGABYTE
+_FLAG_AS_ID = re.compile(rb'_id"\s*:\s*[tf]')
 _QUERY = """
     SELECT * EXCLUDE bbox, bbox[1] AS x, bbox[2] AS y, bbox[3] AS w, bbox[4] AS h
     FROM read_json($path, format = 'array', columns = $columns, hive_partitioning = false)
@@ -94,20 +95,29 @@ def _read_pieces(path: Path, types: dict[str, str]) -> list[Columns]:
     """DuckDB gives one JSON list one thread, so a long one is copied out as shorter lists."""
     with _mapped(path) as text:
         pieces = spans(text, min(PIECE, max(len(text) // 2, MEGABYTE)))
-    if len(pieces) == 1:
-        return [_query(path, types)]
+        if len(pieces) == 1:
+            _check_no_flags(text, pieces[0])
+            return [_query(path, types)]
 
     def read_piece(span: Span) -> Columns:
         piece = Path(scratch) / f"{get_ident()}.json"  # overwriting a file is quicker than making one
         piece.touch()
         # Mapped afresh, so that the pages already copied do not count as this process's memory.
         with _mapped(path) as text, memoryview(text) as view, piece.open("r+b") as copy:
+            _check_no_flags(text, span)
             copy.writelines(as_list(view, span))
             copy.truncate()
         return _query(piece, types)
 
     with TemporaryDirectory(prefix="detviz-") as scratch:
         return in_parallel(read_piece, pieces)
+
+
+def _check_no_flags(text: mmap.mmap, span: Span) -> None:
+    """DuckDB would read `true` as 1. The quicker searches nearly always spare the slower ones."""
+    for letter, word in ((b"u", b"true"), (b"l", b"false")):
+        if text.find(letter, *span) >= 0 and text.find(word, *span) >= 0 and _FLAG_AS_ID.search(text, *span):
+            raise ValueError("an id is true or false")
 
 
 def _mapped(path: Path) -> mmap.mmap:
