@@ -18,6 +18,7 @@ from detviz.errors import ComparisonError, a_few
 from detviz.results.report import Report
 
 __all__ = [
+    "as_named",
     "check_same_classes",
     "check_same_images",
     "check_same_scope",
@@ -29,9 +30,9 @@ Named = Mapping[str, Report]  # by what a message calls each report
 
 
 def comparable_reports(given: tuple[Any, ...], *, caller: str) -> dict[str, Report]:
-    """Two or more reports, given one by one or as one list, checked and keyed by distinct names."""
+    """Two or more reports, given one by one, as a list or by name, checked and keyed by distinct names."""
     if len(given) == 1 and isinstance(given[0], Iterable) and not isinstance(given[0], str | bytes):
-        given = tuple(given[0].values() if isinstance(given[0], Mapping) else given[0])
+        given = tuple(as_named(given[0]) if isinstance(given[0], Mapping) else given[0])
     for position, report in enumerate(given, 1):
         if not isinstance(report, Report):
             raise ComparisonError(
@@ -48,6 +49,11 @@ def comparable_reports(given: tuple[Any, ...], *, caller: str) -> dict[str, Repo
     check_same_scope(reports)
     _check_none_twice(given)
     return reports
+
+
+def as_named(reports: Mapping[Any, Any]) -> list[Any]:
+    """Each report under its key; the user's own keeps its name. What is no report is left to be refused."""
+    return [Report(one.view, str(key)) if isinstance(one, Report) else one for key, one in reports.items()]
 
 
 def check_same_images(reports: Named) -> None:

@@ -24,7 +24,9 @@ ScopeKey = tuple[str, Any]
 
 
 def compare(*reports: Any) -> "Comparison":
-    """Compare two or more reports, given in any order, one by one or as a list. Nothing is matched again.
+    """Compare two or more reports, given in any order: one by one, as a list, or as a dict that names them.
+
+    Nothing is matched again.
 
     Raises:
         ComparisonError: The reports differ in ground truth, settings or scope, or one is given twice.

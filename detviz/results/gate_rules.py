@@ -86,6 +86,10 @@ def _check_no_repeats(node: yaml.Node | None) -> None:
 
 
 def _parsed(source: Any) -> Gates:
+    if isinstance(source, Mapping) and (metric := next((key for key in source if key in _KEYS), None)):
+        floor = source[metric] if isinstance(source[metric], int | float) else 0.9
+        example = {"thresholds": {metric: {"pass_floor": floor}}}
+        raise InputError(f"{metric} belongs under thresholds, with its floor: write {example}.")
     stated = _mapping(source, "The top level", ("thresholds", "gated_metrics", "per_class_gated"))
     floors: dict[str, Gate] = {}
     for metric, given in _mapping(stated.get("thresholds", {}), "thresholds", _KEYS).items():
@@ -119,6 +123,8 @@ def _chosen(metrics: Any, floors: dict[str, Gate]) -> dict[str, Gate]:
 
 
 def _gate(metric: str, given: Any) -> Gate:
+    if isinstance(given, int | float):
+        raise InputError(f"thresholds.{metric} must name its floor: write {{'pass_floor': {given}}}.")
     floors = _mapping(given, f"thresholds.{metric}", ("pass_floor", "warn_floor"))
     if "pass_floor" not in floors:
         raise InputError(f"thresholds.{metric} has no pass_floor. Add one, from 0 to 1.")

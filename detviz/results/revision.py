@@ -12,7 +12,7 @@ from detviz.analysis.caching import cached
 from detviz.analysis.label_changes import CHANGES, PUBLIC_COLUMNS, label_changes
 from detviz.analysis.settings import checked_confidence
 from detviz.errors import ComparisonError, InputError, a_few, unknown_name
-from detviz.results.comparable import comparable_reports
+from detviz.results.comparable import as_named, comparable_reports
 from detviz.results.comparison import Comparison
 from detviz.results.report import Report
 from detviz.results.revisable import Versions, check_fixed_confidence, on_one_footing
@@ -56,7 +56,7 @@ def compare_revisions(original: Reports, revised: Reports) -> "Revision":
 def _by_model(given: Any) -> dict[str, Report]:
     if isinstance(given, Comparison):
         return given.reports
-    listed = list(given.values()) if isinstance(given, Mapping) else given
+    listed = as_named(given) if isinstance(given, Mapping) else given
     reports = listed if isinstance(listed, list | tuple) else [listed]
     if not reports or not all(isinstance(report, Report) for report in reports):
         raise ComparisonError(

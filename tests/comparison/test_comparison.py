@@ -51,6 +51,16 @@ def test_ten_models_give_the_same_tables_in_any_order():
     pd.testing.assert_frame_equal(one.scope_intervals(10), other.scope_intervals(10))
 
 
+def test_a_dict_names_the_models():
+    one, other = (report.at(confidence=0.3) for report in rivals(2))
+    own, named = one.model, {"old": one, "new": other}
+    comparison = detviz.compare(named)
+    assert comparison.ranking["map"].to_dict() == {name: r.summary["map"] for name, r in named.items()}
+    assert comparison.reports["old"].model == detviz.compare_revisions(named, named).model == "old"
+    assert comparison.changes(one, other).equals(comparison.changes("old", "new"))
+    assert one.model == own
+
+
 def test_tables_hold_each_reports_own_numbers():
     reports = rivals(3, split_by="weather")
     comparison = detviz.compare(reports).at(iou_threshold=0.6, confidence=0.3).scope("weather", "sun")

@@ -116,6 +116,18 @@ def test_bad_gates_name_the_file_and_the_cause(report, tmp_path, text, message):
         report.check(tmp_path / "gates.yaml")
 
 
+@pytest.mark.parametrize(
+    ("gates", "fix"),
+    [
+        ({"recall": 0.85}, "{'thresholds': {'recall': {'pass_floor': 0.85}}}"),
+        ({"thresholds": {"recall": 0.85}}, "{'pass_floor': 0.85}"),
+    ],
+)
+def test_a_bare_floor_is_shown_its_place(report, gates, fix):
+    with pytest.raises(InputError, match=fix):
+        report.check(gates)
+
+
 def test_every_gate_opens_as_many_rows_as_it_says():
     report = detviz.evaluate(*scene(3, images=30))
     metrics = report.summary.index.drop(["tp", "fp", "fn", "confidence"])
