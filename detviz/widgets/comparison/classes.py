@@ -13,7 +13,7 @@ from detviz.widgets.comparison.grouped import as_matrix, legible, metric_bars
 from detviz.widgets.comparison.page import Model, Page
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.report.marks import NO_OBJECTS
-from detviz.widgets.wording import counted, plural, score
+from detviz.widgets.wording import ENOUGH_OBJECTS, counted, plural, score
 
 __all__ = ["by_class", "comparison"]
 
@@ -83,9 +83,9 @@ def _only_class(page: Page) -> Lead:
 
 
 def _order(page: Page) -> Choice:
-    # In a long tail, the worst classes are pages of zeros for every model.
+    # In a long tail, the worst classes would fill the first screen with zeros.
     unfound = (page.comparison.per_class[["ap"]].max(axis=1) == 0).sum()
-    return Choice.of(page.options, "class_order", "Order", ORDERS, 2 if unfound >= 20 else 0)
+    return Choice.of(page.options, "class_order", "Order", ORDERS, 2 if unfound >= 4 else 0)
 
 
 def _sorted(page: Page, order: str) -> pd.DataFrame:
@@ -101,8 +101,8 @@ def _gap(table: pd.DataFrame) -> pd.Series:
 
 
 def _widest_gap(page: Page, table: pd.DataFrame) -> Lead:
-    # A class with one or two objects swings from 0 to 1 by luck, so only the commoner half may be quoted.
-    common = table[table["support"] >= table["support"][table["support"] > 0].median()]
+    # A class with one or two objects swings from 0 to 1 by luck, so only common ones may be quoted.
+    common = table[table["support"] >= min(ENOUGH_OBJECTS, table["support"].max())]
     name = _gap(common).sort_index().idxmax()
     ap = common["ap"].loc[name]
     if ap.max() == ap.min():

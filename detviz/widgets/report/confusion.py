@@ -46,19 +46,17 @@ def _lead(report: Report, pairs: pd.DataFrame) -> Lead:
     if pairs.empty:
         return Lead(["No object is taken for another class at this operating point."])
     top = pairs.iloc[0]
+    times = counted(top["count"], "time", _pair_filter(top["class"], top["predicted_class"]))
+    commonest: list[str | Span] = ["Most often it takes ", Span(top["class"]), " for "]
+    commonest += [Span(top["predicted_class"]), " (", times, ")."]
     return Lead(
         [
             "The model gives ",
             counted(pairs["count"].sum(), "object", select("objects", misclassified=True)),
             " the wrong class; ",
             Span(percent(report.summary["classification_accuracy"])),
-            " of those it locates get the right one. Most often it takes ",
-            Span(top["class"]),
-            " for ",
-            Span(top["predicted_class"]),
-            " (",
-            counted(top["count"], "time", _pair_filter(top["class"], top["predicted_class"])),
-            ").",
+            " of those it locates get the right one. ",
+            *(commonest if top["count"] > 1 else ["No such mistake happens twice."]),
         ]
     )
 

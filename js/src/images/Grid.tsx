@@ -42,12 +42,14 @@ export function Grid({ query, scene }: { query: Query; scene?: string }) {
   const seen = useScroll(ref);
   const [total, setTotal] = useState(0);
 
-  const narrowest = source.tile.length * (source.crops ? (width > 900 ? 172 : 148) : 180);
+  const panels = source.tile.length;
+  const crop = width > 900 ? 172 : panels > 1 ? 128 : 148;
+  const narrowest = panels * (source.crops ? crop : 180);
   const across = Math.max(1, Math.floor((width + GAP) / (narrowest + GAP)));
   const tileWidth = Math.floor((width + GAP) / across) - GAP;
   const size = {
     width: tileWidth,
-    height: Math.round((tileWidth / source.tile.length) * (source.crops ? 0.82 : 0.7)),
+    height: Math.round((tileWidth / panels) * (source.crops ? 0.82 : 0.7)),
   };
   const titled = source.tile.some((panel) => panel.title);
   const step = Math.max(size.height, 0) + (titled ? PANEL_TITLE : 0) + CAPTION + GAP;
