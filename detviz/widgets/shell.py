@@ -141,12 +141,9 @@ class Shell(anywidget.AnyWidget):
 
     @traitlets.validate("section")
     def _check_section(self, proposal: Any) -> str:
-        return self._section_named(proposal.value)
-
-    def _section_named(self, name: str) -> str:
-        if name not in self.content.about.sections:
-            raise unknown_name("section", name, self.content.about.sections)
-        return name
+        if proposal.value not in self.content.about.sections:
+            raise unknown_name("section", proposal.value, self.content.about.sections)
+        return proposal.value
 
     @traitlets.validate("scope")
     def _check_scope(self, proposal: Any) -> Any:

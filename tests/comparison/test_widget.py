@@ -163,10 +163,6 @@ def test_each_lead_takes_the_colour_of_its_model():
     assert best["Recall"] == ("m1", "m1 is best")
 
 
-def test_the_first_section_still_opens_by_its_earlier_title():
-    assert detviz.compare(reordered()).widget(section="Header").section == "Overview"
-
-
 def test_an_export_of_many_models_holds_the_changes_to_the_chosen_one_only():
     reports = pair([(1, "cat", BOX)], *([(1, "cat", (10 + n, 10, 40, 40), 0.9)] for n in range(6)))
     widget = detviz.compare(reports).widget(options={"after": "m5"})

@@ -28,9 +28,6 @@ class ComparisonWidget(Shell):
             )
         super().__init__(ComparisonContent(comparison), **traits)
 
-    def _section_named(self, name: str) -> str:
-        return super()._section_named("Overview" if name == "Header" else name)  # its title in 0.1.0
-
     @property
     def comparison(self) -> Comparison:
         """The comparison at the scope and thresholds shown."""
