@@ -5,14 +5,32 @@ from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 from unicodedata import combining, east_asian_width
+from urllib.parse import quote
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["printable", "text_table"]
+__all__ = ["printable", "spelt_out", "text_table"]
 
 # Control characters, line separators, marks that reorder text, and bytes that a file name failed to decode.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def spelt_out(text: str) -> str:
+    r"""With escapes, as in a URL, for what neither a table nor JSON can hold.
+
+    That is a byte of a file's name that is not UTF-8, or half of an emoji.
+
+    >>> spelt_out("caf\udce9, café, \ud83d")
+    'caf%E9, café, %ED%A0%BD'
+    """
+
+    def escape(found: re.Match[str]) -> str:
+        is_byte = "\udc80" <= found[0] <= "\udcff"
+        return quote(found[0], errors="surrogateescape" if is_byte else "surrogatepass")
+
+    return text if text.isascii() else _SURROGATE.sub(escape, text)
 
 
 def printable(text: object) -> str:

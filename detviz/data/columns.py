@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from detviz.errors import InputError
+from detviz.plain_text import spelt_out
 
 __all__ = [
     "LARGEST_NUMBER",
@@ -22,6 +23,7 @@ __all__ = [
     "all_none",
     "as_boxes",
     "as_flags",
+    "as_holdable",
     "as_name",
     "as_numbers",
     "as_objects",
@@ -54,11 +56,15 @@ def as_objects(values: Values) -> NDArray[np.object_]:
 
 
 def as_name(value: Any) -> str:
-    """Text without outer spaces, and with accents composed, which macOS stores apart.
+    """Text without outer spaces, and with accents composed, which macOS stores apart."""
+    return spelt_out(unicodedata.normalize("NFC", str(value)).strip())
 
-    Half of an emoji, or a byte that is not UTF-8, is spelt out, since tables cannot hold it.
-    """
-    return unicodedata.normalize("NFC", str(value)).strip().encode(errors="backslashreplace").decode()
+
+def as_holdable(column: NDArray[Any] | None) -> NDArray[Any] | None:
+    """Ids or file names, `spelt_out` if they are text."""
+    if column is None or column.dtype != object or "".join(map(str, column)).isascii():
+        return column
+    return as_objects([spelt_out(text) for text in column])
 
 
 def all_none(values: Values) -> bool:
@@ -164,7 +170,9 @@ def _as_id(value: Any) -> int | str | None:
         value = value[0]
     if isinstance(value, float | Decimal):
         return int(value) if float(value).is_integer() and abs(float(value)) < 2**53 else None
-    return value if isinstance(value, int | str) and not isinstance(value, bool) and value != "" else None
+    if isinstance(value, str):
+        return spelt_out(value) or None
+    return value if isinstance(value, int) and not isinstance(value, bool) else None
 
 
 def _factorize(values: Values) -> tuple[NDArray[np.int32], NDArray[Any]]:

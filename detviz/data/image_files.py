@@ -1,9 +1,11 @@
 """Finding, measuring and opening image files. Everything sees an image upright, as its EXIF tag asks."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from unicodedata import normalize
+from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +32,7 @@ SUFFIXES = (
     ".ppm",
 )
 _SIDEWAYS = {5, 6, 7, 8}  # EXIF orientations that exchange width and height
+_SPELT_OUT = re.compile("%[89A-F][0-9A-F]")  # a byte that is not UTF-8, as `spelt_out` writes it
 _DAMAGE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 
@@ -72,7 +75,8 @@ def find_image(folder: Path, file_name: str) -> Path | None:
                 # Unlike Path.is_file, this is False for names that the system refuses, such as overlong ones.
                 if os.path.isfile(path := f"{parent}{os.sep}{name}"):  # noqa: PTH113
                     return Path(path)
-    return None
+    on_disk = _SPELT_OUT.sub(lambda byte: unquote(byte[0], errors="surrogateescape"), file_name)
+    return None if on_disk == file_name else find_image(folder, on_disk)
 
 
 def image_size(path: str | Path) -> tuple[int, int]:

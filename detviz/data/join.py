@@ -16,6 +16,7 @@ from detviz.data.selection import keep_images, pool_classes, select_classes
 from detviz.data.sides import Reading, Sides
 from detviz.data.tables import Boxes, Paired
 from detviz.errors import InputError, a_few
+from detviz.plain_text import spelt_out
 
 __all__ = ["join"]
 
@@ -44,7 +45,7 @@ def join(
         predictions=predictions,
         skeleton=truth.skeleton,
         image_folder=truth.image_folder,
-        name=truth.name or "ground truth",
+        name=spelt_out(truth.name or "ground truth"),
         truth_path=truth.path,
         truth_format=truth.format,
     )
@@ -66,7 +67,7 @@ def join(
             f"{count:,} predictions are of classes that the ground truth lacks ({a_few(only_predicted)}), "
             "and count as false positives. Rename them with class_map, or leave them out with classes."
         )
-    return replace(paired, notices=tuple(dict.fromkeys([*notices, *joined.notices])))
+    return replace(paired, notices=tuple(dict.fromkeys(map(spelt_out, [*notices, *joined.notices]))))
 
 
 def _objects(sides: Sides, reading: Reading) -> Boxes:

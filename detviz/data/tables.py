@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from detviz.data.columns import as_holdable
 from detviz.data.keypoints import Skeleton
 
 __all__ = ["Boxes", "Classes", "Images", "Paired", "to_corners"]
@@ -21,6 +22,10 @@ class Images:
     id: NDArray[Any] | None = None  # int64, or str objects
     file_name: NDArray[np.object_] | None = None
     fields: dict[str, NDArray[np.object_]] = field(default_factory=dict)  # anything else; None where absent
+
+    def __post_init__(self) -> None:
+        for name in ("id", "file_name"):  # whichever reader they come from, tables must be able to hold them
+            object.__setattr__(self, name, as_holdable(getattr(self, name)))
 
     def __len__(self) -> int:
         return len(self.size)

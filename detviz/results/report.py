@@ -30,6 +30,7 @@ from detviz.analysis.settings import checked_confidence, checked_iou
 from detviz.analysis.thresholds import Requirement, thresholds
 from detviz.errors import InputError, NoSuchTableError
 from detviz.files import PathLike
+from detviz.plain_text import spelt_out
 from detviz.results.gate_rules import Gates
 from detviz.results.gates import GateResult
 from detviz.results.tables import table
@@ -47,7 +48,7 @@ class Report(Displayable):
 
     def __init__(self, view: View, model: str) -> None:
         self.view = view  # the arrays behind the tables, for detviz's own use
-        self.model = model.encode(errors="backslashreplace").decode()  # a file's name need not be UTF-8
+        self.model = spelt_out(model)
 
     @classmethod
     def of(cls, matching: Matching, *, model: str, iou_threshold: Any, confidence: Any) -> "Report":

@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.data.columns import as_objects
+from detviz.data.columns import as_holdable, as_objects
 from detviz.data.keypoints import Skeleton
 from detviz.data.masks import checked_masks
 from detviz.data.tables import Boxes, Images, Paired
 from detviz.engine.overlaps import Overlaps
+from detviz.plain_text import spelt_out
 from detviz.results.archive import Archive
 
 __all__ = ["overlap_members", "read_overlaps", "read_tables", "table_members"]
@@ -90,7 +91,8 @@ def read_tables(archive: Archive, geometry: str) -> Paired:
         if (member := f"{table}/{name}.bin") in described["members"]:
             return archive.numbers(member, _NUMBERS[name])
         if (member := f"{table}/{name}.json") in described["members"]:
-            return as_objects(archive.document(member))
+            values = as_objects(archive.document(member))
+            return as_holdable(values) if name in ("key", "id") else values
         return None
 
     def boxes(table: str) -> Boxes:
@@ -117,8 +119,8 @@ def read_tables(archive: Archive, geometry: str) -> Paired:
         },
         split_by=tuple(described["split_by"]),
         skeleton=Skeleton(tuple(described["joints"]), tuple(map(tuple, described["bones"]))),
-        name=described["name"],
-        notices=tuple(described["notices"]),
+        name=spelt_out(described["name"]),
+        notices=tuple(map(spelt_out, described["notices"])),
         truth_format=described["truth_format"],
         image_cap=described["image_cap"],
     )

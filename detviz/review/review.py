@@ -14,6 +14,7 @@ from detviz.data.columns import plain
 from detviz.data.tables import to_corners
 from detviz.errors import InputError
 from detviz.files import PathLike
+from detviz.plain_text import spelt_out
 from detviz.results.report import Report
 from detviz.results.revision import Revision, compare_revisions
 from detviz.review.editor import Editor
@@ -51,7 +52,7 @@ class Review(Displayable):
         paired = report.view.matching.paired
         whole = Original.of(paired, original)
         place = default_place(paired.name, whole.fingerprint) if journal is None else Path(journal)
-        source = str(whole.dataset.path or "in memory")
+        source = spelt_out(str(whole.dataset.path or "in memory"))
         self.editor = Editor(report, whole, Journal(place, whole.fingerprint, source))  # for detviz's own use
 
     def __repr__(self) -> str:

@@ -1,7 +1,10 @@
+import sys
+
 import hotcoco
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import detviz
 from detviz import InputError
@@ -104,6 +107,35 @@ def test_accents_join_however_they_are_stored():
         writers.frame().assign(image_path=f"{name}.jpg", label=name) for name in ("caf\xe9", "cafe\u0301")
     )
     assert counts(detviz.evaluate(truth, predicted)) == [3, 0, 0]
+
+
+def test_ids_that_are_not_utf8_are_spelt_out(tmp_path):
+    truth, predictions = draw([(1, "cat", BOX)], [(1, "cat", BOX, 0.9)])
+    truth["images"][0] |= {"id": "caf\udce9", "file_name": "caf\udce9.jpg"}
+    truth["annotations"][0] |= {"id": "\ud83d", "image_id": "caf\udce9"}
+    predictions[0]["image_id"] = "caf\udce9"
+    report = detviz.evaluate(truth, predictions, tags={"caf\udce9": {"light": "dim"}})
+    report = detviz.load(report.save(tmp_path / "report.detviz"))
+    assert report.per_image.loc["caf%E9", ["file_name", "tp", "light"]].tolist() == ["caf%E9.jpg", 1, "dim"]
+    assert report.detections["image_id"].tolist() == ["caf%E9"]
+    assert report.objects["annotation_id"].tolist() == ["%ED%A0%BD"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_files_whose_names_are_not_utf8_are_scored_shown_and_exported(tmp_path):
+    root = tmp_path / "\udce9t\udce9"
+    labels = save(root / "labels" / "caf\udce9.txt", "0 0.5 0.5 0.2 0.2").parent
+    (root / "images").mkdir()
+    Image.new("RGB", (50, 50)).save(root / "images" / "caf\udce9.png")
+    report = detviz.evaluate(labels, save(root / "run" / "caf\udce9.txt", "0 0.5 0.5 0.2 0.2 0.9").parent)
+    assert report.per_image["tp"].to_dict() == {"caf%E9": 1}
+    assert report.to_html(tmp_path / "report.html").is_file()
+    review = detviz.review.Review(report, tmp_path / "journal.jsonl")
+    review.add("caf%E9", 0, [1, 1, 9, 9])
+    review.export(tmp_path / "revised")
+    review.close()
+    assert (tmp_path / "revised" / "images" / "caf%E9.png").is_file()
+    assert len(detviz.Dataset.read(tmp_path / "revised").boxes) == 2
 
 
 def test_objects_keep_their_position_in_the_source():

@@ -61,4 +61,4 @@ def test_a_table_of_another_geometry_counts_as_absent():
 
 
 def test_a_model_named_after_a_file_that_is_not_utf8_compares():
-    assert detviz.compare(report(model="caf\udce9"), report(2)).winner_name == "caf\\udce9"
+    assert detviz.compare(report(model="caf\udce9"), report(2)).winner_name == "caf%E9"
