@@ -103,12 +103,12 @@ def _gap(table: pd.DataFrame) -> pd.Series:
 def _widest_gap(page: Page, table: pd.DataFrame) -> Lead:
     # A class with one or two objects swings from 0 to 1 by luck, so only common ones may be quoted.
     common = table[table["support"] >= min(ENOUGH_OBJECTS, table["support"].max())]
-    name = _gap(common).sort_index().idxmax()
+    name = str(_gap(common).sort_index().idxmax())
     ap = common["ap"].loc[name]
     if ap.max() == ap.min():
         return Lead(["The models have the same AP on every common class."])
     worst = page.model(str(ap.idxmin()))
-    quoted = Span(str(name), worst.objects(equals("class", name)), int(common["support"][name]))
+    quoted = Span(name, worst.objects(equals("class", name)), int(common["support"][name]))
     gap = f": {ap.idxmax()} reaches an AP of {score(ap.max())} and {worst.name} {score(ap.min())}."
     return Lead(["Among the common classes, the models differ most on ", quoted, gap])
 
