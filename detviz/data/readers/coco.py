@@ -114,7 +114,7 @@ def results_from_columns(columns: Columns, boxes: Boxes, origin: Origin) -> Data
 
     def filled(name: str) -> Any:
         values = columns[name]
-        return values if len(values) and all(isinstance(value, str) and value for value in values) else None
+        return values if set(map(type, values)) <= {str, np.str_} and len(values) and all(values) else None
 
     if max(boxes.xywh.max(initial=0), -boxes.xywh.min(initial=0)) > LARGEST_NUMBER:
         as_boxes(boxes.xywh, origin)  # raises, naming the row
