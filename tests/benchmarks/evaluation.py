@@ -2,7 +2,8 @@
 
     python -m tests.benchmarks.evaluation [SHAPE ...] [--seed N] [--models 0 1] [--files GT PREDICTIONS]
 
-Each job runs in a process of its own, imports left out, and the best of five runs counts.
+Each job runs in a process of its own, imports left out, and its best run counts: of five, or of as many as
+fill a second.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import resource
 import subprocess
 import sys
 import time
+from itertools import cycle
 from pathlib import Path
 
 import msgspec
@@ -55,7 +57,7 @@ def our_job(name, truth, predictions):
     if name == "loop":
         dataset, array = Dataset.read(truth), as_array(predictions)
         return lambda: evaluate(dataset, array).coco_stats["AP"]
-    report, confidences = evaluate(truth, predictions, **options), iter(np.linspace(0.3, 0.5, 9))
+    report, confidences = evaluate(truth, predictions, **options), cycle(np.linspace(0.3, 0.5, 9))
 
     def new_confidence():
         moved = report.at(confidence=next(confidences))
@@ -92,7 +94,7 @@ def measure_here(job, truth, predictions):
         run = (
             our_job(name, truth, predictions) if who == "detviz" else peer_job(who, name, truth, predictions)
         )
-        while len(seconds) < 2 or (len(seconds) < 5 and sum(seconds) < 15):
+        while sum(seconds[1:]) < 1 or (len(seconds) < 5 and sum(seconds) < 15):
             start = time.perf_counter()
             score = float(run())
             seconds.append(time.perf_counter() - start)
