@@ -60,7 +60,7 @@ class Matching:
         self.score = self.predictions.score
 
         self.crowd = _or_false(self.objects.crowd, len(self.objects))
-        self.regular = ~(self.crowd | _or_false(self.objects.ignore, len(self.objects)))  # objects that count
+        self.regular = self.objects.regular
         self.excused = _or_false(self.predictions.ignore, len(self.predictions))  # not false if unmatched
 
         # The sort needs one thread and the pair finder scales, so they share the cores.

@@ -80,6 +80,12 @@ class Boxes:
         return replace(self, **taken)
 
     @property
+    def regular(self) -> NDArray[np.bool_]:
+        """The objects that count: neither crowds nor ignored."""
+        flags = [flag for flag in (self.crowd, self.ignore) if flag is not None]
+        return ~np.any([np.zeros(len(self), bool), *flags], axis=0)
+
+    @property
     def box_area(self) -> NDArray[np.float64]:
         return self.xywh[:, 2] * self.xywh[:, 3]
 

@@ -34,7 +34,8 @@ class Runs(NamedTuple):
 
     @staticmethod
     def of(texts: Sequence[str]) -> "Runs":
-        """
+        """From each mask's `counts`.
+
         >>> Runs.of(["52203"])
         Runs(ends=array([ 5,  7,  9, 11, 16], dtype=int32), start=array([0, 5]), area=array([4.]))
         """

@@ -15,7 +15,7 @@ from detviz.data.tables import Boxes
 from detviz.errors import ComparisonError, InputError, unknown_name
 from detviz.files import PathLike, check_replaceable
 from detviz.rasters.reports import merged_report
-from detviz.rasters.scoring import MEASURES, SIZES, measures, over_rasters, regular_of
+from detviz.rasters.scoring import MEASURES, SIZES, measures, over_rasters
 from detviz.rasters.settings import Choice, describe_iou
 from detviz.rasters.surveys import Survey, notices_of, pick, raster_index
 from detviz.rasters.tile_level import TILE_SCORES
@@ -192,5 +192,5 @@ def _terms(run: Run) -> dict[str, Any]:
 
 
 def _sorted_labels(objects: Boxes, class_names: NDArray[np.object_]) -> bytes:
-    rows = pd.DataFrame(objects.xywh).assign(name=class_names[objects.label], counted=regular_of(objects))
+    rows = pd.DataFrame(objects.xywh).assign(name=class_names[objects.label], counted=objects.regular)
     return np.sort(pd.util.hash_pandas_object(rows, index=False)).tobytes()

@@ -13,7 +13,7 @@ from detviz.engine.overlaps import Overlaps
 from detviz.rasters import shapes
 from detviz.rasters.neighbours import shape_pairs
 
-__all__ = ["MEASURES", "SIZES", "Scorer", "measures", "over_rasters", "regular_of", "size_bins"]
+__all__ = ["MEASURES", "SIZES", "Scorer", "measures", "over_rasters", "size_bins"]
 
 MEASURES = ("objects", "tp", "fp", "fn", "precision", "recall", "f1")
 SIZES = ("tiny", "small", "medium", "large", "giant")
@@ -40,7 +40,7 @@ class Scorer:
             floor=min(iou_thresholds[0], HIGHEST_THRESHOLD),
             wanted=lambda query, target: inside[query] & (predictions.label[query] == objects.label[target]),
         )
-        return cls(objects, predictions, inside, regular_of(objects), candidates, iou_thresholds)
+        return cls(objects, predictions, inside, objects.regular, candidates, iou_thresholds)
 
     def count(
         self,
@@ -65,12 +65,6 @@ class Scorer:
         kept = np.searchsorted(-self.predictions.score[rows], -score_thresholds, side="right")
         tp, ignored = (_within(kept, lanes[rows], matches.lanes) for lanes in (matches.hit, matches.ignored))
         return np.stack([tp, kept[:, None] - tp - ignored, regular.sum() - tp])
-
-
-def regular_of(objects: Boxes) -> NDArray[np.bool_]:
-    """The objects that count: neither crowds nor ignored."""
-    flags = [flag for flag in (objects.crowd, objects.ignore) if flag is not None]
-    return ~np.any([np.zeros(len(objects), bool), *flags], axis=0)
 
 
 def measures(counts: NDArray[np.int64]) -> NDArray[np.float64]:

@@ -12,7 +12,6 @@ from detviz.results.report import Report
 from detviz.widgets.blocks import Empty, Field, Lead, Span, Switch, Table
 from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.report.marks import (
-    ENOUGH_OBJECTS,
     NO_OBJECTS,
     kept_filter,
     objects_filter,
@@ -20,7 +19,7 @@ from detviz.widgets.report.marks import (
     term_series,
     threshold,
 )
-from detviz.widgets.wording import counted, percent, plural, score
+from detviz.widgets.wording import ENOUGH_OBJECTS, counted, percent, plural, score
 
 __all__ = ["breakdown", "present_classes", "recall_and_precision"]
 

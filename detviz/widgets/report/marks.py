@@ -11,10 +11,9 @@ from detviz.charts.kinds import Bars, Series
 from detviz.results.report import Report
 from detviz.widgets.blocks import Empty, Span
 from detviz.widgets.glossary import TERMS, Term, words_for
-from detviz.widgets.wording import ENOUGH_OBJECTS, counted
+from detviz.widgets.wording import counted
 
 __all__ = [
-    "ENOUGH_OBJECTS",
     "NO_OBJECTS",
     "SIZE_NOTE",
     "behind_headline",

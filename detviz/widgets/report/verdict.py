@@ -8,13 +8,12 @@ from detviz.results.report import Report
 from detviz.widgets.blocks import Lead, Span
 from detviz.widgets.glossary import words_for
 from detviz.widgets.report.marks import (
-    ENOUGH_OBJECTS,
     error_filter,
     objects_filter,
     outcome_filter,
     threshold,
 )
-from detviz.widgets.wording import counted, percent, plural, score
+from detviz.widgets.wording import ENOUGH_OBJECTS, counted, percent, plural, score
 
 __all__ = ["costliest_error", "scores_all_tie", "slice_misses", "verdict"]
 
