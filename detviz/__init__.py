@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from detviz._support.interrupts import import_whole
 from detviz.errors import ComparisonError, InputError
-from detviz.interrupts import import_whole
 
 if TYPE_CHECKING:
     from detviz import demo, pose, rasters, review
@@ -12,9 +12,8 @@ if TYPE_CHECKING:
     from detviz.results.aggregate import aggregate
     from detviz.results.comparison import Comparison, compare
     from detviz.results.history import History
-    from detviz.results.report import Report
+    from detviz.results.report import Report, load
     from detviz.results.revision import Revision, compare_revisions
-    from detviz.results.storage import load
     from detviz.widgets.comparison import ComparisonWidget
     from detviz.widgets.report import ReportWidget
     from detviz.widgets.revision import RevisionWidget
@@ -52,7 +51,7 @@ _HOMES = {
     "aggregate": "results.aggregate",
     "compare": "results.comparison",
     "compare_revisions": "results.revision",
-    "load": "results.storage",
+    "load": "results.report",
     "Dataset": "data.dataset",
     "Report": "results.report",
     "ReportWidget": "widgets.report",

@@ -6,22 +6,22 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
-from detviz.analysis.matching import Matching
-from detviz.analysis.settings import Settings, checked_confidence, checked_iou
-from detviz.data.columns import plain
-from detviz.data.dataset import Dataset
-from detviz.data.join import join
-from detviz.data.loading import collector_paused
+from detviz._support.columns import plain
+from detviz._support.files import PathLike
+from detviz._support.loading import collector_paused
+from detviz._support.threads import together
+from detviz.data.annotations import Annotations
+from detviz.data.joining.input_pair import Conventions, InputPair
+from detviz.data.joining.join import join
+from detviz.data.joining.shapes import ShapedPair
+from detviz.data.joining.tags import with_tags
 from detviz.data.readers import read
 from detviz.data.readers.function import keeping, run_over_images
-from detviz.data.shapes import ShapedSides
-from detviz.data.sides import Reading, Sides
-from detviz.data.tags import with_tags
 from detviz.doctor import examine
 from detviz.errors import InputError
-from detviz.files import PathLike
+from detviz.matching.matches import Matching
+from detviz.matching.settings import Settings, checked_confidence, checked_iou
 from detviz.results.report import Report
-from detviz.threads import together
 
 __all__ = ["evaluate"]
 
@@ -88,45 +88,53 @@ def evaluate(
     """
     settings = Settings(max_detections, geometry, error_order, keypoint_sigmas)  # type: ignore[arg-type]
     point = {"iou_threshold": checked_iou(iou_threshold), "confidence": checked_confidence(confidence)}
-    reading, wanted = Reading.checked(box_format, input_size, class_map), _checked_classes(classes)
+    conventions, wanted = Conventions.checked(box_format, input_size, class_map), _checked_classes(classes)
     _check_switches(class_agnostic=class_agnostic, only_predicted_images=only_predicted_images)
 
     truth, predicted = _read_sides(ground_truth, predictions, images, split, geometry)
     with keeping(predicted) if callable(predictions) else nullcontext(), collector_paused():
-        sides, reading = _examined(
-            Sides.of(truth, predicted), reading, geometry, classes=wanted, class_agnostic=class_agnostic
+        inputs, conventions = _examined(
+            InputPair.of(truth, predicted),
+            conventions,
+            geometry,
+            classes=wanted,
+            class_agnostic=class_agnostic,
         )
-        paired = join(
-            sides,
-            reading,
+        data = join(
+            inputs,
+            conventions,
             classes=wanted,
             class_agnostic=class_agnostic,
             only_predicted_images=only_predicted_images,
         )
-        paired = with_tags(paired, tags, split_by, sides.truth.images)
+        data = with_tags(data, tags, split_by, inputs.truth.images)
         if truth.path is None:  # a COCO document has fields beyond its tables, which an export must keep
-            paired = replace(paired, truth_object=ground_truth if truth.format in ("COCO", "LVIS") else truth)
+            data = replace(data, truth_object=ground_truth if truth.format in ("COCO", "LVIS") else truth)
         name = predicted.name or "model" if model is None else str(model)
-        del sides  # what it alone holds need not stay in memory while matching
-        return Report.of(Matching(paired, settings), model=name, **point)
+        del inputs  # what it alone holds need not stay in memory while matching
+        return Report.of(Matching(data, settings), model=name, **point)
 
 
-def _examined(sides: Sides, reading: Reading, geometry: str, **options: Any) -> tuple[Sides, Reading]:
+def _examined(
+    inputs: InputPair, conventions: Conventions, geometry: str, **options: Any
+) -> tuple[InputPair, Conventions]:
     if geometry == "box":
-        return examine(sides, reading, **options)
-    shaped = ShapedSides.of(sides, reading, geometry)
+        return examine(inputs, conventions, **options)
+    shaped = ShapedPair.of(inputs, conventions, geometry)
     # The boxes are now the shapes' own, so the doctor is left with the order of images and the classes.
-    sides, reading = examine(shaped.sides, Reading("xywh", class_map=reading.class_map), **options)
-    return shaped.on_images(sides), reading
+    inputs, conventions = examine(
+        shaped.inputs, Conventions("xywh", class_map=conventions.class_map), **options
+    )
+    return shaped.on_images(inputs), conventions
 
 
 def _read_sides(
     ground_truth: Any, predictions: Any, images: PathLike | None, split: str | None, geometry: str
-) -> tuple[Dataset, Dataset]:
-    def read_truth() -> Dataset:
+) -> tuple[Annotations, Annotations]:
+    def read_truth() -> Annotations:
         return read(ground_truth, images=images, split=split, geometry=geometry, role="ground_truth")
 
-    def read_predictions() -> Dataset:
+    def read_predictions() -> Annotations:
         return read(predictions, geometry=geometry, role="predictions")
 
     if callable(predictions):

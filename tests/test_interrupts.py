@@ -9,9 +9,9 @@ import pytest
 from jupyter_client.manager import run_kernel
 
 import detviz
-from detviz.data.loading import connect
-from detviz.interrupts import uninterrupted
-from detviz.threads import in_parallel, stop_if_abandoned
+from detviz._support.interrupts import uninterrupted
+from detviz._support.loading import connect
+from detviz._support.threads import in_parallel, stop_if_abandoned
 
 # At these the kernel interrupts itself, since a timer would seldom hit them.
 WORST_MOMENTS = """
@@ -30,7 +30,7 @@ made = detviz.rasters.synthetic(trees=20)
 print(detviz.rasters.search_nms(made.ground_truth, made.tile_predictions, made.tiles).best.f1)
 """
 ENDLESS = """
-from detviz.threads import in_parallel
+from detviz._support.threads import in_parallel
 def endless(_):
     while True:
         in_parallel(abs, range(3))

@@ -14,11 +14,12 @@ import detviz
 ROOT = Path(__file__).parents[1]
 # A package may import only those on earlier lines.
 LAYERS = [
-    {"errors", "interrupts", "threads"},
-    {"extras", "files"},
-    {"spreadsheets", "plain_text", "_display"},
+    {"errors"},
+    {"_support"},
     {"engine", "charts"},
+    {"geometry"},
     {"data"},
+    {"matching"},
     {"analysis"},
     {"results", "doctor"},
     {"evaluation"},
@@ -70,7 +71,9 @@ def test_the_wheel_holds_the_front_end_and_the_tutorials(tmp_path):
     subprocess.run(["uv", "build", "--quiet", "--wheel", "--out-dir", tmp_path, ROOT], check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path)
-    code = "from detviz.widgets import assets; print(assets.LOADER, len(assets.shared_assets().archive))"
+    code = (
+        "from detviz.widgets.shell import assets; print(assets.LOADER, len(assets.shared_assets().archive))"
+    )
     loader, size = run_python(code, cwd=tmp_path).rsplit(maxsplit=1)
     assert Path(loader).is_relative_to(tmp_path)
     assert int(size) > 100_000

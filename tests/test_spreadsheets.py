@@ -4,7 +4,7 @@ import io
 import pandas as pd
 import pytest
 
-from detviz.spreadsheets import csv_text, write_csv
+from detviz._support.spreadsheets import csv_text, write_csv
 
 
 def rows(table, **options):

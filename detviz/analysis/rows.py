@@ -7,20 +7,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.analysis import traits
-from detviz.analysis.caching import cached
-from detviz.analysis.confusion import FALSE_ALARM, MISSED, confused
-from detviz.analysis.counts import counts_by
-from detviz.analysis.errors import CLASSIFICATION, ERROR_TYPES, diagnose, nearest_objects
-from detviz.analysis.joints import joint_errors
-from detviz.analysis.matching import Matching
-from detviz.analysis.misses import MISS_REASONS, explain_misses
-from detviz.analysis.outcomes import OperatingPoint, View
+from detviz._support.caching import cached
+from detviz.analysis.errors.confusion import FALSE_ALARM, MISSED, confused
+from detviz.analysis.errors.error_types import CLASSIFICATION, ERROR_TYPES, diagnose, nearest_objects
+from detviz.analysis.errors.joints import joint_errors
+from detviz.analysis.errors.misses import MISS_REASONS, explain_misses
+from detviz.analysis.metrics.counts import counts_by
 from detviz.analysis.query import Column, LazyTable
 from detviz.analysis.ratios import rates
-from detviz.analysis.scopes import Scope
+from detviz.analysis.slices import attributes
 from detviz.data.tables import Boxes
 from detviz.engine.overlaps import Partners
+from detviz.matching.matches import Matching
+from detviz.matching.operating_point import OperatingPoint, View
+from detviz.matching.scopes import Scope
 
 __all__ = ["detection_rows", "image_columns", "image_rows", "object_rows"]
 
@@ -43,19 +43,19 @@ def detection_rows(view: View) -> LazyTable:
     def true_class(rows: Rows) -> NDArray[np.integer]:
         """The prediction's row in the confusion matrix."""
         mistaken_for = confused(point).object_of.row[rows]
-        paired = np.where(assignment.true[rows], assignment.object_of.row[rows], mistaken_for)
-        return true_label[np.where(outcome(rows) > 1, -1, np.where(paired < 0, -2, paired))]
+        partner = np.where(assignment.true[rows], assignment.object_of.row[rows], mistaken_for)
+        return true_label[np.where(outcome(rows) > 1, -1, np.where(partner < 0, -2, partner))]
 
     columns: dict[str, Column] = {
         "prediction_id": _column(matching.predictions.id),
         "score": _column(matching.score),
         "outcome": _named(outcome, DETECTION_OUTCOMES),
         "reason": _named(lambda rows: diagnose(assignment).kind[rows], ERROR_TYPES),
-        "true_class": _named(true_class, [*matching.paired.class_names, FALSE_ALARM]),
+        "true_class": _named(true_class, [*matching.data.class_names, FALSE_ALARM]),
         "matched": lambda rows: np.where(
             assignment.true[rows] | assignment.false[rows], assignment.true[rows], np.nan
         ),
-        "size": lambda rows: traits.relative_sizes(matching)[1][rows],
+        "size": lambda rows: attributes.relative_sizes(matching)[1][rows],
         **_partner_columns(lambda rows: _objects_behind(point, rows)),
     }
     public = ("image_id", "prediction_id", "class", "score", *CORNERS, *VERDICT, "true_class", "size")
@@ -76,8 +76,8 @@ def object_rows(view: View) -> LazyTable:
         row, overlap = explain_misses(point).partner
         return Partners(np.where(matching.regular[rows], row[rows], -1), overlap[rows])
 
-    def trait_column(trait: Callable[[Matching], pd.Categorical]) -> Column:
-        return lambda rows: trait(matching)[rows]
+    def attribute_column(attribute: Callable[[Matching], pd.Categorical]) -> Column:
+        return lambda rows: attribute(matching)[rows]
 
     def joint_column(joint: int) -> Column:
         """The joint's own similarity, where the object is found and has it labelled."""
@@ -91,10 +91,10 @@ def object_rows(view: View) -> LazyTable:
             lambda rows: np.where(matching.regular[rows], ~point.found[rows], 2), OBJECT_OUTCOMES
         ),
         "reason": _named(lambda rows: explain_misses(point).reason[rows], MISS_REASONS),
-        "predicted_class": _named(predicted_class, [*matching.paired.class_names, MISSED]),
+        "predicted_class": _named(predicted_class, [*matching.data.class_names, MISSED]),
         "error": _named(lambda rows: diagnose(view.assignment).missed[rows].astype(np.int8) - 1, ["missed"]),
-        **{name: trait_column(trait) for name, trait in traits.OBJECT_TRAITS.items()},
-        **{f"joint:{name}": joint_column(n) for n, name in enumerate(matching.paired.skeleton.joints)},
+        **{name: attribute_column(attribute) for name, attribute in attributes.OBJECT_ATTRIBUTES.items()},
+        **{f"joint:{name}": joint_column(n) for n, name in enumerate(matching.data.skeleton.joints)},
         **_partner_columns(partners),
     }
     public = ("image_id", "annotation_id", "class", *CORNERS, *VERDICT, "predicted_class", "size")
@@ -113,11 +113,11 @@ def image_rows(view: View) -> LazyTable:
 
 def image_columns(matching: Matching, image: NDArray[np.integer]) -> dict[str, Column]:
     """What any table can say about its rows' images, given their `image` column."""
-    paired = matching.paired
+    data = matching.data
     per_image: dict[str, Any] = {
-        "image_id": paired.image_ids,
-        "file_name": paired.image_ids if paired.images.file_name is None else paired.images.file_name,
-        **{f"tag:{tag}": values for tag, values in traits.image_tags(matching).items()},
+        "image_id": data.image_ids,
+        "file_name": data.image_ids if data.images.file_name is None else data.images.file_name,
+        **{f"tag:{tag}": values for tag, values in attributes.image_tags(matching).items()},
     }
 
     def through_image(values: Any) -> Column:
@@ -133,7 +133,7 @@ def _box_table(
     boxes: Boxes = getattr(matching, side)
     xywh = boxes.xywh
     shared: dict[str, Column] = {
-        "class": _named(lambda rows: boxes.label[rows], matching.paired.class_names),
+        "class": _named(lambda rows: boxes.label[rows], matching.data.class_names),
         "x1": lambda rows: xywh[rows, 0],
         "y1": lambda rows: xywh[rows, 1],
         "x2": lambda rows: xywh[rows, 0] + xywh[rows, 2],

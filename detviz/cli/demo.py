@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
+from detviz._support.files import atomic_write
 from detviz.cli.terminal import fail
-from detviz.files import atomic_write
 
 __all__ = ["demo"]
 

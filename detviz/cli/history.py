@@ -6,11 +6,11 @@ from typing import Annotated
 from typer import Argument
 
 import detviz
+from detviz._support.plain_text import printable, text_table
 from detviz.cli.inputs import text_option
 from detviz.cli.outputs import Output, write
 from detviz.cli.terminal import headings, show, show_json, show_notices
 from detviz.errors import InputError, unknown_name
-from detviz.plain_text import printable, text_table
 
 __all__ = ["history"]
 

@@ -137,7 +137,7 @@ def read_reports(
 
 
 def _is_saved(path: Path) -> bool:
-    from detviz.results.archive import SUFFIX, is_saved_report
+    from detviz.results.storage.archive import SUFFIX, is_saved_report
 
     return path.suffix == SUFFIX or is_saved_report(path.expanduser())
 
@@ -181,7 +181,7 @@ def _within(report: "Report", scope: str) -> "Report":
     tag, separator, value = map(str.strip, scope.partition("="))
     if not separator:
         raise InputError(f"--scope takes a tag and a value, such as weather=rain; got {scope!r}.")
-    tags = report.view.matching.paired.tags
+    tags = report.data.tags
     if tag not in tags:
         raise unknown_name("tag in --scope:", tag, tags)
     spelt = {str(known): known for known in tags[tag].categories.tolist()}

@@ -46,7 +46,7 @@ class Keeping:
         if self.record is not None:
             detviz.History(self.record)
         if self.save is not None:
-            from detviz.results.storage import check_replaceable
+            from detviz.results.storage.reports import check_replaceable
 
             check_output(self.save, "--save", inputs=inputs)
             check_replaceable(self.save.expanduser())

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Annotated
 
 import detviz
+from detviz._support.plain_text import printable, text_table
 from detviz.cli.inputs import text_option
 from detviz.cli.outputs import Json
 from detviz.cli.terminal import note, show, show_json
-from detviz.plain_text import printable, text_table
 
 __all__ = ["pose"]
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import pandas as pd
 
-from detviz.analysis.lead import Verdict
+from detviz._support.plain_text import printable, text_table
+from detviz.analysis.comparison.significance import Verdict
 from detviz.cli.terminal import headings
 from detviz.cli.wording import in_flags
-from detviz.plain_text import printable, text_table
 from detviz.results.comparison import Comparison
-from detviz.results.gates import GateResult
+from detviz.results.gates.result import GateResult
 from detviz.results.report import Report
 
 __all__ = ["comparison_json", "comparison_text", "gates_json", "report_json", "report_text"]
@@ -91,7 +91,7 @@ def _data(report: Report) -> str:
     view = report.view
     scope = "" if view.scope.key is None else " ({}={})".format(*view.scope.key)
     counts = f"{view.scope.includes.sum():,} images, {len(view.regular):,} objects"
-    name = view.matching.paired.name  # a predictions.json among the labels is named after the same folder
+    name = view.data.name  # a predictions.json among the labels is named after the same folder
     return printable(f"{counts}{scope}" if name == report.model else f"{name}{scope}: {counts}")
 
 
@@ -99,7 +99,7 @@ def _described(report: Report) -> dict[str, Any]:
     view = report.view
     return {
         "model": report.model,
-        "dataset": view.matching.paired.name,
+        "dataset": view.data.name,
         "scope": None if view.scope.key is None else dict(zip(("tag", "value"), view.scope.key, strict=True)),
         "images": int(view.scope.includes.sum()),
         "geometry": view.matching.settings.geometry,

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import detviz
+from detviz._support.plain_text import text_table
 from detviz.cli import values
 from detviz.cli.inputs import BoxFormat, ClassMap, keywords, text_option
 from detviz.cli.outputs import Output, check_output, write
 from detviz.cli.terminal import headings, show, show_json, show_notices, working
 from detviz.cli.wording import flag
 from detviz.errors import InputError
-from detviz.plain_text import text_table
 
 __all__ = ["benchmark", "search"]
 

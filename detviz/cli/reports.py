@@ -68,7 +68,7 @@ def check(
 ) -> None:
     """Hold a model to its gates; exit with 1 if one fails."""
     from detviz.cli import printing
-    from detviz.results.gate_rules import Gates
+    from detviz.results.gates.rules import Gates
 
     output.check()
     keeping.check(files)
@@ -131,7 +131,7 @@ def compare(
 
 def _file_names(models: list[str], folder: Path, inputs: list[Path]) -> dict[str, Path]:
     """A model's name may hold anything, and must neither leave the folder nor take another's file."""
-    from detviz.results.archive import SUFFIX
+    from detviz.results.storage.archive import SUFFIX
 
     stems = {name: re.sub(r"[^\w.+-]+", "_", name).strip("._") or "model" for name in models}
     if len({stem.casefold() for stem in stems.values()}) < len(models):

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, TextIO
 
+from detviz._support.plain_text import printable
 from detviz.cli.wording import in_flags
-from detviz.plain_text import printable
 
 __all__ = ["HEADINGS", "fail", "headings", "note", "show", "show_json", "show_notices", "working"]
 

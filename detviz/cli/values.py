@@ -59,7 +59,7 @@ def class_map(text: str) -> Any:
         stated = stated["names"]  # the model's data.yaml
     if not isinstance(stated, dict):
         return stated
-    from detviz.data.columns import id_from_text
+    from detviz._support.columns import id_from_text
 
     targets = {key: None if target in ("null", "None", "~", "") else target for key, target in stated.items()}
     return {
@@ -69,7 +69,7 @@ def class_map(text: str) -> Any:
 
 def _structured(text: str, option: str) -> Any:
     """A mapping or a list that is typed in place or held by a file; any other text stays as it is."""
-    from detviz.data.loading import parse_json, read_bytes, read_text, read_yaml, suffix_of
+    from detviz._support.loading import parse_json, read_bytes, read_text, read_yaml, suffix_of
 
     if text.lstrip().startswith(("{", "[")):
         return _typed_in_place(text, option)

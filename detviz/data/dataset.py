@@ -1,131 +1,24 @@
-"""One side of an evaluation, as read from a file or an object."""
+"""`Dataset`: the public way to read one side of an evaluation."""
 
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from detviz._support.files import PathLike
+from detviz.data.annotations import Annotations
+from detviz.data.readers import read
 
-from detviz.data.box_formats import is_normalized, to_xywh
-from detviz.data.image_files import find_image, image_sizes
-from detviz.data.keypoints import Skeleton
-from detviz.data.tables import Boxes, Classes, Images
-from detviz.files import PathLike
-
-__all__ = ["Dataset", "Origin", "Request"]
+__all__ = ["Dataset"]
 
 
-@dataclass(frozen=True)
-class Request:
-    """What the caller tells a reader besides the source."""
+class Dataset(Annotations):
+    """Ground truth or predictions, read once to be evaluated many times."""
 
-    label: str = "the data"  # what messages call the source
-    image_folder: Path | None = None
-    split: str | None = None
-    geometry: str = "box"
-
-
-@dataclass(frozen=True, eq=False)
-class Origin:
-    """Where each box was written, for messages. Call it with a row."""
-
-    label: str
-    unit: str = "entry"
-    number: NDArray[np.integer] | None = None  # per box; by default its row, counted from 1
-    part: NDArray[np.integer] | None = None  # per box, its index into `parts`
-    parts: tuple[str, ...] = ()  # the files or images that a source consists of
-
-    @staticmethod
-    def of_parts(parts: list[str], counts: list[int], unit: str) -> "Origin":
-        """For boxes that come part by part, `counts` of them in each."""
-        part = np.repeat(np.arange(len(parts)), np.array(counts, int))
-        return Origin("", unit, np.arange(len(part)) - np.searchsorted(part, part) + 1, part, tuple(parts))
-
-    def __call__(self, row: int) -> str:
-        place = self.label if self.part is None else self.parts[self.part[row]]
-        return f"{place}, {self.unit} {row + 1 if self.number is None else self.number[row]}"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Dataset:
-    """Ground truth or predictions as column tables. Read it once to evaluate against it many times.
-
-    A box's score is NaN where the source gives none. Boxes that the source gives as fractions of an image
-    of unknown size are NaN too, until they are joined to a side that knows the size. An area is NaN where
-    it is left to the mask or the keypoints.
-    """
-
-    images: Images
-    classes: Classes
-    boxes: Boxes
-    path: Path | None = None  # where it was read from; None for an object in memory
-    name: str | None = None  # what the source calls itself
-    notices: tuple[str, ...] = ()
-    format: str = "tables"  # such as "COCO", "YOLO" or "VOC"
-    image_folder: Path | None = None
-    stated_names: NDArray[np.object_] | None = (
-        None  # what label files call their images, if not by their own name
-    )
-    label: str = "the data"  # what messages call it
-    origin: Origin = Origin("the data")
-    geometry: str = "box"  # what it was read for; `boxes.shape` holds the masks or keypoints, unchecked
-    skeleton: Skeleton = field(default_factory=Skeleton)
-    box_format: str = "xywh"  # how `stated` was understood
-    stated: NDArray[np.float64] | None = (
-        None  # the source's four numbers per box, unless they are `boxes.xywh`
-    )
-
-    @staticmethod
+    @classmethod
     def read(
-        source: Any, *, images: PathLike | None = None, split: str | None = None, geometry: str = "box"
+        cls, source: Any, *, images: PathLike | None = None, split: str | None = None, geometry: str = "box"
     ) -> "Dataset":
         """Read a file, a folder or an object in memory, recognising its format.
 
         `images` is the folder of image files. `split` chooses a part of a YOLO data set, such as "test".
         With `geometry` "mask" or "keypoints", those are kept beside the boxes.
         """
-        from detviz.data.readers import read  # readers return a Dataset, so they import this module
-
-        return read(source, images=images, split=split, geometry=geometry)
-
-    @property
-    def numbers(self) -> NDArray[np.float64]:
-        """(n, 4), the boxes as the source wrote them."""
-        return self.boxes.xywh if self.stated is None else self.stated
-
-    def written_as(self, box_format: str) -> Self:
-        """The same data, with its numbers understood in this format."""
-        xywh = to_xywh(self.numbers, box_format)
-        if is_normalized(box_format):
-            xywh = xywh * np.tile(self.images.size, 2)[self.boxes.image]
-        return replace(self, boxes=replace(self.boxes, xywh=xywh), box_format=box_format, stated=self.numbers)
-
-    def under_stated_names(self) -> Self:
-        """For label files whose own names turn out not to be their images'."""
-        if self.stated_names is None:
-            return self
-        return replace(self, images=replace(self.images, file_name=self.stated_names), stated_names=None)
-
-    def with_sizes(self, size: NDArray[np.float64]) -> Self:
-        resized = replace(self, images=replace(self.images, size=size))
-        return resized.written_as(self.box_format) if is_normalized(self.box_format) else resized
-
-    def with_image_folder(self, folder: Path) -> Self:
-        """The same data, with the sizes that it lacks taken from the image files."""
-        if self.stated_names is not None and self.images.file_name is not None:
-            own, stated = (
-                find_image(folder, names[0]) for names in (self.images.file_name, self.stated_names)
-            )
-            if stated and not own:
-                return self.under_stated_names().with_image_folder(folder)
-        size = self.images.size.copy()
-        unknown = np.flatnonzero(np.isnan(size).any(axis=1))
-        names = self.images.id if self.images.file_name is None else self.images.file_name
-        if names is not None:
-            size[unknown] = image_sizes(find_image(folder, str(name)) for name in names[unknown])
-        return replace(self.with_sizes(size), image_folder=folder)
-
-    def __repr__(self) -> str:
-        counts = f"{len(self.images):,} images, {len(self.boxes):,} boxes, {len(self.classes):,} classes"
-        return f"<Dataset ({self.format}): {counts}>"
+        return cls(**vars(read(source, images=images, split=split, geometry=geometry)))

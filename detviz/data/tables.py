@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.data.columns import as_holdable
-from detviz.data.keypoints import Skeleton
+from detviz._support.columns import as_holdable
+from detviz.geometry.keypoints import Skeleton
 
-__all__ = ["Boxes", "Classes", "Images", "Paired", "to_corners"]
+__all__ = ["Boxes", "Classes", "EvaluationData", "Images", "to_corners"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ class Boxes:
 
 
 @dataclass(frozen=True, eq=False)
-class Paired:
+class EvaluationData:
     """Ground truth and predictions over one image table and one class table.
 
     Images are in COCO's ranking order. Boxes are in the order of their source, and no table here shares

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from detviz.data.box_formats import LAYOUTS, is_normalized, to_xywh
-from detviz.data.class_join import RENUMBERINGS
-from detviz.data.sides import Reading
+from detviz.data.joining.classes import RENUMBERINGS
+from detviz.data.joining.input_pair import Conventions
 from detviz.doctor.sample import SOUND_MAP, Sample, Trial
+from detviz.geometry.box_formats import LAYOUTS, is_normalized, to_xywh
 
 __all__ = ["MEANINGS", "class_readings", "describe", "layout_readings", "spell"]
 
@@ -26,7 +26,7 @@ MEANINGS = {
 }
 
 
-def layout_readings(sample: Sample, given: Reading, as_read: Trial) -> list[Reading]:
+def layout_readings(sample: Sample, given: Conventions, as_read: Trial) -> list[Conventions]:
     """The layouts that the numbers allow. Near the origin, corners can pass for sizes even in exact boxes."""
     numbers, most = sample.numbers, 0.98 * len(sample)
     unit = "_normalized" if np.count_nonzero(numbers > 1.5) < len(sample) / 2 else ""
@@ -36,13 +36,13 @@ def layout_readings(sample: Sample, given: Reading, as_read: Trial) -> list[Read
         for xywh in [to_xywh(numbers, layout)]
         if np.count_nonzero(np.minimum(xywh[:, 2], xywh[:, 3]) >= 0) > most
     ]
-    current = sample.sides.box_format(given)
+    current = sample.inputs.box_format(given)
     return [given if name == current else replace(given, box_format=name) for name in possible]
 
 
-def class_readings(sample: Sample, given: Reading, as_read: Trial) -> Iterator[Reading]:
+def class_readings(sample: Sample, given: Conventions, as_read: Trial) -> Iterator[Conventions]:
     """Unless the ids look wrong as they are, only renumberings under which they all mean a class."""
-    ids, known = sample.sides.predicted.classes.id, sample.sides.classes.by_id
+    ids, known = sample.inputs.predicted.classes.id, sample.inputs.classes.by_id
     if ids is None or ids.dtype.kind != "i" or not known or sample.pooled:
         return
     is_doubtful = as_read.is_broken() or as_read.has_strangers
@@ -56,7 +56,7 @@ def class_readings(sample: Sample, given: Reading, as_read: Trial) -> Iterator[R
         yield replace(given, class_map={})
 
 
-def describe(better: Reading, current: Reading) -> str:
+def describe(better: Conventions, current: Conventions) -> str:
     """What the predictions hold, if the better reading is right."""
     found = []
     if better.box_format and better.box_format != current.box_format:
@@ -69,14 +69,14 @@ def describe(better: Reading, current: Reading) -> str:
     return " and ".join(found)
 
 
-def spell(better: Reading, current: Reading) -> str:
+def spell(better: Conventions, current: Conventions) -> str:
     """The options that ask for the better reading."""
     options = []
     if better.box_format != current.box_format:
         options.append(f'box_format="{better.box_format}"')
     if (canvas := better.input_size) is not None and canvas != current.input_size:
-        sides = ", ".join(f"{side:g}" for side in dict.fromkeys([canvas.width, canvas.height]))
-        options.append(f'input_size=({sides}, "{canvas.fit}")')
+        inputs = ", ".join(f"{side:g}" for side in dict.fromkeys([canvas.width, canvas.height]))
+        options.append(f'input_size=({inputs}, "{canvas.fit}")')
     if better.class_map != current.class_map:
         is_name = isinstance(better.class_map, str)
         options.append(f'class_map="{better.class_map}"' if is_name else f"class_map={better.class_map!r}")

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from detviz.data.sides import Reading, Sides
+from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.doctor.alternatives import class_readings, describe, layout_readings, spell
-from detviz.doctor.canvases import canvas_readings, refined
+from detviz.doctor.ambiguities import settle_class_keys, settle_class_offset, settle_fit, settle_images
+from detviz.doctor.input_size import canvas_readings, refined
 from detviz.doctor.numbering import FEWEST_FOUND, check_class_order, check_image_offset
 from detviz.doctor.sample import SOUND_MAP, Sample, Trial
-from detviz.doctor.settling import settle_class_keys, settle_class_offset, settle_fit, settle_images
 from detviz.doctor.synonyms import check_synonyms
 from detviz.doctor.truth_layout import check_truth_fits, check_truth_scores
 from detviz.errors import InputError
@@ -25,77 +25,81 @@ CUT_EVIDENCE = 20  # predictions
 
 
 def examine(
-    sides: Sides, given: Reading, *, classes: list[Any] | None = None, class_agnostic: bool = False
-) -> tuple[Sides, Reading]:
+    inputs: InputPair, given: Conventions, *, classes: list[Any] | None = None, class_agnostic: bool = False
+) -> tuple[InputPair, Conventions]:
     """Settle what the formats leave open, and raise InputError if another reading is decisively better.
 
     Options in `given` are believed. The sides come back with notices of what was assumed.
     """
-    sides, reading = settle_fit(*settle_images(sides, given))
+    inputs, conventions = settle_fit(*settle_images(inputs, given))
     if not class_agnostic:
-        sides, reading = settle_class_keys(*settle_class_offset(sides, reading))
-    glance = Sample(sides, pooled=class_agnostic, share=GLANCE)
-    sides = _check_conventions(glance, reading, given)
+        inputs, conventions = settle_class_keys(*settle_class_offset(inputs, conventions))
+    glance = Sample(inputs, pooled=class_agnostic, share=GLANCE)
+    inputs = _check_conventions(glance, conventions, given)
     if not class_agnostic and given.class_map != {}:
-        check_synonyms(sides, reading, classes)
+        check_synonyms(inputs, conventions, classes)
     if not class_agnostic and given.class_map is None:
-        sides = sides.noting(*check_class_order(glance, reading))
-    return _note_scores(sides), reading
+        inputs = inputs.noting(*check_class_order(glance, conventions))
+    return _note_scores(inputs), conventions
 
 
-def _check_conventions(glance: Sample, reading: Reading, given: Reading) -> Sides:
-    sides = glance.sides
-    insists = given.box_format == sides.predicted.box_format
+def _check_conventions(glance: Sample, conventions: Conventions, given: Conventions) -> InputPair:
+    inputs = glance.inputs
+    insists = given.box_format == inputs.predicted.box_format
     if len(glance):
         if not insists:
-            sides = sides.noting(*check_truth_fits(glance))
-        as_read = glance.trial(reading)
-        if not as_read.is_broken() and _best_reading(glance, reading, given, as_read)[0] == reading:
-            return sides
-    sample = Sample(sides, pooled=glance.pooled)
+            inputs = inputs.noting(*check_truth_fits(glance))
+        as_read = glance.trial(conventions)
+        if not as_read.is_broken() and _best_reading(glance, conventions, given, as_read)[0] == conventions:
+            return inputs
+    sample = Sample(inputs, pooled=glance.pooled)
     if not len(sample):
-        return sides
-    as_read = sample.trial(reading)
-    best, trial = _best_reading(sample, reading, given, as_read)
+        return inputs
+    as_read = sample.trial(conventions)
+    best, trial = _best_reading(sample, conventions, given, as_read)
     if as_read.is_broken() and not insists:
-        check_truth_scores(sample, reading, as_read, trial)
-        check_image_offset(sample, reading, as_read)
+        check_truth_scores(sample, conventions, as_read, trial)
+        check_image_offset(sample, conventions, as_read)
     if not trial.outscores(as_read):
         if as_read.map == 0:
-            _check_units(sample, reading)
-        return _note_nothing_found(sides, as_read)
+            _check_units(sample, conventions)
+        return _note_nothing_found(inputs, as_read)
     finding = (
-        f"{sides.predicted.label} seems to hold {describe(best, reading)}: on a sample, mAP is "
-        f"{as_read.map:.3f} as read and {trial.map:.3f} with {spell(best, reading)}."
+        f"{inputs.predicted.label} seems to hold {describe(best, conventions)}: on a sample, mAP is "
+        f"{as_read.map:.3f} as read and {trial.map:.3f} with {spell(best, conventions)}."
     )
     if trial.surely_beats(as_read):
-        raise InputError(f"{finding} Pass that, or {_insisting(sides, best, reading)} to score it as it is.")
+        raise InputError(
+            f"{finding} Pass that, or {_insisting(inputs, best, conventions)} to score it as it is."
+        )
     is_worth_a_word = trial.map > as_read.map + (SOUND_MAP if as_read.map else SOUND_MAP / 2)
-    return sides.noting(f"{finding} There are too few objects to be sure.") if is_worth_a_word else sides
+    return inputs.noting(f"{finding} There are too few objects to be sure.") if is_worth_a_word else inputs
 
 
-def _best_reading(sample: Sample, reading: Reading, given: Reading, as_read: Trial) -> tuple[Reading, Trial]:
+def _best_reading(
+    sample: Sample, conventions: Conventions, given: Conventions, as_read: Trial
+) -> tuple[Conventions, Trial]:
     # Boxes first, whatever their classes, so that two mistakes at once cannot hide each other.
-    best = reading if given.box_format else _closest_boxes(sample, reading, as_read)
-    trial = as_read if best == reading else sample.trial(best)
+    best = conventions if given.box_format else _closest_boxes(sample, conventions, as_read)
+    trial = as_read if best == conventions else sample.trial(best)
     others = class_readings(sample, best, trial) if given.class_map is None else ()
     trials = [(other, sample.trial(other)) for other in others]
     renumbered = max(trials, key=lambda pair: pair[1].map, default=None)
     return renumbered if renumbered is not None and renumbered[1].outscores(trial) else (best, trial)
 
 
-def _closest_boxes(sample: Sample, reading: Reading, as_read: Trial) -> Reading:
+def _closest_boxes(sample: Sample, conventions: Conventions, as_read: Trial) -> Conventions:
     """The candidate that deserves a full trial. A better score tries fewer."""
-    layouts = layout_readings(sample, reading, as_read)
-    best, closeness = reading, sample.closeness(reading)
+    layouts = layout_readings(sample, conventions, as_read)
+    best, closeness = conventions, sample.closeness(conventions)
     # Simpler readings come first, and only a clear gain replaces one.
     for other in layouts:
         if (gained := sample.closeness(other)) > CLEAR_GAIN * closeness:
             best, closeness = other, gained
-    if reading.input_size is not None or as_read.is_sound():
+    if conventions.input_size is not None or as_read.is_sound():
         return best
     bar = CLEAR_GAIN * closeness
-    for layout in layouts if as_read.is_broken() else [reading]:
+    for layout in layouts if as_read.is_broken() else [conventions]:
         for rough in canvas_readings(sample, layout):
             if sample.closeness(rough) > bar:
                 gained, other = refined(sample, rough)
@@ -104,52 +108,52 @@ def _closest_boxes(sample: Sample, reading: Reading, as_read: Trial) -> Reading:
     return best
 
 
-def _insisting(sides: Sides, better: Reading, reading: Reading) -> str:
+def _insisting(inputs: InputPair, better: Conventions, conventions: Conventions) -> str:
     """The options that keep the current reading."""
     options = []
-    if replace(better, class_map=reading.class_map) != reading:
-        options.append(f'box_format="{sides.box_format(reading)}"')
-    if better.class_map != reading.class_map:
-        options.append(spell(Reading(class_map=reading.class_map or {}), Reading()))
+    if replace(better, class_map=conventions.class_map) != conventions:
+        options.append(f'box_format="{inputs.box_format(conventions)}"')
+    if better.class_map != conventions.class_map:
+        options.append(spell(Conventions(class_map=conventions.class_map or {}), Conventions()))
     return ", ".join(options)
 
 
-def _check_units(sample: Sample, reading: Reading) -> None:
+def _check_units(sample: Sample, conventions: Conventions) -> None:
     """Fractions against pixels, which no reading mends if sizes are unknown or the truth is at fault."""
-    sides = sample.sides
-    ours = np.nan_to_num(sides.truth_boxes(reading, sample.object_rows)).max(initial=0)
-    theirs = sample.boxes(reading).max()
-    if reading.box_format is None and 0 < min(ours, theirs) <= 1.5 and max(ours, theirs) > 20:
+    inputs = sample.inputs
+    ours = np.nan_to_num(inputs.truth_boxes(conventions, sample.object_rows)).max(initial=0)
+    theirs = sample.boxes(conventions).max()
+    if conventions.box_format is None and 0 < min(ours, theirs) <= 1.5 and max(ours, theirs) > 20:
         fix = "Give the ground truth in pixels."
         if theirs < ours:
             fix = (
                 'Pass box_format="xywh_normalized", or the layout that applies, and images= for their sizes.'
             )
         raise InputError(
-            f"Coordinates reach {ours:g} in {sides.truth.label} and {theirs:g} in {sides.predicted.label}, "
+            f"Coordinates reach {ours:g} in {inputs.truth.label} and {theirs:g} in {inputs.predicted.label}, "
             f"so one side seems to hold fractions of the image and the other pixels. {fix}"
         )
 
 
-def _note_nothing_found(sides: Sides, as_read: Trial) -> Sides:
+def _note_nothing_found(inputs: InputPair, as_read: Trial) -> InputPair:
     if as_read.map >= CHANCE_MAP or len(as_read.quality) < FEWEST_FOUND:
-        return sides
-    return sides.noting(
+        return inputs
+    return inputs.noting(
         "Hardly any prediction lies on an object of its class, and no other convention does better. Unless "
         "the model is untrained, check that both sides mean the same images and classes."
     )
 
 
-def _note_scores(sides: Sides) -> Sides:
-    score = sides.predicted.boxes.score
+def _note_scores(inputs: InputPair) -> InputPair:
+    score = inputs.predicted.boxes.score
     if score is None or len(score) < CUT_EVIDENCE:
-        return sides
+        return inputs
     lowest = np.fmin.reduce(score)
     if not lowest >= CUT_SCORE:
-        return sides
+        return inputs
     if lowest == np.nanmax(score):
-        return sides.noting(f"Every score is {lowest:g}, so AP cannot rank the predictions.")
-    return sides.noting(
+        return inputs.noting(f"Every score is {lowest:g}, so AP cannot rank the predictions.")
+    return inputs.noting(
         f"No score is below {np.floor(lowest * 100) / 100:.2f}, so the predictions look cut at a confidence, "
         "which lowers AP. Papers keep scores down to about 0.001."
     )

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from detviz.data.columns import lookup
-from detviz.data.sides import Reading
+from detviz._support.columns import lookup
+from detviz.data.joining.input_pair import Conventions
 from detviz.doctor.sample import Sample, Trial
 from detviz.engine.matcher import match
 from detviz.errors import InputError
@@ -21,37 +21,41 @@ MANY_CLASSES = 5
 FAR_BETTER = 5
 
 
-def check_class_order(glance: Sample, reading: Reading) -> list[str]:
+def check_class_order(glance: Sample, conventions: Conventions) -> list[str]:
     """Predicted ids that each sit on another class, as when the model lists the same names in another order.
 
     A model that is merely confused mixes its classes, or pours several into one. What bad luck or a few
     wrong names could explain is returned as a notice.
     """
-    sides, ids = glance.sides, glance.sides.predicted.classes.id
-    if ids is None or sides.predicted.classes.name is not None or len(_exchanged(glance, reading)[0]) < 2:
+    inputs, ids = glance.inputs, glance.inputs.predicted.classes.id
+    if (
+        ids is None
+        or inputs.predicted.classes.name is not None
+        or len(_exchanged(glance, conventions)[0]) < 2
+    ):
         return []
-    exchanged, involved = _exchanged(Sample(sides), reading)
+    exchanged, involved = _exchanged(Sample(inputs), conventions)
     if len(exchanged) < 2 or (found := sum(exchanged.values())) < FEWEST_FOUND:
         return []
-    seen = [f"{ids[label]} on {sides.classes.names[true_label]!r}" for label, true_label in exchanged]
+    seen = [f"{ids[label]} on {inputs.classes.names[true_label]!r}" for label, true_label in exchanged]
     finding = f"on a sample, it puts class {', '.join(seen[:4])}"
-    meant = sides.joined_classes(reading).rows
+    meant = inputs.joined_classes(conventions).rows
     displaced = {meant[label] for label, _ in exchanged} & {true_label for _, true_label in exchanged}
     could_be_guessed = 2 * found - involved < BEYOND_CHANCE * involved**0.5  # as by tossing a coin
     if could_be_guessed or (len(displaced) < 2 and len(exchanged) < MANY_CLASSES):
-        return [f"{sides.predicted.label} confuses whole classes, or numbers them otherwise: {finding}."]
+        return [f"{inputs.predicted.label} confuses whole classes, or numbers them otherwise: {finding}."]
     raise InputError(
-        f"{sides.predicted.label} seems to number its classes in another order than {sides.truth.label}: "
+        f"{inputs.predicted.label} seems to number its classes in another order than {inputs.truth.label}: "
         f"{finding}. Pass the model's own list of names as class_map, or class_map={{}} to score it as it is."
     )
 
 
-def _exchanged(sample: Sample, reading: Reading) -> tuple[dict[tuple[int, int], int], int]:
+def _exchanged(sample: Sample, conventions: Conventions) -> tuple[dict[tuple[int, int], int], int]:
     """The objects behind each (predicted, true) pair of unlike classes that mostly go together.
 
     The second value counts all the objects that those predicted classes sit on.
     """
-    overlaps, meant = sample.overlaps(reading), sample.sides.joined_classes(reading).rows
+    overlaps, meant = sample.overlaps(conventions), sample.inputs.joined_classes(conventions).rows
     best = overlaps.where(match(overlaps, [0.5]).pair > 0)
     labels, true_labels = sample.label[best.query].tolist(), sample.object_label[best.target].tolist()
     predicted, true = Counter(labels), Counter(true_labels)
@@ -64,23 +68,23 @@ def _exchanged(sample: Sample, reading: Reading) -> tuple[dict[tuple[int, int], 
     return exchanged, sum(predicted[label] for label, _ in exchanged)
 
 
-def check_image_offset(sample: Sample, reading: Reading, as_read: Trial) -> None:
+def check_image_offset(sample: Sample, conventions: Conventions, as_read: Trial) -> None:
     """Image ids counted from 0 on one side and from 1 on the other."""
-    sides = sample.sides
-    ours, theirs = sides.truth.images.id, sides.predicted.images.id
+    inputs = sample.inputs
+    ours, theirs = inputs.truth.images.id, inputs.predicted.images.id
     if ours is None or theirs is None or not ours.dtype == theirs.dtype == np.int64:
         return
     for offset, fault in ((1, "low"), (-1, "high")):
         rows = lookup(ours, theirs + offset)
         if np.count_nonzero(rows >= 0) <= len(rows) / 2:
             continue
-        trial = Sample(replace(sides, image_rows=rows), pooled=sample.pooled).trial(reading)
+        trial = Sample(replace(inputs, image_rows=rows), pooled=sample.pooled).trial(conventions)
         if trial.is_broken() or np.count_nonzero(trial.quality) < FEWEST_FOUND:
             continue
         # One lucky hit on a rare class lifts mAP, so the objects must bear it out too.
         if trial.map > FAR_BETTER * as_read.map and trial.quality.mean() > 2 * as_read.quality.mean():
             raise InputError(
-                f"{sides.predicted.label} seems to hold image ids one too {fault}: on a sample, mAP is "
+                f"{inputs.predicted.label} seems to hold image ids one too {fault}: on a sample, mAP is "
                 f"{as_read.map:.3f} as read and {trial.map:.3f} with {offset:+} on each. Correct them, or "
-                f'pass box_format="{sides.predicted.box_format}" to score both sides as they are.'
+                f'pass box_format="{inputs.predicted.box_format}" to score both sides as they are.'
             )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.sides import Reading, Sides
+from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.engine.matcher import COCO_THRESHOLDS, match
 from detviz.engine.ordering import by_descending_score, by_image_then_score, places_in_image
 from detviz.engine.overlaps import Overlaps
@@ -56,82 +56,82 @@ class Sample:
 
     def __init__(
         self,
-        sides: Sides,
+        inputs: InputPair,
         *,
         pooled: bool = False,
         share: float = 1,
         objects: Flags | None = None,
         predictions: Flags | None = None,
     ) -> None:
-        self.sides, self.pooled = sides, pooled
-        truth, predicted = sides.truth.boxes, sides.predicted.boxes
+        self.inputs, self.pooled = inputs, pooled
+        truth, predicted = inputs.truth.boxes, inputs.predicted.boxes
         eligible = np.ones(len(truth), bool) if objects is None else objects
         eligible = eligible if truth.crowd is None else eligible & ~truth.crowd
-        counts = np.bincount(truth.image[eligible], minlength=len(sides.truth.images))
-        chosen = _choose_images(counts, sides.image_rows, share)
+        counts = np.bincount(truth.image[eligible], minlength=len(inputs.truth.images))
+        chosen = _choose_images(counts, inputs.image_rows, share)
 
         rows = np.flatnonzero(chosen[truth.image] & eligible)
         self.object_rows = rows[np.argsort(truth.image[rows], kind="stable")]
         self.object_image = truth.image[self.object_rows]
-        self.object_label = sides.classes.rows[truth.label[self.object_rows]]
+        self.object_label = inputs.classes.rows[truth.label[self.object_rows]]
 
-        on_chosen = (chosen[sides.image_rows] & (sides.image_rows >= 0)).take(predicted.image)
+        on_chosen = (chosen[inputs.image_rows] & (inputs.image_rows >= 0)).take(predicted.image)
         rows = np.flatnonzero(on_chosen if predictions is None else on_chosen & predictions)
-        image = sides.image_rows[predicted.image[rows]]
+        image = inputs.image_rows[predicted.image[rows]]
         score = np.ones(len(rows)) if predicted.score is None else np.fmin(predicted.score[rows], 1).clip(0)
         order = by_image_then_score(image, score, len(counts))
         if predicted.score is not None:
             place = places_in_image(image[order], np.zeros_like(image), 1)
             order = order[place < 2 * counts[image[order]] + 2]
         self.image, self.score, self.label = image[order], score[order], predicted.label[rows[order]]
-        self.numbers = sides.predicted.numbers[rows[order]]
+        self.numbers = inputs.predicted.numbers[rows[order]]
         self._objects: dict[bool, NDArray[np.float64]] = {}
         self._overlaps: dict[Any, Overlaps] = {}
 
     def __len__(self) -> int:
         return len(self.image)
 
-    def boxes(self, reading: Reading) -> NDArray[np.float64]:
-        return _measurable(self.sides.place(self.numbers, self.image, reading))
+    def boxes(self, conventions: Conventions) -> NDArray[np.float64]:
+        return _measurable(self.inputs.place(self.numbers, self.image, conventions))
 
-    def objects(self, reading: Reading) -> NDArray[np.float64]:
-        if (key := self.sides.in_fractions(reading)) not in self._objects:
-            self._objects[key] = _measurable(self.sides.truth_boxes(reading, self.object_rows))
+    def objects(self, conventions: Conventions) -> NDArray[np.float64]:
+        if (key := self.inputs.in_fractions(conventions)) not in self._objects:
+            self._objects[key] = _measurable(self.inputs.truth_boxes(conventions, self.object_rows))
         return self._objects[key]
 
-    def overlaps(self, reading: Reading) -> Overlaps:
-        if (key := (reading.box_format, reading.input_size)) not in self._overlaps:
-            sides = self.boxes(reading), self.image, self.objects(reading), self.object_image
-            self._overlaps[key] = find_pairs(*sides, floor=COCO_THRESHOLDS[0])
+    def overlaps(self, conventions: Conventions) -> Overlaps:
+        if (key := (conventions.box_format, conventions.input_size)) not in self._overlaps:
+            inputs = self.boxes(conventions), self.image, self.objects(conventions), self.object_image
+            self._overlaps[key] = find_pairs(*inputs, floor=COCO_THRESHOLDS[0])
         return self._overlaps[key]
 
-    def closeness(self, reading: Reading) -> float:
+    def closeness(self, conventions: Conventions) -> float:
         """How well the boxes cover the objects, whatever their classes: a quick way to rank box readings."""
-        return float((self.overlaps(reading).best_queries().overlap ** 4).sum())
+        return float((self.overlaps(conventions).best_queries().overlap ** 4).sum())
 
-    def trial(self, reading: Reading) -> Trial:
+    def trial(self, conventions: Conventions) -> Trial:
         """COCO's mAP under this reading."""
-        label, object_label, classes, has_strangers = self._labels(reading)
-        overlaps = self.overlaps(reading)
+        label, object_label, classes, has_strangers = self._labels(conventions)
+        overlaps = self.overlaps(conventions)
         candidates = overlaps.where(label[overlaps.query] == object_label[overlaps.target])
         matches = match(candidates, COCO_THRESHOLDS)
         order = ClassOrder.of(by_descending_score(self.score), label, self.image, classes + 1)
         ranking = Ranking.of(order, matches.hit, matches.hit ^ np.uint16(2**matches.lanes - 1), matches.lanes)
         support = np.bincount(object_label, minlength=classes + 1).astype(float)
-        ap = ranking.score(np.ones(len(self.sides.truth.images), np.int32), support).ap[:classes]
+        ap = ranking.score(np.ones(len(self.inputs.truth.images), np.int32), support).ap[:classes]
         quality = np.bincount(candidates.target, np.bitwise_count(matches.pair), len(object_label))
         return Trial(float(ap.mean()) if classes else 0.0, quality, has_strangers)
 
-    def _labels(self, reading: Reading) -> tuple[NDArray[np.int32], NDArray[np.int32], int, bool]:
+    def _labels(self, conventions: Conventions) -> tuple[NDArray[np.int32], NDArray[np.int32], int, bool]:
         """Both sides' classes, numbered over those with objects here; one more stands for all the rest."""
         if self.pooled:
             classes = min(1, len(self.object_label))
             return np.zeros_like(self.label), np.zeros_like(self.object_label), classes, False
-        joined = self.sides.joined_classes(reading)
+        joined = self.inputs.joined_classes(conventions)
         present = np.flatnonzero(np.bincount(self.object_label))
         compact = np.full(len(joined.names) + 1, len(present), np.int32)
         compact[present] = np.arange(len(present))
-        has_strangers = len(joined.names) > len(self.sides.classes.names)
+        has_strangers = len(joined.names) > len(self.inputs.classes.names)
         return compact[joined.rows[self.label]], compact[self.object_label], len(present), has_strangers
 
 

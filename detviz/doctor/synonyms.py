@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from detviz.data.sides import Reading, Sides
+from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.doctor.sample import Sample
 from detviz.engine.matcher import match
 from detviz.errors import InputError
@@ -17,12 +17,12 @@ FEWEST_OBJECTS = 3
 LEAST_SHARE = 0.3  # of the true class's objects, found by as many of the other class's best predictions
 
 
-def check_synonyms(sides: Sides, reading: Reading, wanted: list[Any] | None) -> None:
+def check_synonyms(inputs: InputPair, conventions: Conventions, wanted: list[Any] | None) -> None:
     """Raise an InputError that spells out the `class_map`. Only the `wanted` classes matter, if any are."""
-    truth, predicted = sides.classes, sides.predicted
-    rows = sides.joined_classes(reading).rows
+    truth, predicted = inputs.classes, inputs.predicted
+    rows = inputs.joined_classes(conventions).rows
     keys = predicted.classes.keys()
-    stated = reading.class_map if isinstance(reading.class_map, dict) else {}
+    stated = conventions.class_map if isinstance(conventions.class_map, dict) else {}
     strangers = (rows >= len(truth.names)) & np.array([key not in stated for key in keys], bool)
     if not strangers.any():
         return
@@ -33,15 +33,15 @@ def check_synonyms(sides: Sides, reading: Reading, wanted: list[Any] | None) -> 
         unpredicted &= np.isin(
             np.arange(len(unpredicted)), np.array([truth.find(key) for key in wanted], float)
         )
-    objects = unpredicted[truth.rows[sides.truth.boxes.label]]
-    sample = Sample(sides, objects=objects, predictions=strangers[predicted.boxes.label])
-    pairs = _pairs(sample, reading)
+    objects = unpredicted[truth.rows[inputs.truth.boxes.label]]
+    sample = Sample(inputs, objects=objects, predictions=strangers[predicted.boxes.label])
+    pairs = _pairs(sample, conventions)
     if max(pairs.values(), default=0) < FEWEST_OBJECTS:
         return
     renames = {keys[label]: truth.names[true_label] for label, true_label in sorted(pairs)}
     kept = {key: truth.names[row] for key, row in zip(keys, rows, strict=True) if 0 <= row < len(truth.names)}
-    class_map = {**(kept if isinstance(reading.class_map, str) else stated), **renames}
-    as_read, better = (sample.trial(r).map for r in (reading, replace(reading, class_map=class_map)))
+    class_map = {**(kept if isinstance(conventions.class_map, str) else stated), **renames}
+    as_read, better = (sample.trial(r).map for r in (conventions, replace(conventions, class_map=class_map)))
     key, name = next(iter(renames.items()))
     raise InputError(
         f"{predicted.label} seems to call classes by other names: its {key!r} boxes sit on {name!r}. "
@@ -50,9 +50,9 @@ def check_synonyms(sides: Sides, reading: Reading, wanted: list[Any] | None) -> 
     )
 
 
-def _pairs(sample: Sample, reading: Reading) -> dict[tuple[int, int], int]:
+def _pairs(sample: Sample, conventions: Conventions) -> dict[tuple[int, int], int]:
     """For each predicted class and the true class that it mostly sits on: the objects that it finds there."""
-    overlaps = sample.overlaps(reading)
+    overlaps = sample.overlaps(conventions)
     matched = overlaps.where(match(overlaps, [0.5]).pair > 0)
     labels, true_labels = sample.label[matched.query], sample.object_label[matched.target]
     pairs: dict[tuple[int, int], int] = {}

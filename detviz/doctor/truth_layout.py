@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.box_formats import is_normalized, to_xywh
-from detviz.data.sides import Reading, Sides
+from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.doctor.alternatives import MEANINGS
 from detviz.doctor.sample import Sample, Trial
 from detviz.errors import InputError
+from detviz.geometry.box_formats import is_normalized, to_xywh
 
 __all__ = ["check_truth_fits", "check_truth_scores"]
 
@@ -28,52 +28,52 @@ def check_truth_fits(sample: Sample) -> list[str]:
     on beyond the image, as CrowdHuman's do, seldom fit another layout. Where they do, as large and central
     ones may, they still fit with each other's last two numbers, so the fit proves nothing.
     """
-    truth, rows = sample.sides.truth, sample.object_rows
+    truth, rows = sample.inputs.truth, sample.object_rows
     size = np.ones(2) if is_normalized(truth.box_format) else truth.images.size[sample.object_image]
     scale, stated = np.tile(size, 2), truth.numbers[rows]
 
     def misfits(numbers: NDArray[np.float64], layout: str) -> int:
-        corner, sides = np.hsplit(to_xywh(numbers, layout) / scale, 2)
-        return ((sides < 0) | (corner < -OVERHANG) | (corner + sides > 1 + OVERHANG)).any(axis=1).sum()
+        corner, inputs = np.hsplit(to_xywh(numbers, layout) / scale, 2)
+        return ((inputs < 0) | (corner < -OVERHANG) | (corner + inputs > 1 + OVERHANG)).any(axis=1).sum()
 
     outside = misfits(stated, truth.box_format)
     if outside < max(FEWEST_OUTSIDE, LEAST_SHARE_OUTSIDE * len(rows)):
         return []
     evidence = f"{outside:,} of {len(rows):,} boxes leave their image as read"
     mixed = np.hstack([stated[:, :2], (np.roll(stated / scale, len(rows) // 2, axis=0) * scale)[:, 2:]])
-    for layout in _other_layouts(sample.sides):
+    for layout in _other_layouts(sample.inputs):
         if misfits(stated, layout) > MOST_SHARE_MISFIT * len(rows):
             continue
         if misfits(mixed, layout) >= max(FEWEST_OUTSIDE, LEAST_SHARE_MIXED * len(rows)):
-            raise _mislaid(sample.sides, layout, f"{evidence}, and fit it when read so")
+            raise _mislaid(sample.inputs, layout, f"{evidence}, and fit it when read so")
         return [f"In a sample of {truth.label}, {evidence}. They would fit it as {_meaning(layout)}."]
     return []
 
 
-def check_truth_scores(sample: Sample, reading: Reading, as_read: Trial, best: Trial) -> None:
+def check_truth_scores(sample: Sample, conventions: Conventions, as_read: Trial, best: Trial) -> None:
     """Labels that are found once they are read otherwise, more than by the `best` reading of predictions."""
-    sides = sample.sides
-    for layout in _other_layouts(sides):
-        if (to_xywh(sides.truth.numbers[sample.object_rows], layout)[:, 2:] >= 0).all():
-            other = replace(sides, truth=sides.truth.written_as(layout))
-            trial = Sample(other, pooled=sample.pooled).trial(reading)
+    inputs = sample.inputs
+    for layout in _other_layouts(inputs):
+        if (to_xywh(inputs.truth.numbers[sample.object_rows], layout)[:, 2:] >= 0).all():
+            other = replace(inputs, truth=inputs.truth.written_as(layout))
+            trial = Sample(other, pooled=sample.pooled).trial(conventions)
             if trial.surely_beats(as_read) and trial.outscores(best):
                 evidence = f"mAP is {as_read.map:.3f} as read and {trial.map:.3f} when read so"
-                raise _mislaid(sides, layout, evidence)
+                raise _mislaid(inputs, layout, evidence)
 
 
-def _other_layouts(sides: Sides) -> Iterator[str]:
-    unit = "_normalized" if is_normalized(sides.truth.box_format) else ""
-    return (layout + unit for layout in LAYOUTS if layout + unit != sides.truth.box_format)
+def _other_layouts(inputs: InputPair) -> Iterator[str]:
+    unit = "_normalized" if is_normalized(inputs.truth.box_format) else ""
+    return (layout + unit for layout in LAYOUTS if layout + unit != inputs.truth.box_format)
 
 
 def _meaning(layout: str) -> str:
     return MEANINGS[layout.removesuffix("_normalized")]
 
 
-def _mislaid(sides: Sides, layout: str, evidence: str) -> InputError:
-    found, expected = _meaning(layout), _meaning(sides.truth.box_format)
+def _mislaid(inputs: InputPair, layout: str, evidence: str) -> InputError:
+    found, expected = _meaning(layout), _meaning(inputs.truth.box_format)
     return InputError(
-        f"{sides.truth.label} seems to hold {found}: on a sample, {evidence}. Write its boxes as {expected}, "
-        f'or pass box_format="{sides.predicted.box_format}" to score both sides as they are.'
+        f"{inputs.truth.label} seems to hold {found}: on a sample, {evidence}. Write its boxes as "
+        f'{expected}, or pass box_format="{inputs.predicted.box_format}" to score both sides as they are.'
     )

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numba
 from numba.core import event
 
-from detviz.interrupts import uninterrupted
+from detviz._support.interrupts import uninterrupted
 
 __all__ = ["kernel"]
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from detviz._support.threads import in_parallel
 from detviz.engine.compiled import kernel
 from detviz.engine.overlaps import Overlaps
-from detviz.threads import in_parallel
 
 __all__ = ["People", "joint_similarity", "keypoint_overlaps"]
 

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pycocotools import mask as coco_mask
 
+from detviz._support.threads import in_parallel
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
 from detviz.engine.runs import Runs, run_overlaps
 from detviz.errors import InputError
-from detviz.threads import in_parallel
 
 __all__ = ["LARGEST_FRAME", "Masks", "mask_overlaps", "polygon_areas"]
 

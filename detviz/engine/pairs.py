@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from detviz._support.threads import in_parallel
 from detviz.engine.compiled import kernel
 from detviz.engine.overlaps import Overlaps
-from detviz.threads import in_parallel
 
 __all__ = ["find_pairs"]
 

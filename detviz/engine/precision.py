@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from detviz._support.threads import in_parallel
 from detviz.engine.compiled import kernel
 from detviz.engine.ordering import grouped
-from detviz.threads import in_parallel
 
 __all__ = ["RECALL_GRID", "ClassOrder", "ClassScores", "Ranking"]
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from detviz._support.threads import in_parallel
 from detviz.engine.compiled import kernel
-from detviz.threads import in_parallel
 
 __all__ = ["Measured", "Runs", "measure_runs", "pixels_within", "run_overlaps"]
 

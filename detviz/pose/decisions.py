@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from detviz._support.extras import require
 from detviz.analysis.ratios import rates, ratio
-from detviz.extras import require
 
 __all__ = ["confusion_scores", "pr_curve", "pr_scores", "roc_curve", "roc_scores"]
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from detviz._support.files import PathLike
 from detviz.errors import InputError
-from detviz.files import PathLike
 from detviz.pose.inputs import Finder, Input
 from detviz.pose.metrics import metric_named
 from detviz.pose.result import PoseResult

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from detviz._support.files import atomic_write
+from detviz._support.threads import stop_if_abandoned
 from detviz.errors import InputError, a_few, unknown_name
-from detviz.files import atomic_write
 from detviz.pose.arrays import AXES, NamedArray, name_keys
 from detviz.pose.unpickling import load_plain
-from detviz.threads import stop_if_abandoned
 
 __all__ = ["AbsentError", "read_array", "write_arrays"]
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from detviz.files import atomic_write
+from detviz._support.files import atomic_write
 from detviz.pose.aggregation import GroupBy
 from detviz.pose.metrics import ConfusionMatrix, Curve, Decision
 from detviz.pose.result import PoseResult

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz._display import Displayable
+from detviz._support.display import Displayable
 from detviz.errors import InputError, unknown_name
 from detviz.pose.aggregation import (
     Aggregations,

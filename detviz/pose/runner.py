@@ -8,18 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
+from detviz._support.extras import require
+from detviz._support.files import PathLike, atomic_write
+from detviz._support.interrupts import import_whole
+from detviz._support.plain_text import printable
+from detviz._support.spreadsheets import write_csv
 from detviz.errors import InputError
-from detviz.extras import require
-from detviz.files import PathLike, atomic_write
-from detviz.interrupts import import_whole
-from detviz.plain_text import printable
 from detviz.pose.config import Instance, read_config
 from detviz.pose.metrics import Curve
 from detviz.pose.npz import write_arrays
 from detviz.pose.result import PoseResult
 from detviz.pose.scoring import score
 from detviz.pose.settings import located
-from detviz.spreadsheets import write_csv
 
 __all__ = ["run"]
 

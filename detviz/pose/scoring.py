@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from detviz._support.threads import in_parallel, stop_if_abandoned
 from detviz.errors import InputError
 from detviz.pose.aggregation import MOMENTS, moments
 from detviz.pose.arrays import AXES, NamedArray, frame_key
@@ -17,7 +18,6 @@ from detviz.pose.npz import AbsentError
 from detviz.pose.settings import located
 from detviz.pose.sources import Recording
 from detviz.pose.store import Store
-from detviz.threads import in_parallel, stop_if_abandoned
 
 __all__ = ["score"]
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from detviz._support.threads import in_parallel
 from detviz.errors import InputError, a_few, unknown_name
 from detviz.pose.arrays import NamedArray
 from detviz.pose.npz import AbsentError, read_array
 from detviz.pose.settings import located
-from detviz.threads import in_parallel
 
 __all__ = ["Clip", "Names", "Recording", "Source", "chosen", "pair_up"]
 

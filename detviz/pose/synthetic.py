@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from detviz._support.files import PathLike, atomic_write
 from detviz.errors import InputError
-from detviz.files import PathLike, atomic_write
 from detviz.pose.npz import write_arrays
 
 __all__ = ["generate_motion"]

@@ -9,25 +9,25 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.dataset import Dataset
-from detviz.data.selection import POOLED_NAME
-from detviz.data.sides import Reading
+from detviz.data.annotations import Annotations
+from detviz.data.joining.input_pair import Conventions
+from detviz.data.joining.selection import POOLED_NAME
 from detviz.data.tables import Boxes
 from detviz.errors import InputError
 from detviz.evaluation import evaluate
 from detviz.rasters import shapes
+from detviz.rasters.inputs.reading import for_each_survey, read_sites
+from detviz.rasters.inputs.resolution import check_tile_sizes
+from detviz.rasters.inputs.sites import LabelledRaster, Site
 from detviz.rasters.jobs import run_jobs
-from detviz.rasters.nms import suppress
-from detviz.rasters.placing import stacked
-from detviz.rasters.reading import for_each_survey, read_surveys
-from detviz.rasters.resolution import check_tile_sizes
+from detviz.rasters.metrics.rf1 import SIZES, size_bins
+from detviz.rasters.metrics.tile_level import cut_into_tiles, tile_scores
 from detviz.rasters.result import Benchmark, Run
-from detviz.rasters.scoring import SIZES, size_bins
 from detviz.rasters.search import NmsSearch
 from detviz.rasters.settings import Choice
-from detviz.rasters.surveys import LabelledRaster, Survey
-from detviz.rasters.tile_level import cut_into_tiles, tile_scores
-from detviz.rasters.tiles import tile_rows
+from detviz.rasters.suppression.nms import suppress
+from detviz.rasters.tiles.placing import stacked
+from detviz.rasters.tiles.reading import tile_rows
 from detviz.results.report import Report
 
 __all__ = ["benchmark"]
@@ -60,32 +60,32 @@ def benchmark(
     otherwise the raster's labels cut into tiles. The inputs are those of `search_nms`.
     """
     tile_truths = for_each_survey(tile_ground_truth, tiles, "tile_ground_truth", optional=True)
-    with read_surveys(
+    with read_sites(
         ground_truth,
         tile_predictions,
         tiles,
         _checked_choice(best),
         area_of_interest=area_of_interest,
         images=images,
-        reading=Reading.checked(box_format, None, class_map),
-    ) as (surveys, choice):
-        return Benchmark({None: _run(surveys, choice, tile_truths, executor)})
+        reading=Conventions.checked(box_format, None, class_map),
+    ) as (sites, choice):
+        return Benchmark({None: _run(sites, choice, tile_truths, executor)})
 
 
-def _run(surveys: list[Survey], choice: Choice, tile_truths: list[Any], executor: Executor | None) -> Run:
-    jobs = [(raster.name, partial(_score, raster, choice)) for survey in surveys for raster in survey.rasters]
+def _run(sites: list[Site], choice: Choice, tile_truths: list[Any], executor: Executor | None) -> Run:
+    jobs = [(raster.name, partial(_score, raster, choice)) for site in sites for raster in site.rasters]
     scored = run_jobs(jobs, executor)
     remaining, reports, scores = iter(scored), [], []
-    for survey, tile_truth in zip(surveys, tile_truths, strict=True):
-        own = [next(remaining) for _ in survey.rasters]
-        reports.append(report := _tile_report(survey, own, tile_truth, choice))
-        layout = survey.layout
+    for site, tile_truth in zip(sites, tile_truths, strict=True):
+        own = [next(remaining) for _ in site.rasters]
+        reports.append(report := _tile_report(site, own, tile_truth, choice))
+        layout = site.layout
         per_tile = np.array([raster.pixel_area for raster in layout.rasters])[layout.raster]
         per_tile *= layout.scale.prod(axis=1)
-        rows, _ = tile_rows(report.view.matching.paired.images, layout, "tile_ground_truth")
-        check_tile_sizes(report.view.matching.paired.images, layout.tiles.take(rows))
+        rows, _ = tile_rows(report.data.images, layout, "tile_ground_truth")
+        check_tile_sizes(report.data.images, layout.tiles.take(rows))
         scores.append(tile_scores(report, per_tile[rows]))
-    return Run(surveys, choice, np.array([each.counts for each in scored]), reports, scores)
+    return Run(sites, choice, np.array([each.counts for each in scored]), reports, scores)
 
 
 def _checked_choice(best: Any) -> Choice:
@@ -121,15 +121,15 @@ def _score(raster: LabelledRaster, choice: Choice) -> Scored:
     )
 
 
-def _tile_report(survey: Survey, scored: list[Scored], tile_truth: Any, choice: Choice) -> Report:
-    tiles = np.sort(np.concatenate([raster.tiles for raster in survey.rasters]))
+def _tile_report(site: Site, scored: list[Scored], tile_truth: Any, choice: Choice) -> Report:
+    tiles = np.sort(np.concatenate([raster.tiles for raster in site.rasters]))
 
-    def on_all_tiles(parts: list[Boxes]) -> Dataset:
-        rasters = zip(parts, survey.rasters, strict=True)
+    def on_all_tiles(parts: list[Boxes]) -> Annotations:
+        rasters = zip(parts, site.rasters, strict=True)
         boxes = stacked([replace(part, image=each.tiles[part.image]) for part, each in rasters])
-        images = survey.layout.tiles.take(tiles)
+        images = site.layout.tiles.take(tiles)
         boxes = replace(boxes, image=np.searchsorted(tiles, boxes.image).astype(np.int32))
-        return Dataset(images, survey.classes, boxes, name=f"tiles of {survey.name}")
+        return Annotations(images, site.classes, boxes, name=f"tiles of {site.name}")
 
     predicted = on_all_tiles([each.tile_predictions for each in scored])
     truth = on_all_tiles([each.tile_objects for each in scored]) if tile_truth is None else tile_truth
@@ -137,9 +137,9 @@ def _tile_report(survey: Survey, scored: list[Scored], tile_truth: Any, choice: 
         truth,
         predicted,
         geometry=choice.geometry,
-        model=survey.model,
-        images=None if survey.layout.tiles.file_name is None else survey.layout.folder,
-        class_agnostic=survey.paired.class_names.tolist() == [POOLED_NAME],
+        model=site.model,
+        images=None if site.layout.tiles.file_name is None else site.layout.folder,
+        class_agnostic=site.data.class_names.tolist() == [POOLED_NAME],
         # Both were examined, and settled, when the survey was read.
         box_format="xywh",
         class_map={},

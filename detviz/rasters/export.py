@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz.data.dataset import Dataset
+from detviz._support.extras import require
+from detviz._support.files import PathLike, atomic_write
+from detviz.data.readers import read
 from detviz.errors import InputError
-from detviz.extras import require
-from detviz.files import PathLike, atomic_write
 from detviz.rasters import shapes
-from detviz.rasters.fields import fields_of, with_masks
-from detviz.rasters.labels import raster_rows
-from detviz.rasters.tiles import read_tiles
+from detviz.rasters.inputs.fields import fields_of, with_masks
+from detviz.rasters.inputs.labels import raster_rows
+from detviz.rasters.tiles.reading import read_tiles
 
 __all__ = ["to_geopackage"]
 
@@ -29,17 +29,17 @@ def to_geopackage(
     _check_target(target)
     layout = read_tiles(tiles, images)
     places = [raster.located("its predictions have no place on a map") for raster in layout.rasters]
-    read = with_masks(Dataset.read(merged), fields_of(merged), "auto")
-    polygons = shapes.polygons_of(shapes.with_polygons(read.boxes))
-    rows = raster_rows(read, layout) if len(merged) else np.full(len(places), -1)
-    if len(unknown := np.setdiff1d(read.boxes.image, rows)):
+    predicted = with_masks(read(merged), fields_of(merged), "auto")
+    polygons = shapes.polygons_of(shapes.with_polygons(predicted.boxes))
+    rows = raster_rows(predicted, layout) if len(merged) else np.full(len(places), -1)
+    if len(unknown := np.setdiff1d(predicted.boxes.image, rows)):
         raise InputError(
             f"{len(unknown):,} rasters of the table have no tile in {layout.source}. Pass the same tiles."
         )
     layers = []
     for raster, place, row in zip(layout.rasters, places, rows, strict=True):
-        own = np.flatnonzero(read.boxes.image == row)
-        at = own if read.boxes.position is None else read.boxes.position[own]
+        own = np.flatnonzero(predicted.boxes.image == row)
+        at = own if predicted.boxes.position is None else predicted.boxes.position[own]
         columns = merged.iloc[at].drop(columns=IN_PIXELS, errors="ignore").reset_index(drop=True)
         geometry = place.to_map(polygons[own]).to_crs(crs or places[0].crs)
         layers.append(geopandas.GeoDataFrame(columns.assign(raster=raster.name), geometry=geometry))

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.data.columns import as_objects
+from detviz._support.columns import as_objects
+from detviz._support.extras import require
+from detviz._support.files import PathLike, atomic_write
 from detviz.errors import InputError
-from detviz.extras import require
-from detviz.files import PathLike, atomic_write
 from detviz.rasters import forest
 from detviz.rasters.neighbours import box_pairs
 

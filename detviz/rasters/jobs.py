@@ -5,8 +5,8 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import TypeVar
 
+from detviz._support.threads import in_parallel
 from detviz.errors import InputError
-from detviz.threads import in_parallel
 
 __all__ = ["run_jobs"]
 

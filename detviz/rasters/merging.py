@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz.data.dataset import Dataset
-from detviz.data.image_join import image_keys
-from detviz.data.sides import Reading
+from detviz.data.annotations import Annotations
+from detviz.data.joining.images import image_keys
+from detviz.data.joining.input_pair import Conventions
 from detviz.data.tables import Boxes
 from detviz.rasters import shapes
+from detviz.rasters.inputs.predictions import checked, read_predictions
 from detviz.rasters.jobs import run_jobs
-from detviz.rasters.layout import Layout
-from detviz.rasters.nms import suppress
-from detviz.rasters.placing import RasterPredictions, by_raster, stacked
-from detviz.rasters.predictions import checked, read_predictions
 from detviz.rasters.settings import MergeSettings
-from detviz.rasters.tiles import read_tiles
+from detviz.rasters.suppression.nms import suppress
+from detviz.rasters.tiles.layout import Layout
+from detviz.rasters.tiles.placing import RasterPredictions, by_raster, stacked
+from detviz.rasters.tiles.reading import read_tiles
 
 __all__ = ["merge_tiles"]
 
@@ -73,7 +73,7 @@ def merge_tiles(
         score_mean=score_mean,
         geometry=geometry,
     )
-    reading, layout = Reading.checked(box_format, None, None), read_tiles(tiles, images)
+    reading, layout = Conventions.checked(box_format, None, None), read_tiles(tiles, images)
     predicted = checked(read_predictions(tile_predictions, layout, settings), reading)
     rasters = list(zip(layout.rasters, by_raster(predicted.boxes, layout), strict=True))
     merged = run_jobs([(raster.name, partial(_merge, own, settings)) for raster, own in rasters], executor)
@@ -88,7 +88,7 @@ def _merge(predictions: RasterPredictions, settings: MergeSettings) -> Boxes:
     return shapes.with_coco_masks(suppress(predictions.ranked(settings), settings))
 
 
-def _table(merged: Boxes, predicted: Dataset, layout: Layout) -> pd.DataFrame:
+def _table(merged: Boxes, predicted: Annotations, layout: Layout) -> pd.DataFrame:
     def named(columns: dict[str, Any], rows: Any) -> dict[str, Any]:
         return {name: values[rows] for name, values in columns.items() if values is not None}
 

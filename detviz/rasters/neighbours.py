@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from detviz._support.extras import require
+from detviz._support.threads import in_parallel
 from detviz.data.tables import Boxes
 from detviz.engine.ordering import grouped
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
-from detviz.extras import require
-from detviz.threads import in_parallel
 
 __all__ = ["PAIRS_PER_CHUNK", "Rows", "Wanted", "box_pairs", "polygon_overlaps", "shape_pairs"]
 

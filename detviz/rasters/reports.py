@@ -6,19 +6,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.analysis.matching import Matching
-from detviz.analysis.settings import OVERLAP_FLOOR, Settings
-from detviz.data.columns import as_objects, lookup
-from detviz.data.image_join import image_names
-from detviz.data.tables import Boxes, Images, Paired
+from detviz._support.columns import as_objects, lookup
+from detviz.data.joining.images import image_names
+from detviz.data.tables import Boxes, EvaluationData, Images
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
+from detviz.matching.matches import Matching
+from detviz.matching.settings import OVERLAP_FLOOR, Settings
 from detviz.rasters import shapes
+from detviz.rasters.inputs.sites import LabelledRaster, Site, notices_of
 from detviz.rasters.neighbours import polygon_overlaps
-from detviz.rasters.nms import suppress
-from detviz.rasters.placing import stacked
 from detviz.rasters.settings import Choice
-from detviz.rasters.surveys import LabelledRaster, Survey, notices_of
+from detviz.rasters.suppression.nms import suppress
+from detviz.rasters.tiles.placing import stacked
 from detviz.results.report import Report
 
 __all__ = ["joint_report", "merged_report"]
@@ -35,40 +35,38 @@ class PolygonMatching(Matching):
         return polygon_overlaps(meeting, ours, theirs, floor=OVERLAP_FLOOR)
 
 
-def merged_report(surveys: list[Survey], choice: Choice, iou_threshold: float | None = None) -> Report:
+def merged_report(sites: list[Site], choice: Choice, iou_threshold: float | None = None) -> Report:
     """Predictions under the score threshold stay in it, below its confidence, to explain the misses."""
-    paired = replace(surveys[0].paired, name=surveys[0].name)
-    if len(surveys) > 1:
-        paired = _together([survey.paired for survey in surveys], [survey.name for survey in surveys])
-        names = as_objects([raster.name for survey in surveys for raster in survey.rasters])
-        paired = replace(
-            paired, images=replace(paired.images, file_name=names), notices=tuple(notices_of(surveys))
-        )
+    data = replace(sites[0].data, name=sites[0].name)
+    if len(sites) > 1:
+        data = _together([site.data for site in sites], [site.name for site in sites])
+        names = as_objects([raster.name for site in sites for raster in site.rasters])
+        data = replace(data, images=replace(data.images, file_name=names), notices=tuple(notices_of(sites)))
     parts: list[list[Boxes]] = []
-    for survey in surveys:
-        labels = lookup(paired.class_names, survey.paired.class_names)
-        for raster in survey.rasters:
+    for site in sites:
+        labels = lookup(data.class_names, site.data.class_names)
+        for raster in site.rasters:
             sides = map(shapes.with_coco_masks, _sides(raster, choice))
             parts.append([_renumbered(side, np.full(len(side), len(parts)), labels) for side in sides])
     settings = Settings(max_detections=None, geometry=choice.geometry)
-    matching = (Matching if choice.geometry == "box" else PolygonMatching)(_filled(paired, parts), settings)
+    matching = (Matching if choice.geometry == "box" else PolygonMatching)(_filled(data, parts), settings)
     iou = choice.iou_thresholds[0] if iou_threshold is None else iou_threshold
-    return Report.of(matching, model=surveys[0].model, iou_threshold=iou, confidence=choice.score_threshold)
+    return Report.of(matching, model=sites[0].model, iou_threshold=iou, confidence=choice.score_threshold)
 
 
 def joint_report(reports: list[Report], datasets: list[str]) -> Report:
     """The images of several data sets' reports in turn."""
     if len(reports) == 1:
         return reports[0]
-    own = [report.view.matching.paired for report in reports]
-    paired, parts, first = _together(own, datasets), [], 0
+    own = [report.data for report in reports]
+    data, parts, first = _together(own, datasets), [], 0
     for part in own:
-        labels = lookup(paired.class_names, part.class_names)
+        labels = lookup(data.class_names, part.class_names)
         parts.append(
             [_renumbered(side, first + side.image, labels) for side in (part.objects, part.predictions)]
         )
         first += len(part.images)
-    matching = Matching(_filled(paired, parts), reports[0].view.matching.settings)
+    matching = Matching(_filled(data, parts), reports[0].view.matching.settings)
     return Report.of(matching, model=reports[0].model, iou_threshold=0.5, confidence="auto")
 
 
@@ -91,13 +89,13 @@ def _renumbered(boxes: Boxes, image: NDArray[np.integer], labels: NDArray[np.int
     )
 
 
-def _filled(paired: Paired, parts: list[list[Boxes]]) -> Paired:
+def _filled(data: EvaluationData, parts: list[list[Boxes]]) -> EvaluationData:
     """Each part holds objects, then predictions."""
     objects, predictions = (stacked(list(side)) for side in zip(*parts, strict=True))
-    return replace(paired, objects=objects, predictions=predictions)
+    return replace(data, objects=objects, predictions=predictions)
 
 
-def _together(parts: list[Paired], datasets: list[str]) -> Paired:
+def _together(parts: list[EvaluationData], datasets: list[str]) -> EvaluationData:
     """The images and classes of several data sets, each of which is a value of the tag `dataset`."""
     labelled = dict.fromkeys(name for part in parts for name in part.class_names[: part.truth_classes])
     names = labelled | dict.fromkeys(name for part in parts for name in part.class_names)

@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz._display import Displayable
+from detviz._support.display import Displayable
+from detviz._support.files import PathLike, check_replaceable
+from detviz._support.spreadsheets import write_csv
 from detviz.analysis.ratios import ratio
 from detviz.data.tables import Boxes
 from detviz.errors import ComparisonError, InputError, unknown_name
-from detviz.files import PathLike, check_replaceable
+from detviz.rasters.inputs.sites import Site, notices_of, pick, raster_index
+from detviz.rasters.metrics.rf1 import MEASURES, SIZES, measures, over_rasters
+from detviz.rasters.metrics.tile_level import TILE_SCORES
 from detviz.rasters.reports import merged_report
-from detviz.rasters.scoring import MEASURES, SIZES, measures, over_rasters
 from detviz.rasters.settings import Choice, describe_iou
-from detviz.rasters.surveys import Survey, notices_of, pick, raster_index
-from detviz.rasters.tile_level import TILE_SCORES
 from detviz.results.report import Report
 from detviz.results.tables import table
-from detviz.spreadsheets import write_csv
 
 __all__ = ["ALL", "SCORES", "Benchmark", "Run", "over_seeds"]
 
@@ -33,7 +33,7 @@ SCORES = (*TILE_SCORES, "precision", "recall", "f1")
 class Run:
     """One trained model on every data set."""
 
-    surveys: list[Survey]
+    sites: list[Site]
     choice: Choice
     counts: NDArray[np.int64]  # (rasters, all sizes and then each, tp fp fn, 1, IoU thresholds)
     tile_reports: list[Report]  # per survey
@@ -47,17 +47,17 @@ class Run:
     def tiles(self) -> pd.DataFrame:
         rows = pd.DataFrame([scores.loc["all"] for scores in self.tile_scores]).astype({"objects": int})
         rows.insert(0, "tiles", [report.view.matching.images for report in self.tile_reports])
-        return rows.set_axis(pd.Index([survey.name for survey in self.surveys], name="dataset"))
+        return rows.set_axis(pd.Index([site.name for site in self.sites], name="dataset"))
 
     def rasters(self) -> pd.DataFrame:
-        return pd.DataFrame(self.measured[:, 0], raster_index(self.surveys), list(MEASURES)).astype(
+        return pd.DataFrame(self.measured[:, 0], raster_index(self.sites), list(MEASURES)).astype(
             {"objects": int}
         )
 
     def levels(self) -> pd.DataFrame:
         """Both levels side by side, by data set and size."""
-        ends = np.cumsum([len(survey.rasters) for survey in self.surveys])
-        names, parts = [survey.name for survey in self.surveys], np.split(self.measured, ends[:-1])
+        ends = np.cumsum([len(site.rasters) for site in self.sites])
+        names, parts = [site.name for site in self.sites], np.split(self.measured, ends[:-1])
         tile_level = np.array(self.tile_scores)
         blocks = dict(zip(names, zip(parts, tile_level[:, :, 1:], strict=True), strict=True))
         if len(names) > 1:
@@ -93,9 +93,9 @@ class Benchmark(Displayable):
     @property
     def notices(self) -> list[str]:
         """What was skipped or assumed."""
-        said = [notice for run in self.runs.values() for notice in notices_of(run.surveys)]
-        surveys = next(iter(self.runs.values())).surveys
-        if unknown := sum(np.isnan(raster.pixel_area) for survey in surveys for raster in survey.rasters):
+        said = [notice for run in self.runs.values() for notice in notices_of(run.sites)]
+        sites = next(iter(self.runs.values())).sites
+        if unknown := sum(np.isnan(raster.pixel_area) for site in sites for raster in site.rasters):
             said.append(
                 f"Rasters without a ground resolution ({unknown:,}) are left out of the sizes. Give the "
                 "table of tiles a ground_resolution column, in metres per pixel."
@@ -132,12 +132,12 @@ class Benchmark(Displayable):
     ) -> Report:
         """The full report of the merged predictions, by default at the lowest IoU threshold."""
         run = self._run(seed)
-        return merged_report([pick(run.surveys, dataset)], run.choice, iou_threshold)
+        return merged_report([pick(run.sites, dataset)], run.choice, iou_threshold)
 
     def tile_report(self, dataset: str | None = None, *, seed: Any = None) -> Report:
         """The full report of the unmerged predictions, with tiles as its images."""
         run = self._run(seed)
-        return run.tile_reports[run.surveys.index(pick(run.surveys, dataset))]
+        return run.tile_reports[run.sites.index(pick(run.sites, dataset))]
 
     @table
     def _merged(self) -> pd.DataFrame:
@@ -179,9 +179,9 @@ def over_seeds(benchmarks: Any) -> Benchmark:
 def _terms(run: Run) -> dict[str, Any]:
     """What seeds must share for their scores to be averaged."""
     labels = [
-        (survey.name, raster.name, raster.region, _sorted_labels(raster.objects, survey.paired.class_names))
-        for survey in run.surveys
-        for raster in survey.rasters
+        (site.name, raster.name, raster.region, _sorted_labels(raster.objects, site.data.class_names))
+        for site in run.sites
+        for raster in site.rasters
     ]
     return {
         "IoU thresholds": run.choice.iou_thresholds,

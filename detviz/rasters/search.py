@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz._display import Displayable
-from detviz.data.sides import Reading
+from detviz._support.display import Displayable
+from detviz.data.joining.input_pair import Conventions
 from detviz.errors import InputError, a_few
+from detviz.rasters.inputs.reading import read_sites
+from detviz.rasters.inputs.sites import LabelledRaster, Site, notices_of, pick, raster_index
 from detviz.rasters.jobs import run_jobs
-from detviz.rasters.nms import survivors
-from detviz.rasters.reading import read_surveys
+from detviz.rasters.metrics.rf1 import MEASURES, measures, over_rasters
 from detviz.rasters.reports import merged_report
-from detviz.rasters.scoring import MEASURES, measures, over_rasters
 from detviz.rasters.settings import Choice, checked_grid, describe_iou
-from detviz.rasters.surveys import LabelledRaster, Survey, notices_of, pick, raster_index
+from detviz.rasters.suppression.nms import survivors
 from detviz.results.report import Report
 from detviz.results.tables import table
 
@@ -64,18 +64,18 @@ def search_nms(
         geometry=geometry,
     )
     grid = checked_grid(nms_thresholds, "nms_thresholds"), checked_grid(score_thresholds, "score_thresholds")
-    with read_surveys(
+    with read_sites(
         ground_truth,
         tile_predictions,
         tiles,
         choice,
         area_of_interest=area_of_interest,
         images=images,
-        reading=Reading.checked(box_format, None, class_map),
-    ) as (surveys, choice):
-        rasters = [raster for survey in surveys for raster in survey.rasters]
+        reading=Conventions.checked(box_format, None, class_map),
+    ) as (sites, choice):
+        rasters = [raster for site in sites for raster in site.rasters]
         jobs = [(raster.name, partial(_count_grid, raster, choice, *grid)) for raster in rasters]
-        return NmsSearch(surveys, choice, *grid, np.array(run_jobs(jobs, executor)))
+        return NmsSearch(sites, choice, *grid, np.array(run_jobs(jobs, executor)))
 
 
 class NmsSearch(Displayable):
@@ -85,13 +85,13 @@ class NmsSearch(Displayable):
 
     def __init__(
         self,
-        surveys: list[Survey],
+        sites: list[Site],
         choice: Choice,
         nms_thresholds: NDArray[np.float64],
         score_thresholds: NDArray[np.float64],
         counts: NDArray[np.int64],  # (rasters, NMS thresholds, tp fp fn, score thresholds, IoU thresholds)
     ) -> None:
-        self.surveys, self.counts, self._measured = surveys, counts, measures(counts)
+        self.sites, self.counts, self._measured = sites, counts, measures(counts)
         self.nms_thresholds, self.score_thresholds = nms_thresholds, score_thresholds
         cells = self.table
         if cells["f1"].isna().all():
@@ -111,7 +111,7 @@ class NmsSearch(Displayable):
     @property
     def notices(self) -> list[str]:
         """What was skipped or assumed."""
-        return notices_of(self.surveys)
+        return notices_of(self.sites)
 
     @table
     def table(self) -> pd.DataFrame:
@@ -128,7 +128,7 @@ class NmsSearch(Displayable):
     ) -> pd.DataFrame:
         """One cell, by default the best, raster by raster."""
         row, column = self.cell(nms_threshold, score_threshold)
-        values = pd.DataFrame(self._measured[:, row, column], raster_index(self.surveys), list(MEASURES))
+        values = pd.DataFrame(self._measured[:, row, column], raster_index(self.sites), list(MEASURES))
         return values.astype({"objects": int})
 
     def report(
@@ -144,7 +144,7 @@ class NmsSearch(Displayable):
         choice = replace(
             self.best, nms_threshold=self.nms_thresholds[row], score_threshold=self.score_thresholds[column]
         )
-        return merged_report([pick(self.surveys, dataset)], choice, iou_threshold)
+        return merged_report([pick(self.sites, dataset)], choice, iou_threshold)
 
     def cell(
         self, nms_threshold: float | None = None, score_threshold: float | None = None

@@ -9,12 +9,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.analysis.settings import checked_iou
-from detviz.data.columns import plain
-from detviz.data.loading import MEGABYTE, parse_json, read_bytes
+from detviz._support.columns import plain
+from detviz._support.files import PathLike, atomic_write, check_replaceable
+from detviz._support.loading import MEGABYTE, parse_json, read_bytes
 from detviz.engine.matcher import COCO_THRESHOLDS
 from detviz.errors import InputError, unknown_name
-from detviz.files import PathLike, atomic_write, check_replaceable
+from detviz.matching.settings import checked_iou
 
 __all__ = ["BLENDED_SCORES", "Choice", "MergeSettings", "checked_grid", "describe_iou"]
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pycocotools import mask as coco_mask
 
-from detviz.data.box_formats import to_xywh
+from detviz._support.extras import require
 from detviz.data.tables import Boxes, to_corners
 from detviz.engine.runs import pixels_within
-from detviz.extras import require
+from detviz.geometry.box_formats import to_xywh
 
 __all__ = [
     "LEAST_INSIDE", "Polygons", "areas", "clipped", "envelopes", "from_coco", "moved", "polygons_of",

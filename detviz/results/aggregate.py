@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from detviz.analysis import standings
-from detviz.files import PathLike, check_replaceable
+from detviz._support.files import PathLike, check_replaceable
+from detviz._support.spreadsheets import write_csv
+from detviz.analysis.comparison import leaderboard
 from detviz.results.comparable import comparable_reports
 from detviz.results.report import Report
-from detviz.spreadsheets import write_csv
 
 __all__ = ["aggregate"]
 
@@ -25,8 +25,8 @@ def aggregate(
     """
     runs = comparable_reports((reports,), caller="aggregate")
     if per_class:
-        wide = standings.per_class({name: report.per_class for name, report in runs.items()})
-        values = wide[list(standings.CLASS_METRICS)].stack("metric")
+        wide = leaderboard.per_class({name: report.per_class for name, report in runs.items()})
+        values = wide[list(leaderboard.CLASS_METRICS)].stack("metric")
     else:
         values = pd.DataFrame({name: report.summary for name, report in runs.items()}).rename_axis("metric")
     statistics = {name: getattr(values, name)(axis=1) for name in ("mean", "std", "min", "max", "count")}

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from detviz.analysis.fingerprints import (
+from detviz.errors import ComparisonError, a_few
+from detviz.matching.fingerprints import (
     images_fingerprint,
     predictions_fingerprint,
     truth_classes,
     truth_fingerprint,
 )
-from detviz.analysis.notices import describe_cap
-from detviz.errors import ComparisonError, a_few
+from detviz.matching.notices import describe_cap
 from detviz.results.report import Report
 
 __all__ = [
@@ -58,7 +58,7 @@ def as_named(reports: Mapping[Any, Any]) -> list[Any]:
 
 def check_same_images(reports: Named) -> None:
     if names := _first_difference(reports, lambda report: images_fingerprint(report.view.matching)):
-        ids = {name: reports[name].view.matching.paired.image_ids.tolist() for name in names}
+        ids = {name: reports[name].data.image_ids.tolist() for name in names}
         raise ComparisonError(
             f"{_both(names)} were evaluated on different images: {_unshared(ids)}. "
             "Evaluate both on the same ground truth, without only_predicted_images=True."

@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from detviz._display import Displayable
-from detviz.analysis import agreement, changes, standings
-from detviz.analysis.bootstrap import units_of
-from detviz.analysis.caching import cached
-from detviz.analysis.lead import Resampled, Verdict
-from detviz.analysis.matching import Matching
-from detviz.analysis.scopes import find_scope
+from detviz._support.caching import cached
+from detviz._support.display import Displayable
+from detviz.analysis.comparison import agreement, changes, leaderboard
+from detviz.analysis.comparison.bootstrap import units_of
+from detviz.analysis.comparison.significance import Resampled, Verdict
 from detviz.errors import ComparisonError, InputError, a_few, unknown_name
+from detviz.matching.matches import Matching
+from detviz.matching.scopes import find_scope
 from detviz.results.comparable import check_same_scope, comparable_reports
 from detviz.results.report import Report
 from detviz.results.tables import table
@@ -96,9 +96,7 @@ class Comparison(Displayable):
     def within(self, key: ScopeKey | None) -> "Comparison":
         """The comparison for another (tag, value), or for all images with None."""
         if key is not None:
-            untagged = [
-                name for name, r in self._reports.items() if key[0] not in r.view.matching.paired.tags
-            ]
+            untagged = [name for name, r in self._reports.items() if key[0] not in r.data.tags]
             if 0 < len(untagged) < len(self._reports):
                 raise ComparisonError(
                     f"There is no tag {key[0]!r} for {a_few(untagged)}. "
@@ -123,17 +121,17 @@ class Comparison(Displayable):
     @table
     def ranking(self) -> pd.DataFrame:
         """By model, the best first: `rank`, the report's summary, and `delta`, its mAP minus the best."""
-        return standings.ranking({name: report.summary for name, report in self._reports.items()})
+        return leaderboard.ranking({name: report.summary for name, report in self._reports.items()})
 
     @table
     def per_class(self) -> pd.DataFrame:
         """By class: `support`, the `best` model by AP, and a column per metric and model."""
-        return standings.per_class({name: report.per_class for name, report in self.reports.items()})
+        return leaderboard.per_class({name: report.per_class for name, report in self.reports.items()})
 
     @table
     def per_image(self) -> pd.DataFrame:
         """By image id, widest `spread` of F1 first: the `best` model, and a column per metric and model."""
-        return standings.per_image({name: report.per_image for name, report in self.reports.items()})
+        return leaderboard.per_image({name: report.per_image for name, report in self.reports.items()})
 
     @table
     def errors(self) -> pd.DataFrame:
@@ -240,12 +238,12 @@ class Comparison(Displayable):
     @cached
     def _common_scopes(self) -> list[ScopeKey]:
         offered = [set(report.scopes) for report in self._reports.values()]
-        tables = [matching.paired for matching in self._matchings.values()]
+        tables = [matching.data for matching in self._matchings.values()]
         return [
             key
             for key in self._any.scopes
             if all(key in keys for keys in offered)
-            and len({find_scope(paired, key).includes.tobytes() for paired in tables}) == 1
+            and len({find_scope(data, key).includes.tobytes() for data in tables}) == 1
         ]
 
     @cached
@@ -265,7 +263,7 @@ class Comparison(Displayable):
 
     @cached
     def _drawn(self, key: ScopeKey | None, resamples: int, seed: int, group_by: str | None) -> Resampled:
-        scope = find_scope(self._any.view.matching.paired, key)
+        scope = find_scope(self._any.data, key)
         units = units_of(scope, None if group_by is None else self._groups(group_by))
         return Resampled(self._matchings, units, resamples, seed)
 
@@ -273,9 +271,9 @@ class Comparison(Displayable):
         """Per image, its value of a tag or of a field of the ground truth's images."""
         known: dict[str, Any] = {}
         for matching in self._matchings.values():
-            known |= matching.paired.images.fields
+            known |= matching.data.images.fields
         for matching in self._matchings.values():
-            known |= matching.paired.tags
+            known |= matching.data.tags
         if tag not in known:
             raise unknown_name("tag in group_by:", tag, known)
         return known[tag]

@@ -9,16 +9,16 @@ from typing import Annotated, Any
 import msgspec
 import pandas as pd
 
-from detviz._display import Displayable
-from detviz.analysis.fingerprints import truth_classes, truth_fingerprint
-from detviz.analysis.notices import describe_cap
+from detviz._support.display import Displayable
+from detviz._support.files import PathLike
+from detviz._support.plain_text import printable
 from detviz.errors import InputError, unknown_name
-from detviz.files import PathLike
-from detviz.plain_text import printable
-from detviz.results.archive import ENTRY, SUFFIX, open_archive, write_archive
+from detviz.matching.fingerprints import truth_classes, truth_fingerprint
+from detviz.matching.notices import describe_cap
 from detviz.results.comparison import Comparison, compare
-from detviz.results.report import Report
-from detviz.results.storage import load, report_members
+from detviz.results.report import Report, load
+from detviz.results.storage.archive import ENTRY, SUFFIX, open_archive, write_archive
+from detviz.results.storage.reports import report_members
 
 __all__ = ["SCORES", "History"]
 
@@ -88,7 +88,10 @@ class History(Displayable):
         if not isinstance(report, Report):
             raise InputError(f"record() takes a report; got a {type(report).__name__}.")
         entry = _describe(report, "" if version is None else str(version))
-        members = {ENTRY: msgspec.to_builtins(entry), **report_members(report, self.folder)}
+        members = {
+            ENTRY: msgspec.to_builtins(entry),
+            **report_members(report.view, report.model, self.folder),
+        }
         write_archive(self.folder / f"{entry.time:%Y%m%d-%H%M%S}-{entry.entry}{SUFFIX}", members)
         return entry.entry
 
@@ -173,7 +176,7 @@ def _describe(report: Report, version: str) -> _Entry:
             str(name): None if pd.isna(value) else float(value) for name, value in report.summary.items()
         },
         iou_threshold=report.iou_threshold,
-        dataset=matching.paired.name,
+        dataset=matching.data.name,
         scope="" if scope.key is None else "{}: {}".format(*scope.key),
         images=int(scope.includes.sum()),
         classes=truth_classes(matching),

@@ -6,36 +6,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz._display import Displayable
-from detviz.analysis import (
-    average_precision,
-    bias,
-    calibration,
-    confusion,
-    counts,
-    errors,
-    joints,
-    labels,
-    misses,
-    sizes,
-    traits,
-    weaknesses,
-)
-from detviz.analysis.matching import Matching
-from detviz.analysis.notices import notices
-from detviz.analysis.outcomes import Assignment, OperatingPoint, View
+from detviz._support.display import Displayable
+from detviz._support.files import PathLike
+from detviz._support.plain_text import escape_surrogates
+from detviz.analysis.errors import bias, confusion, error_types, joints, misses
+from detviz.analysis.label_issues import ranking
+from detviz.analysis.metrics import average_precision, calibration, counts
+from detviz.analysis.metrics.thresholds import Requirement, thresholds
 from detviz.analysis.rows import detection_rows, object_rows
-from detviz.analysis.scopes import find_scope, scope_keys
-from detviz.analysis.settings import checked_confidence, checked_iou
-from detviz.analysis.thresholds import Requirement, thresholds
+from detviz.analysis.slices import attributes, sizes, weaknesses
+from detviz.data.tables import EvaluationData
 from detviz.errors import InputError, NoSuchTableError
-from detviz.files import PathLike
-from detviz.plain_text import spelt_out
-from detviz.results.gate_rules import Gates
-from detviz.results.gates import GateResult
+from detviz.matching.matches import Matching
+from detviz.matching.notices import notices
+from detviz.matching.operating_point import Assignment, OperatingPoint, View
+from detviz.matching.scopes import find_scope, scope_keys
+from detviz.matching.settings import checked_confidence, checked_iou
+from detviz.results.gates.result import GateResult
+from detviz.results.gates.rules import Gates
+from detviz.results.storage import reports
 from detviz.results.tables import table
 
-__all__ = ["Report"]
+__all__ = ["Report", "load"]
 
 
 class Report(Displayable):
@@ -48,19 +40,21 @@ class Report(Displayable):
 
     def __init__(self, view: View, model: str) -> None:
         self.view = view  # the arrays behind the tables, for detviz's own use
-        self.model = spelt_out(model)
+        self.model = escape_surrogates(model)
 
     @classmethod
     def of(cls, matching: Matching, *, model: str, iou_threshold: Any, confidence: Any) -> "Report":
-        point = OperatingPoint(
-            Assignment(matching, checked_iou(iou_threshold)), checked_confidence(confidence)
-        )
-        return cls(View(point, find_scope(matching.paired, None)), model)
+        return cls(View.of(matching, iou_threshold, confidence), model)
 
     def __repr__(self) -> str:
         scope = "" if self.view.scope.key is None else " ({}: {})".format(*self.view.scope.key)
         score = "n/a" if np.isnan(self.summary["map"]) else f"{self.summary['map']:.3f}"
-        return f"<Report: {self.model} on {self.view.matching.paired.name}{scope}, mAP {score}>"
+        return f"<Report: {self.model} on {self.data.name}{scope}, mAP {score}>"
+
+    @property
+    def data(self) -> EvaluationData:
+        """The joined tables of images, objects and predictions, for detviz's own use."""
+        return self.view.data
 
     # The operating point and the scope
 
@@ -73,7 +67,7 @@ class Report(Displayable):
         """The confidence in use: one number, or one per class name."""
         confidence = self.view.point.confidence
         if isinstance(confidence, np.ndarray):
-            return dict(zip(self.view.matching.paired.class_names, confidence.tolist(), strict=True))
+            return dict(zip(self.data.class_names, confidence.tolist(), strict=True))
         return confidence
 
     def at(self, *, iou_threshold: float | None = None, confidence: Any = None) -> "Report":
@@ -87,7 +81,7 @@ class Report(Displayable):
     @property
     def scopes(self) -> list[tuple[str, Any]]:
         """Each (tag, value) that has an image."""
-        return scope_keys(self.view.matching.paired)
+        return scope_keys(self.data)
 
     def scope(self, tag: str, value: Any) -> "Report":
         """The images with this value of a tag, at this report's confidence. Scopes do not nest."""
@@ -97,7 +91,7 @@ class Report(Displayable):
 
     def within(self, key: tuple[str, Any] | None) -> "Report":
         """The report for another (tag, value), or for all images with None."""
-        return Report(View(self.view.point, find_scope(self.view.matching.paired, key)), self.model)
+        return Report(View(self.view.point, find_scope(self.data, key)), self.model)
 
     @property
     def notices(self) -> list[str]:
@@ -118,9 +112,7 @@ class Report(Displayable):
 
         It replaces an earlier saved report, but no other file. Images are referred to by their folder.
         """
-        from detviz.results.storage import save  # loading returns a Report, so that module imports this one
-
-        return save(self, path)
+        return reports.save(self.view, self.model, path)
 
     # How good it is
 
@@ -207,12 +199,12 @@ class Report(Displayable):
     @table
     def errors(self) -> pd.DataFrame:
         """The six error types over all predictions, and the AP gained by fixing each."""
-        return errors.error_table(self.view.assignment, self.view.scope)
+        return error_types.error_table(self.view.assignment, self.view.scope)
 
     @table
     def class_errors(self) -> pd.DataFrame:
         """The count of each error type by class."""
-        return errors.class_errors(self.view.assignment, self.view.scope)
+        return error_types.class_errors(self.view.assignment, self.view.scope)
 
     @table
     def confusion(self) -> pd.DataFrame:
@@ -237,12 +229,14 @@ class Report(Displayable):
     @table
     def recall_by_crowding(self) -> pd.DataFrame:
         """Recall by the number of objects in the image."""
-        return sizes.recall_by(self.view, traits.crowding(self.view.matching), "crowding")
+        return sizes.recall_by(self.view, attributes.crowding(self.view.matching), "crowding")
 
     @table
     def recall_by_overlap(self) -> pd.DataFrame:
         """Recall by an object's highest IoU with another object."""
-        return sizes.recall_by(self.view, traits.neighbour_overlap(self.view.matching), "neighbour_overlap")
+        return sizes.recall_by(
+            self.view, attributes.neighbour_overlap(self.view.matching), "neighbour_overlap"
+        )
 
     # On which objects
 
@@ -259,6 +253,19 @@ class Report(Displayable):
     @table
     def annotation_issues(self) -> pd.DataFrame:
         """Labels that the predictions call into question, most suspect first."""
-        suspects = labels.suspects(self.view.matching)
+        suspects = ranking.suspects(self.view.matching)
         in_scope = self.view.scope.includes[suspects["image"].to_numpy()]
-        return suspects.loc[in_scope, list(labels.PUBLIC_COLUMNS)].rename_axis("suspect")
+        return suspects.loc[in_scope, list(ranking.PUBLIC_COLUMNS)].rename_axis("suspect")
+
+
+def load(path: PathLike, images: PathLike | None = None) -> Report:
+    """Restore a report that `Report.save` wrote. The annotation files are not needed.
+
+    Args:
+        path: The saved file.
+        images: The folder of image files, if it is neither where it was nor has moved along with the file.
+
+    Raises:
+        InputError: The file is no saved report, is damaged or too large, or needs a newer detviz.
+    """
+    return Report(*reports.restore(path, images))

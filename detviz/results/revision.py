@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz._display import Displayable
-from detviz.analysis import standings
-from detviz.analysis.caching import cached
-from detviz.analysis.label_changes import CHANGES, PUBLIC_COLUMNS, label_changes
-from detviz.analysis.settings import checked_confidence
+from detviz._support.caching import cached
+from detviz._support.display import Displayable
+from detviz.analysis.comparison import leaderboard
+from detviz.analysis.comparison.label_changes import CHANGES, PUBLIC_COLUMNS, label_changes
 from detviz.errors import ComparisonError, InputError, a_few, unknown_name
+from detviz.matching.settings import checked_confidence
+from detviz.results.alignment import Versions, align_reports, check_fixed_confidence
 from detviz.results.comparable import as_named, comparable_reports
 from detviz.results.comparison import Comparison
 from detviz.results.report import Report
-from detviz.results.revisable import Versions, check_fixed_confidence, on_one_footing
 from detviz.results.tables import table
 
 __all__ = ["SIDES", "Revision", "compare_revisions"]
@@ -47,7 +47,7 @@ def compare_revisions(original: Reports, revised: Reports) -> "Revision":
     models = {}
     for name in old:
         try:
-            models[name] = on_one_footing(old[name], new[name])
+            models[name] = align_reports(old[name], new[name])
         except ComparisonError as error:
             raise ComparisonError(f"For {name!r}: {error}" if len(old) > 1 else str(error)) from None
     return Revision(models, next(iter(models)))
@@ -210,7 +210,9 @@ class Revision(Displayable):
     def ranking(self) -> pd.DataFrame:
         """By model, the best on the revised labels first: mAP and rank on each side, and mAP's `change`."""
         old, new = (
-            standings.ranking({name: versions.named[side].summary for name, versions in self._models.items()})
+            leaderboard.ranking(
+                {name: versions.named[side].summary for name, versions in self._models.items()}
+            )
             for side in SIDES
         )
         scores = _with_change(old["map"][new.index], new["map"]).rename_axis("model")
@@ -271,7 +273,7 @@ class Revision(Displayable):
 
 
 def _class_names(report: Report) -> list[str]:
-    return report.view.matching.paired.class_names.tolist()
+    return report.data.class_names.tolist()
 
 
 def _with_change(old: pd.Series, new: pd.Series) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
-from detviz.analysis.caching import cached
+from detviz._support.caching import cached
 
 __all__ = ["table"]
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz.analysis import labels
-from detviz.analysis.outcomes import Assignment
+from detviz._support.columns import as_boxes
+from detviz.analysis.label_issues import ranking
 from detviz.analysis.rows import CORNERS
-from detviz.data.columns import as_boxes
 from detviz.data.tables import to_corners
 from detviz.data.writers import Edited
 from detviz.errors import InputError
+from detviz.matching.operating_point import Assignment
 from detviz.results.report import Report
 from detviz.review.journal import EDITING, Journal
 from detviz.review.operations import SAME_PLACE, Corners, Operation, applied
@@ -46,7 +46,7 @@ class Editor:
 
     @property
     def suspects(self) -> pd.DataFrame:
-        return labels.suspects(self._matching)
+        return ranking.suspects(self._matching)
 
     @property
     def verdicts(self) -> pd.Categorical:
@@ -87,7 +87,7 @@ class Editor:
             if self.edited.present[row]:
                 self.move(row, box, model=self._model)
                 return row
-        name = self._proposed(self._matching.paired.class_names[predictions.label[detection]], class_name)
+        name = self._proposed(self._matching.data.class_names[predictions.label[detection]], class_name)
         return self.add(self.original.image_rows[predictions.image[detection]], name, box, model=self._model)
 
     def accept(self, suspect: int, class_name: Any = None) -> None:

@@ -6,9 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from detviz._support.files import PathLike, atomic_write
 from detviz.data.writers import WRITERS, Edited
 from detviz.errors import InputError, unknown_name
-from detviz.files import PathLike, atomic_write
 
 __all__ = ["Exported", "default_format", "export"]
 

@@ -15,8 +15,8 @@ from weakref import WeakSet
 import msgspec
 from platformdirs import user_data_path
 
+from detviz._support.files import atomic_write
 from detviz.errors import InputError
-from detviz.files import atomic_write
 from detviz.review.operations import Operation
 
 __all__ = ["EDITING", "Journal", "default_place", "journals_of"]

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.columns import as_objects
+from detviz._support.columns import as_objects
 from detviz.data.tables import Boxes
 from detviz.data.writers import Edited
 from detviz.errors import InputError

@@ -14,17 +14,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.data.box_formats import is_normalized
-from detviz.data.class_join import TruthClasses
-from detviz.data.columns import lookup, plain
-from detviz.data.dataset import Dataset
-from detviz.data.image_join import image_keys
-from detviz.data.loading import parse_json, read_bytes, suffix_of
+from detviz._support.columns import lookup, plain
+from detviz._support.loading import parse_json, read_bytes, suffix_of
+from detviz.data.annotations import Annotations
+from detviz.data.joining.classes import TruthClasses
+from detviz.data.joining.images import image_keys
+from detviz.data.joining.input_pair import NOMINAL_SIDE
+from detviz.data.joining.selection import POOLED_NAME
+from detviz.data.readers import read
 from detviz.data.readers.folders import SPLITS
-from detviz.data.selection import POOLED_NAME
-from detviz.data.sides import NOMINAL_SIDE
-from detviz.data.tables import Boxes, Classes, Paired
+from detviz.data.tables import Boxes, Classes, EvaluationData
 from detviz.errors import InputError, unknown_name
+from detviz.geometry.box_formats import is_normalized
 
 __all__ = ["Original"]
 
@@ -32,13 +33,13 @@ __all__ = ["Original"]
 class Original:
     """A data set, and how a report's images, classes and objects lie within it."""
 
-    def __init__(self, dataset: Dataset, paired: Paired, source: Any) -> None:
-        self.paired = paired
+    def __init__(self, dataset: Annotations, data: EvaluationData, source: Any) -> None:
+        self.data = data
         self.source = source  # what to read again; None if only the report knows the labels
         self.keys = image_keys(dataset.images)
-        self.image_rows = lookup(self.keys, paired.image_ids)  # of the report's images
+        self.image_rows = lookup(self.keys, data.image_ids)  # of the report's images
         size, known = dataset.images.size.copy(), self.image_rows >= 0
-        size[self.image_rows[known]] = paired.images.size[known]  # predictions may have supplied some
+        size[self.image_rows[known]] = data.images.size[known]  # predictions may have supplied some
         self.dataset = dataset.with_sizes(size)
         self.in_fractions = is_normalized(dataset.box_format)
         self.frame = np.nan_to_num(size, nan=NOMINAL_SIDE) if self.in_fractions else size
@@ -47,15 +48,15 @@ class Original:
         position = np.arange(len(boxes)) if boxes.position is None else boxes.position
         ids = position if boxes.id is None else boxes.id
         self.boxes = replace(boxes, label=self.classes.rows[boxes.label], position=position, id=ids)
-        assert paired.objects.position is not None
-        self.object_rows = lookup(position, paired.objects.position)  # of the report's objects
+        assert data.objects.position is not None
+        self.object_rows = lookup(position, data.objects.position)  # of the report's objects
 
     @classmethod
-    def of(cls, paired: Paired, source: Any = None) -> "Original":
+    def of(cls, data: EvaluationData, source: Any = None) -> "Original":
         """Read the ground truth again, and verify that it is what was evaluated."""
-        source = paired.truth_path if source is None else source
+        source = data.truth_path if source is None else source
         if source is None:
-            return cls(_held_by(paired), paired, None)
+            return cls(_held_by(data), data, None)
         if is_path := isinstance(source, str | os.PathLike):
             source = Path(source).expanduser().absolute()
         if is_path and not source.exists():
@@ -63,8 +64,8 @@ class Original:
                 f"The ground truth is no longer at {source}. "
                 "Say where it is with detviz.review.Review(report, original=...)."
             )
-        for dataset in _readings(source, paired):
-            if (original := cls(dataset, paired, source))._holds_the_report():
+        for dataset in _readings(source, data):
+            if (original := cls(dataset, data, source))._holds_the_report():
                 return original
         raise InputError(
             f"{source if is_path else 'The ground truth in memory'} does not hold the labels that this "
@@ -88,7 +89,7 @@ class Original:
     @cached_property
     def pooled(self) -> bool:
         """Whether the report scores all classes as one."""
-        if self.paired.class_names.tolist() != [POOLED_NAME]:
+        if self.data.class_names.tolist() != [POOLED_NAME]:
             return False
         own = self.classes.by_name.get(POOLED_NAME)
         return own is None or bool((self.boxes.label[self.object_rows] != own).any())
@@ -102,9 +103,7 @@ class Original:
     def report_classes(self) -> NDArray[np.int32]:
         """Each class's row in the report, or -1."""
         if not self.pooled:
-            rows = {
-                name: row for row, name in enumerate(self.paired.class_names[: self.paired.truth_classes])
-            }
+            rows = {name: row for row, name in enumerate(self.data.class_names[: self.data.truth_classes])}
             return np.array([rows.get(name, -1) for name in self.classes.names], np.int32)
         # Pooling hides a class filter, which shows only in the labels that the report lacks.
         rows_of_classes = np.full(len(self.classes.names), 0, np.int32)
@@ -133,14 +132,14 @@ class Original:
         source = self.source
         if self.dataset.format not in ("COCO", "LVIS"):
             return None
-        if isinstance(source, Path) or (isinstance(source, Dataset) and source.path):
+        if isinstance(source, Path) or (isinstance(source, Annotations) and source.path):
             path = source if isinstance(source, Path) and source.is_file() else self.dataset.origin.label
             return parse_json(read_bytes(path), path)
         source = getattr(source, "dataset", source)
         return source if isinstance(source, Mapping) else None
 
     def _holds_the_report(self) -> bool:
-        objects = self.paired.objects
+        objects = self.data.objects
         if (self.image_rows < 0).any() or (self.object_rows < 0).any():
             return False
         ours = self.boxes.take(self.object_rows)
@@ -161,21 +160,21 @@ def _flags(boxes: Boxes) -> NDArray[np.int64]:
     return flags
 
 
-def _held_by(paired: Paired) -> Dataset:
-    assert paired.objects.position is not None
-    return Dataset(
-        replace(paired.images, id=paired.image_ids),
-        Classes(name=paired.class_names[: paired.truth_classes]),
-        paired.objects.take(np.argsort(paired.objects.position)),
+def _held_by(data: EvaluationData) -> Annotations:
+    assert data.objects.position is not None
+    return Annotations(
+        replace(data.images, id=data.image_ids),
+        Classes(name=data.class_names[: data.truth_classes]),
+        data.objects.take(np.argsort(data.objects.position)),
     )
 
 
-def _readings(source: Any, paired: Paired) -> Iterator[Dataset]:
+def _readings(source: Any, data: EvaluationData) -> Iterator[Annotations]:
     """A report does not record which split it read, nor which of a label file's two names it went by."""
-    folder = paired.image_folder if paired.image_folder and paired.image_folder.is_dir() else None
+    folder = data.image_folder if data.image_folder and data.image_folder.is_dir() else None
     has_splits = isinstance(source, Path) and (source.is_dir() or suffix_of(source) in (".yaml", ".yml"))
     for split in (None, *SPLITS) if has_splits else (None,):
         with suppress(InputError if has_splits else ()):  # type: ignore[arg-type]
-            dataset = Dataset.read(source, images=folder, split=split)
+            dataset = read(source, images=folder, split=split)
             yield dataset
             yield dataset.under_stated_names()

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from detviz.analysis.matching import Matching
 from detviz.data.writers import Edited
+from detviz.matching.matches import Matching
 from detviz.results.report import Report
 from detviz.review.original import Original
 
@@ -27,15 +27,15 @@ def rescored(report: Report, original: Original, edited: Edited) -> Report:
     objects = replace(boxes, image=image, label=label, position=np.cumsum(edited.present) - 1)
     if original.in_fractions and (unsized := np.isnan(original.dataset.images.size[:, 0])).any():
         objects = replace(objects, area=np.where(unsized[boxes.image], np.nan, boxes.box_area))
-    paired = replace(
-        matching.paired,
+    data = replace(
+        matching.data,
         objects=objects.take(np.flatnonzero(edited.present & (image >= 0) & (label >= 0))),
-        name=f"{matching.paired.name}, revised",
+        name=f"{matching.data.name}, revised",
         truth_path=None,  # these labels are in no file
         truth_object=None,
     )
     revised = Report.of(
-        Matching(paired, matching.settings),
+        Matching(data, matching.settings),
         model=report.model,
         iou_threshold=report.iou_threshold,
         confidence=at_fixed_confidence(report).view.point.setting,

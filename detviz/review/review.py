@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz._display import Displayable
+from detviz._support.columns import plain
+from detviz._support.display import Displayable
+from detviz._support.files import PathLike
+from detviz._support.plain_text import escape_surrogates
 from detviz.analysis.rows import CORNERS
-from detviz.data.columns import plain
 from detviz.data.tables import to_corners
 from detviz.errors import InputError
-from detviz.files import PathLike
-from detviz.plain_text import spelt_out
 from detviz.results.report import Report
 from detviz.results.revision import Revision, compare_revisions
 from detviz.review.editor import Editor
@@ -49,14 +49,14 @@ class Review(Displayable):
         if report.view.matching.settings.geometry != "box":
             raise InputError("A review edits boxes. Evaluate with geometry='box' to review these labels.")
         self.report = report  # a widget keeps this at the scope and operating point that it shows
-        paired = report.view.matching.paired
-        whole = Original.of(paired, original)
-        place = default_place(paired.name, whole.fingerprint) if journal is None else Path(journal)
-        source = spelt_out(str(whole.dataset.path or "in memory"))
+        data = report.data
+        whole = Original.of(data, original)
+        place = default_place(data.name, whole.fingerprint) if journal is None else Path(journal)
+        source = escape_surrogates(str(whole.dataset.path or "in memory"))
         self.editor = Editor(report, whole, Journal(place, whole.fingerprint, source))  # for detviz's own use
 
     def __repr__(self) -> str:
-        name = self.report.view.matching.paired.name
+        name = self.report.data.name
         return f"<Review of {name}: {len(self.operations):,} operations in {self.journal}>"
 
     # Where it stands
@@ -163,13 +163,13 @@ class Review(Displayable):
             original: The ground truth, if it was in memory and the report has since been saved and loaded.
         """
         known = self.editor.original
-        sources = (original, known.source, known.paired.truth_object)
+        sources = (original, known.source, known.data.truth_object)
         if (source := next((one for one in sources if one is not None), None)) is None:
             raise InputError(
                 "This report has no ground truth file, and keeps only the boxes that it scored. "
                 "To lose nothing, pass it again: review.export(path, original=ground_truth)."
             )
-        whole = Original.of(known.paired, source)
+        whole = Original.of(known.data, source)
         if known.source is not None and whole.fingerprint != known.fingerprint:
             raise InputError(
                 f"{whole.dataset.label} has changed since the review began, so the edits are not applied "

@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from detviz.analysis.rows import CORNERS
-from detviz.data.box_formats import to_xywh
 from detviz.data.writers import Edited
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
+from detviz.geometry.box_formats import to_xywh
 from detviz.review.operations import Operation, placed, row_of
 from detviz.review.original import Original
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from detviz.analysis.geometries import GEOMETRIES
 from detviz.charts.colors import COLORS
+from detviz.matching.geometries import GEOMETRIES
 from detviz.results.report import Report
 
 __all__ = ["TERMS", "WORDS", "Term", "Words", "words_for"]

@@ -10,8 +10,8 @@ from detviz.analysis.query import LazyTable
 from detviz.results.report import Report
 from detviz.results.revision import Revision
 from detviz.widgets.pixels import Pixels
-from detviz.widgets.protocol import State, encode
-from detviz.widgets.recent import Recent
+from detviz.widgets.shell.protocol import State, encode
+from detviz.widgets.shell.recent import Recent
 from detviz.widgets.tables import report_table
 from detviz.widgets.wording import plural
 
@@ -73,10 +73,10 @@ def describe_data(report: Report) -> str:
     """A widget's subtitle."""
     scope = report.view.scope
     within = [] if scope.key is None else ["{}: {}".format(*scope.key)]
-    return " · ".join([report.view.matching.paired.name, *within, plural(scope.includes.sum(), "image")])
+    return " · ".join([report.data.name, *within, plural(scope.includes.sum(), "image")])
 
 
 def pixels_of(reports: Iterable[Report]) -> Pixels:
     """The pictures of reports on the same images, from the first that has a folder."""
-    sides = [report.view.matching.paired for report in reports]
-    return Pixels.of(next((paired for paired in sides if paired.image_folder), sides[0]))
+    sides = [report.data for report in reports]
+    return Pixels.of(next((data for data in sides if data.image_folder), sides[0]))

@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from detviz.data.image_files import find_image, image_size, open_image, stem_of
-from detviz.data.tables import Paired
+from detviz.data.images.files import find_image, image_size, open_image, stem_of
+from detviz.data.tables import EvaluationData
 from detviz.errors import InputError
-from detviz.rasters.georeference import is_tiff, opened
-from detviz.rasters.geotiffs import read_geotiffs
-from detviz.rasters.layout import Layout, Raster
-from detviz.rasters.windows import read_mosaic, read_window
-from detviz.widgets.recent import Recent
+from detviz.rasters.tiles.georeference import is_tiff, opened
+from detviz.rasters.tiles.geotiffs import read_geotiffs
+from detviz.rasters.tiles.layout import Layout, Raster
+from detviz.rasters.tiles.windows import read_mosaic, read_window
+from detviz.widgets.shell.recent import Recent
 
 __all__ = ["Pixels", "Region"]
 
@@ -49,9 +49,9 @@ class Pixels:
         self._decoding = threading.Lock()
 
     @classmethod
-    def of(cls, paired: Paired) -> "Pixels":
-        names = paired.image_ids if paired.images.file_name is None else paired.images.file_name
-        return cls(paired.image_folder, names.tolist(), paired.images.size)
+    def of(cls, data: EvaluationData) -> "Pixels":
+        names = data.image_ids if data.images.file_name is None else data.images.file_name
+        return cls(data.image_folder, names.tolist(), data.images.size)
 
     def region(self, image: int, window: Window | None, long_side: int) -> Region:
         """A window of an image (all of it for None), at most `long_side` pixels long."""

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.analysis.geometries import joints_of
-from detviz.analysis.matching import Matching
+from detviz._support.columns import as_objects
 from detviz.analysis.query import Column
-from detviz.data.columns import as_objects
-from detviz.data.keypoints import stated_joints
 from detviz.data.tables import Boxes
 from detviz.engine.contours import outline
+from detviz.geometry.keypoints import stated_joints
+from detviz.matching.geometries import joints_of
+from detviz.matching.matches import Matching
 
 __all__ = ["drawn_columns"]
 
@@ -39,7 +39,7 @@ def _outlines(boxes: Boxes) -> NDArray[np.object_]:
 
 def _skeletons(boxes: Boxes, matching: Matching) -> NDArray[np.object_]:
     """A line per bone whose ends are both known, and a dot for every other known joint."""
-    skeleton = matching.paired.skeleton
+    skeleton = matching.data.skeleton
     joints = joints_of(boxes, len(skeleton.joints))
 
     def lines(points: list[list[float]], known: list[bool]) -> list[Any]:

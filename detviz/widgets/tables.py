@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.analysis import labels
-from detviz.analysis.confusion import confused
-from detviz.analysis.outcomes import View
+from detviz.analysis.errors.confusion import confused
+from detviz.analysis.label_issues import ranking
 from detviz.analysis.query import LazyTable
 from detviz.analysis.rows import CORNERS, detection_rows, image_columns, image_rows, object_rows
+from detviz.matching.operating_point import View
 from detviz.results.report import Report
-from detviz.widgets.blocks import Field
-from detviz.widgets.protocol import Panel, Source
 from detviz.widgets.shapes import drawn_columns
+from detviz.widgets.shell.blocks import Field
+from detviz.widgets.shell.protocol import Panel, Source
 
 __all__ = ["report_sources", "report_table"]
 
@@ -58,9 +58,9 @@ def _image_rows(view: View) -> LazyTable:
 
 
 def _suspect_rows(view: View) -> LazyTable:
-    suspects = labels.suspects(view.matching)
+    suspects = ranking.suspects(view.matching)
     image = suspects["image"].to_numpy()
-    table = LazyTable.of(suspects, name="suspect", public=labels.PUBLIC_COLUMNS)
+    table = LazyTable.of(suspects, name="suspect", public=ranking.PUBLIC_COLUMNS)
     return table.with_columns(image_columns(view.matching, image)).take(view.scope.includes[image])
 
 
@@ -123,7 +123,7 @@ def report_sources(suffix: str = "", title: str = "Predictions") -> dict[str, So
             badges=("issue",),
             details=[Field("priority"), Field("score")],
             why="why",
-            download=labels.PUBLIC_COLUMNS,
+            download=ranking.PUBLIC_COLUMNS,
         ),
     }
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 from detviz.analysis.query import Filter
-from detviz.widgets.blocks import Card, Fact, Span
 from detviz.widgets.glossary import Term
+from detviz.widgets.shell.blocks import Card, Fact, Span
 
 __all__ = [
     "ENOUGH_OBJECTS",

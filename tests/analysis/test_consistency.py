@@ -98,8 +98,8 @@ def test_partners_point_at_each_other(seed):
 
     for rows, others in ((detections, objects), (objects, detections)):
         assert (rows["iou"].isna() == (rows["partner"] < 0)).all()
-        paired = rows[rows["partner"] >= 0]
-        for row, other in zip(paired.itertuples(), others.loc[paired["partner"]].itertuples(), strict=True):
+        data = rows[rows["partner"] >= 0]
+        for row, other in zip(data.itertuples(), others.loc[data["partner"]].itertuples(), strict=True):
             assert row.image_id == other.image_id
             assert_close(row.iou, iou(xywh(row), xywh(other), [0])[0, 0])
             assert row.outcome != "tp" or (other.outcome, other.partner) == ("tp", row.Index)

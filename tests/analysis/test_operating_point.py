@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import detviz
-from detviz.analysis.misses import MISS_REASONS
+from detviz.analysis.errors.misses import MISS_REASONS
 from tests.analysis.oracles import assert_close, pycocotools
 from tests.scenes import draw, scene
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import detviz
-from detviz.analysis.labels import ISSUES
+from detviz.analysis.label_issues.ranking import ISSUES
 from tests.benchmarks.label_suspects import SEEDS, hits, plant, read
 
 

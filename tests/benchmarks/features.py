@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import detviz
-from detviz.widgets.export import MAX_ROWS
+from detviz.widgets.shell.export import MAX_ROWS
 from tests.benchmarks.workloads import print_table, shape_options, workload
 
 

@@ -14,7 +14,7 @@ from pycocotools.mask import iou
 
 import detviz
 import detviz.demo
-from detviz.analysis.labels import ISSUES
+from detviz.analysis.label_issues.ranking import ISSUES
 
 CORNERS = ["x1", "y1", "x2", "y2"]
 SEEDS = range(5)

@@ -15,7 +15,7 @@ import supervision
 from PIL import Image
 
 import detviz
-from detviz.data.sides import Reading, Sides
+from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.doctor import examine
 
 FILES = 5000
@@ -103,9 +103,9 @@ def print_folders():
 
 
 def print_doctor(ground_truth, predictions):
-    sides = Sides.of(detviz.Dataset.read(ground_truth), detviz.Dataset.read(predictions))
+    sides = InputPair.of(detviz.Dataset.read(ground_truth), detviz.Dataset.read(predictions))
     doctor, whole = best_times(
-        lambda: examine(sides, Reading()), lambda: detviz.evaluate(ground_truth, predictions).summary
+        lambda: examine(sides, Conventions()), lambda: detviz.evaluate(ground_truth, predictions).summary
     )
     print("\n| Input doctor | Files to summary | Share |\n|---|---|---|")
     print(f"| {doctor:.3f} s | {whole:.3f} s | {doctor / whole:.1%} |")

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 import detviz
-from detviz.analysis.matching import Matching
-from detviz.analysis.settings import Settings
-from detviz.data.tables import Boxes, Images, Paired
+from detviz.data.tables import Boxes, EvaluationData, Images
+from detviz.matching.matches import Matching
+from detviz.matching.settings import Settings
 from detviz.results.report import Report
 
 __all__ = ["coverage", "population", "repeated"]
@@ -36,29 +36,29 @@ def population(images, classes, *, seed=0):
         names = np.array([f"class {number}" for number in range(classes)], object)
         sizes = Images(np.full((images, 2), 640.0))
         predictions = replace(boxes, xywh=moved, score=score)
-        return _report(Paired(sizes, np.arange(images), names, classes, objects, predictions), model)
+        return _report(EvaluationData(sizes, np.arange(images), names, classes, objects, predictions), model)
 
     return report("a", 1.2, 0.06), report("b", 0.9, 0.065)
 
 
 def repeated(report, rows):
     """The report on copies of these image rows, each a new image."""
-    paired = report.view.matching.paired
+    data = report.data
 
     def copies(boxes):
-        start = np.searchsorted(boxes.image, np.arange(len(paired.images) + 1, dtype=np.int32))
+        start = np.searchsorted(boxes.image, np.arange(len(data.images) + 1, dtype=np.int32))
         count = np.diff(start)[rows]
         taken = np.arange(count.sum()) + np.repeat(start[rows] - (np.cumsum(count) - count), count)
         return replace(boxes.take(taken), image=np.repeat(np.arange(len(rows), dtype=np.int32), count))
 
     sample = {
-        "images": paired.images.take(rows),
+        "images": data.images.take(rows),
         "image_ids": np.arange(len(rows)),
         "tags": {},
         "split_by": (),
     }
-    boxes = {"objects": copies(paired.objects), "predictions": copies(paired.predictions)}
-    return _report(replace(paired, **sample, **boxes), report.model)
+    boxes = {"objects": copies(data.objects), "predictions": copies(data.predictions)}
+    return _report(replace(data, **sample, **boxes), report.model)
 
 
 def coverage(one, other, *, images, trials, resamples):
@@ -77,5 +77,5 @@ def coverage(one, other, *, images, trials, resamples):
     return np.mean(differences), np.mean((low <= observed.mean()) & (observed.mean() <= high))
 
 
-def _report(paired, model):
-    return Report.of(Matching(paired, Settings()), model=model, iou_threshold=0.5, confidence="auto")
+def _report(data, model):
+    return Report.of(Matching(data, Settings()), model=model, iou_threshold=0.5, confidence="auto")

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import detviz
-from detviz.analysis.matching import Matching
+from detviz.matching.matches import Matching
 from detviz.results.report import Report
 from tests.comparison.rivals import garbled, rivals
 from tests.scenes import draw, scene
@@ -99,11 +99,11 @@ def test_a_class_that_only_one_model_predicts_counts_against_it_alone():
     plain = detviz.evaluate(
         *draw([(1, "cat", BOX)], [(1, "cat", BOX, 0.9), (1, "dog", FAR, 0.95)]), model="a"
     )
-    paired = plain.view.matching.paired
-    predictions = replace(paired.predictions, label=paired.predictions.label * np.int32(2))
-    paired = replace(paired, class_names=np.array(["cat", "dog", "yak"], object), predictions=predictions)
+    data = plain.data
+    predictions = replace(data.predictions, label=data.predictions.label * np.int32(2))
+    data = replace(data, class_names=np.array(["cat", "dog", "yak"], object), predictions=predictions)
     extra = Report.of(
-        Matching(paired, plain.view.matching.settings), model="b", iou_threshold=0.5, confidence="auto"
+        Matching(data, plain.view.matching.settings), model="b", iou_threshold=0.5, confidence="auto"
     )
     comparison = detviz.compare(plain, extra)
     assert comparison.per_class["fp"].to_dict("index") == {

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 import detviz
-from detviz.analysis.fingerprints import (
+from detviz.matching.fingerprints import (
     images_fingerprint,
     predictions_fingerprint,
     same_objects,
     truth_fingerprint,
 )
-from detviz.analysis.matching import Matching
+from detviz.matching.matches import Matching
 from tests.comparison.rivals import shuffled
 from tests.scenes import draw, scene
 
@@ -72,8 +72,8 @@ def test_shapes_count_however_they_are_spelt():
     def with_shape(shape):
         column = np.empty(1, object)
         column[0] = shape
-        paired = replace(plain.paired, objects=replace(plain.objects, shape=column))
-        return truth_fingerprint(Matching(paired, plain.settings))
+        data = replace(plain.data, objects=replace(plain.objects, shape=column))
+        return truth_fingerprint(Matching(data, plain.settings))
 
     assert with_shape({"size": [4, 4], "counts": b"0`0"}) == with_shape({"counts": "0`0", "size": (4, 4)})
     assert with_shape(np.array([1, 2, 2])) == with_shape([1.0, 2.0, 2.0])

@@ -5,7 +5,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import detviz
-from detviz.analysis import bootstrap
+from detviz.analysis.comparison import bootstrap
 from tests.comparison.rivals import garbled, rivals
 from tests.comparison.simulation import coverage, population
 from tests.scenes import draw, scene

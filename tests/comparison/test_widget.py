@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 
 import detviz
-from detviz.analysis import bootstrap
+from detviz.analysis.comparison import bootstrap
 from detviz.analysis.query import Filter, equals
 from detviz.charts.kinds import Bars, Columns, Heatmap
-from detviz.widgets.blocks import Cards, Facts, Later, Lead, Span, Table, walk
 from detviz.widgets.comparison.content import SECTIONS
-from detviz.widgets.protocol import encode
+from detviz.widgets.shell.blocks import Cards, Facts, Later, Lead, Span, Table, walk
+from detviz.widgets.shell.protocol import encode
 from tests.comparison.rivals import garbled, rivals, shuffled
 from tests.scenes import draw, scene
 

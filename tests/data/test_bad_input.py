@@ -6,7 +6,7 @@ import pytest
 
 import detviz
 from detviz import Dataset, InputError
-from detviz.data.loading import LARGEST_FILE
+from detviz._support.loading import LARGEST_FILE
 from tests.data import writers
 from tests.data.writers import save
 

@@ -3,7 +3,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from detviz import InputError
-from detviz.data.image_files import find_image, image_size, open_image
+from detviz.data.images.files import find_image, image_size, open_image
 from tests.data.writers import pictures, save
 
 

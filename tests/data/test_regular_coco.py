@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from detviz import Dataset
-from detviz.data.columns import plain
-from detviz.data.dataset import Request
+from detviz._support.columns import plain
+from detviz.data.annotations import Request
 from detviz.data.readers import regular_coco
 from tests.geometry.scenes import mask_scene, pose_scene
 from tests.scenes import scene

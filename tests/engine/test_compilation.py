@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -54,11 +55,8 @@ def test_several_processes_can_fill_a_cold_cache(tmp_path):
 
 def test_runs_where_no_cache_can_be_written(tmp_path):
     # A file in the place of each cache folder stops even root, which permissions would not.
-    engine = tmp_path / "detviz" / "engine"
-    engine.mkdir(parents=True)
-    for source in (*ROOT.glob("detviz/*.py"), *ROOT.glob("detviz/engine/*.py")):
-        (tmp_path / source.relative_to(ROOT)).write_bytes(source.read_bytes())
-    blocked = engine / "__pycache__"
+    shutil.copytree(ROOT / "detviz", tmp_path / "detviz", ignore=shutil.ignore_patterns("__pycache__"))
+    blocked = tmp_path / "detviz" / "engine" / "__pycache__"
     blocked.touch()
     rows, messages = finish(start("-c", ONE_KERNEL, folder=tmp_path, HOME=blocked, XDG_CACHE_HOME=blocked))
     assert rows == [1, 0, 2]

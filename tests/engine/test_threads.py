@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from detviz.threads import in_parallel
+from detviz._support.threads import in_parallel
 
 
 def test_nested_calls_keep_their_order_and_never_wait_for_a_thread():

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose
 from pycocotools import mask as coco_mask
 
 import detviz
-from detviz.data.masks import encoded
 from detviz.engine.runs import measure_runs, pixels_within
+from detviz.geometry.mask_parsing import encoded
 from tests.geometry.scenes import loaded, mask_scene, pose_scene, reference_stats
 
 SEEDS = st.integers(0, 10_000)

@@ -8,10 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 import detviz
-from detviz.data.masks import encoded
 from detviz.engine.contours import outline
 from detviz.engine.runs import measure_runs, pixels_within
-from detviz.widgets.protocol import Query, encode
+from detviz.geometry.mask_parsing import encoded
+from detviz.widgets.shell.protocol import Query, encode
 from tests.geometry.scenes import as_rle, mask_scene, pose_scene
 from tests.scenes import draw
 

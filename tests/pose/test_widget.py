@@ -8,10 +8,10 @@ from detviz import InputError, pose
 from detviz.analysis.query import Filter, equals, select
 from detviz.charts.kinds import Bars, Columns, Heatmap, Lines
 from detviz.pose.survey import SPANS, WORST, Survey
-from detviz.widgets.blocks import Choice, Controls, Later, Lead, Table
 from detviz.widgets.pose import tables
 from detviz.widgets.pose.drawing import CANVAS
-from detviz.widgets.protocol import Query, encode
+from detviz.widgets.shell.blocks import Choice, Controls, Later, Lead, Table
+from detviz.widgets.shell.protocol import Query, encode
 from tests.comparison.test_widget import blocks, marks
 from tests.pose.files import over_frames, save
 

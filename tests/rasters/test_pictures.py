@@ -58,7 +58,7 @@ def test_a_raster_without_a_file_is_pieced_from_its_tiles(tmp_path):
     drawn = pixels_of(made.write_images(tmp_path / "whole") / "forest_0_1.png")
     site = made.write_geospatial(tmp_path)
     report = rasters.search_nms(site / "labels.gpkg", site / "predictions.json", site / "tiles").report()
-    pieced = Pixels.of(report.view.matching.paired)
+    pieced = Pixels.of(report.data)
     for window, side, error in (([150, 180, 560, 450], 800, 0.01), (None, 200, 6)):
         ours, expected = (each.region(0, window, side) for each in (pieced, drawn))
         assert ours.window == expected.window

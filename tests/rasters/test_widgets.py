@@ -7,8 +7,8 @@ from PIL import Image
 from detviz import InputError, rasters
 from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Heatmap
-from detviz.widgets.blocks import Cards, Controls, Later, Lead, Span, Table, walk
-from detviz.widgets.protocol import Query, State, encode
+from detviz.widgets.shell.blocks import Cards, Controls, Later, Lead, Span, Table, walk
+from detviz.widgets.shell.protocol import Query, State, encode
 from tests.rasters.scenes import forest, mixed_forest, tile, truth_of
 
 

@@ -32,7 +32,7 @@ def assert_same_value(restored, original, place="value"):
 
 
 def assert_same_report(restored, original):
-    assert_same_value(restored.view.matching.paired, original.view.matching.paired, "paired")
+    assert_same_value(restored.data, original.data, "paired")
     assert_same_value(restored.view.matching.settings, original.view.matching.settings, "settings")
     assert_same_value(restored.view.point.setting, original.view.point.setting)
     for name in ("model", "iou_threshold", "confidence", "scopes", "notices"):

@@ -7,8 +7,8 @@ import pytest
 
 import detviz
 from detviz import rasters
-from detviz.analysis.fingerprints import truth_fingerprint
-from detviz.results.archive import FORMAT_VERSION
+from detviz.matching.fingerprints import truth_fingerprint
+from detviz.results.storage.archive import FORMAT_VERSION
 from tests.results.same import assert_same_report
 from tests.results.samples import GEOMETRIES, observed, sample
 

@@ -3,7 +3,7 @@ import pytest
 import detviz
 from detviz import InputError
 from detviz.analysis.query import Filter
-from detviz.widgets.blocks import Cards, Table
+from detviz.widgets.shell.blocks import Cards, Table
 from tests.scenes import draw, scene
 
 BOXES = [(x, 0, 40, 40) for x in range(0, 500, 100)]

@@ -9,9 +9,9 @@ import pytest
 
 import detviz
 from detviz import ComparisonError, InputError
-from detviz.analysis.fingerprints import truth_fingerprint
 from detviz.charts.kinds import Lines
-from detviz.widgets.protocol import Query
+from detviz.matching.fingerprints import truth_fingerprint
+from detviz.widgets.shell.protocol import Query
 from tests.results.same import assert_same_report
 from tests.scenes import scene
 

@@ -12,10 +12,10 @@ from PIL import Image
 
 import detviz
 from detviz import InputError
-from detviz.analysis.matching import Matching
-from detviz.analysis.settings import Settings
-from detviz.data.keypoints import Skeleton
-from detviz.results import archive
+from detviz.geometry.keypoints import Skeleton
+from detviz.matching.matches import Matching
+from detviz.matching.settings import Settings
+from detviz.results.storage import archive
 from detviz.widgets.pixels import Pixels
 from tests.results.same import NEVER_SAVED, assert_same_report, assert_same_value
 from tests.scenes import draw, scene
@@ -64,7 +64,7 @@ def test_a_report_without_predictions_comes_back(tmp_path, objects):
 
 def test_every_field_of_the_tables_and_settings_is_stored(report, tmp_path):
     """A new field fails here until this test gives it a value, and then until the format stores it."""
-    paired = report.view.matching.paired
+    data = report.data
 
     def filled(boxes):
         flags, rows = np.arange(len(boxes)) % 7 == 0, np.arange(len(boxes))
@@ -80,9 +80,9 @@ def test_every_field_of_the_tables_and_settings_is_stored(report, tmp_path):
         )
 
     full = replace(
-        paired,
-        objects=filled(paired.objects),
-        predictions=filled(paired.predictions),
+        data,
+        objects=filled(data.objects),
+        predictions=filled(data.predictions),
         image_folder=tmp_path,
         name="streets",
         notices=("A notice.",),
@@ -101,7 +101,7 @@ def test_every_field_of_the_tables_and_settings_is_stored(report, tmp_path):
             assert not isinstance(value, dict) or value, f"give {field.name} a value"
     original = detviz.Report.of(Matching(full, settings), model="net", iou_threshold=0.5, confidence=0.1)
     restored = detviz.load(original.save(tmp_path / "full.detviz")).view.matching
-    assert_same_value(restored.paired, original.view.matching.paired, "paired")
+    assert_same_value(restored.data, original.data, "paired")
     assert_same_value(restored.settings, settings, "settings")
 
 
@@ -155,7 +155,7 @@ def project(tmp_path):
 
 
 def has_picture(report):
-    return bool(Pixels.of(report.view.matching.paired).region(0, None, 32).jpeg)
+    return bool(Pixels.of(report.data).region(0, None, 32).jpeg)
 
 
 def test_images_are_found_when_the_file_moves_alone_or_with_them(project, tmp_path):
@@ -206,7 +206,7 @@ def test_damage_anywhere_is_refused_or_harmless(report, saved):
             detviz.load(saved)
         saved.write_bytes(sound[:at] + bytes([sound[at] ^ 0x55]) + sound[at + 1 :])
         try:
-            assert_same_value(detviz.load(saved).view.matching.paired, report.view.matching.paired)
+            assert_same_value(detviz.load(saved).data, report.data)
         except InputError:
             refused += 1
     assert refused > 200

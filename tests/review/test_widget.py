@@ -8,8 +8,8 @@ import re
 import pytest
 
 import detviz
-from detviz.widgets.protocol import encode
 from detviz.widgets.report.content import SUSPECTS
+from detviz.widgets.shell.protocol import encode
 from tests.review.farm import PREDICTIONS, edit
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import detviz
-from detviz.widgets.protocol import Query, encode
+from detviz.widgets.shell.protocol import Query, encode
 from tests.comparison.rivals import garbled
 from tests.comparison.test_widget import blocks, marks, sentences
 from tests.revision.revisions import BOX, by_hand, edited, generated, reports

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from detviz.analysis.query import LazyTable
-from detviz.widgets.protocol import Query
+from detviz.widgets.shell.protocol import Query
 
 SHARED = json.loads((Path(__file__).parents[1] / "fixtures" / "queries.json").read_text())
 

@@ -14,8 +14,8 @@ from PIL import Image
 import detviz
 from detviz.analysis.query import Filter, equals
 from detviz.charts.kinds import Bars, Columns, Heatmap, Lines
-from detviz.widgets.blocks import Cards, Facts, Lead, Span, Table, walk
-from detviz.widgets.protocol import Query, encode
+from detviz.widgets.shell.blocks import Cards, Facts, Lead, Span, Table, walk
+from detviz.widgets.shell.protocol import Query, encode
 from tests.scenes import draw, scene
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.data.columns import (
+from detviz._support.columns import (
     LARGEST_NUMBER,
     Values,
     Where,
@@ -24,12 +24,12 @@ from detviz.data.columns import (
     plain,
     refuse,
 )
-from detviz.data.dataset import Dataset, Origin, Request
-from detviz.data.keypoints import Skeleton
+from detviz.data.annotations import Annotations, Origin, Request
 from detviz.data.readers.common import SCORE_NAMES, as_scores, as_sizes, classes_of, images_of
 from detviz.data.readers.shaped import SHAPE_KEYS, boxes_around
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError, a_few
+from detviz.geometry.keypoints import Skeleton
 
 __all__ = [
     "RESULTS",
@@ -62,13 +62,15 @@ class _Records(Columns):
         return [row.get(name) for row in self.rows]
 
 
-def read_document(document: Mapping[str, Any], request: Request) -> Dataset:
+def read_document(document: Mapping[str, Any], request: Request) -> Annotations:
     """A data set: `images`, `annotations` and, usually, `categories`."""
     annotations = _Records(document.get("annotations", []), Origin(request.label, "annotation"))
     return dataset_from_columns(annotations, document.get("images"), document.get("categories"), request)
 
 
-def dataset_from_columns(columns: Columns, listed_images: Any, categories: Any, request: Request) -> Dataset:
+def dataset_from_columns(
+    columns: Columns, listed_images: Any, categories: Any, request: Request
+) -> Annotations:
     origin = Origin(request.label, "annotation")
     image, images = images_of(columns["image_id"], origin)
     label, used = distinct_ids(columns["category_id"], "the category_id", origin)
@@ -92,24 +94,24 @@ def dataset_from_columns(columns: Columns, listed_images: Any, categories: Any, 
         kept = np.flatnonzero((boxes.image >= 0) & (boxes.label >= 0))
         boxes, origin = replace(boxes.take(kept), position=kept), replace(origin, number=kept + 1)
     kind = "LVIS" if "neg_category_ids" in images.fields else "COCO"
-    dataset = Dataset(images, classes, boxes, notices=tuple(notices), format=kind, origin=origin)
+    dataset = Annotations(images, classes, boxes, notices=tuple(notices), format=kind, origin=origin)
     if request.geometry != "keypoints":
         return dataset
     return replace(dataset, skeleton=Skeleton.of_categories(categories or ()))
 
 
-def read_results(entries: Sequence[Any], request: Request) -> Dataset:
+def read_results(entries: Sequence[Any], request: Request) -> Annotations:
     """A list of `{image_id, category_id, bbox, score}`."""
     return results_from_entries(_Records(entries, Origin(request.label)), request)
 
 
-def results_from_entries(columns: Columns, request: Request) -> Dataset:
+def results_from_entries(columns: Columns, request: Request) -> Annotations:
     origin, unplaced = Origin(request.label), np.zeros(len(columns["image_id"]), np.int32)
     boxes = _read_boxes(columns, unplaced, unplaced, origin, request.geometry, results=True)
     return results_from_columns(columns, boxes, origin)
 
 
-def results_from_columns(columns: Columns, boxes: Boxes, origin: Origin) -> Dataset:
+def results_from_columns(columns: Columns, boxes: Boxes, origin: Origin) -> Annotations:
     """Give the boxes of a result list their images and classes."""
 
     def filled(name: str) -> Any:
@@ -126,7 +128,9 @@ def results_from_columns(columns: Columns, boxes: Boxes, origin: Origin) -> Data
         names[image] = as_objects(file_names)
         images = replace(images, file_name=names)
     label, classes = classes_of(columns["category_id"], origin, names=filled("category_name"))
-    return Dataset(images, classes, replace(boxes, image=image, label=label), format=RESULTS, origin=origin)
+    return Annotations(
+        images, classes, replace(boxes, image=image, label=label), format=RESULTS, origin=origin
+    )
 
 
 def _read_boxes(

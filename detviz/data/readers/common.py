@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.data.columns import (
+from detviz._support.columns import (
     Values,
     Where,
     all_none,
@@ -17,7 +17,7 @@ from detviz.data.columns import (
     distinct_ids,
     id_from_text,
 )
-from detviz.data.image_files import is_image
+from detviz.data.images.files import is_image
 from detviz.data.tables import Classes, Images
 
 __all__ = ["SCORE_NAMES", "as_scores", "as_sizes", "classes_of", "first_of", "images_of", "unknown_sizes"]

@@ -7,16 +7,16 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from detviz.data.box_formats import envelope, rotated
-from detviz.data.dataset import Dataset
+from detviz.data.annotations import Annotations
 from detviz.data.readers.drawn import Drawings
 from detviz.data.readers.shaped import ellipse, pasted
 from detviz.errors import InputError
+from detviz.geometry.box_formats import envelope, rotated
 
 __all__ = ["read_cvat"]
 
 
-def read_cvat(root: Element, path: Path, geometry: str = "box") -> Dataset:
+def read_cvat(root: Element, path: Path, geometry: str = "box") -> Annotations:
     if root.find("track") is not None:
         raise InputError(f"{path} holds video tracks. Export the task as 'CVAT for images' instead.")
     drawings = Drawings("CVAT", geometry)

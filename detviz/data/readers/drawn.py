@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from detviz.data.columns import as_boxes, as_flags, as_objects
-from detviz.data.dataset import Dataset, Origin
-from detviz.data.image_files import is_image, path_parts
+from detviz._support.columns import as_boxes, as_flags, as_objects
+from detviz.data.annotations import Annotations, Origin
+from detviz.data.images.files import is_image, path_parts
 from detviz.data.readers.common import as_scores, as_sizes, classes_of
 from detviz.data.tables import Boxes, Images
 from detviz.errors import InputError, a_few
@@ -55,7 +55,7 @@ class Drawings:
         self.masks.append(mask)
         self.counts[-1] += 1
 
-    def dataset(self, *, declared: Sequence[str] = (), notices: Sequence[str] = ()) -> Dataset:
+    def dataset(self, *, declared: Sequence[str] = (), notices: Sequence[str] = ()) -> Annotations:
         origin = Origin.of_parts(self.places, self.counts, "object")
         names, widths, heights = ([image[i] for image in self.images] for i in range(3))
         labels, corners, scores, difficult = ([box[i] for box in self.boxes] for i in range(4))
@@ -84,7 +84,9 @@ class Drawings:
                 *notices,
                 f"Skipped {len(self.skipped):,} {self.format} shapes without a box: {kinds}.",
             ]
-        dataset = Dataset(images, classes, boxes, notices=tuple(notices), format=self.format, origin=origin)
+        dataset = Annotations(
+            images, classes, boxes, notices=tuple(notices), format=self.format, origin=origin
+        )
         if self.stated_names != names and len(set(self.stated_names)) == len(names):
             dataset = replace(dataset, stated_names=as_objects(self.stated_names))
         return dataset.written_as("xyxy")

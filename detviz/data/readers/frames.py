@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 import pandas as pd
 
-from detviz.data.loading import LARGEST_FILE, connect, literal_path, read_text, suffix_of
+from detviz._support.loading import LARGEST_FILE, connect, literal_path, read_text, suffix_of
 from detviz.errors import InputError, a_few
 
 __all__ = ["FILE_COLUMNS", "ID_COLUMNS", "IMAGE_COLUMNS", "TABLE_SUFFIXES", "column_key", "read_frame"]

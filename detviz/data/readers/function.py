@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from detviz.data.dataset import Dataset
-from detviz.data.image_files import find_image
-from detviz.data.image_join import image_keys, image_names
+from detviz.data.annotations import Annotations
+from detviz.data.images.files import find_image
+from detviz.data.joining.images import image_keys, image_names
 from detviz.data.readers.per_image import Found, as_found, gather
 from detviz.data.tables import Images
 from detviz.errors import InputError, a_few
@@ -20,7 +20,7 @@ __all__ = ["keeping", "run_over_images"]
 _ONE_IMAGE = Images(np.empty((1, 2)))
 
 
-def run_over_images(function: Callable[[Path], Any], truth: Dataset, name: str) -> Dataset:
+def run_over_images(function: Callable[[Path], Any], truth: Annotations, name: str) -> Annotations:
     """Call the function on each of the ground truth's images. A failure carries the work done so far."""
     from tqdm.auto import tqdm  # slow to import, and only this path shows progress
 
@@ -37,7 +37,7 @@ def run_over_images(function: Callable[[Path], Any], truth: Dataset, name: str) 
 
 
 @contextmanager
-def keeping(predictions: Dataset) -> Iterator[None]:
+def keeping(predictions: Annotations) -> Iterator[None]:
     """Attach predictions that took long to make to any error that would otherwise lose them."""
     try:
         yield
@@ -50,7 +50,7 @@ def keeping(predictions: Dataset) -> Iterator[None]:
         raise
 
 
-def _image_paths(truth: Dataset) -> list[Path]:
+def _image_paths(truth: Annotations) -> list[Path]:
     if truth.image_folder is None:
         raise InputError("A function needs image files to run on. Pass their folder as images=.")
     names = image_names(truth.images).tolist()
@@ -73,7 +73,7 @@ def _predict(function: Callable[[Path], Any], path: Path, key: Any, name: str, g
     return found
 
 
-def _gathered(found: list[Found], truth: Dataset, name: str) -> Dataset:
+def _gathered(found: list[Found], truth: Annotations, name: str) -> Annotations:
     images = truth.images.take(np.arange(len(found)))
     # The ground truth's own keys always lead back to it, even where its file names repeat.
     images = replace(images, file_name=None if images.id is not None else images.file_name, fields={})

@@ -7,16 +7,16 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from detviz.data.box_formats import envelope, rotated
-from detviz.data.dataset import Dataset, Request
-from detviz.data.image_files import is_image
+from detviz.data.annotations import Annotations, Request
+from detviz.data.images.files import is_image
 from detviz.data.readers.drawn import Drawings
 from detviz.errors import InputError
+from detviz.geometry.box_formats import envelope, rotated
 
 __all__ = ["read_label_studio"]
 
 
-def read_label_studio(tasks: Sequence[Any], request: Request) -> Dataset:
+def read_label_studio(tasks: Sequence[Any], request: Request) -> Annotations:
     """One annotation per task; the tasks' predictions instead if the export has no annotation at all."""
     drawings, repeated, unlabelled = Drawings("Label Studio", request.geometry), 0, 0
     key = (

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from detviz.data.box_formats import envelope
-from detviz.data.dataset import Dataset
-from detviz.data.image_files import path_parts
+from detviz.data.annotations import Annotations
+from detviz.data.images.files import path_parts
 from detviz.data.readers.drawn import Drawings
 from detviz.data.readers.shaped import ellipse, pasted
 from detviz.errors import InputError
+from detviz.geometry.box_formats import envelope
 
 __all__ = ["read_labelme"]
 
 _OPEN_SHAPES = ("point", "points", "line", "linestrip")
 
 
-def read_labelme(documents: Iterable[tuple[str, str | None, Any]], geometry: str = "box") -> Dataset:
+def read_labelme(documents: Iterable[tuple[str, str | None, Any]], geometry: str = "box") -> Annotations:
     """From each file's path, its name within a folder (if it is read as part of one) and its content."""
     drawings = Drawings("LabelMe", geometry)
     for path, name, document in documents:

@@ -13,13 +13,13 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.columns import as_boxes, as_numbers, refuse
-from detviz.data.dataset import Dataset, Origin, Request
-from detviz.data.loading import LARGEST_FILE, MEGABYTE, connect, literal_path
+from detviz._support.columns import as_boxes, as_numbers, refuse
+from detviz._support.loading import LARGEST_FILE, MEGABYTE, connect, literal_path
+from detviz._support.threads import in_parallel
+from detviz.data.annotations import Annotations, Origin, Request
 from detviz.data.readers.coco import Columns, results_from_columns
 from detviz.data.readers.long_lists import Span, as_list, spans
 from detviz.data.tables import Boxes
-from detviz.threads import in_parallel
 
 __all__ = ["read_result_array", "read_result_file"]
 
@@ -32,7 +32,7 @@ _QUERY = """
 """
 
 
-def read_result_file(path: Path, request: Request) -> Dataset | None:
+def read_result_file(path: Path, request: Request) -> Annotations | None:
     """The file's results, or None unless every entry is regular; the general reader then names the fault."""
     try:
         types = _column_types(path)
@@ -47,7 +47,7 @@ def read_result_file(path: Path, request: Request) -> Dataset | None:
     return _from_arrays(columns, columns.pop("bbox"), columns.pop("score"), Origin(request.label))
 
 
-def read_result_array(array: NDArray[Any], request: Request) -> Dataset:
+def read_result_array(array: NDArray[Any], request: Request) -> Annotations:
     """pycocotools' rows of image id, x, y, width, height, score and class id."""
     origin = Origin(request.label, "row")
     array = array.reshape(0, 7) if array.size == 0 else array
@@ -61,7 +61,7 @@ def read_result_array(array: NDArray[Any], request: Request) -> Dataset:
     return _from_arrays(columns, np.array(array[:, 1:5], float, order="C"), array[:, 5].astype(float), origin)
 
 
-def _from_arrays(columns: Columns, xywh: NDArray[Any], score: NDArray[Any], origin: Origin) -> Dataset:
+def _from_arrays(columns: Columns, xywh: NDArray[Any], score: NDArray[Any], origin: Origin) -> Annotations:
     if not (np.isfinite(xywh).all() and np.isfinite(score).all()):
         as_boxes(xywh, origin)  # one of these two raises, naming the row
         as_numbers(score, "the score", origin)

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz.data.box_formats import envelope
-from detviz.data.columns import as_boxes, as_flags, as_numbers, as_objects, plain, refuse
-from detviz.data.dataset import Dataset, Origin, Request
+from detviz._support.columns import as_boxes, as_flags, as_numbers, as_objects, plain, refuse
+from detviz.data.annotations import Annotations, Origin, Request
 from detviz.data.readers.common import SCORE_NAMES, as_scores, as_sizes, classes_of, first_of, images_of
 from detviz.data.readers.shaped import boxes_around, own_shapes
 from detviz.data.readers.table import read_table
 from detviz.data.tables import Boxes, Images, to_corners
 from detviz.errors import InputError
+from detviz.geometry.box_formats import envelope
 
 __all__ = ["Found", "as_found", "gather", "is_one_image", "read_per_image"]
 
@@ -49,7 +49,7 @@ def is_one_image(value: Mapping[Any, Any]) -> bool:
     return first_of((*_BOXES, "masks", *_LISTS), value) is not None
 
 
-def read_per_image(source: Any, request: Request) -> Dataset:
+def read_per_image(source: Any, request: Request) -> Annotations:
     if isinstance(getattr(source, "annotations", None), Mapping):  # supervision's DetectionDataset
         return _read_detection_dataset(source, request)
     if (
@@ -86,7 +86,7 @@ def read_per_image(source: Any, request: Request) -> Dataset:
     return gather(found, images, request.label)
 
 
-def _read_detection_dataset(source: Any, request: Request) -> Dataset:
+def _read_detection_dataset(source: Any, request: Request) -> Annotations:
     found = {
         path: _from_detections(detections, request.geometry, source.classes)
         for path, detections in source.annotations.items()
@@ -98,7 +98,7 @@ def _read_detection_dataset(source: Any, request: Request) -> Dataset:
     return dataset
 
 
-def gather(found: Sequence[Found], images: Images, label: str) -> Dataset:
+def gather(found: Sequence[Found], images: Images, label: str) -> Annotations:
     """One Dataset from each of these images' boxes."""
     counts = [len(item.boxes) for item in found]
     places = [
@@ -132,7 +132,7 @@ def gather(found: Sequence[Found], images: Images, label: str) -> Dataset:
         if boxes.area is None and not all(item.has_own_boxes for item in filled):
             boxes = replace(boxes, area=np.full(len(boxes), np.nan))
     size = as_sizes([item.size[0] for item in found], [item.size[1] for item in found], places.__getitem__)
-    dataset = Dataset(replace(images, size=size), classes, boxes, format="boxes per image", origin=origin)
+    dataset = Annotations(replace(images, size=size), classes, boxes, format="boxes per image", origin=origin)
     return dataset.written_as(formats.pop())
 
 

@@ -9,10 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz.data.columns import plain
-from detviz.data.dataset import Dataset, Request
-from detviz.data.image_files import find_image
-from detviz.data.loading import LINES_SUFFIXES, parse_json, parse_json_lines, read_bytes, read_xml, suffix_of
+from detviz._support.columns import plain
+from detviz._support.files import PathLike
+from detviz._support.loading import (
+    LINES_SUFFIXES,
+    parse_json,
+    parse_json_lines,
+    read_bytes,
+    read_xml,
+    suffix_of,
+)
+from detviz.data.annotations import Annotations, Request
+from detviz.data.images.files import find_image
 from detviz.data.readers import coco, cvat, label_studio, labelme, per_image, voc, yolo
 from detviz.data.readers.folders import Listing, label_folder
 from detviz.data.readers.frames import TABLE_SUFFIXES
@@ -21,7 +29,6 @@ from detviz.data.readers.regular_coco import read_regular
 from detviz.data.readers.shaped import SHAPE_KEYS
 from detviz.data.readers.table import read_table, read_table_file
 from detviz.errors import InputError, a_few, unknown_name
-from detviz.files import PathLike
 
 __all__ = ["read"]
 
@@ -38,14 +45,14 @@ def read(
     split: str | None = None,
     geometry: str = "box",
     role: str = "the data",
-) -> Dataset:
+) -> Annotations:
     """Any source as a Dataset. Messages call an object in memory by its `role`."""
     if not (isinstance(geometry, str) and geometry in ("box", *SHAPE_KEYS)):
         raise unknown_name("geometry", geometry, ("box", *SHAPE_KEYS))
     request = Request(role, _image_folder(images), split, geometry)
     if split is not None and not isinstance(source, str | os.PathLike):
         raise InputError(f"{role} is in memory and has no splits; split= is for a data.yaml or a folder.")
-    if isinstance(source, Dataset):
+    if isinstance(source, Annotations):
         dataset = _for_geometry(source, geometry)
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
@@ -61,7 +68,7 @@ def read(
     return dataset.with_image_folder(request.image_folder)
 
 
-def _for_geometry(dataset: Dataset, geometry: str) -> Dataset:
+def _for_geometry(dataset: Annotations, geometry: str) -> Annotations:
     """One that was read for another geometry takes these shapes from its file, if that is still the same."""
     if geometry == dataset.geometry or (dataset.geometry == "box" and dataset.boxes.shape is not None):
         return dataset
@@ -86,7 +93,7 @@ def _image_folder(images: Any) -> Path | None:
     return folder.absolute()
 
 
-def _images_beside(path: Path, dataset: Dataset) -> Path | None:
+def _images_beside(path: Path, dataset: Annotations) -> Path | None:
     """Most tools save labels among the images; Pascal VOC has a folder for them."""
     if dataset.images.file_name is None or not len(dataset.images):
         return None
@@ -101,7 +108,7 @@ def _name_of(path: Path) -> str:
     return path.parent.name or name if name.lower() in _PLAIN_NAMES else name
 
 
-def _read_path(path: Path, request: Request) -> Dataset:
+def _read_path(path: Path, request: Request) -> Annotations:
     if not os.path.exists(path):  # noqa: PTH110
         fix = f" {_SAVING}" if path.name in ("predictions.json", "labels") and _is_run(path.parent) else ""
         raise InputError(f"{path} does not exist. Check the path; the working folder is {Path.cwd()}.{fix}")
@@ -111,7 +118,7 @@ def _read_path(path: Path, request: Request) -> Dataset:
         raise InputError(f"{path} does not fit in the memory that is free. Split it.") from None
 
 
-def _read_file(path: Path, request: Request) -> Dataset:
+def _read_file(path: Path, request: Request) -> Annotations:
     suffix = suffix_of(path)
     if suffix in (".yaml", ".yml"):
         return yolo.read_config(path, request)
@@ -140,7 +147,7 @@ def _read_file(path: Path, request: Request) -> Dataset:
     )
 
 
-def _read_json(path: Path, request: Request) -> Dataset:
+def _read_json(path: Path, request: Request) -> Annotations:
     if request.geometry == "box" and (dataset := read_result_file(path, request)) is not None:
         return dataset
     data = read_bytes(path)
@@ -151,7 +158,7 @@ def _read_json(path: Path, request: Request) -> Dataset:
     return _read_object(content, request)
 
 
-def _read_folder(folder: Path, request: Request) -> Dataset:
+def _read_folder(folder: Path, request: Request) -> Annotations:
     if (config := yolo.find_config(folder)) is not None:
         return yolo.read_config(config, request)
     listing = Listing.of(label_folder(folder, request.split))
@@ -181,7 +188,7 @@ def _is_run(folder: Path) -> bool:
     return "runs" in folder.parts and folder.is_dir()
 
 
-def _read_object(source: Any, request: Request) -> Dataset:
+def _read_object(source: Any, request: Request) -> Annotations:
     if isinstance(getattr(source, "dataset", None), Mapping):  # pycocotools.COCO and its look-alikes
         source = source.dataset
     if isinstance(source, pd.DataFrame):

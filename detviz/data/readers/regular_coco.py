@@ -16,11 +16,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.columns import as_objects
-from detviz.data.dataset import Dataset, Request
+from detviz._support.columns import as_objects
+from detviz._support.threads import stop_if_abandoned
+from detviz.data.annotations import Annotations, Request
 from detviz.data.readers.coco import Columns, dataset_from_columns, results_from_entries
 from detviz.data.readers.long_lists import as_list, spans
-from detviz.threads import stop_if_abandoned
 
 __all__ = ["read_regular"]
 
@@ -89,7 +89,7 @@ _RESULTS: dict[str, type[_Entry]] = {"box": _Result, "mask": _Mask, "keypoints":
 _DTYPES: dict[Any, type] = {int: np.int64, int | bool: np.int64, float: np.float64}
 
 
-def read_regular(data: bytes, request: Request) -> Dataset | None:
+def read_regular(data: bytes, request: Request) -> Annotations | None:
     """A data set or a list of results; None for anything else."""
     try:
         document = None if re.match(rb"\s*\[", data) else msgspec.json.decode(data, type=_Document)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from detviz.data.columns import Values, Where, plain
-from detviz.data.keypoints import checked_keypoints, extent, stated_joints
-from detviz.data.masks import checked_masks, encoded
+from detviz._support.columns import Values, Where, plain
 from detviz.engine.masks import LARGEST_FRAME
+from detviz.geometry.keypoints import checked_keypoints, extent, stated_joints
+from detviz.geometry.mask_parsing import checked_masks, encoded
 
 __all__ = ["SHAPE_KEYS", "boxes_around", "ellipse", "own_shapes", "pasted"]
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.data.columns import as_boxes, as_flags, as_numbers, as_objects, id_from_text
-from detviz.data.dataset import Dataset, Origin, Request
+from detviz._support.columns import as_boxes, as_flags, as_numbers, as_objects, id_from_text
+from detviz.data.annotations import Annotations, Origin, Request
 from detviz.data.readers.common import SCORE_NAMES, as_scores, as_sizes, classes_of, first_of, images_of
 from detviz.data.readers.frames import FILE_COLUMNS, ID_COLUMNS, IMAGE_COLUMNS, column_key, read_frame
 from detviz.data.readers.shaped import SHAPE_KEYS, boxes_around
@@ -82,7 +82,7 @@ class _Table:
         )
 
 
-def read_table_file(path: Path, request: Request) -> Dataset:
+def read_table_file(path: Path, request: Request) -> Annotations:
     expected = {
         *IMAGE_COLUMNS,
         *_CLASS_NAMES,
@@ -93,7 +93,7 @@ def read_table_file(path: Path, request: Request) -> Dataset:
     return read_table(read_frame(path, expected, needed=2), request)
 
 
-def read_table(frame: pd.DataFrame, request: Request) -> Dataset:
+def read_table(frame: pd.DataFrame, request: Request) -> Annotations:
     if frame.shape == (0, 0):  # what pandas makes of a model that found nothing
         frame = pd.DataFrame(columns=["image_id", "bbox"])
     if column_key(frame.index.name) in IMAGE_COLUMNS and frame.index.name not in frame.columns:
@@ -137,7 +137,7 @@ def read_table(frame: pd.DataFrame, request: Request) -> Dataset:
     fractions = np.abs(numbers).max(initial=0) < 1.5 and (open_images or (numbers % 1).any())
     if fractions and not open_images:
         notices.append(f"The boxes of {request.label} were read as fractions of their image.")
-    return Dataset(
+    return Annotations(
         _describe_images(table, image, images),
         classes,
         boxes,

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.columns import as_numbers, as_objects, refuse
-from detviz.data.dataset import Origin
-from detviz.data.loading import read_text
+from detviz._support.columns import as_numbers, as_objects, refuse
+from detviz._support.loading import read_text
+from detviz.data.annotations import Origin
 from detviz.errors import InputError
 
 __all__ = ["Lines", "read_lines"]

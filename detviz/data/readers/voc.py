@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
-from detviz.data.box_formats import envelope
-from detviz.data.dataset import Dataset
-from detviz.data.loading import read_xml
+from detviz._support.loading import read_xml
+from detviz.data.annotations import Annotations
 from detviz.data.readers.drawn import Drawings
 from detviz.errors import InputError
+from detviz.geometry.box_formats import envelope
 
 __all__ = ["read_voc"]
 
 _NOTHING = Element("absent")
 
 
-def read_voc(paths: Sequence[str], names: Sequence[str] | None = None) -> Dataset:
+def read_voc(paths: Sequence[str], names: Sequence[str] | None = None) -> Annotations:
     """Coordinates are taken as written, with no shift of one pixel. `names` are the paths within a folder."""
     drawings = Drawings("VOC")
     for index, path in enumerate(paths):

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.columns import as_name, as_objects, refuse
-from detviz.data.dataset import Dataset, Request
-from detviz.data.image_files import SUFFIXES, image_sizes, is_image, path_parts
-from detviz.data.loading import LARGEST_TEXT, read_bytes, read_text, read_yaml
+from detviz._support.columns import as_name, as_objects, refuse
+from detviz._support.loading import LARGEST_TEXT, read_bytes, read_text, read_yaml
+from detviz.data.annotations import Annotations, Request
+from detviz.data.images.files import SUFFIXES, image_sizes, is_image, path_parts
 from detviz.data.readers.common import classes_of
 from detviz.data.readers.folders import SPLITS, Listing, label_folder
 from detviz.data.readers.text_lines import Lines, read_lines
@@ -59,7 +59,7 @@ def label_files(listing: Listing) -> Listing:
     return Listing(listing.folder, list(filter(is_label, listing.having(".txt").names)))
 
 
-def read_config(path: Path, request: Request) -> Dataset:
+def read_config(path: Path, request: Request) -> Annotations:
     """One split of an Ultralytics `data.yaml`: by default the first of val, test and train on disk."""
     config = read_yaml(path)
     if not isinstance(config, dict) or "names" not in config:
@@ -94,7 +94,7 @@ def read_config(path: Path, request: Request) -> Dataset:
     return replace(dataset, notices=(notice, *dataset.notices))
 
 
-def read_labels(labels: Listing, request: Request, *, whole_folder: bool = True) -> Dataset:
+def read_labels(labels: Listing, request: Request, *, whole_folder: bool = True) -> Annotations:
     """Label files. A whole folder of them also speaks for the images beside it that have none."""
     folder = Path(os.path.normpath(labels.folder.absolute()))
     beside = _swap(folder, "labels", "images")
@@ -138,7 +138,7 @@ def _locate(entry: Any, config: dict[str, Any], path: Path) -> Path | None:
     return place and Path(os.path.normpath(place))
 
 
-def _read_split(place: Path, names: _Names, request: Request) -> Dataset:
+def _read_split(place: Path, names: _Names, request: Request) -> Annotations:
     if place.is_file():
         images = _listed_images(place)
     else:
@@ -214,7 +214,7 @@ def _config_names(config: dict[str, Any], path: Path) -> _Names:
 
 def _assemble(
     labels: Listing, files: Listing, names: _Names | None, request: Request, certain: bool = False
-) -> Dataset:
+) -> Annotations:
     keypoint_shape = () if names is None else names.keypoint_shape
     lines = read_lines(labels.paths, keypoint_shape=keypoint_shape, geometry=request.geometry)
     images, rows = _image_table(labels, files)
@@ -223,7 +223,7 @@ def _assemble(
     boxes = Boxes(
         rows[lines.file], label, lines.numbers, lines.score, ignore=lines.difficult, shape=lines.shapes
     )
-    return Dataset(
+    return Annotations(
         images,
         classes,
         replace(boxes, area=np.full(len(boxes), np.nan)) if request.geometry == "mask" else boxes,

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from detviz.data.box_formats import is_normalized
-from detviz.data.columns import plain
-from detviz.data.image_join import image_names
+from detviz._support.columns import plain
+from detviz.data.joining.images import image_names
 from detviz.data.writers.edited import Edited, Written
+from detviz.geometry.box_formats import is_normalized
 
 __all__ = ["as_coco"]
 

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.class_join import TruthClasses
-from detviz.data.dataset import Dataset
-from detviz.data.image_files import is_image, path_parts
-from detviz.data.image_join import image_names
-from detviz.data.loading import read_text
+from detviz._support.loading import read_text
+from detviz.data.annotations import Annotations
+from detviz.data.images.files import is_image, path_parts
+from detviz.data.joining.classes import TruthClasses
+from detviz.data.joining.images import image_names
 from detviz.data.tables import Boxes
 from detviz.errors import InputError, a_few
 
@@ -32,7 +32,7 @@ class Written(NamedTuple):
 class Edited:
     """A whole data set with some labels changed. Its rows are the original's, then the added ones."""
 
-    original: Dataset
+    original: Annotations
     classes: TruthClasses
     boxes: Boxes  # labels are rows of `classes`
     frame: NDArray[np.float64]  # (images, 2), the sizes that `boxes` refer to; NaN where unknown

@@ -4,10 +4,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
-from detviz.data.box_formats import is_normalized
-from detviz.data.image_join import image_names
-from detviz.data.loading import read_xml
+from detviz._support.loading import read_xml
+from detviz.data.joining.images import image_names
 from detviz.data.writers.edited import Edited, Written, number_text
+from detviz.geometry.box_formats import is_normalized
 
 __all__ = ["as_voc"]
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from detviz.data.image_files import find_image
-from detviz.data.image_join import image_names
+from detviz.data.images.files import find_image
+from detviz.data.joining.images import image_names
 from detviz.data.writers.edited import Edited, Written, number_text
 
 __all__ = ["as_yolo"]

@@ -6,10 +6,10 @@ import pandas as pd
 
 from detviz.analysis.query import Filter, equals, select
 from detviz.charts.kinds import Bars, Block
-from detviz.widgets.blocks import Card, Cards, Choice, Controls, Empty, Gallery, Lead, Span, Switch
 from detviz.widgets.comparison.page import Page, changes_table
 from detviz.widgets.comparison.sources import CHANGE_TERMS
 from detviz.widgets.report import marks
+from detviz.widgets.shell.blocks import Card, Cards, Choice, Controls, Empty, Gallery, Lead, Span, Switch
 from detviz.widgets.wording import counted
 
 __all__ = ["fixed_and_broken", "going_to"]

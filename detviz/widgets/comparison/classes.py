@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Block, Heatmap, Series
-from detviz.widgets.blocks import Choice, Controls, Field, Lead, Span, Switch, Table
 from detviz.widgets.comparison.grouped import as_matrix, legible, metric_bars
 from detviz.widgets.comparison.page import Model, Page
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.report.marks import NO_OBJECTS
+from detviz.widgets.shell.blocks import Choice, Controls, Field, Lead, Span, Switch, Table
 from detviz.widgets.wording import ENOUGH_OBJECTS, counted, plural, score
 
 __all__ = ["by_class", "comparison"]

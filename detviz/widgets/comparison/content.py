@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz.analysis.query import LazyTable
-from detviz.analysis.settings import checked_confidence
 from detviz.charts.kinds import Block
+from detviz.matching.settings import checked_confidence
 from detviz.results.comparison import Comparison
 from detviz.widgets import wording
-from detviz.widgets.blocks import Fact
 from detviz.widgets.comparison import changes, classes, errors, images, lead, overview, sources
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import IMAGES, Model, Page, changes_table
-from detviz.widgets.content import Content
 from detviz.widgets.glossary import words_for
 from detviz.widgets.live import LiveReport, describe_data, pixels_of
-from detviz.widgets.protocol import About, Dial, State
-from detviz.widgets.recent import Recent
+from detviz.widgets.shell.blocks import Fact
+from detviz.widgets.shell.content import Content
+from detviz.widgets.shell.protocol import About, Dial, State
+from detviz.widgets.shell.recent import Recent
 
 __all__ = ["SECTIONS", "ComparisonContent"]
 

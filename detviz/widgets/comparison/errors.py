@@ -5,15 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from detviz.analysis.errors import ERROR_TYPES
-from detviz.analysis.standings import best_of
-from detviz.analysis.traits import SIZES
+from detviz.analysis.comparison.leaderboard import best_of
+from detviz.analysis.errors.error_types import ERROR_TYPES
+from detviz.analysis.slices.attributes import SIZES
 from detviz.charts.kinds import Bars, Block, Columns, Series
-from detviz.widgets.blocks import Empty, Field, Lead, Span, Table
 from detviz.widgets.comparison.grouped import legible
 from detviz.widgets.comparison.page import Model, Page
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.report.marks import NO_OBJECTS, SIZE_NOTE, term_series
+from detviz.widgets.shell.blocks import Empty, Field, Lead, Span, Table
 from detviz.widgets.wording import joined, score
 
 __all__ = ["decomposition", "size_and_crowding"]

@@ -8,10 +8,10 @@ import numpy as np
 from detviz.analysis.query import Filter, between, select
 from detviz.charts.colors import MUTED
 from detviz.charts.kinds import Bars, Block, Columns, Series
-from detviz.widgets.blocks import Field, Gallery, Lead, Span, Switch, Table
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE, legible
 from detviz.widgets.comparison.page import IMAGES, Model, Page
 from detviz.widgets.glossary import TERMS
+from detviz.widgets.shell.blocks import Field, Gallery, Lead, Span, Switch, Table
 from detviz.widgets.wording import counted
 
 __all__ = ["analysis", "comparison", "to_inspect"]

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz.analysis.lead import ENOUGH_UNITS
+from detviz.analysis.comparison.significance import ENOUGH_UNITS
 from detviz.analysis.query import Filter, equals
 from detviz.charts.colors import COLORS, MUTED
 from detviz.charts.kinds import Bars, Block, Series
-from detviz.widgets.blocks import Choice, Controls, Field, Later, Lead, Table
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import Page
 from detviz.widgets.report.marks import NO_OBJECTS
+from detviz.widgets.shell.blocks import Choice, Controls, Field, Later, Lead, Table
 
 __all__ = ["banners", "is_it_real"]
 
@@ -59,7 +59,7 @@ def _upsets(page: Page) -> list[Block]:
 
 def _grouping(page: Page) -> Choice:
     """Offers the tags with enough values to decide anything, and whichever was set from Python."""
-    tags = page.report(page.models[0]).view.matching.paired.tags
+    tags = page.report(page.models[0]).data.tags
     offered = [tag for tag, values in tags.items() if len(values.categories) >= ENOUGH_UNITS]
     choices = dict.fromkeys([SINGLY, *offered, page.options.get("group_by") or SINGLY])
     return Choice.of(page.options, "group_by", "Draw together", list(choices))

@@ -6,11 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz.analysis.notices import describe_cap
+from detviz.analysis.comparison.leaderboard import best_of
 from detviz.analysis.query import select
-from detviz.analysis.standings import best_of
 from detviz.charts.kinds import Bars, Block, Curve, Lines
-from detviz.widgets.blocks import (
+from detviz.matching.notices import describe_cap
+from detviz.widgets.comparison import lead
+from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE, metric_bars
+from detviz.widgets.comparison.page import IMAGES, Model, Page
+from detviz.widgets.comparison.strengths import strengths
+from detviz.widgets.glossary import TERMS
+from detviz.widgets.report.marks import term_series
+from detviz.widgets.shell.blocks import (
     Button,
     Card,
     Cards,
@@ -24,12 +30,6 @@ from detviz.widgets.blocks import (
     Span,
     Table,
 )
-from detviz.widgets.comparison import lead
-from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE, metric_bars
-from detviz.widgets.comparison.page import IMAGES, Model, Page
-from detviz.widgets.comparison.strengths import strengths
-from detviz.widgets.glossary import TERMS
-from detviz.widgets.report.marks import term_series
 from detviz.widgets.wording import counted, joined, score, signed
 
 __all__ = ["LEAD_SECTION", "key_metrics", "outcome_counts", "overview"]
@@ -154,7 +154,7 @@ def _data_set(page: Page) -> list[Fact]:
     view, images = page.report(page.leader).view, len(page.table(IMAGES))
     classes = np.count_nonzero(page.comparison.per_class["support"])
     return [
-        Fact("Ground truth", view.matching.paired.name),
+        Fact("Ground truth", view.data.name),
         Fact("Images", f"{images:,}", opens=select(IMAGES), count=images),
         Fact(
             "Objects",

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from detviz.analysis import changes, standings
-from detviz.analysis.bootstrap import TIE
+from detviz.analysis.comparison import changes, leaderboard
+from detviz.analysis.comparison.bootstrap import TIE
 from detviz.analysis.query import LazyTable
 from detviz.analysis.rows import image_columns
 from detviz.charts.colors import COLORS, SKY
-from detviz.widgets.blocks import Field
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import IMAGES, Model, Page, changes_table
 from detviz.widgets.glossary import TERMS, Term
-from detviz.widgets.protocol import Panel, Source
+from detviz.widgets.shell.blocks import Field
+from detviz.widgets.shell.protocol import Panel, Source
 from detviz.widgets.tables import report_sources
 
 __all__ = ["CHANGE_TERMS", "change_table", "image_table", "sources", "terms"]
@@ -67,8 +67,8 @@ def sources(models: Sequence[Model], pairs: Sequence[tuple[Model, Model]]) -> di
 def image_table(page: Page) -> LazyTable:
     """A row per image of the scope, with each model's F1, its `gap` to the best, and its `place`."""
     matching, wide = page.report(page.leader).view.matching, page.comparison.per_image
-    rows = pd.Index(matching.paired.image_ids).get_indexer(wide.index)
-    judged = standings.judged_f1(wide[["f1"]].droplevel("metric", axis=1))
+    rows = pd.Index(matching.data.image_ids).get_indexer(wide.index)
+    judged = leaderboard.judged_f1(wide[["f1"]].droplevel("metric", axis=1))
     best_f1 = judged.max(axis=1)
     columns = {name: wide[name] for name in ("support", "spread", "best")} | {"best_f1": best_f1}
     columns["standing"] = wide["best"].notna().map({True: "won", False: "tied"}).where(best_f1.notna())

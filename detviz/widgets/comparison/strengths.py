@@ -5,8 +5,8 @@ from itertools import compress
 import numpy as np
 from msgspec.structs import replace
 
+from detviz.analysis.comparison.leaderboard import best_of
 from detviz.analysis.query import equals, select
-from detviz.analysis.standings import best_of
 from detviz.charts.colors import MUTED
 from detviz.charts.kinds import Bars, Block, Heatmap, Series
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE, as_matrix

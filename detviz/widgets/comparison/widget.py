@@ -8,7 +8,7 @@ from detviz.analysis.query import Filter, equals
 from detviz.errors import InputError
 from detviz.results.comparison import Comparison
 from detviz.widgets.comparison.content import ComparisonContent
-from detviz.widgets.shell import Shell
+from detviz.widgets.shell.widget import Shell
 
 __all__ = ["ComparisonWidget"]
 

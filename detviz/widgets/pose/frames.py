@@ -7,10 +7,10 @@ import numpy as np
 from detviz.analysis.query import between, select
 from detviz.charts.kinds import Block, Curve, Lines
 from detviz.pose.survey import WORST
-from detviz.widgets.blocks import Choice, Controls, Empty, Field, Gallery, Lead, Span, Switch, Table
 from detviz.widgets.pose.scores import NOTHING_SCORED
 from detviz.widgets.pose.sources import how_drawn
 from detviz.widgets.pose.study import FRAMES, Options, Run, Study
+from detviz.widgets.shell.blocks import Choice, Controls, Empty, Field, Gallery, Lead, Span, Switch, Table
 
 __all__ = ["over_time", "worst_frames"]
 

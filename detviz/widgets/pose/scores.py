@@ -11,9 +11,9 @@ from detviz.charts.colors import ORANGE
 from detviz.charts.kinds import Bars, Block, Columns, Heatmap, Series
 from detviz.pose.metrics import BoneLength
 from detviz.pose.survey import ERROR_BINS
-from detviz.widgets.blocks import Card, Cards, Controls, Empty, Field, Lead, Notices, Span, Table
 from detviz.widgets.pose.sources import OUTCOME_TERMS
 from detviz.widgets.pose.study import FRAMES, POINTS, Options, Run, Study
+from detviz.widgets.shell.blocks import Card, Cards, Controls, Empty, Field, Lead, Notices, Span, Table
 from detviz.widgets.wording import joined, percent, plural, score
 
 __all__ = ["NOTHING_SCORED", "distribution", "heat_map", "overview"]

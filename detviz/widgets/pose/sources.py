@@ -4,11 +4,11 @@ from typing import Any
 
 from detviz.charts.colors import COLORS, MUTED, ORANGE, SKY
 from detviz.pose.metrics import Decision, MissingPoints
-from detviz.widgets.blocks import Field
 from detviz.widgets.glossary import TERMS, Term
 from detviz.widgets.pose.stills import REACH
 from detviz.widgets.pose.study import FRAMES, POINTS, Study
-from detviz.widgets.protocol import Panel, Source
+from detviz.widgets.shell.blocks import Field
+from detviz.widgets.shell.protocol import Panel, Source
 
 __all__ = ["OUTCOME_TERMS", "PLACE", "PREDICTED", "PUBLIC", "TRUTH", "how_drawn", "sources", "terms"]
 

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.analysis.caching import cached
+from detviz._support.caching import cached
 from detviz.analysis.query import Column
 from detviz.pose.frames import errors_of, frame_times, totals
 from detviz.pose.metrics import Decision, MissingPoints, Values
 from detviz.pose.result import PoseResult
-from detviz.widgets.recent import Recent
+from detviz.widgets.shell.recent import Recent
 
 __all__ = ["STRIDE", "Strands"]
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz.analysis.caching import cached
+from detviz._support.caching import cached
 from detviz.analysis.query import Filter, select
 from detviz.charts.colors import series_color
 from detviz.charts.kinds import Format
 from detviz.pose.metrics import ConfusionMatrix, DistanceError, MissingPoints, Pck
 from detviz.pose.result import PoseResult
 from detviz.pose.survey import Survey
-from detviz.widgets.blocks import Choice, Span
+from detviz.widgets.shell.blocks import Choice, Span
 from detviz.widgets.wording import percent, plural, score
 
 __all__ = ["FRAMES", "POINTS", "Options", "Run", "Study"]

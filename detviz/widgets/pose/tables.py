@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.analysis.caching import cached
+from detviz._support.caching import cached
 from detviz.analysis.query import Column, Condition, LazyTable
 from detviz.analysis.rows import CORNERS
 from detviz.errors import InputError
@@ -19,7 +19,7 @@ from detviz.widgets.pose.sources import PLACE, PREDICTED, PUBLIC, TRUTH
 from detviz.widgets.pose.stills import Poses, Signals, stills
 from detviz.widgets.pose.strands import STRIDE, Strands
 from detviz.widgets.pose.study import FRAMES, POINTS, Study
-from detviz.widgets.recent import Recent
+from detviz.widgets.shell.recent import Recent
 from detviz.widgets.wording import joined
 
 __all__ = ["Tables"]

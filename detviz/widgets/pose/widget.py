@@ -11,14 +11,14 @@ from detviz.charts.kinds import Block
 from detviz.errors import InputError
 from detviz.pose.metrics import ConfusionMatrix, Curve, Metric
 from detviz.pose.result import PoseResult
-from detviz.widgets.blocks import Fact, Later
-from detviz.widgets.content import Content
 from detviz.widgets.pixels import Pixels, Region
 from detviz.widgets.pose import decisions, frames, scores, sources
 from detviz.widgets.pose.study import Options, Study
 from detviz.widgets.pose.tables import Tables
-from detviz.widgets.protocol import About, Query, State
-from detviz.widgets.shell import Shell
+from detviz.widgets.shell.blocks import Fact, Later
+from detviz.widgets.shell.content import Content
+from detviz.widgets.shell.protocol import About, Query, State
+from detviz.widgets.shell.widget import Shell
 from detviz.widgets.wording import plural, score
 
 __all__ = ["PoseContent", "PoseWidget"]

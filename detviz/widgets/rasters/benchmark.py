@@ -11,14 +11,19 @@ from msgspec import structs
 from detviz.analysis.query import Filter, LazyTable, equals
 from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Block, Columns, Series
+from detviz.rasters.inputs.sites import Site
+from detviz.rasters.metrics.rf1 import SIZES
 from detviz.rasters.reports import joint_report
 from detviz.rasters.result import ALL, Benchmark, Run
-from detviz.rasters.scoring import SIZES
 from detviz.rasters.settings import Choice
-from detviz.rasters.surveys import Survey
 from detviz.results.report import Report
-from detviz.widgets import blocks
-from detviz.widgets.blocks import (
+from detviz.widgets.glossary import TERMS
+from detviz.widgets.joined import shifted
+from detviz.widgets.rasters.content import HEADLINES, OUTCOMES, RASTER_TERMS, RasterContent, threshold
+from detviz.widgets.rasters.pixels import tile_pixels
+from detviz.widgets.report.marks import objects_filter, outcome_filter
+from detviz.widgets.shell import blocks
+from detviz.widgets.shell.blocks import (
     Card,
     Cards,
     Controls,
@@ -31,13 +36,8 @@ from detviz.widgets.blocks import (
     Switch,
     Table,
 )
-from detviz.widgets.glossary import TERMS
-from detviz.widgets.joined import shifted
-from detviz.widgets.protocol import State
-from detviz.widgets.rasters.content import HEADLINES, OUTCOMES, RASTER_TERMS, RasterContent, threshold
-from detviz.widgets.rasters.pixels import tile_pixels
-from detviz.widgets.report.marks import objects_filter, outcome_filter
-from detviz.widgets.shell import Shell
+from detviz.widgets.shell.protocol import State
+from detviz.widgets.shell.widget import Shell
 from detviz.widgets.tables import report_sources, report_table
 from detviz.widgets.wording import counted, metric_card, plural, score
 
@@ -54,18 +54,18 @@ class BenchmarkContent(RasterContent):
         has_sizes = result.sizes["objects"].any()  # if not, a notice says what they need
         sections = ["Summary", *["By size"] * bool(has_sizes), "Errors"]
         self._first = first = next(iter(self.runs.values()))
-        super().__init__("Raster benchmark", sections, first.surveys, first.choice)
+        super().__init__("Raster benchmark", sections, first.sites, first.choice)
         self._first_tile = len(self.pixels.sizes)
-        for survey, report in zip(first.surveys, first.tile_reports, strict=True):
-            self.pixels.add(tile_pixels(survey, report.view.matching.paired.images))
+        for site, report in zip(first.sites, first.tile_reports, strict=True):
+            self.pixels.add(tile_pixels(site, report.data.images))
         on_tiles = report_sources(TILES)
         for name, noun in ((f"objects{TILES}", "object"), (f"detections{TILES}", "prediction")):
             nouns = f"{noun} on a tile", f"{noun}s on tiles"
             self.about.sources[name] = structs.replace(on_tiles[name], noun=nouns)
 
-    def merging(self, state: State) -> tuple[list[Survey], Choice]:
+    def merging(self, state: State) -> tuple[list[Site], Choice]:
         run = self.runs[self._seed(state)]
-        return run.surveys, run.choice
+        return run.sites, run.choice
 
     def summary(self) -> Sequence[Fact]:
         overall = self.result.summary.iloc[-1]
@@ -84,7 +84,7 @@ class BenchmarkContent(RasterContent):
 
     @cached_property
     def _on_tiles(self) -> Report:
-        report = joint_report(self._first.tile_reports, [each.name for each in self._first.surveys])
+        report = joint_report(self._first.tile_reports, [each.name for each in self._first.sites])
         return report.at(iou_threshold=0.5, confidence=0.0)
 
     def _seed(self, state: State) -> str:

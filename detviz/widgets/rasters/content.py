@@ -12,20 +12,20 @@ from numpy.typing import NDArray
 
 from detviz.analysis.query import Filter, LazyTable, select
 from detviz.charts.kinds import Bars, Block, Series
+from detviz.rasters.inputs.sites import Site
+from detviz.rasters.metrics.rf1 import SIZES, size_bins
 from detviz.rasters.reports import merged_report
-from detviz.rasters.scoring import SIZES, size_bins
 from detviz.rasters.settings import Choice, describe_iou
-from detviz.rasters.surveys import Survey
-from detviz.widgets import blocks
-from detviz.widgets.blocks import Card, Field, Table
-from detviz.widgets.content import Content
 from detviz.widgets.glossary import TERMS, WORDS, Term
 from detviz.widgets.joined import JoinedPixels
 from detviz.widgets.live import LiveReport
-from detviz.widgets.protocol import About, State
 from detviz.widgets.rasters.pixels import raster_pixels
-from detviz.widgets.recent import Recent
 from detviz.widgets.report.marks import behind_headline, outcome_filter
+from detviz.widgets.shell import blocks
+from detviz.widgets.shell.blocks import Card, Field, Table
+from detviz.widgets.shell.content import Content
+from detviz.widgets.shell.protocol import About, State
+from detviz.widgets.shell.recent import Recent
 from detviz.widgets.tables import report_sources
 from detviz.widgets.wording import metric_card, plural
 
@@ -61,23 +61,23 @@ class RasterContent(Content):
     fixed: State | None = None
     pixels: JoinedPixels
 
-    def __init__(self, title: str, sections: Sequence[str], surveys: list[Survey], choice: Choice) -> None:
+    def __init__(self, title: str, sections: Sequence[str], sites: list[Site], choice: Choice) -> None:
         self.ious = {threshold(iou): iou for iou in choice.iou_thresholds}
-        rasters = sum(len(survey.rasters) for survey in surveys)
+        rasters = sum(len(site.rasters) for site in sites)
         # Why a score may differ from the ratio of the counts under it.
         self.weighted = WEIGHTED if rasters > 1 else ""
         self.averaged = f", averaged over {len(self.ious)} IoU thresholds" if len(self.ious) > 1 else ""
-        data = surveys[0].name if len(surveys) == 1 else plural(len(surveys), "data set")
+        data = sites[0].name if len(sites) == 1 else plural(len(sites), "data set")
         sources = {name: source for name, source in report_sources().items() if name != "suspects"}
         ious = describe_iou(choice.iou_thresholds) if len(self.ious) > 1 else next(iter(self.ious))
         subtitle = f"{data} · {plural(rasters, 'raster')} · IoU {ious}"
         terms = WORDS[choice.geometry].terms | RASTER_TERMS
         self.about = About(title, subtitle, sections, sources, operating_point=False, terms=terms)
-        self.pixels, self.start = JoinedPixels(map(raster_pixels, surveys)), State(sections[0])
+        self.pixels, self.start = JoinedPixels(map(raster_pixels, sites)), State(sections[0])
         self._reports: Recent[LiveReport] = Recent(2)
 
     @abstractmethod
-    def merging(self, state: State) -> tuple[list[Survey], Choice]:
+    def merging(self, state: State) -> tuple[list[Site], Choice]:
         """The data, and the way of merging it, that the reader has chosen."""
 
     def for_export(self, state: State) -> Self:
@@ -95,13 +95,13 @@ class RasterContent(Content):
         return f" at IoU {self.iou(state)}" if len(self.ious) > 1 else ""
 
     def table(self, state: State, name: str) -> LazyTable:
-        surveys, choice = self.merging(state)
-        key = id(surveys), choice.nms_threshold
-        live = self._reports.get(key, lambda: LiveReport(merged_report(surveys, choice)))
+        sites, choice = self.merging(state)
+        key = id(sites), choice.nms_threshold
+        live = self._reports.get(key, lambda: LiveReport(merged_report(sites, choice)))
         table = live.table(State("", None, self.ious[self.iou(state)], choice.score_threshold), name)
         image, objects = table.columns["image"], live.base.view.matching.objects
-        datasets: Any = pd.Categorical([survey.name for survey in surveys for _ in survey.rasters])
-        pixel_area = np.array([raster.pixel_area for survey in surveys for raster in survey.rasters])
+        datasets: Any = pd.Categorical([site.name for site in sites for _ in site.rasters])
+        pixel_area = np.array([raster.pixel_area for site in sites for raster in site.rasters])
 
         def ground_size(rows: Any) -> Any:
             area = objects.box_area if choice.geometry == "box" else objects.coco_area

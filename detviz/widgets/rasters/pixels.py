@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz.data.tables import Images
-from detviz.rasters.surveys import Survey
-from detviz.rasters.tiles import tile_rows
+from detviz.rasters.inputs.sites import Site
+from detviz.rasters.tiles.reading import tile_rows
 from detviz.widgets.pixels import Pixels, Region, Window
 
 __all__ = ["raster_pixels", "tile_pixels"]
@@ -21,13 +21,13 @@ class _Files(Pixels):
 class _Windows(Pixels):
     """Tiles without files of their own, which are cut from their rasters."""
 
-    def __init__(self, survey: Survey, rows: NDArray[np.int32]) -> None:
-        self._rasters, self._corners = raster_pixels(survey), survey.layout.window[rows, :2]
-        raster_of = np.full(len(survey.layout.tiles), -1)
-        for image, raster in enumerate(survey.rasters):
+    def __init__(self, site: Site, rows: NDArray[np.int32]) -> None:
+        self._rasters, self._corners = raster_pixels(site), site.layout.window[rows, :2]
+        raster_of = np.full(len(site.layout.tiles), -1)
+        for image, raster in enumerate(site.rasters):
             raster_of[raster.tiles] = image
         self._raster_of = raster_of[rows].tolist()
-        super().__init__(self._rasters.folder, (), survey.layout.tiles.size[rows])
+        super().__init__(self._rasters.folder, (), site.layout.tiles.size[rows])
 
     def region(self, image: int, window: Window | None, long_side: int) -> Region:
         if self._raster_of[image] < 0:
@@ -38,13 +38,13 @@ class _Windows(Pixels):
         return region._replace(window=(region.window - shift).tolist()) if region.window else region
 
 
-def raster_pixels(survey: Survey) -> Pixels:
-    return _Files.of(survey.paired)
+def raster_pixels(site: Site) -> Pixels:
+    return _Files.of(site.data)
 
 
-def tile_pixels(survey: Survey, images: Images) -> Pixels:
+def tile_pixels(site: Site, images: Images) -> Pixels:
     """In the order of `images`, the tiles of a tile-level report."""
-    tiles, (rows, _) = survey.layout.tiles, tile_rows(images, survey.layout, "tile_ground_truth")
+    tiles, (rows, _) = site.layout.tiles, tile_rows(images, site.layout, "tile_ground_truth")
     if tiles.file_name is None:
-        return _Windows(survey, rows)
-    return _Files(survey.layout.folder, tiles.file_name[rows].tolist(), tiles.size[rows])
+        return _Windows(site, rows)
+    return _Files(site.layout.folder, tiles.file_name[rows].tolist(), tiles.size[rows])

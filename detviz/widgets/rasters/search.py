@@ -10,13 +10,13 @@ from msgspec import structs
 
 from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Block, Heatmap
+from detviz.rasters.inputs.sites import Site
 from detviz.rasters.search import NmsSearch
 from detviz.rasters.settings import Choice
-from detviz.rasters.surveys import Survey
-from detviz.widgets.blocks import Button, Cards, Controls, Fact, Later, Lead, Notices, Span
-from detviz.widgets.protocol import State
 from detviz.widgets.rasters.content import HEADLINES, RASTER_TERMS, RasterContent, threshold
-from detviz.widgets.shell import Shell
+from detviz.widgets.shell.blocks import Button, Cards, Controls, Fact, Later, Lead, Notices, Span
+from detviz.widgets.shell.protocol import State
+from detviz.widgets.shell.widget import Shell
 from detviz.widgets.wording import metric_fact, score
 
 __all__ = ["SearchWidget"]
@@ -27,7 +27,7 @@ HEIGHT = 870  # the default grid and its cell's numbers, without scrolling
 
 class SearchContent(RasterContent):
     def __init__(self, search: NmsSearch) -> None:
-        super().__init__("Threshold search", ["Search"], search.surveys, search.best)
+        super().__init__("Threshold search", ["Search"], search.sites, search.best)
         self.search, self.cells = search, search.table
 
     def position(self, state: State) -> int:
@@ -35,9 +35,9 @@ class SearchContent(RasterContent):
         row, column = self.search.cell(*map(state.options.get, AXES))
         return row * len(self.search.score_thresholds) + column
 
-    def merging(self, state: State) -> tuple[list[Survey], Choice]:
+    def merging(self, state: State) -> tuple[list[Site], Choice]:
         cell: Any = self.cells.loc[self.position(state), list(AXES)].to_dict()
-        return self.search.surveys, replace(self.search.best, **cell)
+        return self.search.sites, replace(self.search.best, **cell)
 
     def summary(self) -> Sequence[Fact]:
         best = self.cells.iloc[self.position(State())]

@@ -9,16 +9,16 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from detviz.data.image_join import image_names
+from detviz.data.joining.images import image_names
 from detviz.data.writers import WRITERS
 from detviz.errors import InputError
 from detviz.review import Operation, Review
 from detviz.review.export import default_format
 from detviz.review.operations import row_of
-from detviz.widgets.answers import Answerer
-from detviz.widgets.protocol import Query, State
 from detviz.widgets.report.reviewing import ReviewingContent
 from detviz.widgets.revision.content import RevisionContent
+from detviz.widgets.shell.answers import Answerer
+from detviz.widgets.shell.protocol import Query, State
 
 __all__ = ["ReviewActions"]
 
@@ -111,7 +111,7 @@ class ReviewActions:
         return msgspec.json.decode(answers, type=list[msgspec.Raw])[0]
 
     def _free_paths(self) -> dict[str, str]:
-        return {format: _free_path(self._review().editor.original.paired.name, format) for format in WRITERS}
+        return {format: _free_path(self._review().editor.original.data.name, format) for format in WRITERS}
 
     def _listed(self, state: State, query: Any) -> Any:
         return self._content.select(state, msgspec.convert(query, Query)).rows

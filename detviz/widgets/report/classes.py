@@ -9,7 +9,6 @@ import pandas as pd
 from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Block, Curve, Lines
 from detviz.results.report import Report
-from detviz.widgets.blocks import Empty, Field, Lead, Span, Switch, Table
 from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.report.marks import (
     NO_OBJECTS,
@@ -19,6 +18,7 @@ from detviz.widgets.report.marks import (
     term_series,
     threshold,
 )
+from detviz.widgets.shell.blocks import Empty, Field, Lead, Span, Switch, Table
 from detviz.widgets.wording import ENOUGH_OBJECTS, counted, percent, plural, score
 
 __all__ = ["breakdown", "present_classes", "recall_and_precision"]

@@ -10,9 +10,20 @@ from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Block, Columns, Curve, Lines
 from detviz.errors import InputError
 from detviz.results.report import Report
-from detviz.widgets.blocks import Button, Cards, Choice, Controls, Empty, Field, Lead, Number, Span, Table
 from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.report.marks import kept_filter, outcome_filter, term_series
+from detviz.widgets.shell.blocks import (
+    Button,
+    Cards,
+    Choice,
+    Controls,
+    Empty,
+    Field,
+    Lead,
+    Number,
+    Span,
+    Table,
+)
 from detviz.widgets.wording import counted, metric_card, percent, score
 
 __all__ = ["confidence"]

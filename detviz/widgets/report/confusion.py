@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.analysis.confusion import FALSE_ALARM, MISSED, cells
+from detviz.analysis.errors.confusion import FALSE_ALARM, MISSED, cells
 from detviz.analysis.query import Filter, select
 from detviz.charts.colors import COLORS
 from detviz.charts.kinds import Bars, Block, Heatmap, Series
 from detviz.results.report import Report
-from detviz.widgets.blocks import Empty, Lead, Span, Switch
+from detviz.widgets.shell.blocks import Empty, Lead, Span, Switch
 from detviz.widgets.wording import counted, percent
 
 __all__ = ["confusion"]
@@ -41,7 +41,7 @@ def _pair_filter(true: str, predicted: str) -> Filter:
 
 
 def _lead(report: Report, pairs: pd.DataFrame) -> Lead:
-    if len(report.view.matching.paired.class_names) == 1:
+    if len(report.data.class_names) == 1:
         return Lead(["With one class there is nothing to confuse: an object is either found or missed."])
     if pairs.empty:
         return Lead(["No object is taken for another class at this operating point."])
@@ -80,7 +80,7 @@ def _ranked(pairs: pd.DataFrame) -> Bars:
 
 
 def _matrix(report: Report, pairs: pd.DataFrame) -> Switch:
-    names = report.view.matching.paired.class_names
+    names = report.data.class_names
     true, predicted, count = cells(report.view)
     none = len(names)
     order = _confused_first(

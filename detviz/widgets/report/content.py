@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz.analysis.settings import checked_confidence
 from detviz.charts.kinds import Block
-from detviz.results.gate_rules import Gates
+from detviz.matching.settings import checked_confidence
+from detviz.results.gates.rules import Gates
 from detviz.results.report import Report
-from detviz.widgets.blocks import Fact
-from detviz.widgets.content import Content
 from detviz.widgets.glossary import words_for
 from detviz.widgets.live import LiveReport, describe_data
 from detviz.widgets.pixels import Pixels
-from detviz.widgets.protocol import About, Dial, State
 from detviz.widgets.report import classes, confidence, confusion, errors, outcomes, overview, pictures, sizes
 from detviz.widgets.report.gates import gate_blocks
+from detviz.widgets.shell.blocks import Fact
+from detviz.widgets.shell.content import Content
+from detviz.widgets.shell.protocol import About, Dial, State
 from detviz.widgets.tables import report_sources
 from detviz.widgets.wording import metric_fact
 
@@ -45,7 +45,7 @@ class ReportContent(LiveReport, Content):
     def __init__(self, report: Report, gates: Any = None) -> None:
         super().__init__(report)
         self.gates = None if gates is None else Gates.of(gates)
-        self.pixels = Pixels.of(report.view.matching.paired)
+        self.pixels = Pixels.of(report.data)
         self.about = About(
             report.model,
             describe_data(report),

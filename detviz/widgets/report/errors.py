@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from detviz.analysis.errors import ERROR_TYPES
+from detviz.analysis.errors.error_types import ERROR_TYPES
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.report import Report
-from detviz.widgets.blocks import Field, Lead, Table
 from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.report.joints import joint_blocks
 from detviz.widgets.report.marks import error_filter, error_mix, outcome_filter, threshold
 from detviz.widgets.report.verdict import costliest_error
+from detviz.widgets.shell.blocks import Field, Lead, Table
 from detviz.widgets.wording import counted
 
 __all__ = ["decomposition"]

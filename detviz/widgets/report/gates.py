@@ -6,12 +6,12 @@ import pandas as pd
 
 from detviz.analysis.query import equals
 from detviz.charts.kinds import Block
-from detviz.results.gate_rules import Gate
-from detviz.results.gates import GateResult, shown_value
+from detviz.results.gates.result import GateResult, shown_value
+from detviz.results.gates.rules import Gate
 from detviz.results.report import Report
-from detviz.widgets.blocks import Card, Cards, Field, Lead, Span, Table
 from detviz.widgets.glossary import words_for
 from detviz.widgets.report.marks import kept_filter, objects_filter, outcome_filter
+from detviz.widgets.shell.blocks import Card, Cards, Field, Lead, Span, Table
 from detviz.widgets.wording import counted, joined, plural
 
 __all__ = ["gate_blocks"]

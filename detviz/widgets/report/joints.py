@@ -1,12 +1,12 @@
 """Error per joint, for reports of keypoints."""
 
-from detviz.analysis.joints import MISPLACED_BELOW
+from detviz.analysis.errors.joints import MISPLACED_BELOW
 from detviz.analysis.query import Filter, between
 from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.report import Report
-from detviz.widgets.blocks import Lead, Span
 from detviz.widgets.glossary import TERMS
+from detviz.widgets.shell.blocks import Lead, Span
 from detviz.widgets.wording import counted, percent
 
 __all__ = ["joint_blocks"]

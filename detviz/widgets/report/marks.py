@@ -4,13 +4,13 @@ from typing import Any
 
 import pandas as pd
 
-from detviz.analysis.errors import ERROR_TYPES
+from detviz.analysis.errors.error_types import ERROR_TYPES
 from detviz.analysis.query import Filter, select
 from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Bars, Series
 from detviz.results.report import Report
-from detviz.widgets.blocks import Empty, Span
 from detviz.widgets.glossary import TERMS, Term, words_for
+from detviz.widgets.shell.blocks import Empty, Span
 from detviz.widgets.wording import counted
 
 __all__ = [

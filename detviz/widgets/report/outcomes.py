@@ -5,10 +5,10 @@ from typing import Any
 from detviz.analysis.query import select
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.report import Report
-from detviz.widgets.blocks import Card, Cards, Lead, Span
 from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.report.classes import present_classes
 from detviz.widgets.report.marks import outcome_filter, outcome_series
+from detviz.widgets.shell.blocks import Card, Cards, Lead, Span
 from detviz.widgets.wording import counted, percent
 
 __all__ = ["outcomes"]

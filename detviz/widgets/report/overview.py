@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from detviz.analysis.notices import describe_cap
 from detviz.analysis.query import Filter
 from detviz.charts.kinds import Block
+from detviz.matching.notices import describe_cap
 from detviz.results.report import Report
-from detviz.widgets.blocks import Cards, Fact, Facts, Field, Lead, Notices, Span, Table
 from detviz.widgets.glossary import TERMS, Words, words_for
 from detviz.widgets.report.marks import behind_headline, objects_filter, outcome_filter
 from detviz.widgets.report.verdict import scores_all_tie, slice_misses, verdict
+from detviz.widgets.shell.blocks import Cards, Fact, Facts, Field, Lead, Notices, Span, Table
 from detviz.widgets.wording import metric_card, metric_fact, score
 
 __all__ = ["HEADLINES", "overview"]
@@ -116,7 +116,7 @@ def _settings(report: Report) -> Facts:
     threshold = words_for(report).terms["iou_threshold"]
     facts = [
         Fact("Model", report.model),
-        Fact("Data set", matching.paired.name),
+        Fact("Data set", matching.data.name),
         Fact("Images", f"{images:,}", opens=Filter("images"), count=images),
         Fact("Objects", f"{objects:,}", TERMS["support"].hint, objects_filter(), objects),
         Fact("Predictions", f"{predictions:,}", "At any score.", Filter("detections"), predictions),

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from detviz.analysis.labels import ISSUES
+from detviz.analysis.label_issues.ranking import ISSUES
 from detviz.analysis.query import Filter, between, select
 from detviz.charts.kinds import Block
 from detviz.results.report import Report
-from detviz.widgets.blocks import Card, Cards, Empty, Field, Gallery, Lead, Span, Switch, Table
 from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.report.classes import present_classes
 from detviz.widgets.report.marks import kept_filter, outcome_filter
+from detviz.widgets.shell.blocks import Card, Cards, Empty, Field, Gallery, Lead, Span, Switch, Table
 from detviz.widgets.wording import counted, percent
 
 __all__ = ["explore", "hardest", "suspects"]
@@ -66,7 +66,7 @@ def hardest(report: Report, _options: dict[str, Any]) -> list[Block]:
 
 
 def explore(report: Report, _options: dict[str, Any]) -> list[Block]:
-    summary, tags = report.summary, [f"tag:{tag}" for tag in report.view.matching.paired.tags]
+    summary, tags = report.summary, [f"tag:{tag}" for tag in report.data.tags]
     search = [*IMAGE_SEARCH, *tags]
     gallery = Gallery(
         Filter("images"),

@@ -16,11 +16,11 @@ from detviz.results.report import Report
 from detviz.review import Review
 from detviz.review.operations import CHANGES, changes_of
 from detviz.review.verdicts import label_rows
-from detviz.widgets.blocks import Gallery
-from detviz.widgets.content import Content
 from detviz.widgets.glossary import Term
-from detviz.widgets.protocol import About, Panel, Source, State
 from detviz.widgets.report.content import SUSPECTS, ReportContent
+from detviz.widgets.shell.blocks import Gallery
+from detviz.widgets.shell.content import Content
+from detviz.widgets.shell.protocol import About, Panel, Source, State
 
 __all__ = ["ReviewingContent"]
 

@@ -7,8 +7,8 @@ import pandas as pd
 from detviz.analysis.query import equals
 from detviz.charts.kinds import Block, Columns
 from detviz.results.report import Report
-from detviz.widgets.blocks import Empty, Lead, Span
 from detviz.widgets.report.marks import NO_OBJECTS, SIZE_NOTE, error_mix, objects_filter, term_series
+from detviz.widgets.shell.blocks import Empty, Lead, Span
 from detviz.widgets.wording import counted, percent, score
 
 __all__ = ["size_and_crowding"]

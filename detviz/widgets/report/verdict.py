@@ -5,7 +5,6 @@ import pandas as pd
 
 from detviz.analysis.query import Filter, equals
 from detviz.results.report import Report
-from detviz.widgets.blocks import Lead, Span
 from detviz.widgets.glossary import words_for
 from detviz.widgets.report.marks import (
     error_filter,
@@ -13,6 +12,7 @@ from detviz.widgets.report.marks import (
     outcome_filter,
     threshold,
 )
+from detviz.widgets.shell.blocks import Lead, Span
 from detviz.widgets.wording import ENOUGH_OBJECTS, counted, percent, plural, score
 
 __all__ = ["costliest_error", "scores_all_tie", "slice_misses", "verdict"]

@@ -4,14 +4,14 @@ from typing import Any
 
 import traitlets
 
+from detviz._support.files import PathLike
 from detviz.errors import InputError
-from detviz.files import PathLike
 from detviz.results.report import Report
 from detviz.review import Review
 from detviz.widgets.report.actions import ReviewActions
 from detviz.widgets.report.content import SECTIONS, SUSPECTS, ReportContent
 from detviz.widgets.report.reviewing import ReviewingContent
-from detviz.widgets.shell import Shell
+from detviz.widgets.shell.widget import Shell
 
 __all__ = ["SECTIONS", "ReportContent", "ReportWidget"]
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from detviz.analysis.label_changes import CHANGES
+from detviz.analysis.comparison.label_changes import CHANGES
 from detviz.analysis.query import Filter, between, equals, select
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.revision import SIDES, Revision
-from detviz.widgets.blocks import Empty, Field, Gallery, Lead, Span, Switch, Table
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.revision.marks import CHANGED, IMAGES, REVISED, SIDE_COLORS, behind, objects_of
+from detviz.widgets.shell.blocks import Empty, Field, Gallery, Lead, Span, Switch, Table
 from detviz.widgets.wording import ENOUGH_OBJECTS, counted, plural, score
 
 __all__ = ["by_class", "by_image"]

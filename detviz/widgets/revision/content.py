@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz.analysis.query import LazyTable
-from detviz.analysis.settings import checked_confidence
 from detviz.charts.kinds import Block
+from detviz.matching.settings import checked_confidence
 from detviz.results.revision import Revision
-from detviz.widgets.blocks import Fact
-from detviz.widgets.content import Content
 from detviz.widgets.glossary import words_for
 from detviz.widgets.live import Live, pixels_of
-from detviz.widgets.protocol import About, Dial, State
-from detviz.widgets.recent import Recent
 from detviz.widgets.revision import breakdowns, labels, overview, ranking, sources
 from detviz.widgets.revision.marks import IMAGES
+from detviz.widgets.shell.blocks import Fact
+from detviz.widgets.shell.content import Content
+from detviz.widgets.shell.protocol import About, Dial, State
+from detviz.widgets.shell.recent import Recent
 from detviz.widgets.wording import plural, score, signed
 
 __all__ = ["SECTIONS", "RevisionContent"]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from detviz.analysis.query import select
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.revision import Revision
-from detviz.widgets.blocks import Card, Cards, Empty, Gallery, Lead, Span, Switch
 from detviz.widgets.revision.marks import CHANGED, REVISED, changed, kinds_of_change
 from detviz.widgets.revision.sources import TERMS
+from detviz.widgets.shell.blocks import Card, Cards, Empty, Gallery, Lead, Span, Switch
 from detviz.widgets.wording import counted, plural, score
 
 __all__ = ["ALL", "cards", "label_changes"]

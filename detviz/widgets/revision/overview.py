@@ -8,10 +8,10 @@ import pandas as pd
 from detviz.analysis.query import Filter, equals
 from detviz.charts.kinds import Bars, Block, Format, Series
 from detviz.results.revision import SIDES, Revision
-from detviz.widgets.blocks import Card, Cards, Field, Lead, Notices, Span, Table
 from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.revision import labels, ranking
 from detviz.widgets.revision.marks import SIDE_COLORS, behind
+from detviz.widgets.shell.blocks import Card, Cards, Field, Lead, Notices, Span, Table
 from detviz.widgets.wording import counted, plural, score, signed
 
 __all__ = ["every_metric", "overview"]

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from detviz.analysis.query import select
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.revision import SIDES, Revision
-from detviz.widgets.blocks import Field, Lead, Span, Table
 from detviz.widgets.revision.marks import SIDE_COLORS
+from detviz.widgets.shell.blocks import Field, Lead, Span, Table
 from detviz.widgets.wording import joined
 
 __all__ = ["SECTION", "banner", "ranking"]

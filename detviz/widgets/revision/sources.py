@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from detviz.analysis.label_changes import CHANGES, PUBLIC_COLUMNS
+from detviz.analysis.comparison.label_changes import CHANGES, PUBLIC_COLUMNS
 from detviz.analysis.query import LazyTable
 from detviz.analysis.rows import CORNERS, image_columns
 from detviz.charts.colors import AMBER, ORANGE, PINK, SKY, VIOLET
 from detviz.results.revision import SIDES, Revision
 from detviz.widgets import glossary
-from detviz.widgets.blocks import Field
 from detviz.widgets.glossary import Term
-from detviz.widgets.protocol import Panel, Source
 from detviz.widgets.revision.marks import CHANGED, IMAGES, SIDE_COLORS, kinds_of_change
+from detviz.widgets.shell.blocks import Field
+from detviz.widgets.shell.protocol import Panel, Source
 from detviz.widgets.tables import report_sources, report_table
 
 __all__ = ["BUILDERS", "TERMS", "sources"]
@@ -122,7 +122,7 @@ def _image_rows(revision: Revision) -> LazyTable:
     matching, wide = revision.original.view.matching, revision.per_image
     columns = {f"{m}_{v}": wide[m, v] for m in ("support", "f1") for v in (*SIDES, "change")}
     columns["labels_changed"] = wide[list(CHANGES)].sum(axis=1)
-    rows = pd.Index(matching.paired.image_ids).get_indexer(wide.index)
+    rows = pd.Index(matching.data.image_ids).get_indexer(wide.index)
     # A row's number is its image's in every scope.
     whole = pd.DataFrame(columns).set_axis(rows).reindex(range(matching.images), fill_value=0)
     table = LazyTable.of(whole, name="image", public=_IMAGE_COLUMNS)

@@ -5,7 +5,7 @@ from typing import Any
 from detviz.errors import InputError
 from detviz.results.revision import Revision
 from detviz.widgets.revision.content import RevisionContent
-from detviz.widgets.shell import Shell
+from detviz.widgets.shell.widget import Shell
 
 __all__ = ["RevisionWidget"]
 

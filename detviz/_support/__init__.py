@@ -1,0 +1,1 @@
+"""What any program needs: files, threads, interrupts, plain text and checked columns."""

@@ -1,0 +1,28 @@
+"""The libraries of the optional extras, imported only when they are needed."""
+
+from typing import Any
+
+from detviz._support.interrupts import import_whole
+
+__all__ = ["require"]
+
+# By the modules that an extra brings: what needs them, and their packages.
+EXTRAS = {
+    ("shapely", "rasterio", "geopandas", "pyogrio"): (
+        "Masks, cut shapes, areas of interest and geospatial files need three more libraries",
+        "shapely rasterio geopandas",
+    ),
+    ("sklearn", "matplotlib"): (
+        "Curves and pictures of keypoint time series need two more libraries",
+        "scikit-learn matplotlib",
+    ),
+}
+
+
+def require(module: str) -> Any:
+    """Import a module of an extra, or say how to install it."""
+    try:
+        return import_whole(module)
+    except ImportError as error:
+        need, packages = next(extra for names, extra in EXTRAS.items() if module.split(".")[0] in names)
+        raise ImportError(f"{need}. Install them with: pip install {packages}") from error

@@ -1,0 +1,1 @@
+"""How two models, or two sets of labels, differ, and whether that is chance."""

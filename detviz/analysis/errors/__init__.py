@@ -1,0 +1,1 @@
+"""Why a model fails: error types, confusion, reasons for misses and biased boxes."""

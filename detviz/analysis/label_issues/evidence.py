@@ -1,0 +1,129 @@
+"""The evidence for each kind of label error, as the chance that the label, not the model, is wrong."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detviz.analysis.errors.error_types import nearest_objects
+from detviz.analysis.label_issues.objectness import (
+    MOST_EXAMPLES,
+    Objectness,
+    largest,
+    probability,
+    products,
+    score_and_size,
+)
+from detviz.matching.matches import Matching
+
+__all__ = ["PLAUSIBLE", "Evidence", "imprecise_boxes", "missing_labels", "wrong_classes"]
+
+ERROR_ODDS = 1 / 20  # that a label has a wrong class, or a poor box, before any evidence
+SAME_OBJECT_FROM, GOOD_BOX_FROM = 0.2, 0.8  # IoU
+USUAL_EDGE_ERROR, SLOPPY_EDGE_ERROR = 0.04, 0.2  # as shares of the box's side
+RAREST_CONFUSION = 0.01
+STRAY_SCORE = 0.02  # a prediction scored this low is as likely a stray box as a view of the object
+PLAUSIBLE = 0.01  # the least priority worth a person's look
+
+
+class Evidence(NamedTuple):
+    detection: NDArray[np.int64]  # the prediction that proposes the fix
+    object: NDArray[np.int32]  # the label in doubt; -1 for none
+    priority: NDArray[np.float64]
+    detail: NDArray[np.float64]  # the figure that its explanation cites
+
+
+def missing_labels(objectness: Objectness) -> Evidence:
+    """Unmatched predictions that look like matched ones. The detail is the share of those that match."""
+    assignment, rows = objectness.assignment, objectness.confident
+    own = nearest_objects(assignment.matching)[0]
+    rows = rows[assignment.false[rows] & (own.overlap[rows] < assignment.reach)]
+    prior = np.log(objectness.unlabelled)
+    rows = rows[probability(objectness.log_odds_in_the_open(rows) + prior) >= PLAUSIBLE]
+    nothing = np.full(len(rows), -1, np.int32)
+    log_odds = objectness.log_odds(rows, nothing)
+    return Evidence(rows, nothing, probability(log_odds + prior), probability(log_odds))
+
+
+def wrong_classes(objectness: Objectness) -> Evidence:
+    """Unmatched predictions on a label of another class. The detail is the score for the labelled class."""
+    assignment, matching = objectness.assignment, objectness.assignment.matching
+    (own, other), score = nearest_objects(matching), matching.score
+    agreeing = np.flatnonzero(own.overlap >= SAME_OBJECT_FROM)
+    support = largest(own.row[agreeing], score[agreeing], len(matching.objects))
+    disputing = np.flatnonzero((other.overlap >= assignment.reach) & assignment.false)
+    rows = disputing[support[other.row[disputing]] < score[disputing]]
+    objects = other.row[rows]
+    fit = (other.overlap[rows] - SAME_OBJECT_FROM) / (1 - SAME_OBJECT_FROM)
+    unopposed = 1 / (1 + support[objects] / score[rows] / ERROR_ODDS)
+    odds = ERROR_ODDS * fit * unopposed / _confusion_rate(matching, disputing, rows)
+    hopeful = odds * probability(objectness.log_odds_in_the_open(rows)) >= PLAUSIBLE
+    rows, objects = rows[hopeful], objects[hopeful]
+    odds = odds[hopeful] * probability(objectness.log_odds(rows, objects))
+    return Evidence(rows, objects, odds / (1 + odds), support[objects])
+
+
+def imprecise_boxes(matching: Matching) -> Evidence:
+    """Labels further from their best prediction than the model usually errs. The detail is their IoU."""
+    own = nearest_objects(matching)[0]
+    draws_edges = matching.settings.geometry != "keypoints"  # joints say nothing about a person's box
+    rows = np.flatnonzero((own.overlap >= SAME_OBJECT_FROM) & matching.kept & draws_edges)
+    closest = largest(own.row[rows], own.overlap[rows], len(matching.objects))
+    # Rows descend by score within an image, so the first on an object is its best.
+    first = np.full(len(matching.objects), len(matching.score))
+    np.minimum.at(first, own.row[rows], rows)
+    rows = np.sort(first[closest > 0])
+    weights = _learn_edge_error(matching, rows[:: len(rows) // MOST_EXAMPLES + 1])
+
+    rows = rows[own.overlap[rows] < GOOD_BOX_FROM]
+    features, errors = _edge_errors(matching, rows)
+    usual = USUAL_EDGE_ERROR * np.exp(features @ weights)
+    objects, overlap = own.row[rows], own.overlap[rows]
+    # A careless label is somewhat off at any edge (normal). A model is tight but for a hidden edge (Cauchy).
+    spread = np.hypot(usual, SLOPPY_EDGE_ERROR)
+    careless = np.exp(-((errors / spread) ** 2) / 2) / (spread * np.sqrt(2 * np.pi))
+    model = 1 / (np.pi * usual * (1 + (errors / usual) ** 2))
+    unopposed = ((1 - closest[objects]) / (1 - overlap)) ** 2  # another prediction may fit the label better
+    odds = ERROR_ODDS * (careless / model).prod(axis=0) * unopposed
+    score = matching.score[rows]
+    meant = score * (1 - STRAY_SCORE) / (score * (1 - STRAY_SCORE) + (1 - score) * STRAY_SCORE)
+    priority = meant * odds / (1 + odds)
+    doubted = priority > ERROR_ODDS  # every box differs a little, so it must beat a label picked blindly
+    return Evidence(rows[doubted], objects[doubted], priority[doubted], overlap[doubted])
+
+
+def _confusion_rate(
+    matching: Matching, disputing: NDArray[np.int64], rows: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """Per row: on what share of other labels the model mixes up the same two classes, either way."""
+    target, classes = nearest_objects(matching)[1].row, matching.classes
+    label, predicted = matching.objects.label.astype(np.int64), matching.predictions.label
+
+    def pair(first: NDArray[np.integer], second: NDArray[np.integer]) -> NDArray[np.int64]:
+        return np.minimum(first, second) * classes + np.maximum(first, second)
+
+    disputes = np.sort(target[disputing].astype(np.int64) * classes + predicted[disputing])
+    disputes = disputes[np.diff(disputes, prepend=-1) != 0]  # each label and class once
+    seen = np.sort(pair(label[disputes // classes], disputes % classes))
+    labelled, proposed = label[target[rows]], predicted[rows]
+    wanted = pair(labelled, proposed)
+    others = np.searchsorted(seen, wanted, side="right") - np.searchsorted(seen, wanted) - 1
+    count = np.bincount(label, minlength=classes)
+    return RAREST_CONFUSION + (others + 0.5) / (count[labelled] + count[proposed] + 10)
+
+
+def _edge_errors(matching: Matching, rows: NDArray[np.int64]) -> tuple[NDArray[np.float64], ...]:
+    """`score_and_size`, and the (4, n) distances to the edges of the nearest label as shares of the side."""
+    boxes = matching.predictions.xywh.take(rows, axis=0)
+    labels = matching.objects.xywh.take(nearest_objects(matching)[0].row[rows], axis=0)
+    predicted, labelled = boxes.T.copy(), labels.T.copy()
+    side, near = np.sqrt(np.maximum(predicted[2:] * labelled[2:], 1)), predicted[:2] - labelled[:2]
+    errors = np.vstack([near / side, (near + predicted[2:] - labelled[2:]) / side])
+    return score_and_size(matching.score[rows], boxes), np.abs(errors)
+
+
+def _learn_edge_error(matching: Matching, rows: NDArray[np.int64]) -> NDArray[np.float64]:
+    """A ridge regression on score and size of the log error, which a few wild boxes do not move."""
+    features, errors = _edge_errors(matching, rows)
+    excess = np.log(np.maximum(errors, 0.005) / USUAL_EDGE_ERROR).mean(axis=0)
+    return np.linalg.solve(products(features) + 10 * np.eye(features.shape[1]), features.T @ excess)

@@ -1,0 +1,107 @@
+"""Labels that the model's confident predictions call into question."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from detviz._support.caching import cached
+from detviz._support.threads import together
+from detviz.analysis.errors.error_types import nearest_objects
+from detviz.analysis.label_issues.evidence import (
+    PLAUSIBLE,
+    Evidence,
+    imprecise_boxes,
+    missing_labels,
+    wrong_classes,
+)
+from detviz.analysis.label_issues.objectness import Objectness
+from detviz.data.tables import to_corners
+from detviz.matching.geometries import GEOMETRIES
+from detviz.matching.matches import Matching
+from detviz.matching.operating_point import Assignment
+
+__all__ = ["ISSUES", "PUBLIC_COLUMNS", "suspects"]
+
+ISSUES = ("missing_label", "wrong_class", "imprecise_box")
+PUBLIC_COLUMNS = (
+    "issue", "image_id", "annotation_id", "labelled_class", "class", "x1", "y1", "x2", "y2",
+    "score", "priority", "why",
+)  # fmt: skip
+MATCH_FROM = 0.5  # IoU; suspects do not move with the report's own thresholds
+HUNDREDTHS = np.array([f"{number / 100:.2f}" for number in range(101)], object)
+
+
+@cached
+def suspects(matching: Matching) -> pd.DataFrame:
+    """Most suspect first. Beside PUBLIC_COLUMNS: the rows `image`, `detection` and `object` (-1 for none)."""
+    assignment = Assignment(matching, MATCH_FROM)
+    nearest_objects(matching)  # once, before two threads ask for it
+
+    def about_objects() -> list[Evidence]:
+        objectness = Objectness.learn(assignment, _confident(assignment))
+        return [missing_labels(objectness), wrong_classes(objectness)]
+
+    first, second = together(about_objects, lambda: [imprecise_boxes(matching)])
+    found = first + second
+    kind = np.repeat(np.arange(len(ISSUES)), [len(evidence.priority) for evidence in found])
+    evidence = Evidence(*(np.concatenate(column) for column in zip(*found, strict=True)))
+    order = _strongest(evidence)
+    return _table(matching, kind[order], Evidence._make(np.asarray(column)[order] for column in evidence))
+
+
+def _confident(assignment: Assignment) -> NDArray[np.int64]:
+    """Rows of the predictions worth hearing: the best-scored, two for each object, with their ties."""
+    matching = assignment.matching
+    best = matching.by_score[: 2 * len(matching.objects) + 100]
+    floor = matching.score[best[-1]] if best.size else 0
+    return np.flatnonzero((matching.score >= floor) & (assignment.true | assignment.false))
+
+
+def _strongest(evidence: Evidence) -> NDArray[np.int64]:
+    """The plausible doubts by priority, with at most one for a prediction and one for a label."""
+    order = np.flatnonzero(evidence.priority >= PLAUSIBLE)
+    order = order[np.argsort(-evidence.priority[order], kind="stable")]
+    order = order[~pd.Index(evidence.detection[order]).duplicated()]
+    return order[~pd.Index(evidence.object[order]).duplicated() | (evidence.object[order] < 0)]
+
+
+def _table(matching: Matching, kind: NDArray[np.int64], evidence: Evidence) -> pd.DataFrame:
+    assert matching.objects.id is not None
+    boxes, names = matching.predictions.take(evidence.detection), matching.data.class_names
+    label = np.append(matching.objects.label, -1)[evidence.object]
+    score = matching.score[evidence.detection]
+    figures = (HUNDREDTHS[np.rint(100 * values).astype(int)] for values in (score, evidence.detail))
+    explain = partial(_why, GEOMETRIES[matching.settings.geometry].measure)
+    why = list(map(explain, kind.tolist(), names[boxes.label], names[label], *figures))
+    return pd.DataFrame(
+        {
+            "issue": pd.Categorical.from_codes(kind, pd.Index(ISSUES)),
+            "image_id": matching.data.image_ids[boxes.image],
+            "annotation_id": pd.array(matching.objects.id).take(evidence.object, allow_fill=True),
+            "labelled_class": pd.array(names, "str").take(label, allow_fill=True),
+            "class": pd.array(names, "str").take(boxes.label),
+            **dict(zip(("x1", "y1", "x2", "y2"), to_corners(boxes.xywh).T, strict=True)),
+            "score": score,
+            "priority": evidence.priority,
+            "why": pd.array(why, "str"),
+            "image": boxes.image,
+            "detection": evidence.detection,
+            "object": evidence.object,
+        }
+    )
+
+
+def _why(measure: str, kind: int, proposed: str, labelled: str, score: str, detail: str) -> str:
+    if ISSUES[kind] == "missing_label":
+        return (
+            f"The model sees '{proposed}' (score {score}) and no label matches, "
+            f"though a prediction like this has one with probability {detail}."
+        )
+    if ISSUES[kind] == "wrong_class":
+        return f"Labelled '{labelled}' (score {detail}), but the model sees '{proposed}' (score {score})."
+    return (
+        f"The label and the prediction (score {score}) overlap by only {detail} {measure}, "
+        "and the model seldom errs like this at that score and size."
+    )

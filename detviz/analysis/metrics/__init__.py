@@ -1,0 +1,1 @@
+"""How good a model is: AP, counts, calibration and the choice of a confidence."""

@@ -1,0 +1,182 @@
+"""Put ground truth and predictions on one image table and one class table."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detviz._support.columns import as_objects, refuse
+from detviz._support.plain_text import escape_surrogates
+from detviz.data.annotations import Annotations
+from detviz.data.joining.federated import LVIS_CAP, unverified
+from detviz.data.joining.images import image_keys, image_names
+from detviz.data.joining.input_pair import Conventions, InputPair
+from detviz.data.joining.selection import keep_images, pool_classes, select_classes
+from detviz.data.readers.coco import RESULTS
+from detviz.data.tables import Boxes, EvaluationData
+from detviz.errors import InputError, a_few
+
+__all__ = ["join"]
+
+SCORE_ROUNDING = 1e-6
+
+
+def join(
+    inputs: InputPair,
+    conventions: Conventions = Conventions(),  # noqa: B008
+    *,
+    classes: Sequence[Any] | None = None,
+    class_agnostic: bool = False,
+    only_predicted_images: bool = False,
+) -> EvaluationData:
+    """One table of images in COCO's ranking order, one of classes, and both sides' boxes over them."""
+    truth, predicted = inputs.truth, inputs.predicted
+    notices = [*truth.notices, *predicted.notices, *inputs.notices]
+    joined = inputs.joined_classes(conventions)
+    predictions = _predictions(inputs, conventions, joined.rows, notices)
+    data = EvaluationData(
+        images=truth.images,
+        image_ids=image_keys(truth.images),
+        class_names=as_objects(joined.names),
+        truth_classes=len(inputs.classes.names),
+        objects=_objects(inputs, conventions),
+        predictions=predictions,
+        skeleton=truth.skeleton,
+        image_folder=truth.image_folder,
+        name=escape_surrogates(truth.name or "ground truth"),
+        truth_path=truth.path,
+        truth_format=truth.format,
+    )
+    if truth.format == "LVIS":
+        ignored = replace(predictions, ignore=unverified(data, inputs.classes))
+        data = replace(data, predictions=ignored, image_cap=LVIS_CAP)
+        notices.append(
+            "Scored by LVIS's rules: a false alarm counts only where its class was fully labelled."
+        )
+    kept = _measurable(data, inputs, notices) & _wanted(data, inputs, only_predicted_images, notices)
+    rows = np.flatnonzero(kept)
+    data = keep_images(data, rows[np.argsort(data.image_ids[rows], kind="stable")])
+    data = select_classes(data, classes, inputs.classes)
+    if class_agnostic:
+        data = pool_classes(data)
+    elif only_predicted := data.class_names[data.truth_classes :].tolist():
+        count = (data.predictions.label >= data.truth_classes).sum()
+        notices.append(
+            f"{count:,} predictions are of classes that the ground truth lacks ({a_few(only_predicted)}), "
+            "and count as false positives. Rename them with class_map, or leave them out with classes."
+        )
+    return replace(data, notices=tuple(dict.fromkeys(map(escape_surrogates, [*notices, *joined.notices]))))
+
+
+def _objects(inputs: InputPair, conventions: Conventions) -> Boxes:
+    truth = inputs.truth
+    boxes = replace(_numbered(truth.boxes), xywh=inputs.truth_boxes(conventions), score=None)
+    _check_sizes(truth, boxes.xywh, truth.box_format, "correct or remove it")
+    return _without_nominal_area(replace(boxes, label=inputs.classes.rows[boxes.label]), inputs, conventions)
+
+
+def _predictions(
+    inputs: InputPair, conventions: Conventions, labels: NDArray[np.int32], notices: list[str]
+) -> Boxes:
+    predicted, source = inputs.predicted, _numbered(inputs.predicted.boxes)
+    image = inputs.image_rows.take(source.image)
+    xywh = inputs.place(predicted.numbers, image, conventions)
+    _check_sizes(
+        predicted, xywh, inputs.box_format(conventions), "correct it, or name the layout with box_format"
+    )
+    is_of_shape = source.shape is not None or predicted.format == RESULTS  # which have one only for a mask
+    area = source.area if is_of_shape and xywh is source.xywh else None
+    score = _scores(predicted, notices)
+    boxes = Boxes(image, labels.take(source.label), xywh, score, source.id, area, shape=source.shape)
+    boxes = _without_nominal_area(boxes, inputs, conventions)
+    if (inputs.image_rows < 0).any() and (skipped := (image < 0).sum()):
+        unknown = image_names(predicted.images)[inputs.image_rows < 0].tolist()
+        notices.append(
+            f"Skipped {skipped:,} predictions on images that the ground truth lacks: {a_few(unknown)}."
+        )
+    if (inputs.image_rows < 0).any() or (labels < 0).any():
+        return boxes.take(np.flatnonzero((image >= 0) & (boxes.label >= 0)))
+    return boxes
+
+
+def _numbered(boxes: Boxes) -> Boxes:
+    position = np.arange(len(boxes)) if boxes.position is None else boxes.position
+    return replace(boxes, position=position, id=position if boxes.id is None else boxes.id)
+
+
+def _without_nominal_area(boxes: Boxes, inputs: InputPair, conventions: Conventions) -> Boxes:
+    """Boxes on a stand-in size belong to none of COCO's size ranges."""
+    unknown = np.isnan(inputs.truth.images.size[:, 0])
+    if not (inputs.in_fractions(conventions) and unknown.any()):
+        return boxes
+    return replace(boxes, area=np.where(unknown[boxes.image], np.nan, boxes.box_area))
+
+
+def _check_sizes(side: Annotations, xywh: NDArray[np.float64], box_format: str, fix: str) -> None:
+    if (negative := (xywh[:, 2] < 0) | (xywh[:, 3] < 0)).any():
+        row = int(negative.argmax())
+        problem = f"read as {box_format}, its width or height is negative ({negative.sum():,} in all)"
+        refuse(side.origin(row), "the box", side.numbers[row], f"{problem}; {fix}")
+
+
+def _scores(predicted: Annotations, notices: list[str]) -> NDArray[np.float64]:
+    score = np.full(len(predicted.boxes), np.nan) if predicted.boxes.score is None else predicted.boxes.score
+    if not len(score) or 0 <= score.min() <= score.max() <= 1:
+        return score
+    if (outside := (score < 0) | (score > 1 + SCORE_ROUNDING)).any():
+        row = int(outside.argmax())
+        fix = "scores run from 0 to 1. Divide percentages by 100, and pass logits through a sigmoid"
+        refuse(predicted.origin(row), "the score", score[row], fix)
+    if missing := np.isnan(score).sum():
+        notice = f"{missing:,} predictions have no score and count as 1.0, so AP cannot rank them."
+        fix = " Ultralytics writes scores with save_conf=True." if predicted.format == "YOLO" else ""
+        notices.append(notice + fix)
+    return np.fmin(score, 1.0)
+
+
+def _measurable(data: EvaluationData, inputs: InputPair, notices: list[str]) -> NDArray[np.bool_]:
+    """The images whose boxes could all be put in pixels."""
+    unknown = np.isnan(data.images.size[:, 0])
+    kept = np.ones(len(unknown), bool)
+    if not unknown.any():
+        return kept
+    for boxes in (data.objects, data.predictions):
+        kept[boxes.image[np.isnan(boxes.xywh[:, 0])]] = False
+    if unknown.all() and not kept.all():
+        searched = f", and none of its images is in {data.image_folder}" if data.image_folder else ""
+        raise InputError(
+            f"The boxes need the images' sizes, which {inputs.truth.label} does not give{searched}. "
+            "Pass the folder that holds these images as images=."
+        )
+    if not kept.all():
+        notices.append(
+            f"Left out {(~kept).sum():,} images whose file is missing or damaged, because their boxes "
+            f"need its size: {a_few(data.image_ids[~kept].tolist())}."
+        )
+    return kept
+
+
+def _wanted(
+    data: EvaluationData, inputs: InputPair, only_predicted: bool, notices: list[str]
+) -> NDArray[np.bool_]:
+    total = len(data.images)
+    named = np.zeros(total, bool)
+    named[inputs.image_rows[inputs.image_rows >= 0]] = True
+    if only_predicted:
+        if not named.any():
+            raise InputError("only_predicted_images=True leaves no image, because there are no predictions.")
+        if not named.all():
+            notices.append(
+                f"Left out {(~named).sum():,} of {total:,} images, which the predictions do not name."
+            )
+        return named
+    predicted = np.zeros(total, bool)
+    predicted[data.predictions.image] = True
+    if bare := (~predicted).sum():
+        have, their = ("has", "its") if bare == 1 else ("have", "their")
+        notice = f"{bare:,} of {total:,} images {have} no predictions; {their} objects count as missed."
+        subset = " If the model ran on a subset, pass only_predicted_images=True."
+        notices.append(notice + (subset if 0 < named.sum() < total / 2 else ""))
+    return np.ones(total, bool)

@@ -1,0 +1,72 @@
+"""What the evaluation itself skipped or assumed; reading and joining add their own notices."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from detviz._support.caching import cached
+from detviz.data.tables import Boxes
+from detviz.errors import a_few
+from detviz.matching.matches import Matching
+from detviz.matching.operating_point import OperatingPoint
+
+__all__ = ["describe_cap", "notices"]
+
+
+def describe_cap(matching: Matching) -> str:
+    if matching.cap is None:
+        return "none"
+    if matching.cap == "coco":
+        return f"{matching.geometry.cap} per image and class"
+    return f"{matching.cap} per image"
+
+
+def notices(point: OperatingPoint) -> list[str]:
+    matching = point.matching
+    said = [*matching.data.notices, *_repetitions(matching)]
+    if dropped := np.count_nonzero(~matching.kept):
+        said.append(
+            f"The cap of {describe_cap(matching)} drops {dropped:,} of {len(matching.kept):,} predictions. "
+            "Pass max_detections=None to keep them all."
+        )
+    if matching.cap is None and matching.settings.max_detections == "auto":
+        cap = matching.geometry.cap
+        said.append(
+            f"An image holds more than {cap} objects of one class, so predictions are not capped. "
+            f"coco_stats keeps COCO's cap of {cap}, and can be lower than mAP."
+        )
+    if sizeless := np.count_nonzero(~(matching.data.images.size.prod(axis=1) > 0)):
+        said.append(
+            f"{sizeless:,} of {matching.images:,} images have no size and are left out of the size views."
+        )
+    if isinstance(point.setting, dict) and matching.kept.any():
+        predicted = matching.data.class_names[np.unique(matching.predictions.label)]
+        if unset := [name for name in predicted if name not in point.setting]:
+            best = point.assignment.best_confidence
+            said.append(
+                f"No confidence was given for {a_few(unset)}: they use {best:.3f}, the best for pooled F1."
+            )
+    return said
+
+
+@cached
+def _repetitions(matching: Matching) -> list[str]:
+    """As left by a second run that appends to the same files, or a sampler that pads its last batch."""
+    tied = np.flatnonzero(np.diff(matching.score) == 0)  # rows go by score, so a copy ties with a neighbour
+    sides = {
+        "Labels": matching.objects.take(np.flatnonzero(matching.regular)),
+        "Predictions": matching.predictions.take(np.union1d(tied, tied + 1)),
+    }
+    return [
+        f"{name} that repeat an earlier one exactly, and count twice: {len(images):,}, such as in image "
+        f"{matching.data.image_ids[images[0]]}."
+        for name, boxes in sides.items()
+        if len(images := _images_of_copies(boxes))
+    ]
+
+
+def _images_of_copies(boxes: Boxes) -> NDArray[np.int32]:
+    columns = (boxes.image, boxes.label, boxes.area, boxes.score, *boxes.xywh.T)
+    stated = pd.DataFrame({number: column for number, column in enumerate(columns) if column is not None})
+    keys = pd.util.hash_pandas_object(stated, index=False)  # many times quicker than comparing columns
+    return boxes.image[keys.duplicated()]

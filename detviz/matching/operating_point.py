@@ -1,0 +1,172 @@
+"""Who is right and who is wrong: at an IoU threshold, then at a confidence, then within a scope."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detviz.data.tables import EvaluationData
+from detviz.engine.matcher import COCO_THRESHOLDS, HIGHEST_THRESHOLD
+from detviz.engine.overlaps import Overlaps, Partners
+from detviz.errors import unknown_name
+from detviz.matching.matches import Matching, Pass
+from detviz.matching.scopes import Scope, find_scope
+from detviz.matching.settings import Confidence, checked_confidence, checked_iou
+
+__all__ = ["Assignment", "OperatingPoint", "View"]
+
+
+class Assignment:
+    """The matches at one IoU threshold, over all predictions whatever their score.
+
+    Matching goes down the scores, so any confidence or cap is a prefix of these.
+    """
+
+    def __init__(self, matching: Matching, iou_threshold: float) -> None:
+        self.matching, self.iou_threshold = matching, iou_threshold
+        self.reach = min(iou_threshold, HIGHEST_THRESHOLD)  # the least overlap that meets the threshold
+
+    @cached_property
+    def scored(self) -> Pass:
+        """A pass whose first lane is this threshold. For the usual 0.5, the one behind mAP serves."""
+        is_coco = self.iou_threshold == COCO_THRESHOLDS[0]
+        return self.matching.coco_pass() if is_coco else self.matching.run([self.iou_threshold])
+
+    @cached_property
+    def pairs(self) -> Overlaps:
+        """Every match, also of predictions over the cap and on ignored objects."""
+        return self.scored.candidates.where(self.scored.matches.pair & 1 != 0)
+
+    @cached_property
+    def object_of(self) -> Partners:
+        return self.pairs.best_targets()
+
+    @cached_property
+    def prediction_of(self) -> Partners:
+        return self.pairs.best_queries()
+
+    @cached_property
+    def true(self) -> NDArray[np.bool_]:
+        """Per prediction: a true positive at any confidence that keeps it."""
+        return (self.scored.matches.hit & 1 != 0) & self.matching.kept
+
+    @cached_property
+    def false(self) -> NDArray[np.bool_]:
+        """Per prediction: a false positive at any confidence that keeps it."""
+        return (self.object_of.row < 0) & self.matching.kept & ~self.matching.excused
+
+    @cached_property
+    def best_confidence(self) -> float:
+        """The score at which pooled F1 peaks, the highest of equals; NaN without predictions."""
+        matching = self.matching
+        # F1 rises only at a true positive, so only their scores can be the best.
+        true_scores = np.sort(matching.score[self.true])
+        if not true_scores.size:
+            return float(matching.score[matching.kept].max()) if matching.kept.any() else np.nan
+        false_scores = np.sort(matching.score[self.false])
+        tp = len(true_scores) - np.searchsorted(true_scores, true_scores)
+        fp = len(false_scores) - np.searchsorted(false_scores, true_scores)
+        f1 = 2 * tp / (tp + fp + matching.regular.sum())
+        return float(true_scores[f1 == f1.max()][-1])
+
+
+class OperatingPoint:
+    """An assignment cut at a confidence. `tp` and `fp` are rows of predictions; the others, of objects."""
+
+    def __init__(self, assignment: Assignment, setting: Confidence) -> None:
+        self.assignment, self.matching, self.setting = assignment, assignment.matching, setting
+        names = self.matching.data.class_names
+        if isinstance(setting, dict) and (unknown := sorted(set(setting) - set(names))):
+            raise unknown_name("class in confidence:", unknown[0], names)
+
+    @cached_property
+    def confidence(self) -> float | NDArray[np.float64]:
+        """One number, or one per class; a class that the setting leaves out gets the best pooled one."""
+        if isinstance(self.setting, str):
+            return self.assignment.best_confidence
+        if not isinstance(self.setting, dict):
+            return self.setting
+        names = self.matching.data.class_names
+        return np.array([self.setting.get(name, self.assignment.best_confidence) for name in names])
+
+    @cached_property
+    def active(self) -> NDArray[np.bool_]:
+        """Per prediction: within the cap and at or above the confidence."""
+        matching, confidence = self.matching, self.confidence
+        floor = confidence[matching.predictions.label] if isinstance(confidence, np.ndarray) else confidence
+        return matching.kept & (matching.score >= floor)
+
+    @cached_property
+    def tp(self) -> NDArray[np.int64]:
+        return np.flatnonzero(self.active & self.assignment.true)
+
+    @cached_property
+    def fp(self) -> NDArray[np.int64]:
+        return np.flatnonzero(self.active & self.assignment.false)
+
+    @cached_property
+    def found(self) -> NDArray[np.bool_]:
+        found = np.zeros(len(self.matching.objects), bool)
+        found[self.assignment.object_of.row[self.tp]] = True
+        return found
+
+    @cached_property
+    def fn(self) -> NDArray[np.int64]:
+        return np.flatnonzero(self.matching.regular & ~self.found)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """An operating point within a scope: what a report shows. Its row lists hold only the scope's rows."""
+
+    point: OperatingPoint
+    scope: Scope
+
+    @classmethod
+    def of(
+        cls, matching: Matching, iou_threshold: Any, confidence: Any, scope: tuple[str, Any] | None = None
+    ) -> "View":
+        """From the settings as a user gives them."""
+        assignment = Assignment(matching, checked_iou(iou_threshold))
+        return cls(
+            OperatingPoint(assignment, checked_confidence(confidence)), find_scope(matching.data, scope)
+        )
+
+    @property
+    def assignment(self) -> Assignment:
+        return self.point.assignment
+
+    @property
+    def matching(self) -> Matching:
+        return self.point.matching
+
+    @property
+    def data(self) -> EvaluationData:
+        return self.matching.data
+
+    def predictions(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Those of these prediction rows that lie in the scope."""
+        return self.scope.select(rows, self.matching.predictions.image)
+
+    def objects(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Those of these object rows that lie in the scope."""
+        return self.scope.select(rows, self.matching.objects.image)
+
+    @cached_property
+    def tp(self) -> NDArray[np.int64]:
+        return self.predictions(self.point.tp)
+
+    @cached_property
+    def fp(self) -> NDArray[np.int64]:
+        return self.predictions(self.point.fp)
+
+    @cached_property
+    def fn(self) -> NDArray[np.int64]:
+        return self.objects(self.point.fn)
+
+    @cached_property
+    def regular(self) -> NDArray[np.int64]:
+        """Rows of the objects that count."""
+        return self.objects(np.flatnonzero(self.matching.regular))

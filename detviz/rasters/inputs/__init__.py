@@ -1,0 +1,1 @@
+"""Reading labels and tile predictions, and joining them by raster."""

@@ -1,0 +1,1 @@
+"""RF1 on whole rasters, and mAP tile by tile."""

@@ -1,0 +1,1 @@
+"""Removing the duplicates that overlapping tiles produce."""

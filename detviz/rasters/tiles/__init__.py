@@ -1,0 +1,1 @@
+"""Tiles, and where each lies on its raster."""

@@ -1,0 +1,1 @@
+"""Floors that a model must reach, and the result of checking them."""

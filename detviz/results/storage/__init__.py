@@ -1,0 +1,1 @@
+"""The saved report: one ZIP file of JSON documents and columns of numbers."""

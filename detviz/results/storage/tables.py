@@ -1,0 +1,187 @@
+"""Version 1 of the saved report's tables. docs/keeping-results.md describes it.
+
+Users keep these files, so the names and types are spelt out here instead of being derived from the classes
+that hold them today. Changing one takes a new format version, and this one must stay readable.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from detviz._support.columns import as_holdable, as_objects
+from detviz._support.plain_text import escape_surrogates
+from detviz.data.tables import Boxes, EvaluationData, Images
+from detviz.engine.overlaps import Overlaps
+from detviz.geometry.keypoints import Skeleton
+from detviz.geometry.mask_parsing import checked_masks
+from detviz.results.storage.archive import Archive
+
+__all__ = ["overlap_members", "read_overlaps", "read_tables", "table_members"]
+
+# A column of numbers is the member `{name}.bin`, of this type; any other is the list in `{name}.json`.
+_NUMBERS = {
+    "size": "<f8",
+    "image": "<i4",
+    "label": "<i4",
+    "xywh": "<f8",
+    "score": "<f8",
+    "id": "<i8",
+    "key": "<i8",
+    "area": "<f8",
+    "crowd": "?",
+    "ignore": "?",
+    "position": "<i8",
+    "prediction": "<i4",
+    "object": "<i4",
+    "value": "<f8",
+}
+_BOX_COLUMNS = ("image", "label", "xywh", "score", "id", "area", "crowd", "ignore", "shape", "position")
+
+
+def table_members(data: EvaluationData) -> dict[str, Any]:
+    """Everything of `data` but its two paths, by the name of its member in the archive."""
+    images = data.images
+    columns = {
+        "images": {
+            "size": images.size,
+            "key": data.image_ids,
+            "id": images.id,
+            "file_name": images.file_name,
+        },
+        "objects": {name: getattr(data.objects, name) for name in _BOX_COLUMNS},
+        "predictions": {name: getattr(data.predictions, name) for name in _BOX_COLUMNS},
+    }
+    members = dict(member for table, own in columns.items() for member in _members(table, own))
+    described = {
+        "name": data.name,
+        "members": list(members),
+        "class_names": data.class_names.tolist(),
+        "truth_classes": int(data.truth_classes),
+        "truth_format": data.truth_format,
+        "image_cap": data.image_cap,
+        "joints": data.skeleton.joints,
+        "bones": data.skeleton.bones,
+        "notices": data.notices,
+        "split_by": data.split_by,
+        "tags": [
+            {"name": name, "values": tag.categories.tolist(), "codes": tag.codes.tolist()}
+            for name, tag in data.tags.items()
+        ],
+        "image_fields": [{"name": name, "values": field.tolist()} for name, field in images.fields.items()],
+    }
+    return {"dataset.json": described, **members}
+
+
+def _members(table: str, columns: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, values in columns.items():
+        if values is not None and name in _NUMBERS and np.can_cast(values.dtype, _NUMBERS[name]):
+            yield f"{table}/{name}.bin", values.astype(_NUMBERS[name], copy=False)
+        elif values is not None:
+            yield f"{table}/{name}.json", values.tolist()
+
+
+def read_tables(archive: Archive, geometry: str) -> EvaluationData:
+    described = archive.document("dataset.json")
+
+    def column(table: str, name: str) -> Any:
+        # The list decides, so that a member whose name is damaged cannot pass for an absent column.
+        if (member := f"{table}/{name}.bin") in described["members"]:
+            return archive.numbers(member, _NUMBERS[name])
+        if (member := f"{table}/{name}.json") in described["members"]:
+            values = as_objects(archive.document(member))
+            return as_holdable(values) if name in ("key", "id") else values
+        return None
+
+    def boxes(table: str) -> Boxes:
+        columns = {name: column(table, name) for name in _BOX_COLUMNS}
+        if geometry == "keypoints":
+            shape = (len(columns["shape"]), 3 * len(described["joints"]))
+            columns["shape"] = np.array(columns["shape"].tolist(), float).reshape(shape)
+        return Boxes(**columns | {"xywh": np.reshape(columns["xywh"], (-1, 4))})
+
+    data = EvaluationData(
+        images=Images(
+            size=np.reshape(column("images", "size"), (-1, 2)),
+            id=column("images", "id"),
+            file_name=column("images", "file_name"),
+            fields={field["name"]: as_objects(field["values"]) for field in described["image_fields"]},
+        ),
+        image_ids=column("images", "key"),
+        class_names=as_objects(described["class_names"]),
+        truth_classes=described["truth_classes"],
+        objects=boxes("objects"),
+        predictions=boxes("predictions"),
+        tags={
+            tag["name"]: pd.Categorical.from_codes(tag["codes"], tag["values"]) for tag in described["tags"]
+        },
+        split_by=tuple(described["split_by"]),
+        skeleton=Skeleton(tuple(described["joints"]), tuple(map(tuple, described["bones"]))),
+        name=escape_surrogates(described["name"]),
+        notices=tuple(map(escape_surrogates, described["notices"])),
+        truth_format=described["truth_format"],
+        image_cap=described["image_cap"],
+    )
+    _check(data, geometry)
+    return data
+
+
+def overlap_members(overlaps: Overlaps) -> dict[str, Any]:
+    columns: dict[str, Any] = {
+        "prediction": overlaps.query,
+        "object": overlaps.target,
+        "value": overlaps.value,
+    }
+    return {f"overlaps/{name}.bin": values.astype(_NUMBERS[name]) for name, values in columns.items()}
+
+
+def read_overlaps(archive: Archive, data: EvaluationData) -> Overlaps:
+    query, target, value = (
+        archive.numbers(f"overlaps/{name}.bin", _NUMBERS[name]) for name in ("prediction", "object", "value")
+    )
+    sizes = len(data.predictions), len(data.objects)
+    _require(_all_of_length([query, target], len(value)), "the overlaps' columns differ in length")
+    _require(_within(query, sizes[0]) and _within(target, sizes[1]), "an overlap is of an unknown box")
+    _require((np.diff(query) >= 0).all(), "the overlaps are out of order")
+    return Overlaps(query, target, value, *sizes)
+
+
+def _check(data: EvaluationData, geometry: str) -> None:
+    """Compiled code trusts lengths, row numbers and runs, so none may be wrong, whatever wrote the file."""
+    images, classes = data.images, len(data.class_names)
+    per_image = [
+        data.image_ids,
+        images.id,
+        images.file_name,
+        *images.fields.values(),
+        *data.tags.values(),
+    ]
+    _require(data.image_ids is not None, "the images' keys are missing")
+    _require(_all_of_length(per_image, len(images)), "the images' columns differ in length")
+    _require(0 <= data.truth_classes <= classes, "classes are missing")
+    _require(set(data.split_by) <= set(data.tags), "tags are missing")
+    for boxes in (data.objects, data.predictions):
+        columns = [getattr(boxes, name) for name in _BOX_COLUMNS]
+        _require(_all_of_length(columns, len(boxes)), "the boxes' columns differ in length")
+        _require(_within(boxes.image, len(images)), "a box is on an unknown image")
+        _require(_within(boxes.label, classes), "a box has an unknown class")
+        _require(np.isfinite(boxes.xywh).all() and boxes.id is not None, "a box is incomplete")
+        if geometry == "mask" and boxes.shape is not None:
+            checked_masks(boxes.shape, "mask {}".format)
+    score = data.predictions.score
+    _require(score is not None and ((score >= 0) & (score <= 1)).all(), "a score is not from 0 to 1")
+
+
+def _all_of_length(columns: list[Any], length: int) -> bool:
+    return all(column is None or len(column) == length for column in columns)
+
+
+def _within(rows: NDArray[np.int32], count: int) -> bool:
+    return not len(rows) or 0 <= rows.min() <= rows.max() < count
+
+
+def _require(holds: Any, problem: str) -> None:
+    if not holds:
+        raise ValueError(problem)

@@ -1,0 +1,5 @@
+"""The widget of a `History`."""
+
+from detviz.widgets.history.widget import HistoryWidget
+
+__all__ = ["HistoryWidget"]

@@ -1,0 +1,238 @@
+"""`HistoryWidget`: a model's progress over its versions, and the table of entries."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from copy import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+
+from detviz.analysis.query import LazyTable, equals
+from detviz.charts.colors import COLORS, OLIVE, SKY
+from detviz.charts.kinds import Block, Curve, Lines
+from detviz.errors import InputError, unknown_name
+from detviz.results.history import SCORES, History
+from detviz.results.report import Report, load
+from detviz.widgets.glossary import TERMS, WORDS
+from detviz.widgets.joined import JoinedPixels, shifted
+from detviz.widgets.pixels import Pixels
+from detviz.widgets.report.marks import behind_headline
+from detviz.widgets.shell.blocks import (
+    Cards,
+    Choice,
+    Controls,
+    Empty,
+    Fact,
+    Field,
+    Lead,
+    Notices,
+    Span,
+    Table,
+)
+from detviz.widgets.shell.content import Content
+from detviz.widgets.shell.protocol import About, Source, State
+from detviz.widgets.shell.recent import Recent
+from detviz.widgets.shell.widget import Shell
+from detviz.widgets.tables import report_sources, report_table
+from detviz.widgets.wording import metric_card, metric_fact, plural, score, signed
+
+__all__ = ["HistoryWidget"]
+
+SECTION = "Progress"
+# A line joins only entries that agree in all of these: otherwise an easier test would pass for progress.
+SAME_TEST = ["model", "fingerprint", "scope", "images", "geometry", "keypoint_sigmas", "cap", "iou_threshold"]
+CURVE_COLORS = COLORS | {"map": "", "ap50": SKY, "ap75": OLIVE}
+
+
+class HistoryContent(Content):
+    """The entries as they were when it was made. An entry's report is loaded when its objects are opened."""
+
+    pixels: JoinedPixels
+    _is_export = False
+
+    def __init__(self, history: History, model: str | None) -> None:
+        self.entries, self.notices = history.table, history.notices
+        self.tracks = _tracks(self.entries)
+        models = self.entries["model"].unique()
+        if model is not None and model not in models:
+            raise unknown_name("model", model, models)
+        wanted = [name for name, track in self.tracks.items() if model in (None, track["model"].iloc[0])]
+        sizes = f"{plural(len(self.entries), 'entry', 'entries')} · {plural(len(models), 'model')}"
+        words = WORDS[self.tracks[wanted[0]]["geometry"].iloc[0] if wanted else "box"]
+        self.about = About(history.folder.name, sizes, [SECTION], operating_point=False, terms=words.terms)
+        self.start = State(SECTION, options={"model": wanted[0]} if wanted else {})
+        self._hold(self.entries)
+
+    def _hold(self, entries: pd.DataFrame) -> None:
+        """Offer the objects of these entries."""
+        self._held, self.pixels = entries.index, JoinedPixels()
+        sources = {
+            name: each for _, entry in entries[::-1].iterrows() for name, each in _sources(entry).items()
+        }
+        self.about = replace(self.about, sources=sources)
+        self._reports: Recent[Report] = Recent(2)
+        self._first_image: dict[str, int] = {}
+
+    def for_export(self, state: State) -> Content:
+        """A file holds the objects of one entry: the latest of the model shown."""
+        exported = copy(self)
+        exported._hold(self.tracks[self._model(state).value][-1:] if self.tracks else self.entries)
+        exported._is_export = True
+        return exported
+
+    def table(self, state: State, name: str) -> LazyTable:
+        if name not in self.about.sources:
+            return super().table(state, name)
+        kind, entry = name.split("_", 1)
+        report = self._reports.get(entry, lambda: load(self.entries["file"][entry]))
+        if entry not in self._first_image:
+            self._first_image[entry] = self.pixels.add(Pixels.of(report.data))
+        table = shifted(report_table(report, kind), self._first_image[entry])
+        # No number here opens a prediction under the confidence, and those are most of a file's rows.
+        return table.where([equals("outcome", "tp", "fp", "fn", "ignored")]) if self._is_export else table
+
+    def blocks(self, state: State) -> Sequence[Block]:
+        notices = [Notices(self.notices)] if self.notices else []
+        if not self.tracks:
+            return [*notices, Empty("Nothing is recorded yet. Add a report with history.record(report).")]
+        choice = self._model(state)
+        track, held = self.tracks[choice.value], self._held
+        latest = track.iloc[-1]
+        return [
+            _progress(track),
+            *([Controls([choice])] if len(self.tracks) > 1 else []),
+            Cards(
+                [
+                    metric_card(self.about.terms[key], latest[key], _behind(key, latest, held))
+                    for key in SCORES
+                ]
+            ),
+            *notices,
+            _chart(track, SCORES[:3], "Average precision", held),
+            _chart(track, SCORES[3:], "At each entry's confidence", held),
+            _table(self.entries, held),
+        ]
+
+    def _model(self, state: State) -> Choice:
+        return Choice.of(self.start.options | state.options, "model", "Model", list(self.tracks))
+
+    def summary(self) -> Sequence[Fact]:
+        if not self.tracks:
+            return []
+        latest = self.tracks[self.start.options["model"]].iloc[-1]
+        name = Fact("Latest", _name(latest))
+        return [name, *(metric_fact(TERMS[key], latest[key]) for key in SCORES)]
+
+
+class HistoryWidget(Shell):
+    """Shows a `History`, opened on one model's progress.
+
+    `options["model"]` holds the choice, and `selection` the rows behind the number that was last clicked.
+    """
+
+    def __init__(self, history: History, *, model: str | None = None, **traits: Any) -> None:
+        if not isinstance(history, History):
+            raise InputError(f"HistoryWidget takes a History; got a {type(history).__name__}.")
+        super().__init__(HistoryContent(history, model), **traits)
+
+
+def _tracks(entries: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The entries of each model on each test, by a name for that, the most recently recorded first."""
+    tracks = [track.iloc[::-1] for _, track in entries.iloc[::-1].groupby(SAME_TEST, sort=False)]
+    tests = Counter(track["model"].iloc[0] for track in tracks)
+    named = {}
+    for track in tracks:
+        first = track.iloc[0]
+        name = first["model"] if tests[first["model"]] == 1 else f"{first['model']} on {_test(first)}"
+        named[f"{name}, from entry {first.name}" if name in named else name] = track
+    return named
+
+
+def _name(entry: pd.Series) -> str:
+    return f"{entry['model']} {entry['version']}".strip()
+
+
+def _sources(entry: pd.Series) -> dict[str, Source]:
+    sources = report_sources(f"_{entry.name}")
+    return {
+        name: replace(sources[name], noun=tuple(f"{noun} of {_name(entry)}" for noun in sources[name].noun))
+        for name in (f"objects_{entry.name}", f"detections_{entry.name}")
+    }
+
+
+def _behind(metric: str, entry: pd.Series, held: pd.Index) -> Span:
+    rows = behind_headline(metric, entry, f"_{entry.name}")
+    return rows if entry.name in held else Span(rows.text)
+
+
+def _test(entry: pd.Series) -> str:
+    return f"{entry['dataset']} ({entry['scope']})" if entry["scope"] else entry["dataset"]
+
+
+def _versions(track: pd.DataFrame) -> list[str]:
+    return [version or f"#{number}" for number, version in enumerate(track["version"], 1)]
+
+
+def _progress(track: pd.DataFrame) -> Lead:
+    latest, versions, maps = track.iloc[-1], _versions(track), track["map"].to_numpy()
+    parts: list[str | Span] = [f"{latest['model']} {versions[-1]} reaches ", Span(f"mAP {score(maps[-1])}")]
+    parts.append(f" on {_test(latest)}")
+    if len(track) == 1 or np.isnan(maps).any():
+        return Lead([*parts, "."])
+    parts += [", ", Span(signed(maps[-1] - maps[-2])), f" since {versions[-2]}. "]
+    if maps[-1] == maps.max():
+        return Lead([*parts, "No earlier entry is better."])
+    return Lead([*parts, "The best is ", Span(versions[maps.argmax()]), f", with {score(maps.max())}."])
+
+
+def _chart(track: pd.DataFrame, metrics: Sequence[str], title: str, held: pd.Index) -> Lines:
+    values = track[list(metrics)].to_numpy().ravel()
+    values = values[~np.isnan(values)]
+    low, high = (values.min(), values.max()) if len(values) else (0, 1)
+    room = max(0.5, len(track) / 10)  # for half of the first and the last name
+
+    def curve(key: str) -> Curve:
+        behind = [_behind(key, entry, held) for _, entry in track.iterrows()]
+        opens, counts = [rows.opens for rows in behind], [rows.count for rows in behind]
+        return Curve(TERMS[key].label, (), track[key], CURVE_COLORS[key], True, opens, counts)
+
+    return Lines(
+        [curve(key) for key in metrics],
+        "Version",
+        x=np.arange(len(track)),
+        x_names=_versions(track),
+        x_range=(-room, len(track) - 1 + room),
+        y_range=(max(math.floor(10 * low - 0.1) / 10, 0), min(math.ceil(10 * high + 0.1) / 10, 1) + 1e-9),
+        title=title,
+        half=True,
+    )
+
+
+def _table(entries: pd.DataFrame, held: pd.Index) -> Table:
+    entries = entries[::-1]
+    shown = entries.assign(
+        time=entries["time"].dt.strftime("%Y-%m-%d %H:%M"),
+        dataset=[_test(row) for _, row in entries.iterrows()],
+    )
+
+    def field(key: str) -> Field:
+        return Field(key, opens=[_behind(key, entry, held).opens for _, entry in entries.iterrows()])
+
+    fields = [
+        Field("model", "text"),
+        Field("version", "text"),
+        Field("time", "text", "Recorded", "In UTC."),
+        *([Field("dataset", "text", "Data set")] if shown["dataset"].nunique() > 1 else []),
+        Field("entry", "text", hint="What history.load() and history.compare() take."),
+        *map(field, ("map", "precision", "recall")),
+    ]
+    data = shown.reset_index()[["model", "version", "time", "dataset", "entry", *SCORES]]
+    note = (
+        ""
+        if len(held) == len(entries)
+        else f"This file holds the objects of {_name(entries.loc[held[0]])} only."
+    )
+    return Table(fields, data, search=["model", "version", "dataset"], title="All entries", note=note)

@@ -1,0 +1,1 @@
+"""What every widget shares: its traits, the blocks of a section, the transport and the HTML export."""

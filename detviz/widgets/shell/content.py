@@ -1,0 +1,80 @@
+"""What a widget shows, apart from how it reaches the browser."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from detviz.analysis.query import LazyTable
+from detviz.charts.kinds import Block
+from detviz.errors import unknown_name
+from detviz.widgets.glossary import TERMS
+from detviz.widgets.pixels import Pixels
+from detviz.widgets.shell.blocks import Fact
+from detviz.widgets.shell.protocol import About, Dial, Query, State
+
+__all__ = ["Content"]
+
+
+class Content(ABC):
+    """Pure functions of the reader's `State`. A notebook calls them on demand; an export calls them all."""
+
+    about: About
+    pixels: Pixels
+    start: State  # the state in which it opens
+
+    @abstractmethod
+    def blocks(self, state: State) -> Sequence[Block]:
+        """The content of `state.section`."""
+
+    @abstractmethod
+    def summary(self) -> Sequence[Fact]:
+        """What a notebook shows where the widget cannot run."""
+
+    def table(self, state: State, name: str) -> LazyTable:
+        """The rows of one of `about.sources` within the scope. Each has an `image` column."""
+        raise unknown_name("table", name, self.about.sources)
+
+    def dial(self, state: State) -> Dial:
+        return Dial()
+
+    def checked_confidence(self, confidence: Any, iou_threshold: float | None) -> Any:
+        """The value that the `confidence` trait takes when it is set to this."""
+        return confidence
+
+    def introduction(self) -> About:
+        """`about` as the front end gets it, with the whole glossary."""
+        terms = {key: term._asdict() for key, term in (TERMS | self.about.terms).items()}
+        return replace(self.about, terms=terms)
+
+    def for_export(self, state: State) -> "Content":
+        """What an exported file holds, where that is less than a notebook offers."""
+        return self
+
+    def scope_images(self, scope: int) -> NDArray[np.int64]:
+        """The image rows of a scope, by which an export narrows its tables."""
+        return np.arange(len(self.pixels.sizes))
+
+    def images_by_interest(self, state: State) -> Sequence[int]:
+        """Image rows in the order in which an export spends its budget on them."""
+        return range(len(self.pixels.sizes))
+
+    def select(self, state: State, query: Query) -> LazyTable:
+        """The rows of a query, with the size of each one's image."""
+        table = self.table(state, query.table)
+        if query.having:
+            holders = [self.table(state, held.table).where(held.where)["image"] for held in query.having]
+            table = table.take(np.isin(table["image"], np.concatenate(holders)))
+        table = query.run(table)
+        if "image" not in table.columns:
+            return table
+        image, sizes = table.columns["image"], self.pixels.sizes
+        return table.with_columns(
+            {
+                "image_width": lambda rows: sizes[image(rows), 0],
+                "image_height": lambda rows: sizes[image(rows), 1],
+            }
+        )

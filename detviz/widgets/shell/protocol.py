@@ -1,0 +1,116 @@
+"""What the front end is told once, and what it may ask. js/src/protocol.ts mirrors these classes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from detviz.analysis.query import Condition, Filter, LazyTable
+from detviz.widgets.shell.blocks import Field
+
+__all__ = ["About", "Dial", "Panel", "Query", "Source", "State", "encode", "listed"]
+
+LARGEST_EXACT_INTEGER = 2**53  # in JavaScript
+
+
+class State(msgspec.Struct, frozen=True):
+    """The reader's choices. Every request carries them, so an answer never depends on its timing."""
+
+    section: str = ""
+    scope: int | None = None  # a position in `About.scopes`
+    iou_threshold: float | None = None
+    confidence: float | str | dict[str, float] | None = None
+    options: dict[str, Any] = {}
+
+
+class Query(msgspec.Struct, frozen=True):
+    table: str
+    where: tuple[Condition, ...] = ()
+    having: tuple[Filter, ...] = ()  # keep rows whose image holds a row of any of these
+    text: str = ""
+    search: tuple[str, ...] = ()  # the columns in which to look for `text`
+    sort: str = ""
+    descending: bool = False
+
+    def run(self, table: LazyTable) -> LazyTable:
+        """Filter, search and sort, as js/src/data/query.ts does in an export."""
+        table = table.where(self.where)
+        table = table.search(self.text, self.search) if self.text else table
+        return table.sort(self.sort, descending=self.descending) if self.sort else table
+
+
+class Panel(msgspec.Struct):
+    """One picture with the shapes of up to two tables drawn on it."""
+
+    title: str = ""
+    objects: str = ""
+    detections: str = ""
+    focus_object: str = ""  # columns of the row being shown that name a row of each table to bring forward
+    focus_detection: str = ""
+    neutral: bool = False  # objects belong to no one model, so they take no outcome's colour
+    color: str = ""
+
+
+class Source(msgspec.Struct):
+    """How the rows of a table are shown. Rows with `x1 y1 x2 y2` are crops; others are whole images."""
+
+    noun: tuple[str, str]  # singular, plural
+    tile: Sequence[Panel]
+    scenes: dict[str, Sequence[Panel]]  # the viewer's layouts, by name
+    title: str  # the column that names a row
+    badges: Sequence[str] = ()  # columns of glossary terms; the first that a row has is shown
+    details: Sequence[Field] = ()
+    why: str = ""  # a column with a sentence, for the viewer
+    crops: bool = True
+    sort: str = ""
+    descending: bool = False
+    download: Sequence[str] = ()  # the columns of its CSV
+    # The terms that its shapes have as `outcome`, where those are not a detector's.
+    legend: Sequence[str] | msgspec.UnsetType = msgspec.UNSET
+
+
+class Dial(msgspec.Struct):
+    """Where the confidence control stands on one page."""
+
+    value: float | None = None  # None where classes or models differ
+    text: str = ""  # shown in place of a value
+    best: float | str | None = None  # what its "Best F1" button sets
+    is_best: bool = False
+
+
+class About(msgspec.Struct):
+    title: str
+    subtitle: str
+    sections: Sequence[str]
+    sources: dict[str, Source] = {}  # by table name
+    scopes: Sequence[tuple[str, Any]] = ()
+    operating_point: bool = True  # whether the header offers IoU and confidence
+    terms: dict[str, Any] = {}  # added to the glossary
+
+
+def listed(values: Any) -> list[Any]:
+    """A column as JSON values."""
+    array = np.asarray(values)
+    if array.dtype.kind in "iu" and array.size and np.abs(array).max() > LARGEST_EXACT_INTEGER:
+        return array.astype(str).tolist()
+    return array.tolist()
+
+
+def encode(value: Any) -> str:
+    """JSON, with NaN as null."""
+    return msgspec.json.encode(value, enc_hook=_plain).decode()
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        table = value.reset_index() if value.index.name else value
+        return {str(name): listed(column) for name, column in table.items()}
+    if isinstance(value, np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        return listed(value)
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is pd.NA or callable(value):
+        return None
+    return str(value)
