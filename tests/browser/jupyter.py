@@ -7,6 +7,7 @@ import secrets
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from urllib.parse import urlparse
 
 import nbformat
@@ -21,6 +22,17 @@ EVALUATE = """async (expression) => {
     const request = { code: expression.code, silent: true, user_expressions: { value: expression.value } };
     return (await kernel.requestExecute(request).done).content;
 }"""
+
+DELAY_CALLS = """
+import ipywidgets as _widgets, pathlib as _pathlib, time as _time
+def _delayed(*arguments, _handle=_widgets.Widget._handle_custom_msg):
+    _time.sleep({seconds})
+    while _pathlib.Path({hold!r}).exists():
+        _time.sleep(0.01)
+    _handle(*arguments)
+_widgets.Widget._handle_custom_msg = _delayed
+"""
+RESTORE_CALLS = "_widgets.Widget._handle_custom_msg = _delayed.__kwdefaults__['_handle']"
 
 
 def wait_until(condition, seconds=60):
@@ -135,6 +147,32 @@ class Notebook(Tab):
 
     def run(self, statements):
         self.python(after=statements)
+
+    @contextmanager
+    def slow_kernel(self, seconds=0.4):
+        """Within the block, the kernel takes this much longer over each batch of a widget's calls."""
+        self.run(DELAY_CALLS.format(seconds=seconds, hold=str(self.path.with_suffix(".hold"))))
+        try:
+            yield
+        finally:
+            self.run(RESTORE_CALLS)
+
+    @contextmanager
+    def stalled_kernel(self):
+        """The kernel answers no widget until the block ends. Do not ask it for `python` meanwhile."""
+        hold = self.path.with_suffix(".hold")
+        with self.slow_kernel(0):
+            hold.touch()
+            try:
+                yield
+            finally:
+                hold.unlink()
+
+    def restart_kernel(self):
+        self.page.evaluate(
+            "async () => { await jupyterapp.shell.currentWidget.sessionContext.restartKernel() }"
+        )
+        self.wait_for_kernel()
 
     def close(self):
         found = list(self.problems)
