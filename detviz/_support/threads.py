@@ -9,14 +9,14 @@ from functools import cache
 from threading import Event
 from typing import Any, TypeVar, cast
 
-__all__ = ["in_parallel", "stop_if_abandoned", "together"]
+__all__ = ["abandon_when", "in_parallel", "stop_if_abandoned", "together"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_THREADS = 8  # the kernels are bound by memory bandwidth beyond this
 
-# One for each call of `in_parallel` that this thread is helping, however deeply nested.
+# One for each job and each call of `in_parallel` that this thread works for, however deeply nested.
 _abandoned: ContextVar[tuple[Event, ...]] = ContextVar("abandoned", default=())
 
 
@@ -45,7 +45,7 @@ def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> li
                 waiting.clear()
 
     def help_out() -> None:
-        _abandoned.set((*_abandoned.get(), abandoned))
+        abandon_when(abandoned)
         work()
 
     helpers: list[Future[None]] = []
@@ -67,6 +67,11 @@ def together(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[I
     """Run two independent steps at once."""
     one, other = in_parallel(lambda step: step(), cast(list[Callable[[], Any]], [first, second]))
     return one, other
+
+
+def abandon_when(event: Event) -> None:
+    """Once the event is set, `stop_if_abandoned` raises in this thread and in those that help it."""
+    _abandoned.set((*_abandoned.get(), event))
 
 
 def stop_if_abandoned() -> None:
