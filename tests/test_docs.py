@@ -1,6 +1,5 @@
 """The README's and the manual's examples run, and their links lead somewhere."""
 
-import contextlib
 import re
 from pathlib import Path
 
@@ -15,11 +14,11 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_examples_run_in_order(page, tmp_path):
+def test_examples_run_in_order(page, tmp_path, monkeypatch):
     names = {"__name__": "__main__"}
-    with contextlib.chdir(tmp_path):
-        for example in examples(page):
-            exec(compile(example, page.name, "exec"), names)
+    monkeypatch.chdir(tmp_path)
+    for example in examples(page):
+        exec(compile(example, page.name, "exec"), names)
     assert "detviz" in names or any("detviz" in getattr(value, "__name__", "") for value in names.values())
 
 

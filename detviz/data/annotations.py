@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import Self
 
 from detviz.data.images.files import find_image, image_sizes
 from detviz.data.tables import Boxes, Classes, Images

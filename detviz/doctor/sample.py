@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz.data.joining.input_pair import Conventions, InputPair
-from detviz.engine.matcher import COCO_THRESHOLDS, match
+from detviz.engine.matcher import COCO_THRESHOLDS, lanes_set, match
 from detviz.engine.ordering import by_descending_score, by_image_then_score, places_in_image
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
@@ -119,7 +119,7 @@ class Sample:
         ranking = Ranking.of(order, matches.hit, matches.hit ^ np.uint16(2**matches.lanes - 1), matches.lanes)
         support = np.bincount(object_label, minlength=classes + 1).astype(float)
         ap = ranking.score(np.ones(len(self.inputs.truth.images), np.int32), support).ap[:classes]
-        quality = np.bincount(candidates.target, np.bitwise_count(matches.pair), len(object_label))
+        quality = np.bincount(candidates.target, lanes_set(matches.pair), len(object_label))
         return Trial(float(ap.mean()) if classes else 0.0, quality, has_strangers)
 
     def _labels(self, conventions: Conventions) -> tuple[NDArray[np.int32], NDArray[np.int32], int, bool]:

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from detviz.engine.compiled import kernel
 from detviz.engine.overlaps import Overlaps
 
-__all__ = ["COCO_THRESHOLDS", "HIGHEST_THRESHOLD", "Matches", "match"]
+__all__ = ["COCO_THRESHOLDS", "HIGHEST_THRESHOLD", "Matches", "lanes_set", "match"]
 
 COCO_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 HIGHEST_THRESHOLD = 1 - 1e-10  # as in pycocotools, so that rounding cannot keep equal boxes apart
+_BITS_SET = np.array([byte.bit_count() for byte in range(256)], np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,15 @@ class Matches:
     hit: NDArray[np.uint16]  # per query: where it took a regular target
     ignored: NDArray[np.uint16]  # per query: where it took an ignored target
     lanes: int
+
+
+def lanes_set(masks: NDArray[np.uint16]) -> NDArray[np.uint8]:
+    """The number of thresholds at which each mask is set.
+
+    >>> lanes_set(np.array([0, 0b101, 0xFFFF], np.uint16)).tolist()
+    [0, 2, 16]
+    """
+    return _BITS_SET[masks & 0xFF] + _BITS_SET[masks >> 8]
 
 
 def match(

@@ -52,7 +52,8 @@ def _with_best(curve: pd.DataFrame, merit: Scores) -> pd.DataFrame:
 
 
 def roc_scores(curve: pd.DataFrame, truth: Flags) -> dict[str, float]:
-    area = np.nan if curve.empty else np.trapezoid(curve["true_positive_rate"], curve["false_positive_rate"])
+    auc = require("sklearn.metrics").auc
+    area = np.nan if curve.empty else auc(curve["false_positive_rate"], curve["true_positive_rate"])
     return {"auc": float(area), "optimal_threshold": _best_threshold(curve), "support": truth.size}
 
 

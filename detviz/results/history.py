@@ -2,7 +2,7 @@
 
 import uuid
 from collections import Counter
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -171,7 +171,7 @@ def _describe(report: Report, version: str) -> _Entry:
         entry=uuid.uuid4().hex[:12],
         model=report.model,
         version=version,
-        time=datetime.now(UTC),
+        time=datetime.now(timezone.utc),
         scores={
             str(name): None if pd.isna(value) else float(value) for name, value in report.summary.items()
         },

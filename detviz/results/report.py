@@ -180,7 +180,7 @@ class Report(Displayable):
 
     def weak_slices(self) -> pd.DataFrame:
         """Groups of objects with reliably low recall, by tag, class and shape; most objects lost first."""
-        return weaknesses.weak_slices(self.view).copy(deep=False)
+        return weaknesses.weak_slices(self.view).copy()
 
     @table
     def box_bias(self) -> pd.DataFrame:

@@ -18,8 +18,8 @@ class table(property, Generic[Table]):  # noqa: N801 - used as a decorator
 
     def __init__(self, compute: Callable[[Any], Table]) -> None:
         remembered = cached(compute)
-        # pandas copies on write, which makes a shallow copy both independent and free.
-        super().__init__(wraps(compute)(lambda owner: remembered(owner).copy(deep=False)))
+        # A shallow copy would share its values in pandas 2, which does not copy on write.
+        super().__init__(wraps(compute)(lambda owner: remembered(owner).copy()))
         self.__doc__ = compute.__doc__
 
     def __get__(self, owner: Any, owner_type: type | None = None) -> Table:  # type: ignore[override]

@@ -1,6 +1,6 @@
 """Checks each edit against the labels as they stand, and journals it. Everything here is a row number."""
 
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from typing import Any
 
 import numpy as np
@@ -168,4 +168,4 @@ def _check_row(noun: str, row: Any, count: int) -> None:
 
 
 def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+    return datetime.now(timezone.utc).isoformat(timespec="seconds")

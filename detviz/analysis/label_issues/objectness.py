@@ -81,7 +81,7 @@ def largest(group: NDArray[np.integer], values: NDArray[np.float64], groups: int
 def products(features: NDArray[np.float64], weight: NDArray[np.float64] | float = 1) -> NDArray[np.float64]:
     """`features.T @ features` with weighted rows; waking BLAS's threads would cost more than the product."""
     columns = np.ascontiguousarray(features.T)
-    return np.vecdot((columns * weight)[:, None], columns)
+    return np.einsum("in,jn->ij", columns * weight, columns)
 
 
 def score_and_size(score: NDArray[np.float64], xywh: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -146,7 +146,7 @@ def _logistic_regression(features: NDArray[np.float64], outcome: NDArray[np.bool
     prior, weights = np.array(list(PRIOR.values())), np.zeros(len(PRIOR))
     for _ in range(7):
         expected = probability(features @ weights)
-        slope = np.vecdot(features.T, outcome - expected) - (weights - prior)
+        slope = np.einsum("ni,n->i", features, outcome - expected) - (weights - prior)
         curvature = products(features, expected * (1 - expected)) + np.eye(len(weights))
         weights += np.linalg.solve(curvature, slope)
     return weights

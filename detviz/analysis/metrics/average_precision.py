@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from detviz._support.caching import cached
 from detviz._support.threads import in_parallel
 from detviz.analysis.ratios import mean_of_defined, ratio
-from detviz.engine.matcher import COCO_THRESHOLDS
+from detviz.engine.matcher import COCO_THRESHOLDS, lanes_set
 from detviz.engine.precision import RECALL_GRID, ClassScores
 from detviz.matching.matches import Matching, Pass
 from detviz.matching.operating_point import Assignment, View
@@ -94,5 +94,5 @@ def _recall_within(cap: int, matching: Matching, scored: Pass, scope: Scope) -> 
     """Per class, the mean recall over thresholds with `cap` predictions per image and class."""
     hit, predictions = scored.matches.hit, matching.predictions
     rows = scope.select(np.flatnonzero((hit != 0) & (matching.place_in_class < cap)), predictions.image)
-    found = np.bincount(predictions.label[rows], np.bitwise_count(hit[rows]), matching.classes)
+    found = np.bincount(predictions.label[rows], lanes_set(hit[rows]), matching.classes)
     return ratio(found, scored.support(scope.weights) * scored.matches.lanes)

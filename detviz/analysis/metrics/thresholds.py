@@ -22,7 +22,7 @@ COLUMNS: dict[str, Any] = {
     "met": bool,
     **dict.fromkeys(("low", "high", "precision", "recall", "f1", FALSE_ALARMS), float),
     **dict.fromkeys(("tp", "fp", "fn"), "Int64"),
-    "note": "str",
+    "note": str,
 }
 
 

@@ -82,7 +82,7 @@ def weak_slices(view: View) -> pd.DataFrame:
     terms = [slices.terms_of(row) for row in rows]
     return pd.DataFrame(
         {
-            "slice": pd.array([describe(each) for each in terms], "str"),
+            "slice": pd.Series([describe(each) for each in terms], dtype=str),
             "support": support[rows],
             "fn": fn[rows],
             "recall": 1 - fn[rows] / support[rows],

@@ -43,10 +43,11 @@ def keeping(predictions: Annotations) -> Iterator[None]:
         yield
     except (InputError, KeyboardInterrupt) as error:
         error.predictions = predictions  # type: ignore[union-attr]
-        error.add_note(
+        kept = (
             f"The predictions for {len(predictions.images):,} images are kept as this error's `predictions` "
             "(in a notebook, `sys.last_value.predictions`), which evaluate takes in place of the function."
         )
+        error.args = (f"{error}\n{kept}".strip(),)
         raise
 
 

@@ -71,7 +71,7 @@ class GateResult(Displayable, Generic[GatedReport]):
                 for name, value in classes[gate.class_key].items()
             ]
             rows += sorted(by_class, key=lambda row: (STATUSES.index(row["status"]), _margin(row)))
-        return pd.DataFrame(rows).astype({"class": "str"})
+        return pd.DataFrame(rows).assign(**{"class": pd.Series([row["class"] for row in rows], dtype=str)})
 
     @property
     def confidence(self) -> float | dict[str, float]:
