@@ -5,7 +5,7 @@ js/src/data/query.ts gives an exported page the same semantics; both run tests/f
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from detviz.errors import unknown_name
 
-__all__ = ["Column", "Condition", "Filter", "LazyTable", "Values", "between", "equals", "select"]
+__all__ = ["Column", "Condition", "Filter", "LazyTable", "Value", "Values", "between", "equals", "select"]
 
+Value = Annotated[Any, "string | number | boolean | null"]  # one cell
 Values = NDArray[Any] | pd.Categorical
 Column = Callable[[NDArray[np.int64]], Values]
 
@@ -24,7 +25,7 @@ class Condition(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_
     """A column is one of `values`, or lies in [low, high). A missing value meets no condition."""
 
     column: str
-    values: tuple[Any, ...] | None = None
+    values: tuple[Value, ...] | None = None
     low: float | None = None
     high: float | None = None
 

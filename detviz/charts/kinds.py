@@ -1,24 +1,38 @@
-"""The kinds of chart, as data. js/src/charts lays them out; js/src/protocol.ts mirrors these classes.
+"""The kinds of chart, as data. js/src/charts lays them out.
 
 Wherever a chart takes `opens`, that is a filter over a table (`analysis.query.Filter`): one per mark, or a
 single one that the chart narrows to each mark by its `key` column.
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from detviz.charts.colors import ACCENT, SERIES
 
-__all__ = ["Bars", "Block", "Columns", "Curve", "Format", "Heatmap", "Lines", "Series"]
+__all__ = [
+    "Bars",
+    "Block",
+    "ColumnChart",
+    "Curve",
+    "Format",
+    "Heatmap",
+    "Lines",
+    "Numbers",
+    "Opens",
+    "Positions",
+    "Series",
+]
 
 # score 0.442; percent 44 %; count 1,245; number 3.14; delta +0.021; signed_percent +8 %; signed_count +12;
 # text as it is; term by its label in the glossary.
 Format = Literal[
     "score", "percent", "count", "number", "delta", "signed_percent", "signed_count", "text", "term"
 ]
-Numbers = Any  # a list, an array or a Series; NaN shows as "n/a"
+Numbers = Annotated[Any, "(number | null)[]"]  # a list, an array or a Series; NaN shows as "n/a"
+Positions = Annotated[Any, "number[]"]
+Opens = Annotated[Any, "Filter | (Filter | null)[] | null"]
 
 
 class Block(msgspec.Struct, tag_field="kind", tag=str.lower, kw_only=True):
@@ -36,10 +50,10 @@ class Series(msgspec.Struct):
     name: str
     values: Numbers
     color: str | Sequence[str] = ACCENT  # or one per category
-    opens: Any = None
-    counts: Numbers = None  # how many rows each mark opens, where that is not its value
-    low: Numbers = None  # an interval, drawn as a whisker
-    high: Numbers = None
+    opens: Opens = None
+    counts: Numbers | None = None  # how many rows each mark opens, where that is not its value
+    low: Numbers | None = None  # an interval, drawn as a whisker
+    high: Numbers | None = None
 
 
 class Bars(Block):
@@ -52,13 +66,13 @@ class Bars(Block):
     stacked: bool = False
     shares: bool = False  # stack each row to 100 %
     maximum: float | None = None
-    support: Numbers = None  # shown beside each category
+    support: Numbers | None = None  # shown beside each category
     support_label: str = "objects"
     hints: Sequence[str] = ()  # per category, for its tooltips
     page_size: int = 20  # rows of single bars; grouped bars get fewer
 
 
-class Columns(Block):
+class ColumnChart(Block):
     """Vertical bars over a few ordered categories, such as bins."""
 
     categories: Sequence[str]
@@ -68,7 +82,7 @@ class Columns(Block):
     x_label: str = ""
     maximum: float | None = None
     logarithmic: bool = False
-    support: Numbers = None
+    support: Numbers | None = None
 
 
 class Curve(msgspec.Struct):
@@ -77,8 +91,8 @@ class Curve(msgspec.Struct):
     y: Numbers
     color: str | None = None  # "" is the text's; curves with None take turns, page by page
     points: bool = False
-    opens: Any = None  # a list opens from the points, a single filter from the legend
-    counts: Numbers = None
+    opens: Opens = None  # a list opens from the points, a single filter from the legend
+    counts: Numbers | int | None = None
     label_counts: bool = False
 
 
@@ -93,7 +107,7 @@ class Lines(Block):
     y_range: tuple[float, float] = (0, 1)
     marker: float | None = None  # a vertical rule, such as the current confidence
     diagonal: bool = False
-    sets: str = ""  # the trait that a click sets to its x
+    sets: Literal["", "confidence", "iou_threshold"] = ""  # the trait that a click sets to its x
     palette: Sequence[str] = SERIES  # for the curves that take turns
 
 
@@ -102,18 +116,18 @@ class Heatmap(Block):
 
     rows: Sequence[str]
     columns: Sequence[str]
-    cell_row: Numbers
-    cell_column: Numbers
+    cell_row: Positions
+    cell_column: Positions
     values: Numbers
     format: Format = "score"
     row_label: str = ""
     column_label: str = ""
     legend: dict[str, str] = msgspec.field(default_factory=lambda: {"": ACCENT})  # name -> colour or ""
-    tones: Numbers = None  # per cell, a position in `legend`
-    opens: Any = None  # per cell; or per row, if `key` is the objects' column that holds a cell's column
+    tones: Positions | None = None  # per cell, a position in `legend`
+    opens: Opens = None  # per cell; or per row, if `key` is the objects' column that holds a cell's column
     key: str = ""
-    counts: Numbers = None
-    sets: Sequence[dict[str, Any]] | None = None  # per cell, the options that a click sets
+    counts: Numbers | None = None
+    sets: Annotated[Any, "Record<string, Value>[] | null"] = None  # per cell, the options that a click sets
     marked: Sequence[int] = ()  # cells to bring forward
     contrast: float = 1  # above 1, more of the colour scale goes to the highest values; 0 is one flat tint
     inverted: bool = False  # the lowest values get the strongest colour

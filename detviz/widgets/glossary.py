@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from detviz.charts.colors import COLORS
 from detviz.matching.geometries import GEOMETRIES
@@ -11,7 +13,7 @@ from detviz.results.report import Report
 __all__ = ["TERMS", "WORDS", "Term", "Words", "words_for"]
 
 
-class Term(NamedTuple):
+class Term(Struct, frozen=True):
     label: str
     hint: str = ""
     color: str = ""
@@ -34,7 +36,7 @@ class Words:
     @cached_property
     def terms(self) -> dict[str, Term]:
         entries = _metrics(self) | _OUTCOMES | _ERRORS | _reasons(self) | _columns(self)
-        return {key: Term(*entry)._replace(color=COLORS.get(key, "")) for key, entry in entries.items()}
+        return {key: replace(Term(*entry), color=COLORS.get(key, "")) for key, entry in entries.items()}
 
 
 def _metrics(words: Words) -> dict[str, tuple[str, ...]]:

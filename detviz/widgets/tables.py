@@ -14,9 +14,9 @@ from detviz.matching.operating_point import View
 from detviz.results.report import Report
 from detviz.widgets.shapes import drawn_columns
 from detviz.widgets.shell.blocks import Field
-from detviz.widgets.shell.protocol import Panel, Source
+from detviz.widgets.shell.protocol import Panel, TableLayout
 
-__all__ = ["report_sources", "report_table"]
+__all__ = ["report_layouts", "report_table"]
 
 
 def report_table(report: Report, name: str) -> LazyTable:
@@ -64,7 +64,7 @@ def _suspect_rows(view: View) -> LazyTable:
     return table.with_columns(image_columns(view.matching, image)).take(view.scope.includes[image])
 
 
-def report_sources(suffix: str = "", title: str = "Predictions") -> dict[str, Source]:
+def report_layouts(suffix: str = "", title: str = "Predictions") -> dict[str, TableLayout]:
     """How to show one report's tables, which are named `objects{suffix}` and so on."""
     objects, detections = f"objects{suffix}", f"detections{suffix}"
 
@@ -77,8 +77,8 @@ def report_sources(suffix: str = "", title: str = "Predictions") -> dict[str, So
             ],
         }
 
-    def boxes(noun: str, layouts: dict[str, Sequence[Panel]], **shown: Any) -> Source:
-        return Source((noun, f"{noun}s"), layouts["Overlay"], layouts, "class", **shown)
+    def boxes(noun: str, layouts: dict[str, Sequence[Panel]], **shown: Any) -> TableLayout:
+        return TableLayout((noun, f"{noun}s"), layouts["Overlay"], layouts, "class", **shown)
 
     verdict = ("outcome", "reason", "partner", "iou")
     suspect_scenes = scenes("object", "detection")
@@ -128,10 +128,10 @@ def report_sources(suffix: str = "", title: str = "Predictions") -> dict[str, So
     }
 
 
-def _image_source(tile: Sequence[Panel], scenes: dict[str, Sequence[Panel]]) -> Source:
+def _image_source(tile: Sequence[Panel], scenes: dict[str, Sequence[Panel]]) -> TableLayout:
     counts = [Field(outcome, "count", outcome.upper()) for outcome in ("tp", "fp", "fn")]
     download = ("image_id", "file_name", "tp", "fp", "fn", "precision", "recall", "f1")
-    return Source(
+    return TableLayout(
         ("image", "images"),
         tile,
         scenes,

@@ -4,6 +4,7 @@ import { render } from "preact";
 import { Client } from "./data/client";
 import { type Embedded, embeddedTransport } from "./data/embedded";
 import { kernelTransport } from "./data/kernel";
+import { Desk } from "./editor/Desk";
 import type { Choices, Opening } from "./protocol";
 import type { Host } from "./shell/context";
 import { Shell } from "./shell/Shell";
@@ -60,7 +61,8 @@ export function mountWidget(el: HTMLElement, model: AnyModel, opening: Opening, 
 
   const hideSummary = el.appendChild(document.createElement("style"));
   hideSummary.textContent = `.${opening.summary}, .jp-OutputArea-child:has(.${opening.summary}) { display: none !important }`;
-  const unmount = mount(el, { about: opening.about, store, client, bokeh, exportNote: null });
+  const views = { reviewdesk: Desk };
+  const unmount = mount(el, { about: opening.about, store, client, bokeh, exportNote: null, views });
   return () => {
     for (const stop of listeners) stop();
     lifetime.abort();

@@ -11,7 +11,7 @@ import pytest
 import detviz
 from detviz.analysis.comparison import bootstrap
 from detviz.analysis.query import Filter, equals
-from detviz.charts.kinds import Bars, Columns, Heatmap
+from detviz.charts.kinds import Bars, ColumnChart, Heatmap
 from detviz.widgets.comparison.content import SECTIONS
 from detviz.widgets.shell.blocks import Cards, Facts, Later, Lead, Span, Table, walk
 from detviz.widgets.shell.protocol import encode
@@ -32,7 +32,7 @@ def marks(block):
     if isinstance(block, Lead | Cards | Facts):
         parts = getattr(block, "parts", None) or getattr(block, "cards", None) or block.facts
         yield from ((part.opens, part.count) for part in parts if getattr(part, "opens", None))
-    elif isinstance(block, Bars | Columns):
+    elif isinstance(block, Bars | ColumnChart):
         for series in block.series:
             counts = series.values if series.counts is None else series.counts
             for at, (name, count) in enumerate(zip(block.categories, counts, strict=True)):
@@ -166,7 +166,7 @@ def test_each_lead_takes_the_colour_of_its_model():
 def test_an_export_of_many_models_holds_the_changes_to_the_chosen_one_only():
     reports = pair([(1, "cat", BOX)], *([(1, "cat", (10 + n, 10, 40, 40), 0.9)] for n in range(6)))
     widget = detviz.compare(reports).widget(options={"after": "m5"})
-    exported = widget.content.for_export(widget.state).about.sources
+    exported = widget.content.for_export(widget.state).about.layouts
     assert [name for name in exported if name.startswith("changes")] == [
         f"changes_{n}_6" for n in range(1, 6)
     ]

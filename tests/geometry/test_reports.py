@@ -38,7 +38,7 @@ def test_every_section_and_export_has_the_shapes_and_the_right_words(reports, tm
         assert not re.search(
             r"(?i)(loose|imprecise|kept) box|a box needs", text + encode(content.about.terms)
         )
-        name = next(name for name in content.about.sources if name.startswith("detections"))
+        name = next(name for name in content.about.layouts if name.startswith("detections"))
         shapes = content.select(content.start, Query(name))["outline" if is_mask else "skeleton"]
         assert all(len(shape) for shape in shapes)
         assert result.to_html(tmp_path / "page.html").stat().st_size

@@ -6,11 +6,11 @@ import pytest
 
 from detviz import InputError, pose
 from detviz.analysis.query import Filter, equals, select
-from detviz.charts.kinds import Bars, Columns, Heatmap, Lines
+from detviz.charts.kinds import Bars, ColumnChart, Heatmap, Lines
 from detviz.pose.survey import SPANS, WORST, Survey
 from detviz.widgets.pose import tables
 from detviz.widgets.pose.drawing import CANVAS
-from detviz.widgets.shell.blocks import Choice, Controls, Later, Lead, Table
+from detviz.widgets.shell.blocks import Controls, Dropdown, Later, Lead, Table
 from detviz.widgets.shell.protocol import Query, encode
 from tests.comparison.test_widget import blocks, marks
 from tests.pose.files import over_frames, save
@@ -52,7 +52,7 @@ def test_every_section_shows_under_every_choice_and_its_frames_are_drawn(motion,
     widget = evaluated(motion, metric).widget()
     for section in widget.content.about.sections:
         shown = blocks(widget, section)
-        choices = [c for b in shown if isinstance(b, Controls) for c in b.controls if isinstance(c, Choice)]
+        choices = [c for b in shown if isinstance(b, Controls) for c in b.controls if isinstance(c, Dropdown)]
         for options in [{}, *({c.key: value} for c in choices for value in c.choices[-2:])]:
             widget.options = options
             assert encode(blocks(widget, section))
@@ -101,7 +101,9 @@ def test_frames_are_those_of_the_result_and_every_count_opens_as_many_rows(motio
     pd.testing.assert_frame_equal(widget.selection, shown[5:8])
 
     offered = [b for section in widget.content.about.sections for b in blocks(widget, section)]
-    counting = [b for b in offered if isinstance(b, Lead | Columns) or getattr(b, "format", "") == "count"]
+    counting = [
+        b for b in offered if isinstance(b, Lead | ColumnChart) or getattr(b, "format", "") == "count"
+    ]
     promised = [mark for block in counting for mark in marks(block) if mark[1] is not None]
     (table,) = (b for b in blocks(widget, "Overview") if isinstance(b, Table))
     for field in (field for field in table.fields if field.format == "count"):

@@ -54,7 +54,7 @@ def test_a_report_whose_labels_are_gone_still_shows_and_says_why(report, labels)
 def test_masks_are_not_edited(labels):
     masks = [one | {"segmentation": [[0, 0, 9, 0, 9, 9]]} for one in PREDICTIONS]
     widget = detviz.evaluate(labels, masks, geometry="mask").widget()
-    assert "editable" not in widget._opening
+    assert not widget.content.about.editable
     with pytest.raises(detviz.InputError, match="geometry='box'"):
         widget.review  # noqa: B018
 
@@ -65,5 +65,6 @@ def test_an_html_export_holds_nothing_of_the_review(review, tmp_path):
     data = gzip.decompress(base64.b64decode(re.search(r'id="data"[^>]*>([^<]*)', page)[1])).decode()
     assert SUSPECTS in data
     assert (
-        re.findall(f"editable|reviewdesk|journal|verdict|relabelled|{re.escape(tmp_path.name)}", data) == []
+        re.findall(f"editable.:true|reviewdesk|journal|verdict|relabelled|{re.escape(tmp_path.name)}", data)
+        == []
     )

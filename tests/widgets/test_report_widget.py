@@ -13,7 +13,7 @@ from PIL import Image
 
 import detviz
 from detviz.analysis.query import Filter, equals
-from detviz.charts.kinds import Bars, Columns, Heatmap, Lines
+from detviz.charts.kinds import Bars, ColumnChart, Heatmap, Lines
 from detviz.widgets.shell.blocks import Cards, Facts, Lead, Span, Table, walk
 from detviz.widgets.shell.protocol import Query, encode
 from tests.scenes import draw, scene
@@ -24,7 +24,7 @@ def promises(block):
     if isinstance(block, Lead | Cards | Facts):
         shown = getattr(block, {Lead: "parts", Cards: "cards", Facts: "facts"}[type(block)])
         yield from ((item.opens, item.count) for item in shown if not isinstance(item, str) and item.opens)
-    elif isinstance(block, Bars | Columns):
+    elif isinstance(block, Bars | ColumnChart):
         for series in block.series:
             counts = series.values if series.counts is None else series.counts
             for at, (name, count) in enumerate(zip(block.categories, counts, strict=True)):

@@ -6,10 +6,10 @@ import pandas as pd
 
 from detviz.analysis.query import Filter, equals, select
 from detviz.charts.kinds import Bars, Block
+from detviz.widgets.comparison.layouts import CHANGE_TERMS
 from detviz.widgets.comparison.page import Page, changes_table
-from detviz.widgets.comparison.sources import CHANGE_TERMS
 from detviz.widgets.report import marks
-from detviz.widgets.shell.blocks import Card, Cards, Choice, Controls, Empty, Gallery, Lead, Span, Switch
+from detviz.widgets.shell.blocks import Card, Cards, Controls, Dropdown, Empty, Gallery, Lead, Span, Switch
 from detviz.widgets.wording import counted
 
 __all__ = ["fixed_and_broken", "going_to"]
@@ -22,12 +22,12 @@ TITLES = {
 }
 
 
-def going_to(page: Page) -> Choice:
-    return Choice.of(page.options, "after", "to", [model.name for model in page.targets])
+def going_to(page: Page) -> Dropdown:
+    return Dropdown.of(page.options, "after", "to", [model.name for model in page.targets])
 
 
 def fixed_and_broken(page: Page) -> Sequence[Block]:
-    before = Choice.of(page.options, "before", "From", page.names, 1)
+    before = Dropdown.of(page.options, "before", "From", page.names, 1)
     after = going_to(page)
     controls = Controls([before, after])
     if before.value == after.value:

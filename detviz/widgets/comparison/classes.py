@@ -12,7 +12,7 @@ from detviz.widgets.comparison.grouped import as_matrix, legible, metric_bars
 from detviz.widgets.comparison.page import Model, Page
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.report.marks import NO_OBJECTS
-from detviz.widgets.shell.blocks import Choice, Controls, Field, Lead, Span, Switch, Table
+from detviz.widgets.shell.blocks import Controls, Dropdown, Field, Lead, Span, Switch, Table
 from detviz.widgets.wording import ENOUGH_OBJECTS, counted, plural, score
 
 __all__ = ["by_class", "comparison"]
@@ -82,10 +82,10 @@ def _only_class(page: Page) -> Lead:
     return Lead([f"{found} on the one class, ", Span(str(table.index[0])), " (", objects, ")."])
 
 
-def _order(page: Page) -> Choice:
+def _order(page: Page) -> Dropdown:
     # In a long tail, the worst classes would fill the first screen with zeros.
     unfound = (page.comparison.per_class[["ap"]].max(axis=1) == 0).sum()
-    return Choice.of(page.options, "class_order", "Order", ORDERS, 2 if unfound >= 4 else 0)
+    return Dropdown.of(page.options, "class_order", "Order", ORDERS, 2 if unfound >= 4 else 0)
 
 
 def _sorted(page: Page, order: str) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from detviz.charts.kinds import Block
 from detviz.matching.settings import checked_confidence
 from detviz.results.comparison import Comparison
 from detviz.widgets import wording
-from detviz.widgets.comparison import changes, classes, errors, images, lead, overview, sources
+from detviz.widgets.comparison import changes, classes, errors, images, layouts, lead, overview
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import IMAGES, Model, Page, changes_table
 from detviz.widgets.glossary import words_for
@@ -66,9 +66,9 @@ class ComparisonContent(Content):
             title=" vs ".join(comparison.reports) if len(self.models) == 2 else f"{len(self.models)} models",
             subtitle=describe_data(first),
             sections=list(SECTIONS),
-            sources=sources.sources(self.models, pairs),
+            layouts=layouts.layouts(self.models, pairs),
             scopes=scopes,
-            terms=words_for(first).terms | sources.terms(self.models),
+            terms=words_for(first).terms | layouts.terms(self.models),
         )
 
     def page(self, state: State) -> Page:
@@ -92,7 +92,7 @@ class ComparisonContent(Content):
         if name != IMAGES and name not in self._pairs:
             return super().table(state, name)
         page = self.page(state)
-        build = sources.image_table if name == IMAGES else partial(sources.change_table, *self._pairs[name])
+        build = layouts.image_table if name == IMAGES else partial(layouts.change_table, *self._pairs[name])
         return self._shared_tables.get((page.comparison, name), lambda: build(page))
 
     def tables_of(self, row_name: str) -> list[str]:

@@ -8,7 +8,7 @@ import pandas as pd
 from detviz.analysis.comparison.leaderboard import best_of
 from detviz.analysis.errors.error_types import ERROR_TYPES
 from detviz.analysis.slices.attributes import SIZES
-from detviz.charts.kinds import Bars, Block, Columns, Series
+from detviz.charts.kinds import Bars, Block, ColumnChart, Series
 from detviz.widgets.comparison.grouped import legible
 from detviz.widgets.comparison.page import Model, Page
 from detviz.widgets.glossary import TERMS
@@ -31,7 +31,7 @@ def decomposition(page: Page) -> Sequence[Block]:
         own = [model.error(kind) for kind in ERROR_TYPES]
         return Series(model.name, gains.loc[model.name], model.color, own, counts.loc[model.name])
 
-    gain_chart = (Columns if len(names) <= 2 else Bars)(
+    gain_chart = (ColumnChart if len(names) <= 2 else Bars)(
         [TERMS[kind].label for kind in ERROR_TYPES],
         [gain(model) for model in page.models],
         title="AP gained by fixing one type",
@@ -50,7 +50,7 @@ def size_and_crowding(page: Page) -> Sequence[Block]:
     if not page.has_objects:
         return [NO_OBJECTS]
     sizes, crowding = page.comparison.per_size, page.comparison.recall_by_crowding
-    by_crowding = Columns(
+    by_crowding = ColumnChart(
         **_by_bin(page, crowding, "crowding", "recall"),
         format="percent",
         title="Recall by crowding",
@@ -59,7 +59,7 @@ def size_and_crowding(page: Page) -> Sequence[Block]:
     if not sizes["support"].any():
         sizeless = Empty("The images have no width and height, so objects have no relative size.")
         return [sizeless, legible(by_crowding)]
-    charts: list[Bars | Columns] = [
+    charts: list[Bars | ColumnChart] = [
         Bars(**_by_bin(page, sizes, "size", "ap"), title="mAP by size", note=SIZE_NOTE, half=True),
         Bars(
             **_by_bin(page, sizes, "size", "recall"),

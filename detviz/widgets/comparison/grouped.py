@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from detviz.analysis.query import Filter, equals
-from detviz.charts.kinds import Bars, Block, Columns, Heatmap, Series
+from detviz.charts.kinds import Bars, Block, ColumnChart, Heatmap, Series
 from detviz.widgets.comparison.page import Model, Page
 from detviz.widgets.glossary import TERMS
 
@@ -24,11 +24,11 @@ def metric_bars(page: Page, metrics: Sequence[str], title: str, *, half: bool = 
     return Bars(labels, [series(model) for model in page.models], maximum=1, title=title, half=half)
 
 
-def legible(chart: Bars | Columns, *, models_across: bool = False) -> Block:
+def legible(chart: Bars | ColumnChart, *, models_across: bool = False) -> Block:
     return chart if len(chart.series) <= MOST_SIDE_BY_SIDE else as_matrix(chart, models_across=models_across)
 
 
-def as_matrix(chart: Bars | Columns, *, models_across: bool = False) -> Heatmap:
+def as_matrix(chart: Bars | ColumnChart, *, models_across: bool = False) -> Heatmap:
     """The same numbers, opening the same rows. Cells go category by category."""
     names, labels = [series.name for series in chart.series], list(chart.categories)
     if chart.support is not None:

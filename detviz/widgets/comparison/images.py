@@ -7,7 +7,7 @@ import numpy as np
 
 from detviz.analysis.query import Filter, between, select
 from detviz.charts.colors import MUTED
-from detviz.charts.kinds import Bars, Block, Columns, Series
+from detviz.charts.kinds import Bars, Block, ColumnChart, Series
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE, legible
 from detviz.widgets.comparison.page import IMAGES, Model, Page
 from detviz.widgets.glossary import TERMS
@@ -114,4 +114,4 @@ def _distribution(page: Page) -> Block:
 
     series = [Series(m.name, [page.count(rows) for rows in bins(m)], m.color, bins(m)) for m in page.models]
     note = "An image with no object and no prediction has no F1."
-    return legible(Columns(labels, series, "count", x_label="F1", title="Images by their F1", note=note))
+    return legible(ColumnChart(labels, series, "count", x_label="F1", title="Images by their F1", note=note))

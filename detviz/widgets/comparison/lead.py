@@ -13,7 +13,7 @@ from detviz.charts.kinds import Bars, Block, Series
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import Page
 from detviz.widgets.report.marks import NO_OBJECTS
-from detviz.widgets.shell.blocks import Choice, Controls, Field, Later, Lead, Table
+from detviz.widgets.shell.blocks import Controls, Dropdown, Field, Later, Lead, Table
 
 __all__ = ["banners", "is_it_real"]
 
@@ -57,12 +57,12 @@ def _upsets(page: Page) -> list[Block]:
     return [Lead([" ".join(warnings)], tone="warn")] if warnings else []
 
 
-def _grouping(page: Page) -> Choice:
+def _grouping(page: Page) -> Dropdown:
     """Offers the tags with enough values to decide anything, and whichever was set from Python."""
     tags = page.report(page.models[0]).data.tags
     offered = [tag for tag, values in tags.items() if len(values.categories) >= ENOUGH_UNITS]
     choices = dict.fromkeys([SINGLY, *offered, page.options.get("group_by") or SINGLY])
-    return Choice.of(page.options, "group_by", "Draw together", list(choices))
+    return Dropdown.of(page.options, "group_by", "Draw together", list(choices))
 
 
 def _group_by(page: Page) -> str | None:

@@ -22,8 +22,8 @@ from detviz.widgets.pixels import Pixels
 from detviz.widgets.report.marks import behind_headline
 from detviz.widgets.shell.blocks import (
     Cards,
-    Choice,
     Controls,
+    Dropdown,
     Empty,
     Fact,
     Field,
@@ -33,10 +33,10 @@ from detviz.widgets.shell.blocks import (
     Table,
 )
 from detviz.widgets.shell.content import Content
-from detviz.widgets.shell.protocol import About, Source, State
+from detviz.widgets.shell.protocol import About, State, TableLayout
 from detviz.widgets.shell.recent import Recent
 from detviz.widgets.shell.widget import Shell
-from detviz.widgets.tables import report_sources, report_table
+from detviz.widgets.tables import report_layouts, report_table
 from detviz.widgets.wording import metric_card, metric_fact, plural, score, signed
 
 __all__ = ["HistoryWidget"]
@@ -69,10 +69,10 @@ class HistoryContent(Content):
     def _hold(self, entries: pd.DataFrame) -> None:
         """Offer the objects of these entries."""
         self._held, self.pixels = entries.index, JoinedPixels()
-        sources = {
-            name: each for _, entry in entries[::-1].iterrows() for name, each in _sources(entry).items()
+        layouts = {
+            name: each for _, entry in entries[::-1].iterrows() for name, each in _layouts(entry).items()
         }
-        self.about = replace(self.about, sources=sources)
+        self.about = replace(self.about, layouts=layouts)
         self._reports: Recent[Report] = Recent(2)
         self._first_image: dict[str, int] = {}
 
@@ -84,7 +84,7 @@ class HistoryContent(Content):
         return exported
 
     def table(self, state: State, name: str) -> LazyTable:
-        if name not in self.about.sources:
+        if name not in self.about.layouts:
             return super().table(state, name)
         kind, entry = name.split("_", 1)
         report = self._reports.get(entry, lambda: load(self.entries["file"][entry]))
@@ -116,8 +116,8 @@ class HistoryContent(Content):
             _table(self.entries, held),
         ]
 
-    def _model(self, state: State) -> Choice:
-        return Choice.of(self.start.options | state.options, "model", "Model", list(self.tracks))
+    def _model(self, state: State) -> Dropdown:
+        return Dropdown.of(self.start.options | state.options, "model", "Model", list(self.tracks))
 
     def summary(self) -> Sequence[Fact]:
         if not self.tracks:
@@ -155,10 +155,10 @@ def _name(entry: pd.Series) -> str:
     return f"{entry['model']} {entry['version']}".strip()
 
 
-def _sources(entry: pd.Series) -> dict[str, Source]:
-    sources = report_sources(f"_{entry.name}")
+def _layouts(entry: pd.Series) -> dict[str, TableLayout]:
+    layouts = report_layouts(f"_{entry.name}")
     return {
-        name: replace(sources[name], noun=tuple(f"{noun} of {_name(entry)}" for noun in sources[name].noun))
+        name: replace(layouts[name], noun=tuple(f"{noun} of {_name(entry)}" for noun in layouts[name].noun))
         for name in (f"objects_{entry.name}", f"detections_{entry.name}")
     }
 

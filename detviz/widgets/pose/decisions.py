@@ -7,7 +7,7 @@ import pandas as pd
 
 from detviz.charts.kinds import Block, Curve, Heatmap, Lines
 from detviz.pose import metrics
-from detviz.widgets.pose.sources import OUTCOME_TERMS
+from detviz.widgets.pose.layouts import OUTCOME_TERMS
 from detviz.widgets.pose.study import Options, Run, Study
 from detviz.widgets.shell.blocks import Controls, Empty, Lead, Span
 from detviz.widgets.wording import score

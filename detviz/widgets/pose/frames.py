@@ -7,10 +7,10 @@ import numpy as np
 from detviz.analysis.query import between, select
 from detviz.charts.kinds import Block, Curve, Lines
 from detviz.pose.survey import WORST
+from detviz.widgets.pose.layouts import how_drawn
 from detviz.widgets.pose.scores import NOTHING_SCORED
-from detviz.widgets.pose.sources import how_drawn
 from detviz.widgets.pose.study import FRAMES, Options, Run, Study
-from detviz.widgets.shell.blocks import Choice, Controls, Empty, Field, Gallery, Lead, Span, Switch, Table
+from detviz.widgets.shell.blocks import Controls, Dropdown, Empty, Field, Gallery, Lead, Span, Switch, Table
 
 __all__ = ["over_time", "worst_frames"]
 
@@ -18,10 +18,10 @@ ALL = "(all)"
 
 
 def over_time(study: Study, options: Options) -> Sequence[Block]:
-    controls = [Choice.of(options, "clip", "Clip", study.clips)]
+    controls = [Dropdown.of(options, "clip", "Clip", study.clips)]
     for name in ("subject", "camera"):
         if name in study.groupings:
-            controls.append(Choice.of(options, name, name.title(), [ALL, *study.result.choices(name)]))
+            controls.append(Dropdown.of(options, name, name.title(), [ALL, *study.result.choices(name)]))
     chosen = {control.key: control.value for control in controls if control.value != ALL}
     offered = [control for control in controls if len(control.choices) > 1]
     sentence, *chart = _timeline(study, chosen)
@@ -29,7 +29,7 @@ def over_time(study: Study, options: Options) -> Sequence[Block]:
 
 
 def worst_frames(study: Study, options: Options) -> Sequence[Block]:
-    control = Choice.of(options, "algorithm", "Algorithm", [ALL, *(run.name for run in study.runs)])
+    control = Dropdown.of(options, "algorithm", "Algorithm", [ALL, *(run.name for run in study.runs)])
     keys = next((run.keys for run in study.runs if run.name == control.value), {})
     sentence, *gallery = _gallery(study, Run(keys, ""))
     return [sentence, *([Controls([control])] if len(study.runs) > 1 else []), *gallery]

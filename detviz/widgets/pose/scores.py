@@ -8,10 +8,10 @@ import pandas as pd
 
 from detviz.analysis.query import between, equals, select
 from detviz.charts.colors import ORANGE
-from detviz.charts.kinds import Bars, Block, Columns, Heatmap, Series
+from detviz.charts.kinds import Bars, Block, ColumnChart, Heatmap, Series
 from detviz.pose.metrics import BoneLength
 from detviz.pose.survey import ERROR_BINS
-from detviz.widgets.pose.sources import OUTCOME_TERMS
+from detviz.widgets.pose.layouts import OUTCOME_TERMS
 from detviz.widgets.pose.study import FRAMES, POINTS, Options, Run, Study
 from detviz.widgets.shell.blocks import Card, Cards, Controls, Empty, Field, Lead, Notices, Span, Table
 from detviz.widgets.wording import joined, percent, plural, score
@@ -216,7 +216,7 @@ def _frames_by_error(study: Study) -> list[Block]:
 
     shares = [series(run) for run in study.runs]
     flawless = [f"{percent(own.values[0])} for {own.name}" for own in shares]
-    chart = Columns(
+    chart = ColumnChart(
         ["none", *(f"{100 * low:.0f}–{100 * high:.0f} %" for low, high in pairwise([*ERROR_BINS, 1]))],
         shares,
         "percent",

@@ -14,7 +14,7 @@ from detviz.charts.kinds import Format
 from detviz.pose.metrics import ConfusionMatrix, DistanceError, MissingPoints, Pck
 from detviz.pose.result import PoseResult
 from detviz.pose.survey import Survey
-from detviz.widgets.shell.blocks import Choice, Span
+from detviz.widgets.shell.blocks import Dropdown, Span
 from detviz.widgets.wording import percent, plural, score
 
 __all__ = ["FRAMES", "POINTS", "Options", "Run", "Study"]
@@ -103,10 +103,12 @@ class Study:
         """Headlines on a scale where higher is worse."""
         return np.asarray(values, float) * (-1 if self.metric.higher_is_better else 1)
 
-    def grouping(self, options: Options, key: str, *, pooled_first: bool = False) -> tuple[Choice, list[str]]:
+    def grouping(
+        self, options: Options, key: str, *, pooled_first: bool = False
+    ) -> tuple[Dropdown, list[str]]:
         """The control, and the dimensions that it is set to."""
         choices = [NOTHING, *self.groupings] if pooled_first else [*self.groupings, NOTHING]
-        control = Choice.of(options, key, "Group by", choices)
+        control = Dropdown.of(options, key, "Group by", choices)
         return control, [] if control.value == NOTHING else [control.value]
 
     # Each of these reads every frame for some metrics.

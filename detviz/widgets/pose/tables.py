@@ -15,7 +15,7 @@ from detviz.analysis.rows import CORNERS
 from detviz.errors import InputError
 from detviz.pose.metrics import MissingPoints
 from detviz.widgets.pose.drawing import CANVAS, Drawing, Figure
-from detviz.widgets.pose.sources import PLACE, PREDICTED, PUBLIC, TRUTH
+from detviz.widgets.pose.layouts import PLACE, PREDICTED, PUBLIC, TRUTH
 from detviz.widgets.pose.stills import Poses, Signals, stills
 from detviz.widgets.pose.strands import STRIDE, Strands
 from detviz.widgets.pose.study import FRAMES, POINTS, Study

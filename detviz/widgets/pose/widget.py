@@ -12,7 +12,7 @@ from detviz.errors import InputError
 from detviz.pose.metrics import ConfusionMatrix, Curve, Metric
 from detviz.pose.result import PoseResult
 from detviz.widgets.pixels import Pixels, Region
-from detviz.widgets.pose import decisions, frames, scores, sources
+from detviz.widgets.pose import decisions, frames, layouts, scores
 from detviz.widgets.pose.study import Options, Study
 from detviz.widgets.pose.tables import Tables
 from detviz.widgets.shell.blocks import Fact, Later
@@ -57,9 +57,9 @@ class PoseContent(Content):
             title=study.title,
             subtitle=" · ".join([plural(len(study.clips), "clip"), *sizes]),
             sections=sections,
-            sources=sources.sources(study),
+            layouts=layouts.layouts(study),
             operating_point=False,
-            terms=sources.terms(study),
+            terms=layouts.terms(study),
         )
         self._tables = Tables(study)
 
@@ -73,7 +73,7 @@ class PoseContent(Content):
 
     def table(self, state: State, name: str) -> LazyTable:
         """Without rows, which are too many to list until a query narrows them."""
-        return self._tables.named(name) if name in self.about.sources else super().table(state, name)
+        return self._tables.named(name) if name in self.about.layouts else super().table(state, name)
 
     def select(self, state: State, query: Query) -> LazyTable:
         return query.run(self._tables.matching(query.table, query.where))

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from detviz.analysis.query import Filter, LazyTable, equals
 from detviz.charts.colors import ACCENT
-from detviz.charts.kinds import Block, Columns, Series
+from detviz.charts.kinds import Block, ColumnChart, Series
 from detviz.rasters.inputs.sites import Site
 from detviz.rasters.metrics.rf1 import SIZES
 from detviz.rasters.reports import joint_report
@@ -38,7 +38,7 @@ from detviz.widgets.shell.blocks import (
 )
 from detviz.widgets.shell.protocol import State
 from detviz.widgets.shell.widget import Shell
-from detviz.widgets.tables import report_sources, report_table
+from detviz.widgets.tables import report_layouts, report_table
 from detviz.widgets.wording import counted, metric_card, plural, score
 
 __all__ = ["BenchmarkWidget"]
@@ -58,10 +58,10 @@ class BenchmarkContent(RasterContent):
         self._first_tile = len(self.pixels.sizes)
         for site, report in zip(first.sites, first.tile_reports, strict=True):
             self.pixels.add(tile_pixels(site, report.data.images))
-        on_tiles = report_sources(TILES)
+        on_tiles = report_layouts(TILES)
         for name, noun in ((f"objects{TILES}", "object"), (f"detections{TILES}", "prediction")):
             nouns = f"{noun} on a tile", f"{noun}s on tiles"
-            self.about.sources[name] = structs.replace(on_tiles[name], noun=nouns)
+            self.about.layouts[name] = structs.replace(on_tiles[name], noun=nouns)
 
     def merging(self, state: State) -> tuple[list[Site], Choice]:
         run = self.runs[self._seed(state)]
@@ -218,7 +218,7 @@ class BenchmarkContent(RasterContent):
         both = [series("f1", TERMS["f1"].color), series("map", ACCENT)]
         labelled = sizes.assign(ground_size=SIZE_LABELS)
         return [
-            Columns(SIZE_LABELS, both, maximum=1, title="By area on the ground"),
+            ColumnChart(SIZE_LABELS, both, maximum=1, title="By area on the ground"),
             self._table(labelled, Field("ground_size", "text"), {"objects": opens}, "All scores by size"),
         ]
 
@@ -228,7 +228,7 @@ class BenchmarkContent(RasterContent):
         fields = [
             first,
             *(Field(key, "text" if several else "score", opens=opens.get(key)) for key in SHOWN),
-            Field("objects", "count", *TERMS["support"][:2], opens["objects"]),
+            Field("objects", "count", hint=TERMS["support"].hint, opens=opens["objects"]),
         ]
         if several:
             scores = scores.assign(
@@ -239,7 +239,7 @@ class BenchmarkContent(RasterContent):
     def _errors(self, state: State) -> list[Block]:
         controls = self.iou_control(state)
         if len(self.runs) > 1 and not self.fixed:
-            controls.insert(0, blocks.Choice("seed", "Seed", list(self.runs), self._seed(state)))
+            controls.insert(0, blocks.Dropdown("seed", "Seed", list(self.runs), self._seed(state)))
         images = self.table(state, "images")
         tp, fp, fn = (np.sum(images[outcome]) for outcome in ("tp", "fp", "fn"))
         subject = f"seed {self._seed(state)}" if len(self.runs) > 1 else "the model"

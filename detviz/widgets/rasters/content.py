@@ -26,7 +26,7 @@ from detviz.widgets.shell.blocks import Card, Field, Table
 from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import About, State
 from detviz.widgets.shell.recent import Recent
-from detviz.widgets.tables import report_sources
+from detviz.widgets.tables import report_layouts
 from detviz.widgets.wording import metric_card, plural
 
 __all__ = ["HEADLINES", "OUTCOMES", "RASTER_TERMS", "RasterContent", "threshold"]
@@ -34,9 +34,9 @@ __all__ = ["HEADLINES", "OUTCOMES", "RASTER_TERMS", "RasterContent", "threshold"
 WEIGHTED = "Rasters are weighted by their objects."
 RASTER_TERMS = {
     "f1": Term("RF1", f"F1 on whole rasters, after merging, with no cap. {WEIGHTED}", TERMS["f1"].color),
-    **{key: TERMS[key]._replace(hint=f"{TERMS[key].hint} {WEIGHTED}") for key in ("precision", "recall")},
+    **{key: replace(TERMS[key], hint=f"{TERMS[key].hint} {WEIGHTED}") for key in ("precision", "recall")},
     "map": Term("Tile mAP", f"{TERMS['map'].hint} On tiles, before merging."),
-    "ap50": TERMS["ap50"]._replace(label="Tile AP50"),
+    "ap50": replace(TERMS["ap50"], label="Tile AP50"),
     "mar": Term(
         "Tile mAR", "Recall, averaged over classes and IoU from 0.50 to 0.95. On tiles, before merging."
     ),
@@ -68,11 +68,11 @@ class RasterContent(Content):
         self.weighted = WEIGHTED if rasters > 1 else ""
         self.averaged = f", averaged over {len(self.ious)} IoU thresholds" if len(self.ious) > 1 else ""
         data = sites[0].name if len(sites) == 1 else plural(len(sites), "data set")
-        sources = {name: source for name, source in report_sources().items() if name != "suspects"}
+        layouts = {name: source for name, source in report_layouts().items() if name != "suspects"}
         ious = describe_iou(choice.iou_thresholds) if len(self.ious) > 1 else next(iter(self.ious))
         subtitle = f"{data} · {plural(rasters, 'raster')} · IoU {ious}"
         terms = WORDS[choice.geometry].terms | RASTER_TERMS
-        self.about = About(title, subtitle, sections, sources, operating_point=False, terms=terms)
+        self.about = About(title, subtitle, sections, layouts, operating_point=False, terms=terms)
         self.pixels, self.start = JoinedPixels(map(raster_pixels, sites)), State(sections[0])
         self._reports: Recent[LiveReport] = Recent(2)
 
@@ -110,10 +110,10 @@ class RasterContent(Content):
         table = table.with_columns({"dataset": lambda rows: datasets[image(rows)]})
         return table.with_columns({"ground_size": ground_size}) if name == "objects" else table
 
-    def iou_control(self, state: State) -> list[blocks.Choice]:
+    def iou_control(self, state: State) -> list[blocks.Dropdown]:
         if len(self.ious) == 1 or self.fixed:
             return []
-        return [blocks.Choice("iou", "Show errors at IoU", list(self.ious), self.iou(state))]
+        return [blocks.Dropdown("iou", "Show errors at IoU", list(self.ious), self.iou(state))]
 
     def cards(self, state: State, scores: Sequence[float], counts: NDArray[np.int64]) -> list[Card]:
         """RF1, precision and recall, which open the (tp fp fn, IoU thresholds) `counts` at the IoU shown."""

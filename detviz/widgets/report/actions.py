@@ -18,9 +18,28 @@ from detviz.review.operations import row_of
 from detviz.widgets.report.reviewing import ReviewingContent
 from detviz.widgets.revision.content import RevisionContent
 from detviz.widgets.shell.answers import Answerer
-from detviz.widgets.shell.protocol import Query, State
+from detviz.widgets.shell.protocol import Opening, Query, State
 
-__all__ = ["ReviewActions"]
+__all__ = ["ReviewActions", "ReviewStatus"]
+
+
+class ReviewStatus(msgspec.Struct):
+    """Where the review stands. With a `problem`, the labels cannot be edited and the rest is empty."""
+
+    problem: str = ""
+    journal: str = ""
+    operations: int = 0
+    last: str = ""  # the operation that undo would take back
+    from_model: int = 0
+    suspects: int = 0
+    first_open: int | None = None
+    verdicts: dict[str, int] = {}
+    changes: dict[str, int] = {}
+    classes: list[str] = []
+    pooled: bool = False
+    format: str = ""
+    export_paths: dict[str, str] = {}
+    notices: list[str] = []
 
 
 class ReviewActions:
@@ -34,30 +53,29 @@ class ReviewActions:
         actions = (self.status, self.edit, self.decide, self.undo, self.export, self.compare, self.revision)
         return {f"review_{action.__name__}": action for action in actions}
 
-    def status(self, state: State) -> dict[str, Any]:
+    def status(self, state: State) -> ReviewStatus:
         try:
             review = self._review()
             operations, original = review.operations, review.editor.original
         except InputError as error:
-            return {"problem": str(error)}
+            return ReviewStatus(str(error))
         verdicts = pd.Series(self._content.table(state, "suspects")["verdict"])
         changes = pd.Series(self._content.table(state, "edits")["change"]).value_counts(sort=False)
-        return {
-            "problem": "",
-            "journal": str(review.journal),
-            "operations": len(operations),
-            "last": _described(review, operations[-1]) if operations else "",
-            "from_model": sum(one.kind != "reject" and one.model is not None for one in operations),
-            "suspects": len(verdicts),
-            "first_open": _next_open(verdicts.isna().to_numpy(), 0),
-            "verdicts": verdicts.value_counts(sort=False).to_dict(),
-            "changes": changes[changes > 0].to_dict(),
-            "classes": sorted(original.classes.names, key=str.casefold),
-            "pooled": original.pooled,
-            "format": default_format(original.dataset.format),
-            "export_paths": self._free_paths(),
-            "notices": review.notices,
-        }
+        return ReviewStatus(
+            journal=str(review.journal),
+            operations=len(operations),
+            last=_described(review, operations[-1]) if operations else "",
+            from_model=sum(one.kind != "reject" and one.model is not None for one in operations),
+            suspects=len(verdicts),
+            first_open=_next_open(verdicts.isna().to_numpy(), 0),
+            verdicts=dict(verdicts.value_counts(sort=False)),
+            changes=dict(changes[changes > 0]),
+            classes=sorted(original.classes.names, key=str.casefold),
+            pooled=original.pooled,
+            format=default_format(original.dataset.format),
+            export_paths=self._free_paths(),
+            notices=review.notices,
+        )
 
     def edit(self, state: State, kind: str, row: int, box: Any = None, class_name: Any = None) -> int | None:
         """`row` is an image for "add", a prediction for "adopt", else a label. Returns the label's row."""
@@ -97,12 +115,11 @@ class ReviewActions:
         exported = self._review().export(path, format)
         return {"path": str(exported.path), "notices": exported.notices, "export_paths": self._free_paths()}
 
-    def compare(self, _state: State) -> dict[str, Any]:
+    def compare(self, _state: State) -> Opening:
         """The first screen of the revision's widget, which the front end draws within the report's."""
         content = RevisionContent(self._review().compare())
         self._revision = Answerer(content)
-        page = self._revision.page(content.start)
-        return {"about": content.introduction(), "state": content.start, "page": page}
+        return Opening(content.introduction(), content.start, self._revision.page(content.start))
 
     def revision(self, _state: State, call: dict[str, Any]) -> Any:
         """The answer to one of that widget's calls."""

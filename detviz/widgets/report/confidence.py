@@ -7,7 +7,7 @@ import pandas as pd
 
 from detviz.analysis.query import Filter, between, select
 from detviz.charts.colors import ACCENT
-from detviz.charts.kinds import Block, Columns, Curve, Lines
+from detviz.charts.kinds import Block, ColumnChart, Curve, Lines
 from detviz.errors import InputError
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS, words_for
@@ -15,12 +15,12 @@ from detviz.widgets.report.marks import kept_filter, outcome_filter, term_series
 from detviz.widgets.shell.blocks import (
     Button,
     Cards,
-    Choice,
     Controls,
+    Dropdown,
     Empty,
     Field,
     Lead,
-    Number,
+    NumberInput,
     Span,
     Table,
 )
@@ -75,7 +75,7 @@ def _lead(report: Report) -> Lead:
 def _rates(report: Report) -> list[Lines]:
     words, iou = words_for(report), report.iou_threshold
 
-    def across(what: str, trait: str, table: pd.DataFrame, current: float, start: float) -> Lines:
+    def across(what: str, trait: Any, table: pd.DataFrame, current: float, start: float) -> Lines:
         rates = ("precision", "recall", "f1")
         return Lines(
             [Curve(TERMS[key].label, (), table[key], TERMS[key].color) for key in rates],
@@ -99,10 +99,10 @@ def _requirement(report: Report, options: dict[str, Any]) -> list[Block]:
     applies = options.get("applies", "all classes together")
     metric, default = REQUIREMENTS[label]
     target, per_class = options.get(metric, default), applies == "each class"
-    controls: list[Choice | Number | Button] = [
-        Choice("requirement", "Require", list(REQUIREMENTS), label),
-        Number(metric, "", target, maximum=None if metric == "false_alarms_per_image" else 1),
-        Choice("applies", "for", ["all classes together", "each class"], applies),
+    controls: list[Dropdown | NumberInput | Button] = [
+        Dropdown("requirement", "Require", list(REQUIREMENTS), label),
+        NumberInput(metric, "", target, maximum=None if metric == "false_alarms_per_image" else 1),
+        Dropdown("applies", "for", ["all classes together", "each class"], applies),
     ]
     try:
         table = report.thresholds(**{metric: target}, per_class=per_class)
@@ -151,11 +151,11 @@ def _in_bins(bins: pd.DataFrame, matched: list[int]) -> list[Filter]:
     ]
 
 
-def _distribution(bins: pd.DataFrame) -> Columns:
+def _distribution(bins: pd.DataFrame) -> ColumnChart:
     series = [term_series(key, bins[key], _in_bins(bins, [int(key == "tp")])) for key in ("tp", "fp")]
     categories = [f"{low:.1f}–{high:.1f}" for low, high in zip(bins["low"], bins["high"], strict=True)]
     note = "All predictions, kept or not, on a logarithmic scale."
-    return Columns(
+    return ColumnChart(
         categories,
         series,
         "count",

@@ -18,7 +18,7 @@ from detviz.widgets.report.gates import gate_blocks
 from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import About, Dial, State
-from detviz.widgets.tables import report_sources
+from detviz.widgets.tables import report_layouts
 from detviz.widgets.wording import metric_fact
 
 __all__ = ["SECTIONS", "SUSPECTS", "ReportContent"]
@@ -50,7 +50,7 @@ class ReportContent(LiveReport, Content):
             report.model,
             describe_data(report),
             list(SECTIONS),
-            report_sources(),
+            report_layouts(),
             self.scopes,
             terms=words_for(report).terms,
         )

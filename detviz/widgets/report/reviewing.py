@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from detviz.analysis.query import Column, LazyTable
 from detviz.analysis.rows import image_columns
@@ -20,9 +20,9 @@ from detviz.widgets.glossary import Term
 from detviz.widgets.report.content import SUSPECTS, ReportContent
 from detviz.widgets.shell.blocks import Gallery
 from detviz.widgets.shell.content import Content
-from detviz.widgets.shell.protocol import About, Panel, Source, State
+from detviz.widgets.shell.protocol import Panel, State, TableLayout
 
-__all__ = ["ReviewingContent"]
+__all__ = ["ReviewDesk", "ReviewingContent"]
 
 TERMS = {
     "unchanged": Term("Label", "As in the original ground truth."),
@@ -40,19 +40,14 @@ class ReviewDesk(Block):
     """The review's progress, journal and exports. It holds nothing: js/src/editor asks for its content."""
 
 
-class EditableAbout(About):
-    editable: bool = True
-
-
 class ReviewingContent(ReportContent):
     """Adds the tables `labels` (as they stand) and `edits`, and a verdict to each suspect."""
 
     def __init__(self, report: Report, gates: Any, review: Callable[[], Review]) -> None:
         super().__init__(report, gates)
         self._review = review
-        sources = self.about.sources | {"suspects": _queue(self.about.sources["suspects"]), "edits": _edits()}
-        about = replace(self.about, sources=sources, terms=self.about.terms | TERMS)
-        self.about = EditableAbout(**asdict(about))
+        layouts = self.about.layouts | {"suspects": _queue(self.about.layouts["suspects"]), "edits": _edits()}
+        self.about = replace(self.about, layouts=layouts, terms=self.about.terms | TERMS, editable=True)
 
     def blocks(self, state: State) -> Sequence[Block]:
         blocks = list(super().blocks(state))
@@ -84,7 +79,7 @@ class ReviewingContent(ReportContent):
         return objects if name == "labels" else objects.take(slice(0))
 
 
-def _queue(suspects: Source) -> Source:
+def _queue(suspects: TableLayout) -> TableLayout:
     """Suspects are shown against the labels as they stand, so that no fix is made twice."""
     scenes: dict[str, Sequence[Panel]] = {
         "Side by side": [
@@ -96,9 +91,9 @@ def _queue(suspects: Source) -> Source:
     return replace(suspects, scenes=scenes, badges=("verdict", "issue"))
 
 
-def _edits() -> Source:
+def _edits() -> TableLayout:
     after = Panel("Edited", objects="labels", focus_object="row")
-    return Source(
+    return TableLayout(
         ("edited label", "edited labels"),
         [Panel(objects="edits", focus_object="row")],
         {"Side by side": [Panel("Original", objects="objects", focus_object="object", neutral=True), after]},

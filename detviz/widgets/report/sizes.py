@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from detviz.analysis.query import equals
-from detviz.charts.kinds import Block, Columns
+from detviz.charts.kinds import Block, ColumnChart
 from detviz.results.report import Report
 from detviz.widgets.report.marks import NO_OBJECTS, SIZE_NOTE, error_mix, objects_filter, term_series
 from detviz.widgets.shell.blocks import Empty, Lead, Span
@@ -42,10 +42,10 @@ def size_and_crowding(report: Report, _options: dict[str, Any]) -> list[Block]:
     ]
 
 
-def _columns(table: pd.DataFrame, metric: str, title: str, x_label: str, note: str = "") -> Columns:
+def _columns(table: pd.DataFrame, metric: str, title: str, x_label: str, note: str = "") -> ColumnChart:
     series = term_series(metric, table[metric], objects_filter(), table["support"])
     key, support = str(table.index.name), table["support"]
-    return Columns(
+    return ColumnChart(
         table.index.tolist(),
         [series],
         key=key,

@@ -12,7 +12,7 @@ from detviz.matching.settings import checked_confidence
 from detviz.results.revision import Revision
 from detviz.widgets.glossary import words_for
 from detviz.widgets.live import Live, pixels_of
-from detviz.widgets.revision import breakdowns, labels, overview, ranking, sources
+from detviz.widgets.revision import breakdowns, labels, layouts, overview, ranking
 from detviz.widgets.revision.marks import IMAGES
 from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
@@ -49,9 +49,9 @@ class RevisionContent(Content):
             title=f"Revision: mAP {signed(revision.summary['change']['map'])}",
             subtitle=f"{revision.model} · {scope}",
             sections=sections,
-            sources=sources.sources(revision),
+            layouts=layouts.layouts(revision),
             scopes=self.live.scopes,
-            terms=words_for(revision.original).terms | sources.TERMS,
+            terms=words_for(revision.original).terms | layouts.TERMS,
         )
 
     def blocks(self, state: State) -> Sequence[Block]:
@@ -67,10 +67,10 @@ class RevisionContent(Content):
         ]
 
     def table(self, state: State, name: str) -> LazyTable:
-        if name not in sources.BUILDERS:
+        if name not in layouts.BUILDERS:
             return super().table(state, name)
         revision = self.live.at(state)
-        return self._tables.get((revision, name), lambda: sources.BUILDERS[name](revision))
+        return self._tables.get((revision, name), lambda: layouts.BUILDERS[name](revision))
 
     def dial(self, state: State) -> Dial:
         """There is no "Best F1": each set of labels would have its own."""

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from detviz.analysis.query import select
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.revision import Revision
+from detviz.widgets.revision.layouts import TERMS
 from detviz.widgets.revision.marks import CHANGED, REVISED, changed, kinds_of_change
-from detviz.widgets.revision.sources import TERMS
 from detviz.widgets.shell.blocks import Card, Cards, Empty, Gallery, Lead, Span, Switch
 from detviz.widgets.wording import counted, plural, score
 
@@ -44,11 +44,19 @@ def cards(revision: Revision) -> list[Card]:
     changes = revision.change_rows()
 
     def card(kind: str) -> Card:
-        (label, hint, color), own = TERMS[kind], changes[changes["change"] == kind]
+        term, own = TERMS[kind], changes[changes["change"] == kind]
         note = f"in {plural(own['image'].nunique(), 'image')}"
         if kind == "moved":  # which tells a nudge from a new box
             note = f"median IoU {score(own['iou'].median())}"
-        return Card(label, f"{len(own):,}", hint, note if len(own) else "", changed(kind), len(own), color)
+        return Card(
+            term.label,
+            f"{len(own):,}",
+            term.hint,
+            note if len(own) else "",
+            changed(kind),
+            len(own),
+            term.color,
+        )
 
     return [card(kind) for kind in kinds_of_change(revision)]
 

@@ -11,7 +11,7 @@ from detviz.charts.kinds import Block
 from detviz.errors import ComparisonError, InputError
 from detviz.widgets.shell.blocks import Later
 from detviz.widgets.shell.content import Content
-from detviz.widgets.shell.protocol import Query, State, encode, listed
+from detviz.widgets.shell.protocol import Page, Query, State, encode, listed
 from detviz.widgets.shell.recent import Recent
 
 __all__ = ["Answerer"]
@@ -58,8 +58,8 @@ class Answerer:
         methods: dict[str, Callable[..., Any]] = {"page": self.page, "later": self.later, "rows": self.rows}
         return (methods | self.actions)[method](state, **params), b""
 
-    def page(self, state: State) -> dict[str, Any]:
-        return {"dial": self.content.dial(state), "blocks": self._blocks(state)}
+    def page(self, state: State) -> Page:
+        return Page(self.content.dial(state), self._blocks(state))
 
     def later(self, state: State, position: int) -> Sequence[Block]:
         block = self._blocks(state)[position]

@@ -1,21 +1,21 @@
-"""What a section is made of, beside charts. js/src/protocol.ts mirrors these classes."""
+"""What a section is made of, beside charts."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import msgspec
 import pandas as pd
 
 from detviz.analysis.query import Filter
-from detviz.charts.kinds import Block, Format
+from detviz.charts.kinds import Block, Format, Opens
 from detviz.errors import unknown_name
 
 __all__ = [
     "Button",
     "Card",
     "Cards",
-    "Choice",
     "Controls",
+    "Dropdown",
     "Empty",
     "Fact",
     "Facts",
@@ -24,14 +24,17 @@ __all__ = [
     "Later",
     "Lead",
     "Notices",
-    "Number",
+    "NumberInput",
     "Span",
     "Switch",
     "Table",
+    "Tone",
+    "Traits",
     "walk",
 ]
 
 Tone = Literal["", "good", "warn", "bad"]
+Traits = Annotated[dict[str, Any], "Partial<Choices>"]  # values for some of the widget's traits
 
 
 class Span(msgspec.Struct):
@@ -96,8 +99,8 @@ class Field(msgspec.Struct):
     format: Format = "score"
     label: str = ""
     hint: str = ""
-    opens: Any = None  # a filter that the table's `keys` narrow to the row, or a list with one per row
-    sets: Sequence[dict[str, Any] | None] | None = None  # per row, traits that a click on the cell sets
+    opens: Opens = None  # a filter that the table's `keys` narrow to the row, or a list with one per row
+    sets: Sequence[Traits | None] | None = None  # per row, traits that a click on the cell sets
     bar: str = ""  # a colour, to draw the value (0 to 1) as a small bar too
 
 
@@ -132,7 +135,7 @@ class Switch(Block):
     cases: dict[str, Sequence[Block]]
 
 
-class Choice(msgspec.Struct, tag_field="kind", tag="choice"):
+class Dropdown(msgspec.Struct, tag_field="kind", tag="dropdown"):
     key: str  # in the widget's `options`
     label: str
     choices: Sequence[str]
@@ -149,7 +152,7 @@ class Choice(msgspec.Struct, tag_field="kind", tag="choice"):
         return cls(key, label, choices, value)
 
 
-class Number(msgspec.Struct, tag_field="kind", tag="number"):
+class NumberInput(msgspec.Struct, tag_field="kind", tag="number"):
     key: str
     label: str
     value: float
@@ -160,12 +163,12 @@ class Number(msgspec.Struct, tag_field="kind", tag="number"):
 
 class Button(msgspec.Struct, tag_field="kind", tag="button"):
     label: str
-    sets: dict[str, Any]  # traits
+    sets: Traits
     primary: bool = False
 
 
 class Controls(Block):
-    controls: Sequence[Choice | Number | Button]
+    controls: Sequence[Dropdown | NumberInput | Button]
 
 
 class Later(Block):

@@ -35,8 +35,8 @@ class Content(ABC):
         """What a notebook shows where the widget cannot run."""
 
     def table(self, state: State, name: str) -> LazyTable:
-        """The rows of one of `about.sources` within the scope. Each has an `image` column."""
-        raise unknown_name("table", name, self.about.sources)
+        """The rows of one of `about.layouts` within the scope. Each has an `image` column."""
+        raise unknown_name("table", name, self.about.layouts)
 
     def dial(self, state: State) -> Dial:
         return Dial()
@@ -47,8 +47,7 @@ class Content(ABC):
 
     def introduction(self) -> About:
         """`about` as the front end gets it, with the whole glossary."""
-        terms = {key: term._asdict() for key, term in (TERMS | self.about.terms).items()}
-        return replace(self.about, terms=terms)
+        return replace(self.about, terms=TERMS | self.about.terms)
 
     def for_export(self, state: State) -> "Content":
         """What an exported file holds, where that is less than a notebook offers."""

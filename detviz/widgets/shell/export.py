@@ -19,9 +19,9 @@ from detviz._support.threads import in_parallel
 from detviz.charts.kinds import Block, Heatmap
 from detviz.errors import InputError
 from detviz.widgets.shell.assets import LOADER, shared_assets
-from detviz.widgets.shell.blocks import Choice, Controls, Later, walk
+from detviz.widgets.shell.blocks import Controls, Dropdown, Later, walk
 from detviz.widgets.shell.content import Content
-from detviz.widgets.shell.protocol import Query, State, encode, listed
+from detviz.widgets.shell.protocol import Page, Query, State, encode, listed
 
 __all__ = ["write_html"]
 
@@ -58,7 +58,7 @@ def write_html(content: Content, state: State, path: PathLike, image_budget_mb: 
         raise InputError(f"image_budget_mb must be a number from 0; got {image_budget_mb!r}.")
     whole = msgspec.structs.replace(state, scope=None)
     about = content.about
-    tables = {name: _table(content, whole, name) for name in about.sources}
+    tables = {name: _table(content, whole, name) for name in about.layouts}
     pictures = _pictures(content, whole, image_budget_mb * 1e6)
     has_files = len(content.pixels.file_names) > 0  # poses are drawn on empty frames
     held = f"{len(pictures):,} of {len(content.pixels.sizes):,}"
@@ -91,10 +91,7 @@ def _pages(content: Content, state: State) -> Iterator[dict[str, Any]]:
         first = _resolved(content.blocks(opening))
         for variant, options in enumerate(islice(_settings_of_controls(first), MAX_VARIANTS + 1)):
             varied = msgspec.structs.replace(opening, options=state.options | options)
-            page = {
-                "dial": content.dial(varied),
-                "blocks": _resolved(content.blocks(varied)) if variant else first,
-            }
+            page = Page(content.dial(varied), _resolved(content.blocks(varied)) if variant else first)
             yield {"section": section, "scope": scope, "options": options, "page": page}
 
 
@@ -109,7 +106,7 @@ def _settings_of_controls(blocks: Sequence[Block]) -> Iterator[dict[str, Any]]:
         if isinstance(block, Heatmap) and block.sets:
             alternatives.append([dict.fromkeys(block.sets[0]), *block.sets])
         for control in block.controls if isinstance(block, Controls) else ():
-            if isinstance(control, Choice):
+            if isinstance(control, Dropdown):
                 alternatives.append(
                     [{control.key: v} for v in dict.fromkeys([control.value, *control.choices])]
                 )

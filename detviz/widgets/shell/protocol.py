@@ -1,4 +1,4 @@
-"""What the front end is told once, and what it may ask. js/src/protocol.ts mirrors these classes."""
+"""What the front end is told once, and what it may ask."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,10 +7,24 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from detviz.analysis.query import Condition, Filter, LazyTable
+from detviz.analysis.query import Condition, Filter, LazyTable, Value
+from detviz.charts.kinds import Block
+from detviz.widgets.glossary import Term
 from detviz.widgets.shell.blocks import Field
 
-__all__ = ["About", "Dial", "Panel", "Query", "Source", "State", "encode", "listed"]
+__all__ = [
+    "About",
+    "Choices",
+    "Dial",
+    "Opening",
+    "Page",
+    "Panel",
+    "Query",
+    "State",
+    "TableLayout",
+    "encode",
+    "listed",
+]
 
 LARGEST_EXACT_INTEGER = 2**53  # in JavaScript
 
@@ -22,10 +36,18 @@ class State(msgspec.Struct, frozen=True):
     scope: int | None = None  # a position in `About.scopes`
     iou_threshold: float | None = None
     confidence: float | str | dict[str, float] | None = None
-    options: dict[str, Any] = {}
+    options: dict[str, Value] = {}
 
 
-class Query(msgspec.Struct, frozen=True):
+class Choices(State, frozen=True):
+    """The traits that both sides can set."""
+
+    selection_filter: Filter | None = None
+    height: int = 650
+    _epoch: int = 0
+
+
+class Query(msgspec.Struct, frozen=True, omit_defaults=True):
     table: str
     where: tuple[Condition, ...] = ()
     having: tuple[Filter, ...] = ()  # keep rows whose image holds a row of any of these
@@ -53,7 +75,7 @@ class Panel(msgspec.Struct):
     color: str = ""
 
 
-class Source(msgspec.Struct):
+class TableLayout(msgspec.Struct):
     """How the rows of a table are shown. Rows with `x1 y1 x2 y2` are crops; others are whole images."""
 
     noun: tuple[str, str]  # singular, plural
@@ -68,7 +90,7 @@ class Source(msgspec.Struct):
     descending: bool = False
     download: Sequence[str] = ()  # the columns of its CSV
     # The terms that its shapes have as `outcome`, where those are not a detector's.
-    legend: Sequence[str] | msgspec.UnsetType = msgspec.UNSET
+    legend: Sequence[str] | None = None
 
 
 class Dial(msgspec.Struct):
@@ -84,10 +106,28 @@ class About(msgspec.Struct):
     title: str
     subtitle: str
     sections: Sequence[str]
-    sources: dict[str, Source] = {}  # by table name
-    scopes: Sequence[tuple[str, Any]] = ()
+    layouts: dict[str, TableLayout] = {}  # by table name
+    scopes: Sequence[tuple[str, Value]] = ()
     operating_point: bool = True  # whether the header offers IoU and confidence
-    terms: dict[str, Any] = {}  # added to the glossary
+    terms: dict[str, Term] = {}  # added to the glossary
+    editable: bool = False  # whether labels can be edited, which takes a kernel
+
+
+class Page(msgspec.Struct):
+    """One section, in one state."""
+
+    dial: Dial
+    blocks: Sequence[Block]
+
+
+class Opening(msgspec.Struct):
+    """All that the first paint needs, since the kernel may be busy."""
+
+    about: About
+    state: State
+    page: Page
+    version: str = ""  # of the front end's assets
+    summary: str = ""  # the CSS class of the static summary, which the live widget hides
 
 
 def listed(values: Any) -> list[Any]:

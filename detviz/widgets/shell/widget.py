@@ -19,7 +19,7 @@ from detviz.widgets.shell.answers import Answerer
 from detviz.widgets.shell.assets import LOADER, shared_assets
 from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.export import write_html
-from detviz.widgets.shell.protocol import Query, State, encode
+from detviz.widgets.shell.protocol import Opening, Query, State, encode
 from detviz.widgets.shell.recent import Recent
 from detviz.widgets.shell.summary import summary_bundle
 
@@ -78,16 +78,8 @@ class Shell(anywidget.AnyWidget):
         super().open()
 
     def _describe_opening(self) -> str:
-        state = self.state
-        return encode(
-            {
-                "version": self._assets.version,
-                "about": self.content.introduction(),
-                "summary": self._summary_class,
-                "state": state,
-                "page": self.answerer.page(state),
-            }
-        )
+        about, page = self.content.introduction(), self.answerer.page(self.state)
+        return encode(Opening(about, self.state, page, self._assets.version, self._summary_class))
 
     @property
     def state(self) -> State:
@@ -112,7 +104,7 @@ class Shell(anywidget.AnyWidget):
         if self.selection_filter is None:
             return pd.DataFrame()
         chosen = msgspec.convert(self.selection_filter, Filter)
-        source = self.content.about.sources[chosen.table]
+        source = self.content.about.layouts[chosen.table]
         query = Query(chosen.table, chosen.where, sort=source.sort, descending=source.descending)
         with self._lock:
             return self.content.select(self.state, query).frame()
@@ -126,7 +118,7 @@ class Shell(anywidget.AnyWidget):
         with self._lock:
             # Where several tables hold such rows, they most likely come from the one that is open.
             opened = [self.selection_filter["table"]] if self.selection_filter else []
-            for name in [*opened, *self.content.about.sources]:
+            for name in [*opened, *self.content.about.layouts]:
                 table = self.content.table(self.state, name)
                 if index.name == table.name:
                     return Filter(name, (equals("row", *index.tolist()),))
@@ -167,8 +159,8 @@ class Shell(anywidget.AnyWidget):
             return None
         plain = msgspec.json.decode(encode(proposal.value))
         table = msgspec.convert(plain, Filter).table
-        if table not in self.content.about.sources:
-            raise unknown_name("table", table, self.content.about.sources)
+        if table not in self.content.about.layouts:
+            raise unknown_name("table", table, self.content.about.layouts)
         return plain
 
     # Leaving Python

@@ -1,10 +1,9 @@
 import type { FunctionComponent } from "preact";
 import { useState } from "preact/hooks";
 import { Chart } from "../charts/Chart";
-import { Desk } from "../editor/Desk";
 import { Gallery } from "../images/Gallery";
 import type * as Protocol from "../protocol";
-import { useSession } from "../shell/context";
+import { useSession, type Views } from "../shell/context";
 import { Message, Segments } from "../shell/controls";
 import { useCall } from "../shell/hooks";
 import { Controls } from "./Controls";
@@ -43,13 +42,6 @@ function Later({ block, position }: { block: Protocol.Later; position: number })
   );
 }
 
-type Views = {
-  [Kind in Protocol.Block["kind"]]: FunctionComponent<{
-    block: Extract<Protocol.Block, { kind: Kind }>;
-    position: number;
-  }>;
-};
-
 const VIEWS: Views = {
   lead: Lead,
   cards: Cards,
@@ -61,17 +53,17 @@ const VIEWS: Views = {
   switch: Switch,
   controls: Controls,
   later: Later,
-  reviewdesk: Desk,
   bars: Chart,
-  columns: Chart,
+  columnchart: Chart,
   lines: Chart,
   heatmap: Chart,
 };
 
 function List({ blocks }: { blocks: Protocol.Block[] }) {
+  const views = { ...VIEWS, ...useSession().views };
   const seen: Record<string, number> = {};
   return blocks.map((block, position) => {
-    const View = VIEWS[block.kind] as FunctionComponent<{ block: Protocol.Block; position: number }>;
+    const View = views[block.kind] as FunctionComponent<{ block: Protocol.Block; position: number }>;
     // Keyed within its kind, a chart is updated in place even when a sentence comes or goes above it.
     seen[block.kind] = (seen[block.kind] ?? 0) + 1;
     return <View key={`${block.kind}${seen[block.kind]}`} block={block} position={position} />;

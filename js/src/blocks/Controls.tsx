@@ -3,7 +3,7 @@ import { canSet, useSession } from "../shell/context";
 import { Select } from "../shell/controls";
 import { Frame } from "./Frame";
 
-function Control({ control }: { control: Protocol.Control }) {
+function Control({ control }: { control: Protocol.Controls["controls"][number] }) {
   const session = useSession();
   const { set, exportNote } = session;
   if (control.kind === "button") {
@@ -22,7 +22,7 @@ function Control({ control }: { control: Protocol.Control }) {
   return (
     <div class="dial">
       <span class="caption">{control.label}</span>
-      {control.kind === "choice" ? (
+      {control.kind === "dropdown" ? (
         <Select {...control} key={control.key} onChange={choose} />
       ) : (
         <input

@@ -14,13 +14,15 @@ import { Marks } from "./Marks";
 import { byName } from "./paging";
 import { saveSvg } from "./svg";
 
-function pagingOf(chart: Protocol.Chart, width: number) {
+type AnyChart = Protocol.Bars | Protocol.ColumnChart | Protocol.Lines | Protocol.Heatmap;
+
+function pagingOf(chart: AnyChart, width: number) {
   if (chart.kind === "bars") return barPaging(chart);
   if (chart.kind === "lines") return linePaging(chart);
   return chart.kind === "heatmap" ? heatmapPaging(chart, width) : byName([], 1);
 }
 
-function draw(chart: Protocol.Chart, shown: number[], width: number, ink: Ink) {
+function draw(chart: AnyChart, shown: number[], width: number, ink: Ink) {
   if (chart.kind === "bars") return drawBars(chart, shown, width, ink);
   if (chart.kind === "lines") return drawLines(chart, shown, width, ink);
   return chart.kind === "heatmap" ? drawHeatmap(chart, shown, width, ink) : drawColumns(chart, width, ink);
@@ -48,7 +50,7 @@ function Canvas({ drawing }: { drawing: Drawing }) {
   return <div ref={ref} class="canvas" aria-busy={!figure} />;
 }
 
-export function Chart({ block }: { block: Protocol.Chart }) {
+export function Chart({ block }: { block: AnyChart }) {
   const { bokeh, dark, state } = useSession();
   const ref = useRef<HTMLDivElement>(null);
   const { width } = useSize(ref);

@@ -1,8 +1,10 @@
 // What bars and columns share.
 import { format } from "../data/format";
 import { equals, filterAt } from "../data/query";
-import type { Categories, Series } from "../protocol";
+import type { Bars, ColumnChart, Series } from "../protocol";
 import type { Box, Mark } from "./drawing";
+
+type Categories = Bars | ColumnChart;
 
 export const colorAt = (series: Series, i: number) =>
   typeof series.color === "string" ? series.color : series.color[i];
@@ -14,7 +16,7 @@ export function legendOf(chart: Categories, drawn = chart.series) {
 export function markAt(chart: Categories, series: Series, i: number, box: Box, share?: number): Mark {
   const show = (value: number | null | undefined) => format(value, chart.format);
   const interval = series.low?.[i] != null ? ` (${show(series.low[i])} to ${show(series.high?.[i])})` : "";
-  const hint = chart.hints?.[i] ? `\n${chart.hints[i]}` : "";
+  const hint = chart.kind === "bars" && chart.hints[i] ? `\n${chart.hints[i]}` : "";
   const ofRow = share === undefined ? "" : ` (${format(share, "percent")})`;
   return {
     ...box,

@@ -1,5 +1,5 @@
 import { format } from "../data/format";
-import { equals, narrowed } from "../data/query";
+import { equals, filterAt, narrowed } from "../data/query";
 import type { Heatmap } from "../protocol";
 import { shortened, textWidth, widest } from "../shell/text";
 import { type Box, Drawing, type Ink } from "./drawing";
@@ -113,7 +113,7 @@ export function drawHeatmap(chart: Heatmap, shown: number[], width: number, ink:
     d.label(x + 0.5, y + 0.5, written, { color: alpha > 0.72 ? "#ffffff" : ink.text, weight });
     if (marked.size === 1 && marked.has(at)) outline(d, boxAt(x, y), ink.text, 2);
     else if (marked.has(at)) outline(d, boxAt(x, y), tones[tone][1], 1.2);
-    const filter = chart.opens?.[chart.key ? row : at];
+    const filter = filterAt(chart.opens, chart.key ? row : at);
     // The last row of a confusion matrix holds predictions, whose own class is the column.
     const key = chart.square && row === chart.rows.length - 1 ? "class" : chart.key;
     const names = [`${chart.row_label} ${chart.rows[row]}`, `${chart.column_label} ${chart.columns[column]}`];

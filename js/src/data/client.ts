@@ -1,4 +1,4 @@
-import type { Methods } from "../protocol";
+import type { Methods } from "./methods";
 
 export type Call = { method: string; params: object };
 export type Answer = { value?: unknown; error?: string; jpeg?: Blob };

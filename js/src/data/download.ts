@@ -1,5 +1,6 @@
-import type { Columns, Methods, Query, State } from "../protocol";
+import type { Columns, Query, State } from "../protocol";
 import type { Client } from "./client";
+import type { Methods } from "./methods";
 
 const ROWS_PER_CALL = 50_000;
 

@@ -1,5 +1,6 @@
-import type { About, Columns, Filter, Methods, Page, Query, State, Value, Window } from "../protocol";
+import type { About, Columns, Filter, Page, Query, State, Value } from "../protocol";
 import type { Answer, Transport } from "./client";
+import type { Methods, Window } from "./methods";
 import { equals, select, take } from "./query";
 
 type Stored = unknown[] | { codes: number[]; names: unknown[] };

@@ -1,9 +1,9 @@
 import { useRef, useState } from "preact/hooks";
+import type { Window } from "../data/methods";
 import { type Camera, type Size, toCanvas } from "../images/camera";
 import { type Looking, useLook } from "../images/looking";
 import { type Drag, Stage } from "../images/Stage";
 import type { Shape } from "../images/shapes";
-import type { Window } from "../protocol";
 import { useSize } from "../shell/hooks";
 import { areaOf, contains, cursorFor, dragged, GRIPS, type Grip, gripAt, type Point, placeOf } from "./boxes";
 

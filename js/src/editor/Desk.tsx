@@ -2,11 +2,11 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { Frame } from "../blocks/Frame";
 import { format, plural, term } from "../data/format";
 import { equals } from "../data/query";
-import type { ReviewDesk, ReviewStatus } from "../protocol";
+import type { Opening, ReviewDesk, ReviewStatus } from "../protocol";
 import { useSession } from "../shell/context";
 import { Message, Opener, Segments, Swatch } from "../shell/controls";
 import { Action, Progress, SaveState } from "./parts";
-import { type Opening, Revision } from "./Revision";
+import { Revision } from "./Revision";
 import { type Review, useReview } from "./review";
 
 type Exported = { path: string; notices: string[]; export_paths: Record<string, string> };

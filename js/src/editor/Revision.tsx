@@ -1,14 +1,13 @@
 import { createPortal } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { type Answer, type Call, Client } from "../data/client";
-import type { About, Methods, Page, State } from "../protocol";
+import type { Methods } from "../data/methods";
+import type { Opening, State } from "../protocol";
 import { useSession } from "../shell/context";
 import { Icon } from "../shell/controls";
 import { useFocus } from "../shell/hooks";
 import { Shell } from "../shell/Shell";
 import { Store } from "../shell/store";
-
-export type Opening = { about: About; state: State; page: Page };
 
 /** The revision's calls travel within the report's. Both show the same images, so they share pictures. */
 function clientWithin(outer: Client, state: State) {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { Window } from "../protocol";
+import type { Window } from "../data/methods";
 import { dragged, gripAt } from "./boxes";
 
 const BOX: Window = [10, 20, 50, 80];

@@ -1,5 +1,5 @@
 // The geometry of dragging a box. Everything is in image pixels.
-import type { Window } from "../protocol";
+import type { Window } from "../data/methods";
 
 export type Point = [number, number];
 /** Which side a drag holds along x and along y: -1 the low one, 1 the high one, 0 neither. */

@@ -1,10 +1,10 @@
 import { format, heading, term } from "../data/format";
-import type { Field, Row, Source } from "../protocol";
+import type { Field, Row, TableLayout } from "../protocol";
 import { useSession } from "../shell/context";
 import { Swatch } from "../shell/controls";
 
 /** Every column that a tile or the viewer reads from a row. */
-export function columnsOf(source: Source) {
+export function columnsOf(source: TableLayout) {
   const panels = [source.tile, ...Object.values(source.scenes)].flat();
   const focus = panels.flatMap((panel) => [panel.focus_object, panel.focus_detection]);
   const place = "image file_name image_width image_height x1 y1 x2 y2".split(" ");
@@ -12,7 +12,7 @@ export function columnsOf(source: Source) {
   return [...new Set([...place, ...focus, ...told])].filter(Boolean);
 }
 
-export function Badge({ source, row }: { source: Source; row: Row }) {
+export function Badge({ source, row }: { source: TableLayout; row: Row }) {
   const { about } = useSession();
   const key = source.badges.map((column) => row[column]).find(Boolean);
   if (!key) return null;

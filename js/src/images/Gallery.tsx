@@ -12,7 +12,7 @@ import { Key } from "./Key";
 const ALL_CLASSES = "All classes";
 
 export function Gallery({ block }: { block: Protocol.Gallery }) {
-  const source = useSession().about.sources[block.rows.table];
+  const source = useSession().about.layouts[block.rows.table];
   const [orders, kinds] = [Object.keys(block.orders), Object.keys(block.having)];
   const [text, setText] = useState("");
   const [order, setOrder] = useState(orders[0]);

@@ -37,7 +37,7 @@ function useScroll(grid: { current: HTMLElement | null }) {
 export function Grid({ query, scene }: { query: Query; scene?: string }) {
   const { about, view } = useSession();
   const ref = useRef<HTMLDivElement>(null);
-  const source = about.sources[query.table];
+  const source = about.layouts[query.table];
   const { width } = useSize(ref);
   const seen = useScroll(ref);
   const [total, setTotal] = useState(0);

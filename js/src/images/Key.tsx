@@ -5,7 +5,7 @@ import { Swatch } from "../shell/controls";
 const OUTCOMES = ["tp", "fp", "fn", "ignored"];
 
 type KeyProps = {
-  legend?: string[];
+  legend?: string[] | null;
   counts?: Record<string, number>;
   hidden?: string[];
   onToggle?(outcome: string): void;

@@ -1,5 +1,6 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Panel, Row, Window } from "../protocol";
+import type { Window } from "../data/methods";
+import type { Panel, Row } from "../protocol";
 import { useSession } from "../shell/context";
 import { Name, Swatch } from "../shell/controls";
 import { useSize } from "../shell/hooks";

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Panel, Row, Source } from "../protocol";
+import type { Panel, Row, TableLayout } from "../protocol";
 import { Name, Swatch } from "../shell/controls";
 import { useCall } from "../shell/hooks";
 import { Badge, Details } from "./Caption";
@@ -45,7 +45,7 @@ function Picture({ panel, row, crop, size }: PictureProps) {
   );
 }
 
-type TileProps = { source: Source; row: Row; size: Size; left: number; top: number; onOpen(): void };
+type TileProps = { source: TableLayout; row: Row; size: Size; left: number; top: number; onOpen(): void };
 
 export function Tile({ source, row, size, left, top, onOpen }: TileProps) {
   const panels = source.tile.length;

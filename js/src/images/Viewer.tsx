@@ -2,7 +2,7 @@ import { useRef, useState } from "preact/hooks";
 import { Editor } from "../editor/Editor";
 import { Action, ChangeKey } from "../editor/parts";
 import { Queue } from "../editor/Queue";
-import type { Panel, Row, Source } from "../protocol";
+import type { Panel, Row, TableLayout } from "../protocol";
 import { useSession, type Viewing } from "../shell/context";
 import { IconButton, Message, Pager, Segments } from "../shell/controls";
 import { useFocus, useRows } from "../shell/hooks";
@@ -29,7 +29,7 @@ function countOutcomes(layout: Panel[], panels: Shape[][]) {
  * The row at a position in a list. A new operating point reorders the list, but the reader is looking at
  * one picture and wants to see it change, so the row is then followed by its number.
  */
-function useViewedRow(viewing: Viewing, source: Source) {
+function useViewedRow(viewing: Viewing, source: TableLayout) {
   const { query, position } = viewing;
   const columns = [...columnsOf(source), "annotation_id"]; // by which the editor finds a row's label
   const listed = useRows(query, columns, position, 1);
@@ -54,11 +54,11 @@ function useViewedRow(viewing: Viewing, source: Source) {
 export function Viewer({ viewing }: { viewing: Viewing }) {
   const { about, view } = useSession();
   const ref = useRef<HTMLElement>(null);
-  const source = about.sources[viewing.query.table];
+  const source = about.layouts[viewing.query.table];
   const names = Object.keys(source.scenes);
   const [scene, setScene] = useState(viewing.scene || names[0]);
   const [first] = source.scenes[scene];
-  const drawn = about.sources[first.objects || first.detections];
+  const drawn = about.layouts[first.objects || first.detections];
   const [hidden, setHidden] = useState<string[]>([]);
   const [labels, setLabels] = useState(true);
   const [editing, setEditing] = useState(false);

@@ -1,4 +1,5 @@
-import type { Row, Window } from "../protocol";
+import type { Window } from "../data/methods";
+import type { Row } from "../protocol";
 
 export type Size = { width: number; height: number };
 /** The image point at the middle of the canvas, and CSS pixels per image pixel. */

@@ -1,6 +1,7 @@
 // Looking at one image, in the viewer or the editor: the camera, and the pictures that it needs.
 import { useEffect, useState } from "preact/hooks";
-import type { Region, Row, Window } from "../protocol";
+import type { Region, Window } from "../data/methods";
+import type { Row } from "../protocol";
 import { useCall } from "../shell/hooks";
 import { around, boxOf, type Camera, fit, frameOf, type Size, visible, zoomed } from "./camera";
 

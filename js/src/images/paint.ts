@@ -1,6 +1,6 @@
 // Paints pictures, shapes and labels on a canvas. Truth is dashed and predictions are solid.
 
-import type { Region, Window } from "../protocol";
+import type { Region, Window } from "../data/methods";
 import { FONT, shortened } from "../shell/text";
 import { type Camera, type Size, toCanvas, visible } from "./camera";
 import { labelOf, type Shape } from "./shapes";

@@ -1,8 +1,9 @@
 // Turns the rows of a panel's tables into shapes to draw.
 import { useMemo } from "preact/hooks";
 import { format, term } from "../data/format";
+import type { Window } from "../data/methods";
 import { equals } from "../data/query";
-import type { About, Condition, Panel, Row, Window } from "../protocol";
+import type { About, Condition, Panel, Row } from "../protocol";
 import { useSession } from "../shell/context";
 import { useRows } from "../shell/hooks";
 import { boxOf } from "./camera";
@@ -51,7 +52,7 @@ export function useShapes(panel: Panel, row: Row, window: Window | null = null) 
   const where = [image, ...(window ? meeting(window) : [])];
   const [focusObject, focusDetection] = [row[panel.focus_object], row[panel.focus_detection]];
   const objects = useRows(panel.objects ? { table: panel.objects, where } : null, COLUMNS);
-  const legend = about.sources[panel.detections]?.legend;
+  const legend = about.layouts[panel.detections]?.legend;
   const kept = useRows(
     panel.detections ? { table: panel.detections, where: legend ? where : [...where, KEPT] } : null,
     COLUMNS,

@@ -1,5 +1,5 @@
 // Boxes by the hundred thousand. They are written straight into pixels, since a canvas call for each is too slow.
-import type { Window } from "../protocol";
+import type { Window } from "../data/methods";
 import { type Camera, type Size, toCanvas } from "./camera";
 import type { Shape } from "./shapes";
 

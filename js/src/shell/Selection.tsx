@@ -24,7 +24,7 @@ function describe(about: About, { column, values, low, high }: Condition) {
 export function Selection({ filter, covered }: { filter: Filter; covered: boolean }) {
   const { about, client, state, set } = useSession();
   const ref = useRef<HTMLElement>(null);
-  const source = about.sources[filter.table];
+  const source = about.layouts[filter.table];
   const where = filter.where ?? [];
   const query = { ...filter, sort: source.sort, descending: source.descending };
   const { total, pending } = useRows(query, [], 0, 0);

@@ -1,8 +1,13 @@
-import { createContext } from "preact";
+import { createContext, type FunctionComponent } from "preact";
 import { useContext } from "preact/hooks";
 import type { Client } from "../data/client";
-import type { About, Choices, Query, State } from "../protocol";
+import type { About, Block, Choices, Query, State } from "../protocol";
 import type { Store } from "./store";
+
+/** The component that draws each kind of block. */
+export type Views = {
+  [Kind in Block["kind"]]?: FunctionComponent<{ block: Extract<Block, { kind: Kind }>; position: number }>;
+};
 
 /** What a notebook or an exported page provides. */
 export type Host = {
@@ -14,6 +19,8 @@ export type Host = {
   element: HTMLElement;
   /** Set in an export, where the operating point is fixed and no kernel answers. */
   exportNote: string | null;
+  /** Blocks that only this host can draw, such as the review's, which needs a kernel. */
+  views?: Views;
 };
 
 /** One row of a query, opened in the viewer. */

@@ -106,7 +106,7 @@ export function Swatch({ color }: { color: string }) {
 }
 
 export function invitation(about: About, opens: Filter, count: number | null | undefined) {
-  const { noun } = about.sources[opens.table];
+  const { noun } = about.layouts[opens.table];
   return `Click to open ${typeof count === "number" ? plural(count, noun) : `the ${noun[1]}`}`;
 }
 

@@ -1,8 +1,9 @@
 import type { RefObject } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { type Client, keyOf } from "../data/client";
+import type { Methods } from "../data/methods";
 import { toRows } from "../data/query";
-import type { Methods, Query } from "../protocol";
+import type { Query } from "../protocol";
 import { useSession } from "./context";
 
 type Answered<M extends keyof Methods> = {

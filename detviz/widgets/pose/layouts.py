@@ -2,24 +2,26 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from detviz.charts.colors import COLORS, MUTED, ORANGE, SKY
 from detviz.pose.metrics import Decision, MissingPoints
 from detviz.widgets.glossary import TERMS, Term
 from detviz.widgets.pose.stills import REACH
 from detviz.widgets.pose.study import FRAMES, POINTS, Study
 from detviz.widgets.shell.blocks import Field
-from detviz.widgets.shell.protocol import Panel, Source
+from detviz.widgets.shell.protocol import Panel, TableLayout
 
-__all__ = ["OUTCOME_TERMS", "PLACE", "PREDICTED", "PUBLIC", "TRUTH", "how_drawn", "sources", "terms"]
+__all__ = ["OUTCOME_TERMS", "PLACE", "PREDICTED", "PUBLIC", "TRUTH", "how_drawn", "layouts", "terms"]
 
 TRUTH, PREDICTED = "true_shapes", "predicted_shapes"
 PLACE = ("recording", "algorithm", "component", "dataset", "session", "sequence", "subject", "camera")
 PUBLIC = {FRAMES: (*PLACE, "frame", "error", "count"), POINTS: (*PLACE, "frame", "label", "error")}
 
 OUTCOME_TERMS = {
-    "tp": TERMS["tp"]._replace(hint="A yes that is right."),
-    "fp": TERMS["fp"]._replace(hint="A yes where the truth is no."),
-    "fn": TERMS["fn"]._replace(hint="A no where the truth is yes."),
+    "tp": replace(TERMS["tp"], hint="A yes that is right."),
+    "fp": replace(TERMS["fp"], hint="A yes where the truth is no."),
+    "fn": replace(TERMS["fn"], hint="A no where the truth is yes."),
     "tn": Term("True negative", "A no that is right.", MUTED),
     "correct": Term("Correct", "Predicted within the threshold of the truth.", COLORS["tp"]),
     "wrong": Term(
@@ -62,7 +64,7 @@ def how_drawn(study: Study) -> str:
     return "Each 3D pose is projected twice, along the two level axes." if coordinates > 2 else ""
 
 
-def sources(study: Study) -> dict[str, Source]:
+def layouts(study: Study) -> dict[str, TableLayout]:
     metric = study.metric
     overlay = [Panel(objects=TRUTH * metric.needs_truth, detections=PREDICTED)]
     beside = {"Side by side": [Panel("Ground truth", TRUTH), Panel("Prediction", detections=PREDICTED)]}
@@ -72,9 +74,9 @@ def sources(study: Study) -> dict[str, Source]:
         legend = ["predicted"]
     error = Field("error", study.error_format)
 
-    def listed(table: str, details: list[Field]) -> Source:
+    def listed(table: str, details: list[Field]) -> TableLayout:
         noun = f"example {table}" if study.examples else table
-        return Source(
+        return TableLayout(
             (noun[:-1], noun),
             overlay,
             scenes,
@@ -93,5 +95,5 @@ def sources(study: Study) -> dict[str, Source]:
     has_badge = metric.is_flag or isinstance(metric, Decision)
     frames = listed(FRAMES, [error, *where])
     points = listed(POINTS, [*([] if has_badge else [error]), Field("label", "text")])
-    shapes = Source(("shape", "shapes"), overlay, scenes, "class", legend=legend)
+    shapes = TableLayout(("shape", "shapes"), overlay, scenes, "class", legend=legend)
     return {FRAMES: frames, POINTS: points, TRUTH: shapes, PREDICTED: shapes}

@@ -15,10 +15,10 @@ from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import IMAGES, Model, Page, changes_table
 from detviz.widgets.glossary import TERMS, Term
 from detviz.widgets.shell.blocks import Field
-from detviz.widgets.shell.protocol import Panel, Source
-from detviz.widgets.tables import report_sources
+from detviz.widgets.shell.protocol import Panel, TableLayout
+from detviz.widgets.tables import report_layouts
 
-__all__ = ["CHANGE_TERMS", "change_table", "image_table", "sources", "terms"]
+__all__ = ["CHANGE_TERMS", "change_table", "image_table", "layouts", "terms"]
 
 CHANGE_TERMS = {
     "fixed": Term("Fixed", "An object that only the second model finds.", COLORS["tp"]),
@@ -49,12 +49,12 @@ def terms(models: Sequence[Model]) -> dict[str, Term]:
     return _TERMS | CHANGE_TERMS | own
 
 
-def sources(models: Sequence[Model], pairs: Sequence[tuple[Model, Model]]) -> dict[str, Source]:
+def layouts(models: Sequence[Model], pairs: Sequence[tuple[Model, Model]]) -> dict[str, TableLayout]:
     truth = Panel("Ground truth", f"objects{models[0].suffix}", neutral=True)
     everyone = [truth, *map(_panel, models)]
     shown = {IMAGES: _image_source(models, everyone)}
     for model in models:
-        own = report_sources(model.suffix, model.name)
+        own = report_layouts(model.suffix, model.name)
         for name in (f"objects{model.suffix}", f"detections{model.suffix}"):
             focused = replace(own[name].tile[0], title=model.name, color=model.color)
             panels = [focused if panel.detections == focused.detections else panel for panel in everyone]
@@ -97,9 +97,9 @@ def _panel(model: Model, focus_object: str = "", focus_detection: str = "") -> P
     return Panel(model.name, *tables, focus_object, focus_detection, color=model.color)
 
 
-def _image_source(models: Sequence[Model], everyone: Sequence[Panel]) -> Source:
+def _image_source(models: Sequence[Model], everyone: Sequence[Panel]) -> TableLayout:
     scores = [f"f1{model.suffix}" for model in models]
-    return Source(
+    return TableLayout(
         ("image", "images"),
         everyone[: MOST_SIDE_BY_SIDE + 1],
         {
@@ -118,9 +118,9 @@ def _image_source(models: Sequence[Model], everyone: Sequence[Panel]) -> Source:
     )
 
 
-def _change_source(before: Model, after: Model) -> Source:
+def _change_source(before: Model, after: Model) -> TableLayout:
     panels = [_panel(before, *changes.ROW_COLUMNS[:2]), _panel(after, *changes.ROW_COLUMNS[2:])]
-    return Source(
+    return TableLayout(
         ("change", "changes"),
         panels,
         {"Side by side": panels},

@@ -17,10 +17,10 @@ from detviz.widgets import glossary
 from detviz.widgets.glossary import Term
 from detviz.widgets.revision.marks import CHANGED, IMAGES, SIDE_COLORS, kinds_of_change
 from detviz.widgets.shell.blocks import Field
-from detviz.widgets.shell.protocol import Panel, Source
-from detviz.widgets.tables import report_sources, report_table
+from detviz.widgets.shell.protocol import Panel, TableLayout
+from detviz.widgets.tables import report_layouts, report_table
 
-__all__ = ["BUILDERS", "TERMS", "sources"]
+__all__ = ["BUILDERS", "TERMS", "layouts"]
 
 TERMS = {
     "added": Term("Added", "A label that only the revised ground truth has.", SKY),
@@ -41,18 +41,18 @@ _IMAGE_COLUMNS = (
 )  # fmt: skip
 
 
-def sources(revision: Revision) -> dict[str, Source]:
+def layouts(revision: Revision) -> dict[str, TableLayout]:
     legend = [*kinds_of_change(revision), "unchanged"]
     scored = [_panel(side, f"objects_{side}", f"detections_{side}") for side in SIDES]
     shown = {CHANGED: _change_source(scored, legend), IMAGES: _image_source(scored)}
     for position, side in enumerate(SIDES):
-        own = report_sources(f"_{side}")
+        own = report_layouts(f"_{side}")
         for name in (f"objects_{side}", f"detections_{side}"):
             focused = replace(own[name].tile[0], title=side.title(), color=SIDE_COLORS[side])
             both = [focused if at == position else panel for at, panel in enumerate(scored)]
             shown[name] = replace(own[name], tile=[focused], scenes={"Both": both, side.title(): [focused]})
         labels = [_panel(side, f"labels_{side}", focus_object="row")]
-        shown[f"labels_{side}"] = Source(
+        shown[f"labels_{side}"] = TableLayout(
             ("label", "labels"), labels, {"Labels": labels}, "class", ["outcome"], legend=legend
         )
     return shown
@@ -62,10 +62,10 @@ def _panel(side: str, objects: str, detections: str = "", focus_object: str = ""
     return Panel(side.title(), objects, detections, focus_object, color=SIDE_COLORS[side])
 
 
-def _change_source(scored: Sequence[Panel], legend: Sequence[str]) -> Source:
+def _change_source(scored: Sequence[Panel], legend: Sequence[str]) -> TableLayout:
     labels = [_panel(side, f"labels_{side}", focus_object=f"object_{side}") for side in SIDES]
     predicted = [replace(p, focus_object=f"object_{side}") for p, side in zip(scored, SIDES, strict=True)]
-    return Source(
+    return TableLayout(
         ("changed label", "changed labels"),
         labels,
         {"Labels": labels, "With predictions": predicted},
@@ -78,8 +78,8 @@ def _change_source(scored: Sequence[Panel], legend: Sequence[str]) -> Source:
     )
 
 
-def _image_source(scored: Sequence[Panel]) -> Source:
-    return Source(
+def _image_source(scored: Sequence[Panel]) -> TableLayout:
+    return TableLayout(
         ("image", "images"),
         scored,
         {"With predictions": scored, "Labels": [_panel(side, f"labels_{side}") for side in SIDES]},
