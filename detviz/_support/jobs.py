@@ -1,7 +1,7 @@
 """Long work that reports its progress and can be cancelled.
 
-The work only counts its steps, with `progress` or `map_with_progress`. Called directly, it then shows a progress bar.
-Run as a `Job`, it has a thread of its own, and whoever started it reads the progress and may cancel it.
+The work only counts its steps, with `progress` or `map_with_progress`. Called directly, it then shows a
+progress bar. Run as a `Job`, it has its own thread, and whoever started it reads the progress and may cancel.
 """
 
 import threading

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.jupyter import Notebook, Server, Tab
+from tests.browser.jupyter import Notebook, Server, Tab, missing
 
 expect.set_options(timeout=30_000)
 
@@ -17,8 +17,7 @@ def browser():
     with sync_playwright() as playwright:
         path = next(filter(None, map(shutil.which, (*names, playwright.chromium.executable_path))), None)
         if path is None:
-            stop = pytest.fail if os.environ.get("CI") else pytest.skip
-            stop("no Chromium found: install it, or run `uv run playwright install chromium`")
+            missing("no Chromium found: install it, or run `uv run playwright install chromium`")
         launched = playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
         yield launched
         launched.close()

@@ -11,12 +11,15 @@ from contextlib import contextmanager
 from urllib.parse import urlparse
 
 import nbformat
+import pytest
 from playwright.sync_api import expect
 
 SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "@jupyterlab/docmanager-extension/plugin": {"autosave": False},
 }
+LAB = "lab/workspaces/{name}/tree"
+KERNEL_IS_IDLE = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
 EVALUATE = """async (expression) => {
     const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
     const request = { code: expression.code, silent: true, user_expressions: { value: expression.value } };
@@ -33,6 +36,11 @@ def _delayed(*arguments, _handle=_widgets.Widget._handle_custom_msg):
 _widgets.Widget._handle_custom_msg = _delayed
 """
 RESTORE_CALLS = "_widgets.Widget._handle_custom_msg = _delayed.__kwdefaults__['_handle']"
+
+
+def missing(reason):
+    """Skips a test that lacks its browser, except in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def wait_until(condition, seconds=60):
@@ -66,6 +74,16 @@ class Server:
             )
         info = wait_until(lambda: "".join(p.read_text() for p in folder.glob("runtime/jpserver-*.json")))
         self.url = json.loads(info)["url"]
+
+    def write_notebook(self, cells):
+        path = self.folder / f"{secrets.token_hex(4)}.ipynb"
+        notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+        notebook.metadata["kernelspec"] = {"name": "python3", "display_name": "Python 3"}
+        nbformat.write(notebook, path)
+        return path
+
+    def address_of(self, path, route=LAB):
+        return f"{self.url}{route.format(name=path.stem)}/{path.name}?token={self.token}"
 
     def __enter__(self):
         return self
@@ -113,14 +131,10 @@ class Tab:
 
 
 class Notebook(Tab):
-    def __init__(self, browser, server, cells, *, dark=False, route="lab/workspaces/{name}/tree", **options):
+    def __init__(self, browser, server, cells, *, dark=False, route=LAB, **options):
         super().__init__(browser, dark=dark, **options)
-        self.server, name = server, secrets.token_hex(4)
-        self.path = server.folder / f"{name}.ipynb"
-        notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
-        notebook.metadata["kernelspec"] = {"name": "python3", "display_name": "Python 3"}
-        nbformat.write(notebook, self.path)
-        self.page.goto(f"{server.url}{route.format(name=name)}/{self.path.name}?token={server.token}")
+        self.server, self.path = server, server.write_notebook(cells)
+        self.page.goto(server.address_of(self.path, route))
         self.wait_for_kernel()
         self.page.evaluate("jupyterapp.shell.collapseLeft()")
         if dark:
@@ -130,8 +144,7 @@ class Notebook(Tab):
         self.command("notebook:run-all-cells")
 
     def wait_for_kernel(self):
-        ready = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
-        self.page.wait_for_function(ready, timeout=120_000)
+        self.page.wait_for_function(KERNEL_IS_IDLE, timeout=120_000)
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
 
     def command(self, name, **arguments):
