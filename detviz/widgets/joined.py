@@ -26,7 +26,7 @@ class JoinedPixels(Pixels):
         """Return the row that its first image gets."""
         self._parts.append(part)
         self._starts.append(len(self.sizes))
-        self.folder, self.file_names = self.folder or part.folder, [*self.file_names, *part.file_names]
+        self.source, self.file_names = self.source or part.source, [*self.file_names, *part.file_names]
         self.sizes = np.vstack([self.sizes, part.sizes])
         return self._starts[-1]
 

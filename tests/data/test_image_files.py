@@ -3,8 +3,14 @@ import pytest
 from PIL import ExifTags, Image
 
 from detviz import InputError
-from detviz.data.images.files import find_image, image_size, open_image
+from detviz.data.images.decoding import image_size, open_image
+from detviz.data.images.stores import FolderImages
+from detviz.data.tables import Images
 from tests.data.writers import pictures, save
+
+
+def find_image(folder, name):
+    return FolderImages(folder).paths(Images(np.ones((1, 2)), file_name=np.array([name], object)))[0]
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,13 @@ import rasterio
 from PIL import Image
 
 from detviz import rasters
+from detviz.data.images.stores import FolderImages
 from detviz.widgets.pixels import Pixels
 from tests.rasters.huge import GREEN, PATCH_AT, RED, SIDE, write_huge
 
 
 def pixels_of(path, size=(np.nan, np.nan)):
-    return Pixels(path.parent, [path.name], np.array([size], float))
+    return Pixels(FolderImages(path.parent), [path.name], np.array([size], float))
 
 
 def picture(region):

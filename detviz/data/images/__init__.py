@@ -1,1 +1,1 @@
-"""Image files and their pixels."""
+"""Images: their names, where they are kept, and their pixels."""

@@ -1,19 +1,25 @@
-"""Finding, measuring and opening image files. Everything sees an image upright, as its EXIF tag asks."""
+"""The names of image files, and listing a folder's files."""
 
 import os
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from unicodedata import normalize
 from urllib.parse import unquote
 
-import numpy as np
-from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
-
+from detviz.data.images.decoding import image_sizes
 from detviz.errors import InputError
 
-__all__ = ["find_image", "image_size", "image_sizes", "is_image", "open_image", "path_parts", "stem_of"]
+__all__ = [
+    "SUFFIXES",
+    "find_image",
+    "image_sizes",
+    "is_hidden",
+    "is_image",
+    "list_files",
+    "path_parts",
+    "plain_path",
+    "stem_of",
+]
 
 SUFFIXES = (
     ".jpg",
@@ -30,10 +36,14 @@ SUFFIXES = (
     ".mpo",
     ".pgm",
     ".ppm",
+    ".pfm",
+    ".dng",
+    ".heic",
+    ".heif",
 )
-_SIDEWAYS = {5, 6, 7, 8}  # EXIF orientations that exchange width and height
-_SPELT_OUT = re.compile("%[89A-F][0-9A-F]")  # a byte that is not UTF-8, as `escape_surrogates` writes it
-_DAMAGE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
+MOST_FILES = 5_000_000
+_SPELT_OUT = re.compile("%[89A-F][0-9A-F]")
+_HIDDEN = (".", "__MACOSX")
 
 
 def is_image(file_name: str) -> bool:
@@ -53,6 +63,32 @@ def stem_of(file_name: str) -> str:
     """
     name = normalize("NFC", file_name).replace("\\", "/").rpartition("/")[2]
     return name.rpartition(".")[0] if is_image(name) else name
+
+
+def plain_path(file_name: str) -> str:
+    """A name as a relative POSIX path that cannot lead out of the folder that it is appended to."""
+    return "/".join(part for part in path_parts(file_name) if not os.path.splitdrive(part)[0])
+
+
+def is_hidden(path: str) -> bool:
+    """Whether a POSIX path is one of those that tools and systems leave behind."""
+    return any(part.startswith(_HIDDEN) for part in path.split("/"))
+
+
+def list_files(folder: Path) -> list[str]:
+    """The sorted POSIX paths of every file in the folder and below it, except the hidden ones."""
+    names: list[str] = []
+    seen = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        real = os.path.realpath(parent)
+        folders[:] = [] if real in seen else [name for name in folders if not name.startswith(_HIDDEN)]
+        if real not in seen:
+            prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+            names += [prefix + name for name in files if not name.startswith(_HIDDEN)]
+        seen.add(real)
+        if len(names) > MOST_FILES:
+            raise InputError(f"{folder} is over the limit of {MOST_FILES:,} files. Pass a folder inside it.")
+    return sorted(names)
 
 
 def find_image(folder: Path, file_name: str) -> Path | None:
@@ -77,60 +113,3 @@ def find_image(folder: Path, file_name: str) -> Path | None:
                     return Path(path)
     on_disk = _SPELT_OUT.sub(lambda byte: unquote(byte[0], errors="surrogateescape"), file_name)
     return None if on_disk == file_name else find_image(folder, on_disk)
-
-
-def image_size(path: str | Path) -> tuple[int, int]:
-    """Upright width and height, from the header alone. A damaged file raises InputError."""
-    try:
-        with Image.open(path) as image:
-            width, height = image.size
-            return (height, width) if _is_sideways(image) else (width, height)
-    except _DAMAGE as error:
-        raise InputError(f"{path} cannot be read as an image: {error}") from error
-
-
-def image_sizes(paths: Iterable[str | Path | None]) -> NDArray[np.float64]:
-    """(n, 2) widths and heights; NaN for a file that is missing or damaged."""
-
-    def measure(path: str | Path | None) -> tuple[float, float]:
-        try:
-            return (np.nan, np.nan) if path is None else image_size(path)
-        except InputError:
-            return np.nan, np.nan
-
-    return np.array([measure(path) for path in paths], float).reshape(-1, 2)
-
-
-def open_image(path: str | Path, *, at_least: int | None = None) -> Image.Image:
-    """An upright 8-bit RGB image. A damaged file raises InputError.
-
-    With `at_least`, a JPEG may be decoded at a fraction of its size, which is several times faster;
-    its long side is then still at least that many pixels.
-    """
-    try:
-        with Image.open(path) as image:
-            if at_least is not None and (scale := at_least / max(image.size)) < 1:
-                image.draft("RGB", (int(np.ceil(image.width * scale)), int(np.ceil(image.height * scale))))
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            return _as_rgb(image)
-    except _DAMAGE as error:
-        raise InputError(f"{path} cannot be read as an image: {error}") from error
-
-
-def _is_sideways(image: Image.Image) -> bool:
-    # Pillow's TIFF size is upright already, and asking a PNG that shows no EXIF decodes all its pixels.
-    if image.format == "TIFF" or "exif" not in image.info:
-        return False
-    return image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
-
-
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        # Deep images seldom fill their range (a 12-bit sensor in a 16-bit file), so stretch what they use.
-        values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
-        values -= values.min()
-        image = Image.fromarray((values * (255 / (values.max() or 1))).round().astype(np.uint8))
-    elif image.mode == "P":
-        image = image.convert("RGBA")  # Pillow warns when a palette with transparency goes straight to RGB
-    return image.convert("RGB")

@@ -1,15 +1,15 @@
 """Finding which of the ground truth's images each predicted image, or each row of tags, means."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz._support.columns import as_objects, lookup
-from detviz.data.images.files import path_parts, stem_of
+from detviz._support.columns import lookup
+from detviz.data.images.files import stem_of
+from detviz.data.images.names import match_names
+from detviz.data.images.records import image_keys, image_names
 from detviz.data.tables import Images
 from detviz.errors import InputError, a_few
 
@@ -23,21 +23,6 @@ def is_anonymous(images: Images) -> bool:
     return images.id is None and images.file_name is None
 
 
-def image_keys(images: Images) -> NDArray[Any]:
-    """What identifies each image: its id, else its stem (its path, where stems repeat), else its position."""
-    if images.id is not None:
-        return images.id
-    if images.file_name is None:
-        return np.arange(len(images))
-    stems = [stem_of(name) for name in images.file_name]
-    return as_objects(stems) if len(set(stems)) == len(stems) else images.file_name
-
-
-def image_names(images: Images) -> NDArray[Any]:
-    """What best tells a person, or a folder, which image is meant."""
-    return image_keys(images) if images.file_name is None else images.file_name
-
-
 def find_images(truth: Images, other: Images, label: str) -> tuple[NDArray[np.int32], bool]:
     """Each other image's row in the ground truth, or -1; and whether its id served as a file's stem."""
     if is_anonymous(other) or (is_anonymous(truth) and not _are_places(other, len(truth))):
@@ -47,19 +32,19 @@ def find_images(truth: Images, other: Images, label: str) -> tuple[NDArray[np.in
                 "does not say which they are. Give a dict from each image's id or file name to its boxes."
             )
         return np.arange(len(other), dtype=np.int32), False
-    if truth.file_name is not None and other.file_name is not None:
+    if truth.file_name is not None and other.file_name is not None and not _only_ids_differ(truth, other):
         return _by_name(truth.file_name.tolist(), other.file_name.tolist(), label), False
     rows = np.full(len(other), -1, np.int32)
     if truth.id is not None or truth.file_name is None:
         rows = lookup(image_keys(truth), image_keys(other))
-    if truth.file_name is not None and other.id is not None and (rows < 0).any():
+    if truth.file_name is not None and other.file_name is None and other.id is not None and (rows < 0).any():
         by_stem = _ids_as_stems(truth.file_name, other.id, label)
         if (by_stem >= 0).sum() > (rows >= 0).sum():
             return by_stem, True
-    if truth.id is not None and other.file_name is not None and (rows < 0).any():
-        by_stem = lookup(truth.id, as_objects([stem_of(name) for name in other.file_name]))
+    if truth.id is not None and truth.file_name is None and (rows < 0).any():
+        by_stem = _by_name(list(map(str, truth.id)), list(map(str, image_names(other))), label)
         if (by_stem >= 0).sum() > (rows >= 0).sum():
-            return _unique(by_stem, other.file_name, label), False
+            return by_stem, False
     return _unique(rows, image_names(other), label), False
 
 
@@ -77,12 +62,18 @@ def rival_rows(truth: Images, other: Images, label: str, *, by_stem: bool) -> ND
     return rows if (rows >= 0).sum() > len(rows) / 2 else None
 
 
+def _only_ids_differ(truth: Images, other: Images) -> bool:
+    """As where the frames of several videos have the same file names, and both sides number them."""
+    names = () if truth.file_name is None else truth.file_name
+    return truth.id is not None and other.id is not None and len(set(names)) < len(names)
+
+
 def _are_places(images: Images, count: int) -> bool:
     return images.id is not None and bool((lookup(np.arange(count), images.id) >= 0).all())
 
 
 def _ids_as_stems(file_names: NDArray[Any], ids: NDArray[Any], label: str) -> NDArray[np.int32]:
-    return _by_name(file_names.tolist(), [str(id_) for id_ in ids.tolist()], label, True)
+    return _by_name(file_names.tolist(), [str(id_) for id_ in ids.tolist()], label)
 
 
 def _unique(rows: NDArray[np.int32], names: NDArray[Any], label: str) -> NDArray[np.int32]:
@@ -93,43 +84,17 @@ def _unique(rows: NDArray[np.int32], names: NDArray[Any], label: str) -> NDArray
     return rows
 
 
-def _by_name(
-    known: Sequence[str], wanted: Sequence[str], label: str, from_ids: bool = False
-) -> NDArray[np.int32]:
-    """Join by stem; where files share one, their folders and suffixes decide."""
-    by_stem = defaultdict(list)
-    for row, name in enumerate(known):
-        by_stem[stem_of(name)].append(row)
-    by_number: dict[str, list[int]] = defaultdict(list)  # Ultralytics writes the stem 000139 as 139
-    for stem in filter(str.isdigit, by_stem if from_ids else ()):
-        by_number[stem.lstrip("0") or "0"] += by_stem[stem]
-    exact = {name: row for row, name in enumerate(known)} if len(set(known)) == len(known) else {}
-
-    claims = defaultdict(list)
-    for index, name in enumerate(wanted):
-        stem = stem_of(name)
-        if candidates := [exact[name]] if name in exact else by_stem.get(stem) or by_number.get(stem):
-            claims[_closest(name, candidates, known, f"{label}: {name!r}", "the ground truth")].append(index)
-    rows = np.full(len(wanted), -1, np.int32)
-    for row, indices in claims.items():
-        rows[_closest(known[row], indices, wanted, f"The ground truth's {known[row]!r}", label)] = row
-    return rows
+def _by_name(known: Sequence[str], wanted: Sequence[str], label: str) -> NDArray[np.int32]:
+    match = match_names(known, wanted)
+    for index, rows in match.several_known.items():
+        raise _ambiguous(f"{label}: {wanted[index]!r}", [known[row] for row in rows], "the ground truth")
+    for row, indices in match.several_wanted.items():
+        raise _ambiguous(f"The ground truth's {known[row]!r}", [wanted[index] for index in indices], label)
+    return match.rows
 
 
-def _closest(name: str, candidates: list[int], names: Sequence[str], subject: str, owner: str) -> int:
-    if len(candidates) == 1:
-        return candidates[0]
-    parts = path_parts(name) or [""]
-
-    def likeness(candidate: int) -> tuple[int, bool]:
-        other = path_parts(names[candidate]) or [""]
-        folders = zip(parts[-2::-1], other[-2::-1], strict=False)
-        return len(list(takewhile(lambda pair: pair[0] == pair[1], folders))), parts[-1] == other[-1]
-
-    best, second = sorted(candidates, key=likeness, reverse=True)[:2]
-    if likeness(best) == likeness(second):
-        raise InputError(
-            f"{subject} could be {names[best]!r} or {names[second]!r} of {owner}, which have one stem. "
-            "Rename one of them, or give both sides the full file names."
-        )
-    return best
+def _ambiguous(subject: str, names: list[str], owner: str) -> InputError:
+    return InputError(
+        f"{subject} could be {names[0]!r} or {names[1]!r} of {owner}, which have one stem. "
+        "Rename one of them, or give both sides the full file names."
+    )

@@ -4,13 +4,13 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from detviz.data.images.files import list_files
 from detviz.errors import InputError, a_few
 
 __all__ = ["SPLITS", "Listing", "label_folder"]
 
 SPLITS = {"val": ("val", "valid", "validation"), "test": ("test",), "train": ("train",)}
 _LABEL_FOLDERS = ("labels", "Annotations", "annotations", "obj_train_data")
-MOST_FILES = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -21,20 +21,7 @@ class Listing:
     @staticmethod
     def of(folder: Path) -> "Listing":
         """Every file in the folder and below it, except the hidden ones that tools leave behind."""
-        names: list[str] = []
-        seen = set()
-        for parent, folders, files in os.walk(folder, followlinks=True):
-            real = os.path.realpath(parent)
-            folders[:] = [] if real in seen else [f for f in folders if not f.startswith((".", "__MACOSX"))]
-            if real not in seen:
-                prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
-                names += [prefix + name for name in files if not name.startswith(".")]
-            seen.add(real)
-            if len(names) > MOST_FILES:
-                raise InputError(
-                    f"{folder} is over the limit of {MOST_FILES:,} files. Pass a folder inside it."
-                )
-        return Listing(folder, sorted(names))
+        return Listing(folder, list_files(folder))
 
     def having(self, *suffixes: str) -> "Listing":
         return Listing(self.folder, [name for name in self.names if name.lower().endswith(suffixes)])

@@ -14,12 +14,12 @@ import pandas as pd
 from detviz._support.columns import as_objects
 from detviz._support.extras import require
 from detviz.data.annotations import Annotations
-from detviz.data.images.files import open_image
+from detviz.data.images.decoding import open_image
+from detviz.data.images.tiffs import is_tiff, opened
 from detviz.data.joining.images import image_keys
 from detviz.data.readers.function import run_over_images
 from detviz.errors import InputError
 from detviz.rasters.inputs.fields import Fields, fields_of
-from detviz.rasters.tiles.georeference import is_tiff, opened
 from detviz.rasters.tiles.layout import Layout
 
 __all__ = ["run_over_tiles"]

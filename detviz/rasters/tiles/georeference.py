@@ -1,11 +1,6 @@
 """Where a raster's pixels lie on the Earth."""
 
-import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz._support.extras import require
-from detviz.errors import InputError
+from detviz.data.images.tiffs import TIFF_SUFFIXES, opened
 
-__all__ = ["DECIMALS", "TIFF_SUFFIXES", "Georeference", "is_tiff", "opened", "read_header"]
+__all__ = ["DECIMALS", "TIFF_SUFFIXES", "Georeference", "read_header"]
 
-TIFF_SUFFIXES = (".tif", ".tiff")
 DECIMALS = 6  # of a pixel; what lies beyond is the rounding of map coordinates in the millions
-_FILTERS = threading.Lock()  # warning filters are shared between threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,27 +49,6 @@ class Georeference:
         # A local projection's own metres are what its users measure in; Web Mercator's are not.
         on_map = abs(np.linalg.det(self.matrix[:2, :2])) * self.crs.linear_units_factor[1] ** 2
         return float(on_map if abs(on_map / on_ground - 1) < 0.01 else on_ground)
-
-
-def is_tiff(path: Path) -> bool:
-    """Whether rasterio is to read this file. Without rasterio, a TIFF is a picture like any other."""
-    return path.suffix.lower() in TIFF_SUFFIXES and find_spec("rasterio") is not None
-
-
-@contextmanager
-def opened(path: Path, mode: str = "r", **profile: Any) -> Iterator[Any]:
-    """A TIFF as rasterio's data set. No other driver is tried, since some follow links to other files."""
-    rasterio = require("rasterio")
-    try:
-        with (
-            _FILTERS,
-            warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
-        ):
-            dataset = rasterio.open(path, mode, driver="GTiff", **profile)
-        with dataset:
-            yield dataset
-    except rasterio.errors.RasterioIOError as error:
-        raise InputError(f"{path}: cannot be read as a TIFF ({error}). Replace or remove it.") from error
 
 
 def read_header(path: Path) -> tuple[tuple[int, int], Georeference | None]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz.data.annotations import Annotations
+from detviz.data.images.stores import FolderImages
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError
 from detviz.rasters.tiles.georeference import Georeference
@@ -50,6 +51,10 @@ class Layout:
     def scale(self) -> NDArray[np.float64]:
         """(tiles, 2): raster pixels per tile pixel."""
         return self.window[:, 2:] / self.tiles.size
+
+    @property
+    def image_source(self) -> FolderImages | None:
+        return None if self.folder is None else FolderImages(self.folder)
 
     def unlabelled(self, geometry: str = "box") -> Annotations:
         """The tiles as a data set without boxes."""

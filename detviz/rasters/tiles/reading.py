@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from detviz._support.columns import as_numbers, as_objects, distinct_ids, id_from_text, refuse
 from detviz._support.loading import parse_json, read_bytes, suffix_of
 from detviz.data.annotations import Origin
-from detviz.data.images.files import find_image, image_sizes
+from detviz.data.images.decoding import image_sizes
+from detviz.data.images.stores import FolderImages
+from detviz.data.images.tiffs import is_tiff
 from detviz.data.joining.images import find_images, image_keys
 from detviz.data.readers import read
 from detviz.data.readers.frames import TABLE_SUFFIXES, column_key, read_frame
@@ -21,7 +23,7 @@ from detviz.data.tables import Images, to_corners
 from detviz.engine.ordering import grouped
 from detviz.errors import InputError, a_few
 from detviz.rasters.tiles.edges import hull
-from detviz.rasters.tiles.georeference import is_tiff, read_header
+from detviz.rasters.tiles.georeference import read_header
 from detviz.rasters.tiles.geotiffs import read_geotiffs
 from detviz.rasters.tiles.layout import Layout, Raster
 
@@ -114,13 +116,13 @@ def _from_table(frame: pd.DataFrame, label: str, folder: Path | None) -> Layout:
     size = np.column_stack([_per_raster(columns, f"raster_{side}", raster, where) for side in WINDOW[2:]])
     resolution = _per_raster(columns, "ground_resolution", raster, where)
     rows, start = grouped(raster, len(images))
-    rasters = []
+    rasters, paths = [], [None] * len(images) if folder is None else FolderImages(folder).paths(images)
     for number, name in enumerate(image_keys(images) if images.file_name is None else images.file_name):
         own = rows[start[number] : start[number + 1]].astype(np.int32)
         stated = not np.isnan(size[number]).any()
         extent = np.append([0, 0], size[number]) if stated else hull(to_corners(window[own]))
         placed = Raster(str(name), own, extent, pixel_area=resolution[number] ** 2, size_is_stated=stated)
-        rasters.append(_with_file(placed, folder))
+        rasters.append(_with_file(placed, paths[number]))
     # The tiles may cover only a part of the file that is shown under their predictions.
     whole = np.where(np.isnan(size), [_file_size(each.path) for each in rasters], size)
     images = replace(images, size=np.where(np.isnan(whole), [each.extent[2:] for each in rasters], whole))
@@ -179,9 +181,8 @@ def _per_raster(
     return values
 
 
-def _with_file(raster: Raster, folder: Path | None) -> Raster:
-    """Find the raster's own file, and take its georeference if it is a GeoTIFF."""
-    path = None if folder is None else find_image(folder, raster.name)
+def _with_file(raster: Raster, path: Path | None) -> Raster:
+    """With its own file, and with that file's georeference if it is a GeoTIFF."""
     place = read_header(path)[1] if path and is_tiff(path) else None
     area = place.pixel_area() if place and np.isnan(raster.pixel_area) else raster.pixel_area
     return replace(raster, path=path, georeference=place, pixel_area=area)

@@ -14,8 +14,7 @@ NO_PICTURES = Region(problem="No pictures. Pass the folder that holds the raster
 
 
 class _Files(Pixels):
-    def region(self, image: int, window: Window | None, long_side: int) -> Region:
-        return NO_PICTURES if self.folder is None else super().region(image, window, long_side)
+    without_source = NO_PICTURES.problem
 
 
 class _Windows(Pixels):
@@ -27,7 +26,7 @@ class _Windows(Pixels):
         for image, raster in enumerate(site.rasters):
             raster_of[raster.tiles] = image
         self._raster_of = raster_of[rows].tolist()
-        super().__init__(self._rasters.folder, (), site.layout.tiles.size[rows])
+        super().__init__(self._rasters.source, (), site.layout.tiles.size[rows])
 
     def region(self, image: int, window: Window | None, long_side: int) -> Region:
         if self._raster_of[image] < 0:
@@ -47,4 +46,4 @@ def tile_pixels(site: Site, images: Images) -> Pixels:
     tiles, (rows, _) = site.layout.tiles, tile_rows(images, site.layout, "tile_ground_truth")
     if tiles.file_name is None:
         return _Windows(site, rows)
-    return _Files(site.layout.folder, tiles.file_name[rows].tolist(), tiles.size[rows])
+    return _Files(site.layout.image_source, tiles.file_name[rows].tolist(), tiles.size[rows])

@@ -138,7 +138,7 @@ def _pictures(content: Content, state: State, budget: float) -> dict[int, dict[s
     """As many of the most interesting images as fit, counted at their size in the file."""
     pictures: dict[int, dict[str, Any]] = {}
     waiting = iter(dict.fromkeys(int(image) for image in content.images_by_interest(state)))
-    while content.pixels.folder is not None and (batch := list(islice(waiting, 16))):
+    while content.pixels.source is not None and (batch := list(islice(waiting, 16))):
         regions = in_parallel(lambda image: content.pixels.region(image, None, PICTURE_SIDE), batch)
         for image, region in zip(batch, regions, strict=True):
             jpeg = _base64(region.jpeg)
