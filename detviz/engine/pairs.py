@@ -1,17 +1,27 @@
 """The pair finder: which boxes of the same image overlap, and by how much."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from detviz._support.threads import in_parallel
 from detviz.engine.compiled import kernel
 from detviz.engine.overlaps import Overlaps
+from detviz.errors import InputError
 
 __all__ = ["find_pairs"]
 
 QUERIES_PER_CHUNK = 1 << 16
 FIRST_COLUMN, FIRST_ROW = 1, 2
 TARGETS_WORTH_A_GRID = 32  # below this, testing every target is faster than looking up cells
+MOST_PAIRS, MOST_PAIRS_PER_BOX = 20_000_000, 50  # added up; a pair takes 16 bytes, and analyses copy some
+
+
+class _Chunk(NamedTuple):
+    first: int  # query
+    found: int
+    columns: list[NDArray[Any]]  # query, target and value; none if the pairs did not fit
 
 
 def find_pairs(
@@ -26,7 +36,7 @@ def find_pairs(
     """Every pair of boxes in one image that intersect with an IoU of at least `floor`.
 
     Both sides are (n, 4) and sorted by image. Against a `crowd` target, the overlap is the intersection over
-    the query's area.
+    the query's area. Raises InputError if there are too many pairs to hold.
 
     >>> boxes, image = np.array([[0.0, 0, 4, 4], [2, 0, 4, 4]]), np.zeros(2, np.int32)
     >>> find_pairs(boxes[:1], image[:1], boxes, image, floor=0.1).value.round(3)
@@ -37,19 +47,36 @@ def find_pairs(
     crowd = np.zeros(len(target_image), bool) if crowd is None else crowd
     sides = (query_xywh, query_image, target_xywh, target_start, crowd, float(floor))
 
-    def search(first: int) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]:
-        last = min(first + QUERIES_PER_CHUNK, len(query_image))
-        room = 4 * (last - first) + 1
-        while True:  # a second round, with exactly enough room, is needed only where pairs are plentiful
-            query, target, value = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
-            found = _search(first, last, *sides, query, target, value)
-            if found < room:
-                return query[:found], target[:found], value[:found]
-            room = found + 1
+    limit = MOST_PAIRS + MOST_PAIRS_PER_BOX * (len(query_image) + len(target_image))
 
-    chunks = in_parallel(search, range(0, max(len(query_image), 1), QUERIES_PER_CHUNK))
+    def search(first: int, room: int | None = None) -> _Chunk:
+        last = min(first + QUERIES_PER_CHUNK, len(query_image))
+        room = 1 + (4 * (last - first) if room is None else room)
+        columns = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
+        found = _search(first, last, limit, *sides, *columns)
+        return _Chunk(first, found, [column[:found] for column in columns] if found < room else [])
+
+    def completed(chunk: _Chunk) -> list[NDArray[Any]]:
+        return chunk.columns or search(chunk.first, chunk.found).columns
+
+    # Where pairs are plentiful, the first round only counts them, so that too many are refused unallocated.
+    counted = in_parallel(search, range(0, max(len(query_image), 1), QUERIES_PER_CHUNK))
+    if sum(chunk.found for chunk in counted) > limit:
+        raise _too_many_pairs(query_image, np.diff(target_start), limit)
+    is_complete = all(chunk.columns for chunk in counted)
+    chunks = [chunk.columns for chunk in counted] if is_complete else in_parallel(completed, counted)
     query, target, value = (np.concatenate(column) for column in zip(*chunks, strict=True))
     return Overlaps(query, target, value, len(query_image), len(target_image))
+
+
+def _too_many_pairs(query_image: NDArray[np.int32], targets: NDArray[np.intp], limit: int) -> InputError:
+    queries = np.bincount(query_image)
+    densest = np.argmax(queries * targets)
+    return InputError(
+        f"Boxes overlap in more than {limit:,} pairs, which is the limit for this many boxes. In the densest "
+        f"image, {queries[densest]:,} boxes are compared with {targets[densest]:,}. Apply non-maximum "
+        "suppression or a lowest score to the predictions, and check that each box names its own image."
+    )
 
 
 @kernel
@@ -110,6 +137,7 @@ def _fill_grid(
 def _search(
     first: int,
     last: int,
+    limit: int,
     query_xywh: NDArray[np.float64],
     query_image: NDArray[np.int32],
     target_xywh: NDArray[np.float64],
@@ -120,7 +148,10 @@ def _search(
     target: NDArray[np.int32],
     value: NDArray[np.float64],
 ) -> int:
-    """Write as many pairs as fit before the last slot, which is scratch, and return how many there are."""
+    """Write as many pairs as fit before the last slot, which is scratch, and return how many there are.
+
+    The search ends early once that is over the limit.
+    """
     found, q = 0, first
     while q < last:
         image = query_image[q]
@@ -152,5 +183,7 @@ def _search(
                         query[slot], target[slot], value[slot] = q, t, overlap
                         meet = (shared_width > 0) & (shared_height > 0)
                         found += meet & (overlap >= floor) & (member & needed == needed)
+            if found > limit:
+                return found
             q += 1
     return found

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from pycocotools.mask import iou
 
+from detviz import InputError
 from detviz.engine import pairs
 from detviz.engine.pairs import TARGETS_WORTH_A_GRID, find_pairs
 
@@ -43,3 +44,16 @@ def test_an_empty_side_has_no_pairs(queries, targets):
     assert len(found) == 0
     assert found.best_targets().row.tolist() == [-1] * queries
     assert found.best_queries().row.tolist() == [-1] * targets
+
+
+def test_pairs_past_the_limit_are_refused(monkeypatch):
+    monkeypatch.setattr(pairs, "MOST_PAIRS", 0)
+    monkeypatch.setattr(pairs, "QUERIES_PER_CHUNK", 64)  # no chunk is over the limit by itself
+
+    def pile(count):
+        side = np.tile([0.0, 0, 9, 9], (count, 1)), np.zeros(count, np.int32)
+        return find_pairs(*side, *side, floor=0.1)
+
+    assert len(pile(100)) == 100 * 100
+    with pytest.raises(InputError, match=r"more than 10,100 pairs.* 101 boxes are compared with 101"):
+        pile(101)
