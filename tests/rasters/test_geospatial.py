@@ -173,3 +173,10 @@ def test_masks_are_scored_as_boxes_against_labels_that_are_boxes(site):
     as_boxes = search_of(site, labels.envelope)
     assert (as_boxes.best.geometry, search_of(site, labels).best.geometry) == ("box", "mask")
     pd.testing.assert_frame_equal(as_boxes.table, search_of(site, labels, geometry="box").table)
+
+
+def test_a_tile_may_begin_before_its_raster(tmp_path):
+    write_tiff(tmp_path / "a_tile_test_gr1p0_-20_0.tif", 499_980)
+    write_tiff(tmp_path / "a_tile_test_gr1p0_30_0.tif", 500_030)
+    seen = [box("a_tile_test_gr1p0_-20_0", [70, 40, 9, 9]), box("a_tile_test_gr1p0_30_0", [20, 40, 9, 9])]
+    assert rasters.merge_tiles(seen, tmp_path)[["file_name", "x"]].values.tolist() == [["a.tif", 50]]

@@ -16,7 +16,7 @@ from detviz.rasters.tiles.layout import Layout, Raster
 __all__ = ["read_geotiffs"]
 
 # CanopyRS's convention: {product}_tile_{area}_{gr0p045 or sf1p0}_{column}_{row}, the area being optional.
-TILE_NAME = re.compile(r"(?P<product>.+)_tile_(?:.+_)?(?:gr|sf)\d+p\d+_(?P<x>\d+)_(?P<y>\d+)(?:_\d+)*")
+TILE_NAME = re.compile(r"(?P<product>.+)_tile_(?:.+_)?(?:gr|sf)\d+p\d+_(?P<x>-?\d+)_(?P<y>-?\d+)(?:_\d+)*")
 
 
 def read_geotiffs(folder: Path) -> Layout:
@@ -44,7 +44,8 @@ def read_geotiffs(folder: Path) -> Layout:
     window, rasters = np.empty((len(paths), 4)), []
     for number, name in enumerate(names):
         rows = np.flatnonzero(raster == number).astype(np.int32)
-        window[rows], place = _mosaic({paths[row]: places[row] for row in rows}, size[rows], named[rows[0]])
+        starts = [[int(match["x"]), int(match["y"])] for row in rows if (match := named[row])]
+        window[rows], place = _mosaic({paths[row]: places[row] for row in rows}, size[rows], starts)
         rasters.append(Raster(name, rows, hull(to_corners(window[rows])), place, place.pixel_area()))
     file_names = np.array([path.relative_to(folder).as_posix() for path in paths], object)
     return Layout(
@@ -69,9 +70,12 @@ def _placed_header(path: Path) -> tuple[tuple[int, int], Georeference]:
 
 
 def _mosaic(
-    places: dict[Path, Georeference], size: NDArray[np.float64], first_name: re.Match[str] | None
+    places: dict[Path, Georeference], size: NDArray[np.float64], starts: list[list[int]]
 ) -> tuple[NDArray[np.float64], Georeference]:
-    """The tiles' windows on a grid of the first tile's pixels, and that grid's georeference."""
+    """The tiles' windows on a grid of the first tile's pixels, and that grid's georeference.
+
+    `starts` holds the column and row that each tile's name states, if the names do.
+    """
     (first_path, first), *_ = places.items()
     scale = np.empty((len(places), 2))
     for row, (path, place) in enumerate(places.items()):
@@ -88,10 +92,11 @@ def _mosaic(
                 "Warp the tiles of a raster to one orientation."
             )
     offset = first.pixels_at(np.array([place.origin for place in places.values()]))
-    # The name says where the raster's own pixels begin, which labels in pixels count from.
+    # The name says where the raster's own pixels begin, which labels in pixels count from. A tile may
+    # begin before them, and then has a negative window.
     origin = offset.min(axis=0)
-    if first_name:
-        origin = np.minimum(origin, [-int(first_name["x"]), -int(first_name["y"])])
+    if len(starts) == len(places):
+        origin = np.minimum(origin - np.min(starts, axis=0).clip(max=0), np.negative(starts[0]))
     matrix = first.matrix.copy()
     matrix[:, 2] = first.matrix @ [*origin, 1]
     return np.hstack([(offset - origin).round(DECIMALS), size * scale]), Georeference(first.crs, matrix)
