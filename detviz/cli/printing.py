@@ -69,7 +69,7 @@ def comparison_text(comparison: Comparison, ranking: pd.DataFrame, verdict: Verd
     return [
         f"{len(ranking)} models on {_data(first)}, at IoU {first.iou_threshold:.2f}",
         text_table(shown, columns | headings("delta", *HEADLINES[1:], "confidence")),
-        "\n".join(map(printable, [verdict.lead, *verdict.warnings])),
+        "\n".join(map(printable, filter(None, [verdict.lead, *verdict.warnings, verdict.grouping]))),
     ]
 
 

@@ -27,7 +27,8 @@ class Resampling:
     resamples: Annotated[int | None, text_option("N", "For the intervals. Default: 1000.")] = None
     seed: Annotated[int | None, text_option("N", "Of the resamples. Default: 0.")] = None
     group_by: Annotated[
-        str | None, text_option("TAG", "Draw images with one value of this tag together.")
+        str | None,
+        text_option("TAG", "Draw images with one value of this tag together. Default: related images."),
     ] = None
 
 

@@ -9,6 +9,7 @@ from detviz.data.tables import Boxes
 from detviz.errors import a_few
 from detviz.matching.matches import Matching
 from detviz.matching.operating_point import OperatingPoint
+from detviz.matching.sampling_units import sampling_units
 
 __all__ = ["describe_cap", "notices"]
 
@@ -24,6 +25,8 @@ def describe_cap(matching: Matching) -> str:
 def notices(point: OperatingPoint) -> list[str]:
     matching = point.matching
     said = [*matching.data.notices, *_repetitions(matching)]
+    if grouping := sampling_units(matching.data, None).note:
+        said.append(grouping)
     if dropped := np.count_nonzero(~matching.kept):
         said.append(
             f"The cap of {describe_cap(matching)} drops {dropped:,} of {len(matching.kept):,} predictions. "

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from detviz._support.columns import as_objects
 from detviz.data.annotations import Annotations
 from detviz.data.joining.input_pair import Conventions
 from detviz.data.joining.selection import POOLED_NAME
@@ -128,6 +129,8 @@ def _tile_report(site: Site, scored: list[Scored], tile_truth: Any, choice: Choi
         rasters = zip(parts, site.rasters, strict=True)
         boxes = stacked([replace(part, image=each.tiles[part.image]) for part, each in rasters])
         images = site.layout.tiles.take(tiles)
+        names = as_objects([raster.name for raster in site.layout.rasters])
+        images = replace(images, fields=images.fields | {"raster": names[site.layout.raster[tiles]]})
         boxes = replace(boxes, image=np.searchsorted(tiles, boxes.image).astype(np.int32))
         return Annotations(images, site.classes, boxes, name=f"tiles of {site.name}")
 

@@ -100,9 +100,15 @@ def _together(parts: list[EvaluationData], datasets: list[str]) -> EvaluationDat
     labelled = dict.fromkeys(name for part in parts for name in part.class_names[: part.truth_classes])
     names = labelled | dict.fromkeys(name for part in parts for name in part.class_names)
     files = [str(name) for part in parts for name in image_names(part.images)]
+    rasters = [
+        raster and f"{dataset}/{raster}"
+        for dataset, part in zip(datasets, parts, strict=True)
+        for raster in part.images.fields.get("raster", [None] * len(part.images))
+    ]
+    fields = {"raster": as_objects(rasters)} if any(rasters) else {}
     return replace(
         parts[0],
-        images=Images(np.vstack([part.images.size for part in parts]), file_name=as_objects(files)),
+        images=Images(np.vstack([part.images.size for part in parts]), None, as_objects(files), fields),
         image_ids=np.arange(len(files)),
         class_names=as_objects(list(names)),
         truth_classes=len(labelled),

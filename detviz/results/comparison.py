@@ -1,6 +1,7 @@
 """The result of comparing models on one ground truth."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -9,10 +10,10 @@ import pandas as pd
 from detviz._support.caching import cached
 from detviz._support.display import Displayable
 from detviz.analysis.comparison import agreement, changes, leaderboard
-from detviz.analysis.comparison.bootstrap import units_of
 from detviz.analysis.comparison.significance import Resampled, Verdict
 from detviz.errors import ComparisonError, InputError, a_few, unknown_name
 from detviz.matching.matches import Matching
+from detviz.matching.sampling_units import sampling_units
 from detviz.matching.scopes import find_scope
 from detviz.results.comparable import check_same_scope, comparable_reports
 from detviz.results.report import Report
@@ -154,8 +155,9 @@ class Comparison(Displayable):
         """95 % intervals by model, from resampling images, the same ones for every model.
 
         Columns: `map`, `low`, `high`; `delta` (its mAP minus the best one's), `delta_low`, `delta_high`; and
-        `p_best`, the share of resamples that it wins. `group_by` names a tag whose images are drawn together,
-        such as the frames of one video.
+        `p_best`, the share of resamples that it wins. Frames of a sequence, tiles of a raster and copies of a
+        photograph are drawn together where the data shows them. `group_by` names a tag or an image field to
+        group by instead; "image_id" draws single images.
         """
         return self._resampled(self._scope_key, resamples, seed, group_by).overall.copy()
 
@@ -263,20 +265,11 @@ class Comparison(Displayable):
 
     @cached
     def _drawn(self, key: ScopeKey | None, resamples: int, seed: int, group_by: str | None) -> Resampled:
-        scope = find_scope(self._any.data, key)
-        units = units_of(scope, None if group_by is None else self._groups(group_by))
-        return Resampled(self._matchings, units, resamples, seed)
-
-    def _groups(self, tag: str) -> Any:
-        """Per image, its value of a tag or of a field of the ground truth's images."""
-        known: dict[str, Any] = {}
-        for matching in self._matchings.values():
-            known |= matching.data.images.fields
-        for matching in self._matchings.values():
-            known |= matching.data.tags
-        if tag not in known:
-            raise unknown_name("tag in group_by:", tag, known)
-        return known[tag]
+        # Reports on one ground truth may have been given different tags.
+        tables = [matching.data for matching in self._matchings.values()]
+        tags = {name: values for data in reversed(tables) for name, values in data.tags.items()}
+        data = tables[0] if len(tags) == len(tables[0].tags) else replace(tables[0], tags=tags)
+        return Resampled(self._matchings, sampling_units(data, key, group_by), resamples, seed)
 
     def _two_models(self, before: str | Report | None, after: str | Report | None) -> tuple[str, str]:
         old, new = (None if model is None else self._name_of(model) for model in (before, after))

@@ -75,6 +75,8 @@ def test_intervals_cover_the_truth_when_images_fail_as_a_whole():
     for _ in range(600):
         image = np.repeat(np.arange(60), rng.integers(1, 30, 60))
         low, high = share_interval(image, rng.random(len(image)) < rng.beta(1.6, 0.4, 60)[image])
-        least, most = rate_interval(np.repeat(np.arange(60), rng.poisson(rng.gamma(0.5, 4, 60))), 60)
+        least, most = rate_interval(
+            np.repeat(np.arange(60), rng.poisson(rng.gamma(0.5, 4, 60))), np.ones(60, int)
+        )
         covered.append([low <= 0.8 <= high, least <= 2 <= most])
     assert np.mean(covered, axis=0) == pytest.approx([0.95, 0.95], abs=0.03)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 import detviz
 from detviz.data.tables import Boxes, EvaluationData, Images
@@ -10,7 +11,7 @@ from detviz.matching.matches import Matching
 from detviz.matching.settings import Settings
 from detviz.results.report import Report
 
-__all__ = ["coverage", "population", "repeated"]
+__all__ = ["coverage", "false_leads", "population", "related_images", "repeated"]
 
 
 def population(images, classes, *, seed=0):
@@ -79,3 +80,27 @@ def coverage(one, other, *, images, trials, resamples):
 
 def _report(data, model):
     return Report.of(Matching(data, Settings()), model=model, iou_threshold=0.5, confidence="auto")
+
+
+def related_images(rng, sources, members, name="photo{source}_jpg.rf.{member:032x}.jpg"):
+    """Two equally good models' reports, on images whose outcomes are the same within each source."""
+    source = np.repeat(np.arange(sources), members)
+    names = [name.format(source=each, member=row % members) for row, each in enumerate(source)]
+    truth = pd.DataFrame(rng.uniform(50, 250, (sources, 4))[source], columns=["x", "y", "w", "h"])
+    truth = truth.assign(file_name=names, label="cat")
+
+    def report(model):
+        found = rng.random(sources) < 0.7
+        score = np.where(found, rng.uniform(0.3, 1, sources), rng.uniform(0, 0.6, sources))[source]
+        predictions = truth.assign(x=truth.x + 300 * ~found[source], score=score)
+        return detviz.evaluate(truth, predictions, model=model, box_format="xywh", class_map={})
+
+    return report("a"), report("b")
+
+
+def false_leads(*, trials, resamples, **layout):
+    """How often the lead between equal models is called real: by default, and by single images."""
+    rng = np.random.default_rng(0)
+    comparisons = (detviz.compare(related_images(rng, **layout)) for _ in range(trials))
+    verdicts = [[each.verdict(resamples, group_by=by) for by in (None, "image_id")] for each in comparisons]
+    return np.mean([[verdict.status == "clear" for verdict in pair] for pair in verdicts], axis=0)

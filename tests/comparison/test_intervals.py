@@ -89,7 +89,9 @@ def finders(found, images, **fields):
 
 def test_frames_of_one_video_are_drawn_together():
     comparison = finders({"a": range(1, 121), "b": range(121, 201)}, 200, video=lambda n: (n - 1) // 20)
-    assert comparison.verdict(200).status == "clear"
+    assert comparison.verdict(200, group_by="image_id").status == "clear"
+    assert "200 images are frames of 10 sequences" in repr(comparison.verdict(200))
+    assert comparison.verdict(200).status == "too close to call"
     assert comparison.verdict(200, group_by="video").status == "too close to call"
 
 

@@ -1,7 +1,6 @@
 """How much of a difference between models is chance: resample the images, the same ones for every model."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,6 @@ from detviz.analysis.ratios import ratio
 from detviz.analysis.uncertainty import Z_95
 from detviz.matching.fingerprints import truth_classes
 from detviz.matching.matches import Matching
-from detviz.matching.scopes import Scope
 
 __all__ = [
     "TAIL",
@@ -24,7 +22,6 @@ __all__ = [
     "intervals",
     "mean_over_classes",
     "resample",
-    "units_of",
     "widened",
 ]
 
@@ -33,21 +30,6 @@ TAIL = 0.025  # the share of resamples beyond each end of an interval
 RESAMPLES_PER_CHUNK = 25
 
 Scores = NDArray[np.float64]
-
-
-def units_of(scope: Scope, groups: Any = None) -> NDArray[np.int64]:
-    """Per image, the unit that it is drawn with, or -1 outside the scope.
-
-    Images with one value of `groups` are one unit. An image without a value is a unit by itself.
-
-    >>> units_of(Scope(None, np.array([True, True, False, True])), pd.Categorical(["a", None, "b", "a"]))
-    array([ 0,  1, -1,  0])
-    """
-    inside = np.flatnonzero(scope.includes)
-    group = np.full(len(inside), -1) if groups is None else pd.factorize(groups[inside])[0]
-    units = np.full(len(scope.includes), -1)
-    units[inside] = pd.factorize(np.where(group < 0, -1 - inside, group))[0]
-    return units
 
 
 def draw(units: NDArray[np.int64], seed: int, number: int) -> NDArray[np.int32]:

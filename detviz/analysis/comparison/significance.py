@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from detviz.analysis.comparison import bootstrap
 from detviz.matching.fingerprints import truth_classes
 from detviz.matching.matches import Matching
+from detviz.matching.sampling_units import SamplingUnits
 
 __all__ = ["ENOUGH_UNITS", "Resampled", "Verdict"]
 
@@ -23,7 +24,7 @@ class Resampled:
     """The same resamples of one scope, scored for every model."""
 
     matchings: Mapping[str, Matching]  # by model name
-    units: NDArray[np.int64]
+    units: SamplingUnits
     resamples: int
     seed: int
 
@@ -71,8 +72,8 @@ class Resampled:
     @cached_property
     def _ap(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         matchings = list(self.matchings.values())
-        observed = bootstrap.class_scores(matchings, (self.units >= 0).astype(np.int32))
-        return observed, bootstrap.resample(matchings, self.units, self.resamples, self.seed)
+        observed = bootstrap.class_scores(matchings, (self.units.of_image >= 0).astype(np.int32))
+        return observed, bootstrap.resample(matchings, self.units.of_image, self.resamples, self.seed)
 
     @cached_property
     def _map(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -83,7 +84,8 @@ class Resampled:
     def _occupied(self) -> NDArray[np.int64]:
         """(2, n): each distinct unit and class row that has an object."""
         truth = self._truth
-        unit, label = self.units[truth.objects.image[truth.regular]], truth.objects.label[truth.regular]
+        unit = self.units.of_image[truth.objects.image[truth.regular]]
+        label = truth.objects.label[truth.regular]
         return np.array(
             np.divmod(np.unique((unit * truth.classes + label)[unit >= 0]), max(truth.classes, 1))
         )
@@ -111,9 +113,10 @@ class Verdict:
     lead: str  # a sentence on the two best models
     winner: str | None = None
     upsets: tuple[Upset, ...] = ()
+    grouping: str = ""  # a sentence on the images that were resampled together, if any were
 
     def __repr__(self) -> str:
-        return " ".join([self.lead, *self.warnings])
+        return " ".join(filter(None, [self.lead, *self.warnings, self.grouping]))
 
     @property
     def warnings(self) -> list[str]:
@@ -132,7 +135,7 @@ class Verdict:
         if len(level := table.index[table["delta"] >= -bootstrap.TIE]) > 1:
             return cls("tie", f"Tie: {' and '.join(level)} have the same mAP, {table['map'].iloc[0]:.3f}.")
 
-        upsets = tuple(_upsets(first, scopes))
+        details = first, tuple(_upsets(first, scopes)), whole.units.note
         close = [name for name in table.index[1:] if first not in whole.reliably_ahead_of(name)]
         rival = close[0] if close else second
         delta, high, low = -table.loc[rival, ["delta", "delta_low", "delta_high"]].to_numpy(float) + 0.0
@@ -141,11 +144,11 @@ class Verdict:
             few = (
                 f"telling takes {ENOUGH_UNITS} images or groups with objects, not {whole.units_with_objects}"
             )
-            return cls("too close to call", f"It is too close to call: {lead}, but {few}.", first, upsets)
+            return cls("too close to call", f"It is too close to call: {lead}, but {few}.", *details)
         lead += f" (95 % interval {low:.3f} to {high:.3f})".replace("-", "−")
         if close:
-            return cls("too close to call", f"It is too close to call: {lead}.", first, upsets)
-        return cls("clear", f"The lead is real: {lead}.", first, upsets)
+            return cls("too close to call", f"It is too close to call: {lead}.", *details)
+        return cls("clear", f"The lead is real: {lead}.", *details)
 
 
 def _upsets(winner: str, scopes: Mapping[tuple[str, Any], Resampled]) -> Iterator[Upset]:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from detviz.analysis.ratios import ratio
 from detviz.analysis.uncertainty import critical_z
 from detviz.matching.operating_point import View
+from detviz.matching.sampling_units import sampling_units
 
 __all__ = ["box_bias"]
 
@@ -17,19 +18,19 @@ DIRECTIONS = {
     "y": ("too high", "too low"),
 }
 SIZEABLE = 0.03
-FEWEST_IMAGES = 10
+FEWEST_UNITS = 10
 
 
 def box_bias(view: View) -> pd.DataFrame:
     """Per class, the mean error of its true positives as a share of the object's size."""
     matching = view.matching
     rows, errors = _errors(view)
-    label, image = matching.predictions.label[rows], matching.predictions.image[rows]
+    units = sampling_units(matching.data, view.scope.key).of_image
+    label, unit = matching.predictions.label[rows], units[matching.predictions.image[rows]]
     tp = np.bincount(label, minlength=matching.classes)
-    groups, group = np.unique(label.astype(np.int64) * matching.images + image, return_inverse=True)
-    group_label = groups // matching.images  # a group is one class in one image
-    images = np.bincount(group_label, minlength=matching.classes)
-    enough = images >= FEWEST_IMAGES
+    groups, group = np.unique(label.astype(np.int64) * matching.images + unit, return_inverse=True)
+    group_label = groups // matching.images  # a group is one class in one sampling unit
+    enough = np.bincount(group_label, minlength=matching.classes) >= FEWEST_UNITS
     z = critical_z(2 * len(DIRECTIONS) * int(enough.sum()))
 
     columns: dict[str, NDArray[np.float64]] = {}

@@ -13,6 +13,7 @@ from detviz.analysis.uncertainty import rate_interval, share_interval
 from detviz.engine.ordering import grouped
 from detviz.errors import InputError
 from detviz.matching.operating_point import View
+from detviz.matching.sampling_units import sampling_units
 
 __all__ = ["Requirement", "thresholds"]
 
@@ -100,7 +101,7 @@ def _choose(
 
     chosen = meeting[0 if requirement.metric == "recall" else -1]
     row = {name: values[chosen] for name, values in curve.items()}
-    low, high = _interval(view, requirement.metric, ranked[: last[chosen] + 1], objects, images)
+    low, high = _interval(view, requirement.metric, ranked[: last[chosen] + 1], objects)
     note = (
         f"Confidence {row['confidence']:.3g} gives {requirement.describe(row[requirement.metric])}: "
         f"it finds {row['tp']:,} of {len(objects):,} objects, with {row['fp']:,} false "
@@ -110,13 +111,14 @@ def _choose(
 
 
 def _interval(
-    view: View, metric: str, kept: NDArray[np.int64], objects: NDArray[np.int64], images: int
+    view: View, metric: str, kept: NDArray[np.int64], objects: NDArray[np.int64]
 ) -> tuple[float, float]:
-    image, true = view.matching.predictions.image[kept], view.assignment.true[kept]
+    units = sampling_units(view.matching.data, view.scope.key).of_image
+    unit, true = units[view.matching.predictions.image[kept]], view.assignment.true[kept]
     if metric == "precision":
-        return share_interval(image, true)
+        return share_interval(unit, true)
     if metric == FALSE_ALARMS:
-        return rate_interval(image[~true], images)
+        return rate_interval(unit[~true], np.bincount(units[units >= 0]))
     found = np.zeros(len(objects), bool)
     found[np.searchsorted(objects, view.assignment.object_of.row[kept[true]])] = True
-    return share_interval(view.matching.objects.image[objects], found)
+    return share_interval(units[view.matching.objects.image[objects]], found)

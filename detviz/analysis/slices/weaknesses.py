@@ -11,6 +11,7 @@ from detviz.analysis.ratios import ratio
 from detviz.analysis.slices.candidates import Slices, describe, slices_of
 from detviz.analysis.uncertainty import critical_z, share_interval
 from detviz.matching.operating_point import View
+from detviz.matching.sampling_units import sampling_units
 
 __all__ = ["weak_slices"]
 
@@ -23,9 +24,9 @@ class Strata:
     """Objects in groups, so that a slice is compared only with objects of the same groups."""
 
     def __init__(
-        self, stratum: NDArray[np.int64], missed: NDArray[np.bool_], image: NDArray[np.int32]
+        self, stratum: NDArray[np.int64], missed: NDArray[np.bool_], unit: NDArray[np.int64]
     ) -> None:
-        self.stratum, self.missed, self.image = stratum, missed, image
+        self.stratum, self.missed, self.unit = stratum, missed, unit
         self.size = np.bincount(self.stratum).clip(1)
         self.miss_rate = np.bincount(self.stratum, missed) / self.size
         self.surprise = missed - self.miss_rate[self.stratum]
@@ -34,14 +35,14 @@ class Strata:
         stratum = self.stratum
         for marked in marks:
             stratum = 2 * stratum + marked
-        return Strata(stratum, self.missed, self.image)
+        return Strata(stratum, self.missed, self.unit)
 
     def excess(self, members: NDArray[np.int64]) -> float:
         """How many more of these objects are missed than their groups' rates predict."""
         return float(self.surprise[members].sum())
 
     def is_weak(self, members: NDArray[np.int64], z: float, least_excess: float = 0) -> bool:
-        """The Cochran–Mantel–Haenszel test, with the variance between images where that is larger."""
+        """The Cochran–Mantel–Haenszel test, with the variance between units where that is larger."""
         inside = np.bincount(self.stratum[members], minlength=len(self.size))
         share = inside / self.size
         comparable, excess = inside * (1 - share), self.excess(members)
@@ -51,8 +52,8 @@ class Strata:
             return False
         contrast = -share[self.stratum]
         contrast[members] += 1
-        per_image = np.bincount(self.image, contrast * self.surprise)
-        return bool(excess > z * np.sqrt(np.square(per_image).sum()))
+        per_unit = np.bincount(self.unit, contrast * self.surprise)
+        return bool(excess > z * np.sqrt(np.square(per_unit).sum()))
 
 
 class Finding(NamedTuple):
@@ -65,7 +66,8 @@ class Finding(NamedTuple):
 def weak_slices(view: View) -> pd.DataFrame:
     """`baseline_recall` is that of all other objects; `objects_lost` would be found at that recall."""
     slices = slices_of(view.matching, view.scope)
-    missed, image = ~view.point.found[slices.objects], view.matching.objects.image[slices.objects]
+    missed, units = ~view.point.found[slices.objects], sampling_units(view.matching.data, view.scope.key)
+    unit = units.of_image[view.matching.objects.image[slices.objects]]
     support, fn = slices.support, slices.count(missed)
     baseline = 1 - ratio(missed.sum() - fn, len(missed) - support)
     lost = fn - support * (1 - baseline)
@@ -73,11 +75,11 @@ def weak_slices(view: View) -> pd.DataFrame:
     z = critical_z(len(support))
     candidates = np.flatnonzero(_promising(slices, fn, missed, z))
     candidates = candidates[np.argsort(-lost[candidates], kind="stable")][:MOST_EXAMINED]
-    everything = Strata(np.zeros(len(missed), np.int64), missed, image)
+    everything = Strata(np.zeros(len(missed), np.int64), missed, unit)
     findings = _without_proxies(_confirmed(slices, candidates, everything, z), everything, z)
 
     rows = [finding.slice for finding in findings]
-    intervals = [share_interval(image[found.members], ~missed[found.members]) for found in findings]
+    intervals = [share_interval(unit[found.members], ~missed[found.members]) for found in findings]
     low, high = np.reshape(intervals, (-1, 2)).T
     terms = [slices.terms_of(row) for row in rows]
     return pd.DataFrame(

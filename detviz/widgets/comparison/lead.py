@@ -10,6 +10,7 @@ from detviz.analysis.comparison.significance import ENOUGH_UNITS
 from detviz.analysis.query import Filter, equals
 from detviz.charts.colors import COLORS, MUTED
 from detviz.charts.kinds import Bars, Block, Series
+from detviz.matching.sampling_units import SINGLE_IMAGES, sampling_units
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import Page
 from detviz.widgets.report.marks import NO_OBJECTS
@@ -18,7 +19,7 @@ from detviz.widgets.shell.blocks import Controls, Dropdown, Field, Later, Lead, 
 __all__ = ["banners", "is_it_real"]
 
 WAITING = "Resampling the images 1,000 times…"
-SINGLY = "(single images)"
+RELATED, SINGLY = "(related images)", "(single images)"
 METHOD = (
     "Another test set would give other scores. To see how far, the images are drawn anew 1,000 times, the "
     "same ones for every model. Whiskers are 95 % intervals; a lead is real when its whisker clears zero."
@@ -49,7 +50,8 @@ def _later_by_scope(page: Page, compute: Callable[[], Sequence[Block]]) -> list[
 
 def _banner(page: Page) -> list[Block]:
     verdict = page.comparison.overall_verdict(group_by=_group_by(page))
-    return [Lead([verdict.lead], tone="good" if verdict.status == "clear" else "warn")]
+    sentences = f"{verdict.lead} {verdict.grouping}".strip()
+    return [Lead([sentences], tone="good" if verdict.status == "clear" else "warn")]
 
 
 def _upsets(page: Page) -> list[Block]:
@@ -59,14 +61,18 @@ def _upsets(page: Page) -> list[Block]:
 
 def _grouping(page: Page) -> Dropdown:
     """Offers the tags with enough values to decide anything, and whichever was set from Python."""
-    tags = page.report(page.models[0]).data.tags
-    offered = [tag for tag, values in tags.items() if len(values.categories) >= ENOUGH_UNITS]
-    choices = dict.fromkeys([SINGLY, *offered, page.options.get("group_by") or SINGLY])
+    data = page.report(page.models[0]).data
+    related = [RELATED] if sampling_units(data, None).note else []
+    offered = [tag for tag, values in data.tags.items() if len(values.categories) >= ENOUGH_UNITS]
+    choices = dict.fromkeys([*related, SINGLY, *offered, page.options.get("group_by") or SINGLY])
     return Dropdown.of(page.options, "group_by", "Draw together", list(choices))
 
 
 def _group_by(page: Page) -> str | None:
-    return None if (tag := _grouping(page).value) == SINGLY else tag
+    choice = _grouping(page)
+    return {RELATED: None, SINGLY: SINGLE_IMAGES if RELATED in choice.choices else None}.get(
+        choice.value, choice.value
+    )
 
 
 def _overall(page: Page) -> list[Block]:
@@ -139,7 +145,7 @@ def _lead_bars(page: Page, leads: pd.DataFrame, names: list[str], opens: list[Fi
         "delta",
         support=counts,
         title=f"Lead of {page.leader.name} by {kind}",
-        note=f"Over the best other model, given {ENOUGH_UNITS} images or more. Grey is too close to call.",
+        note=f"Over the best other model, given {ENOUGH_UNITS} images or groups. Grey is too close to call.",
     )
 
 
