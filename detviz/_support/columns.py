@@ -75,7 +75,7 @@ def refuse(place: str, what: str, value: Any, fix: str) -> NoReturn:
     found = (
         "missing" if value is None or (isinstance(value, str) and not value) else reprlib.repr(plain(value))
     )
-    raise InputError(f"{place}: {what} is {found}; {fix}.")
+    raise InputError(f"{place}: {what} is {found}; ", fix, ".")
 
 
 def as_numbers(values: Values, what: str, where: Where, *, optional: bool = False) -> NDArray[np.float64]:

@@ -66,7 +66,7 @@ def _reporting_errors() -> Iterator[None]:
 
 def _explained(error: Exception) -> str:
     if isinstance(error, InputError | ComparisonError | ImportError):
-        return in_flags(str(error))
+        return in_flags(error)
     if isinstance(error, OSError):
         return f"{error.filename2 or error.filename or 'A file'}: {error.strerror or error}."
     return f"detviz stopped on {error!r}. Set DETVIZ_TRACEBACK=1 to see where."

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from detviz.cli.wording import flag
 from detviz.errors import InputError
 
 __all__ = ["class_map", "confidence", "input_size", "listed", "max_detections", "number", "numbers"]
@@ -83,7 +84,7 @@ def _structured(text: str, option: str) -> Any:
     else:
         return text
     if not stated or not isinstance(stated, dict | list):
-        raise InputError(f"{path} holds no mapping or list, so it cannot serve as {option}=.")
+        raise InputError(f"{path} holds no mapping or list, so it cannot serve as {flag(option)}.")
     return stated
 
 
@@ -95,5 +96,5 @@ def _typed_in_place(text: str, option: str) -> Any:
         return yaml.load(text, yaml.BaseLoader)
     except yaml.YAMLError:
         raise InputError(
-            f"{option}= cannot read {text!r}. Write a mapping as '{{cat: x, dog: y}}'."
+            f"{flag(option)} cannot read {text!r}. Write a mapping as '{{cat: x, dog: y}}'."
         ) from None

@@ -6,6 +6,8 @@ import re
 import shlex
 from typing import Any
 
+from detviz.errors import Message, Option, Phrase
+
 __all__ = ["flag", "in_flags"]
 
 _OPTIONS = (
@@ -39,12 +41,24 @@ def flag(option: str) -> str:
     return f"--{option.replace('_', '-')}"
 
 
-def in_flags(message: str) -> str:
-    """The message with each option as it would be typed.
+def in_flags(message: object) -> str:
+    """A message or an error, with each option as it would be typed.
 
-    >>> in_flags('Pass box_format="xyxy", input_size=(640, "stretch") or images= for class_map.json.')
-    'Pass --box-format xyxy, --input-size 640,stretch or --images for class_map.json.'
+    >>> in_flags(Message("Pass ", Option("input_size", (640, "stretch")), " or ", Option("images", ...), "."))
+    'Pass --input-size 640,stretch or --images.'
     """
+    return "".join(map(_worded, Message(message).parts))
+
+
+def _worded(part: str | Option | Phrase) -> str:
+    match part:
+        case Phrase():
+            return part.command_line
+        case Option(values=[value]) if value is not True and value is not ...:
+            return f"{flag(part.name)} {shlex.quote(_typed(value))}"
+        case Option():
+            return flag(part.name)
+    message = part
     for phrase, replacement in _PHRASES.items():
         message = re.sub(phrase, replacement, message)
     return _MENTION.sub(_as_typed, message)
@@ -57,12 +71,12 @@ def _as_typed(mention: re.Match[str]) -> str:
     if literal in (None, "True"):
         return flag(option)
     try:
-        return f"{flag(option)} {shlex.quote(_spelt(ast.literal_eval(literal)))}"
+        return f"{flag(option)} {shlex.quote(_typed(ast.literal_eval(literal)))}"
     except (ValueError, SyntaxError):
         return f"{flag(option)} {literal}"
 
 
-def _spelt(value: Any) -> str:
+def _typed(value: Any) -> str:
     if isinstance(value, tuple):
         return ",".join(map(str, value))
     if isinstance(value, dict):

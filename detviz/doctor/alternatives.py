@@ -8,6 +8,7 @@ import numpy as np
 from detviz.data.joining.classes import RENUMBERINGS
 from detviz.data.joining.input_pair import Conventions
 from detviz.doctor.sample import SOUND_MAP, Sample, Trial
+from detviz.errors import Message, Option, option_list
 from detviz.geometry.box_formats import LAYOUTS, is_normalized, to_xywh
 
 __all__ = ["MEANINGS", "class_readings", "describe", "layout_readings", "spell"]
@@ -69,15 +70,14 @@ def describe(better: Conventions, current: Conventions) -> str:
     return " and ".join(found)
 
 
-def spell(better: Conventions, current: Conventions) -> str:
+def spell(better: Conventions, current: Conventions) -> Message:
     """The options that ask for the better reading."""
     options = []
     if better.box_format != current.box_format:
-        options.append(f'box_format="{better.box_format}"')
+        options.append(Option("box_format", better.box_format))
     if (canvas := better.input_size) is not None and canvas != current.input_size:
-        inputs = ", ".join(f"{side:g}" for side in dict.fromkeys([canvas.width, canvas.height]))
-        options.append(f'input_size=({inputs}, "{canvas.fit}")')
+        sides = (int(side) if side == int(side) else float(side) for side in (canvas.width, canvas.height))
+        options.append(Option("input_size", (*dict.fromkeys(sides), canvas.fit)))
     if better.class_map != current.class_map:
-        is_name = isinstance(better.class_map, str)
-        options.append(f'class_map="{better.class_map}"' if is_name else f"class_map={better.class_map!r}")
-    return ", ".join(options)
+        options.append(Option("class_map", better.class_map))
+    return option_list(options)

@@ -10,7 +10,7 @@ from detviz.data.joining.images import image_keys, is_anonymous, rival_rows
 from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.data.readers.coco import RESULTS
 from detviz.doctor.sample import Sample
-from detviz.errors import InputError, a_few
+from detviz.errors import InputError, a_few, remedy
 from detviz.geometry.box_formats import FITS
 
 __all__ = ["settle_class_keys", "settle_class_offset", "settle_fit", "settle_images"]
@@ -77,8 +77,11 @@ def settle_class_keys(inputs: InputPair, conventions: Conventions) -> tuple[Inpu
         return inputs.noting(notice), replace(conventions, class_map={keys[0]: names[0]})
     raise InputError(
         f"{inputs.predicted.label} has the classes {a_few(keys)} and {inputs.truth.label} has "
-        f"{a_few(names)}: one side has only ids and the other only names. Say which is which with class_map, "
-        "as a dict from the predicted class to the true one, or as the model's list of names."
+        f"{a_few(names)}: one side has only ids and the other only names. ",
+        remedy(
+            "Say which is which with {class_map}, as a dict from the predicted class to the true one, or "
+            "as the model's list of names."
+        ),
     )
 
 

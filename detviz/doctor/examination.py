@@ -13,7 +13,7 @@ from detviz.doctor.numbering import FEWEST_FOUND, check_class_order, check_image
 from detviz.doctor.sample import SOUND_MAP, Sample, Trial
 from detviz.doctor.synonyms import check_synonyms
 from detviz.doctor.truth_layout import check_truth_fits, check_truth_scores
-from detviz.errors import InputError
+from detviz.errors import InputError, Message, Option, option_list, remedy
 
 __all__ = ["examine"]
 
@@ -64,16 +64,19 @@ def _check_conventions(glance: Sample, conventions: Conventions, given: Conventi
         if as_read.map == 0:
             _check_units(sample, conventions)
         return _note_nothing_found(inputs, as_read)
-    finding = (
+    finding = Message(
         f"{inputs.predicted.label} seems to hold {describe(best, conventions)}: on a sample, mAP is "
-        f"{as_read.map:.3f} as read and {trial.map:.3f} with {spell(best, conventions)}."
+        f"{as_read.map:.3f} as read and {trial.map:.3f} with ",
+        spell(best, conventions),
+        ".",
     )
     if trial.surely_beats(as_read):
         raise InputError(
-            f"{finding} Pass that, or {_insisting(inputs, best, conventions)} to score it as it is."
+            finding, " Pass that, or ", _insisting(inputs, best, conventions), " to score it as it is."
         )
     is_worth_a_word = trial.map > as_read.map + (SOUND_MAP if as_read.map else SOUND_MAP / 2)
-    return inputs.noting(f"{finding} There are too few objects to be sure.") if is_worth_a_word else inputs
+    doubt = Message(finding, " There are too few objects to be sure.")
+    return inputs.noting(doubt) if is_worth_a_word else inputs
 
 
 def _best_reading(
@@ -108,14 +111,14 @@ def _closest_boxes(sample: Sample, conventions: Conventions, as_read: Trial) -> 
     return best
 
 
-def _insisting(inputs: InputPair, better: Conventions, conventions: Conventions) -> str:
+def _insisting(inputs: InputPair, better: Conventions, conventions: Conventions) -> Message:
     """The options that keep the current reading."""
     options = []
     if replace(better, class_map=conventions.class_map) != conventions:
-        options.append(f'box_format="{inputs.box_format(conventions)}"')
+        options.append(Option("box_format", inputs.box_format(conventions)))
     if better.class_map != conventions.class_map:
-        options.append(spell(Conventions(class_map=conventions.class_map or {}), Conventions()))
-    return ", ".join(options)
+        options.append(Option("class_map", conventions.class_map or {}))
+    return option_list(options)
 
 
 def _check_units(sample: Sample, conventions: Conventions) -> None:
@@ -126,12 +129,14 @@ def _check_units(sample: Sample, conventions: Conventions) -> None:
     if conventions.box_format is None and 0 < min(ours, theirs) <= 1.5 and max(ours, theirs) > 20:
         fix = "Give the ground truth in pixels."
         if theirs < ours:
-            fix = (
-                'Pass box_format="xywh_normalized", or the layout that applies, and images= for their sizes.'
+            fix = remedy(
+                "Pass {box_format}, or the layout that applies, and {images} for their sizes.",
+                box_format="xywh_normalized",
             )
         raise InputError(
             f"Coordinates reach {ours:g} in {inputs.truth.label} and {theirs:g} in {inputs.predicted.label}, "
-            f"so one side seems to hold fractions of the image and the other pixels. {fix}"
+            f"so one side seems to hold fractions of the image and the other pixels. ",
+            fix,
         )
 
 

@@ -9,7 +9,7 @@ from detviz._support.columns import lookup
 from detviz.data.joining.input_pair import Conventions
 from detviz.doctor.sample import Sample, Trial
 from detviz.engine.matcher import match
-from detviz.errors import InputError
+from detviz.errors import InputError, remedy
 
 __all__ = ["FEWEST_FOUND", "check_class_order", "check_image_offset"]
 
@@ -46,7 +46,9 @@ def check_class_order(glance: Sample, conventions: Conventions) -> list[str]:
         return [f"{inputs.predicted.label} confuses whole classes, or numbers them otherwise: {finding}."]
     raise InputError(
         f"{inputs.predicted.label} seems to number its classes in another order than {inputs.truth.label}: "
-        f"{finding}. Pass the model's own list of names as class_map, or class_map={{}} to score it as it is."
+        f"{finding}. ",
+        remedy("Pass the model's own list of names as {class_map}, "),
+        remedy("or {class_map} to score it as it is.", class_map={}),
     )
 
 
@@ -85,6 +87,9 @@ def check_image_offset(sample: Sample, conventions: Conventions, as_read: Trial)
         if trial.map > FAR_BETTER * as_read.map and trial.quality.mean() > 2 * as_read.quality.mean():
             raise InputError(
                 f"{inputs.predicted.label} seems to hold image ids one too {fault}: on a sample, mAP is "
-                f"{as_read.map:.3f} as read and {trial.map:.3f} with {offset:+} on each. Correct them, or "
-                f'pass box_format="{inputs.predicted.box_format}" to score both sides as they are.'
+                f"{as_read.map:.3f} as read and {trial.map:.3f} with {offset:+} on each. ",
+                remedy(
+                    "Correct them, or pass {box_format} to score both sides as they are.",
+                    box_format=inputs.predicted.box_format,
+                ),
             )

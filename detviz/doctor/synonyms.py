@@ -9,7 +9,7 @@ import numpy as np
 from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.doctor.sample import Sample
 from detviz.engine.matcher import match
-from detviz.errors import InputError
+from detviz.errors import InputError, Option, remedy
 
 __all__ = ["check_synonyms"]
 
@@ -44,9 +44,11 @@ def check_synonyms(inputs: InputPair, conventions: Conventions, wanted: list[Any
     as_read, better = (sample.trial(r).map for r in (conventions, replace(conventions, class_map=class_map)))
     key, name = next(iter(renames.items()))
     raise InputError(
-        f"{predicted.label} seems to call classes by other names: its {key!r} boxes sit on {name!r}. "
-        f"On a sample of the classes that it never predicts, mAP is {as_read:.3f} as read and {better:.3f} "
-        f"with class_map={class_map!r}. Pass that, or class_map={{}} if they are different classes."
+        f"{predicted.label} seems to call classes by other names: its {key!r} boxes sit on {name!r}. On a "
+        f"sample of the classes that it never predicts, mAP is {as_read:.3f} as read and {better:.3f} with ",
+        Option("class_map", class_map),
+        ". ",
+        remedy("Pass that, or {class_map} if they are different classes.", class_map={}),
     )
 
 

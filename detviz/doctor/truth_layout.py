@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.doctor.alternatives import MEANINGS
 from detviz.doctor.sample import Sample, Trial
-from detviz.errors import InputError
+from detviz.errors import InputError, remedy
 from detviz.geometry.box_formats import is_normalized, to_xywh
 
 __all__ = ["check_truth_fits", "check_truth_scores"]
@@ -75,5 +75,8 @@ def _mislaid(inputs: InputPair, layout: str, evidence: str) -> InputError:
     found, expected = _meaning(layout), _meaning(inputs.truth.box_format)
     return InputError(
         f"{inputs.truth.label} seems to hold {found}: on a sample, {evidence}. Write its boxes as "
-        f'{expected}, or pass box_format="{inputs.predicted.box_format}" to score both sides as they are.'
+        f"{expected}, ",
+        remedy(
+            "or pass {box_format} to score both sides as they are.", box_format=inputs.predicted.box_format
+        ),
     )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from detviz._support.columns import plain
-from detviz.errors import InputError, unknown_name
+from detviz.errors import InputError, Message, Option, unknown_name
 
 __all__ = ["BOX_FORMATS", "FITS", "LAYOUTS", "InputSize", "envelope", "is_normalized", "rotated", "to_xywh"]
 
@@ -68,9 +68,11 @@ class InputSize:
         sides = list(map(plain, given)) if isinstance(given := plain(value), tuple | list) else [given]
         fit = sides.pop() if len(sides) > 1 and isinstance(sides[-1], str) else None
         if len(sides) not in (1, 2) or not all(isinstance(s, int | float) and 1 < s < 1e15 for s in sides):
-            raise InputError(f"input_size is {value!r}; give the network's pixels as 640 or (width, height).")
+            raise InputError(
+                Option("input_size"), f" is {value!r}; give the network's pixels as 640 or (width, height)."
+            )
         if fit is not None and fit not in FITS:
-            raise unknown_name("fit in input_size", fit, FITS)
+            raise unknown_name(Message("fit in ", Option("input_size")), fit, FITS)
         return InputSize(float(sides[0]), float(sides[-1]), fit)
 
     def to_image(self, xywh: Floats, image_size: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz.data.tables import EvaluationData
-from detviz.errors import InputError, unknown_name
+from detviz.errors import InputError, remedy, unknown_name
 
 __all__ = ["Scope", "find_scope", "scope_keys"]
 
@@ -45,7 +45,9 @@ def find_scope(data: EvaluationData, key: tuple[str, Any] | None) -> Scope:
         return Scope(None, np.ones(len(data.images), bool))
     tag, value = key
     if not data.tags:
-        raise InputError(f"There is no scope {tag!r}: pass split_by={tag!r} or tags= to evaluate().")
+        raise InputError(
+            f"There is no scope {tag!r}: ", remedy("pass {split_by} or {tags} when evaluating.", split_by=tag)
+        )
     if tag not in data.tags:
         raise unknown_name("tag", tag, data.tags)
     values = _values_in_use(data, tag)

@@ -33,7 +33,7 @@ def _named(raster: str, job: Callable[[], Result]) -> Result:
     try:
         return job()
     except InputError as error:
-        raise InputError(f"Raster {raster!r}: {error}") from error
+        raise InputError(f"Raster {raster!r}: ", error) from error
     except Exception as error:
         # Exceptions have no add_note in Python 3.10, but IPython shows notes there too.
         error.__notes__ = [*getattr(error, "__notes__", ()), f"This happened on raster {raster!r}."]

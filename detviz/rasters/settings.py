@@ -13,7 +13,7 @@ from detviz._support.columns import plain
 from detviz._support.files import PathLike, atomic_write, check_replaceable
 from detviz._support.loading import MEGABYTE, parse_json, read_bytes
 from detviz.engine.matcher import COCO_THRESHOLDS
-from detviz.errors import InputError, unknown_name
+from detviz.errors import InputError, Message, Option, Phrase, unknown_name
 from detviz.matching.settings import checked_iou
 
 __all__ = ["BLENDED_SCORES", "Choice", "MergeSettings", "checked_grid", "describe_iou"]
@@ -47,12 +47,13 @@ class MergeSettings:
     def __post_init__(self) -> None:
         for name, known in NAMES.items():
             if not isinstance(value := getattr(self, name), str) or value not in known:
-                raise unknown_name(name, value, known)
+                raise unknown_name(Option(name), value, known)
         for name in ("nms_threshold", "score_threshold", "edge_band"):
-            object.__setattr__(self, name, _checked_fraction(getattr(self, name), name))
+            object.__setattr__(self, name, _checked_fraction(getattr(self, name), Option(name)))
         if self.edge_band >= 0.5:
             raise InputError(
-                f"edge_band is a share of the tile's width and must be under 0.5; got {self.edge_band}."
+                Option("edge_band"),
+                f" is a share of the tile's width and must be under 0.5; got {self.edge_band}.",
             )
         if not isinstance(self.per_class, bool):
             raise InputError(f"per_class must be True or False; got {self.per_class!r}.")
@@ -100,14 +101,18 @@ class Choice(MergeSettings):
                 raise InputError(f"its version is not {FORMAT_VERSION}")
             return cls(**stored)
         except (InputError, TypeError) as error:
-            raise InputError(f"{path}: not a file written by search.best.save(): {error}") from error
+            raise InputError(
+                f"{path}: not a file written by ",
+                Phrase("search.best.save()", "`detviz rasters search --save`"),
+                f": {error}",
+            ) from error
 
 
 def checked_grid(thresholds: Any, name: str) -> NDArray[np.float64]:
     """One axis of the search, ascending; by default 0.05 to 1 in steps of 0.05."""
     if thresholds is None:
         return np.arange(1, 21) / 20
-    values = [_checked_fraction(value, f"Each of {name}") for value in _listed(thresholds)]
+    values = [_checked_fraction(value, Message("Each of ", Option(name))) for value in _listed(thresholds)]
     if not 1 <= len(values) <= MAX_GRID_STEPS:
         raise InputError(f"{name} must hold from 1 to {MAX_GRID_STEPS:,} numbers; got {len(values):,}.")
     return np.unique(values)
@@ -126,13 +131,13 @@ def describe_iou(thresholds: tuple[float, ...]) -> str:
 def _checked_ious(thresholds: Any) -> tuple[float, ...]:
     if isinstance(thresholds, str) and thresholds != "50:95":
         raise InputError(
-            f"iou_thresholds must be a number, a list of numbers or '50:95'; got {thresholds!r}."
+            Option("iou_thresholds"), f" must be a number, a list of numbers or '50:95'; got {thresholds!r}."
         )
     listed = _listed(COCO_THRESHOLDS if isinstance(thresholds, str) else thresholds)
     values = sorted({checked_iou(value) for value in listed})
     if not 1 <= len(values) <= MAX_IOU_THRESHOLDS:
         raise InputError(
-            f"iou_thresholds must hold from 1 to {MAX_IOU_THRESHOLDS} numbers; got {len(values)}."
+            Option("iou_thresholds"), f" must hold from 1 to {MAX_IOU_THRESHOLDS} numbers; got {len(values)}."
         )
     return tuple(values)
 
@@ -145,21 +150,23 @@ def _checked_weights(weights: Any) -> tuple[float, float] | None:
             name if name in BLENDED_SCORES else f"{name}_score": weight for name, weight in weights.items()
         }
         if unknown := [name for name in weights if not {name, f"{name}_score"} & set(BLENDED_SCORES)]:
-            raise unknown_name("score in score_weights:", unknown[0], BLENDED_SCORES)
+            raise unknown_name(Message("score in ", Option("score_weights"), ":"), unknown[0], BLENDED_SCORES)
         weights = [named.get(name, 0) for name in BLENDED_SCORES]
-    values = [_checked_fraction(weight, "Each of score_weights") for weight in _listed(weights)]
+    each = Message("Each of ", Option("score_weights"))
+    values = [_checked_fraction(weight, each) for weight in _listed(weights)]
     if len(values) != len(BLENDED_SCORES) or abs(sum(values) - 1) > 1e-9:
         raise InputError(
-            "score_weights must be two weights that sum to 1, such as "
-            f"{{'detector_score': 0.6, 'segmenter_score': 0.4}}; got {values}."
+            Option("score_weights"),
+            " must be two weights that sum to 1, such as {'detector_score': 0.6, 'segmenter_score': "
+            f"0.4}}; got {values}.",
         )
     return values[0], values[1]
 
 
-def _checked_fraction(value: Any, name: str) -> float:
+def _checked_fraction(value: Any, name: Option | Message) -> float:
     value = plain(value)
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
-        raise InputError(f"{name} must be a number from 0 to 1; got {value!r}.")
+        raise InputError(name, f" must be a number from 0 to 1; got {value!r}.")
     return float(value)
 
 

@@ -13,6 +13,7 @@ import pytest
 import detviz
 from detviz.cli import terminal, values
 from detviz.cli.wording import in_flags
+from detviz.errors import Option
 
 GOOD = "truth.json good.json"
 
@@ -74,7 +75,7 @@ def test_a_class_map_may_be_a_file(run_json, name, text):
 
 def test_a_suggested_class_map_survives_the_shell():
     class_map = {"men's $HOME": "no", 3: None, "sofa": 7}
-    _, typed = shlex.split(in_flags(f"class_map={class_map!r}"))
+    _, typed = shlex.split(in_flags(Option("class_map", class_map)))
     assert values.class_map(typed) == {"men's $HOME": "no", "3": None, "sofa": 7}
 
 

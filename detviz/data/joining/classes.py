@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from detviz._support.columns import id_from_text, lookup, plain
 from detviz.data.annotations import Annotations
 from detviz.data.tables import Classes
-from detviz.errors import InputError, a_few, unknown_name
+from detviz.errors import InputError, Message, Option, a_few, unknown_name
 
 __all__ = [
     "RENUMBERINGS",
@@ -88,18 +88,21 @@ def checked_class_map(class_map: Any) -> ClassMap | None:
     if class_map is None or (isinstance(class_map, str) and class_map in RENUMBERINGS):
         return class_map
     if isinstance(class_map, str):
-        raise unknown_name("class_map", class_map, RENUMBERINGS)
+        raise unknown_name(Option("class_map"), class_map, RENUMBERINGS)
     if hasattr(class_map, "items"):
         pairs = list(class_map.items())
     elif isinstance(class_map, Sequence | np.ndarray):
         pairs = list(enumerate(class_map))
     else:
         raise InputError(
-            f"class_map is {class_map!r}; give a dict, a list of names or one of {a_few(RENUMBERINGS)}."
+            Option("class_map"),
+            f" is {class_map!r}; give a dict, a list of names or one of {a_few(RENUMBERINGS)}.",
         )
     for key, value in pairs:
         if not (isinstance(plain(key), int | str) and isinstance(plain(value), int | str | None)):
-            raise InputError(f"class_map has {key!r}: {value!r}; classes are names or whole numbers.")
+            raise InputError(
+                Option("class_map"), f" has {key!r}: {value!r}; classes are names or whole numbers."
+            )
     return {id_from_text(str(plain(key))): plain(value) for key, value in pairs}
 
 
@@ -122,9 +125,9 @@ def join_classes(truth: TruthClasses, predicted: Classes, class_map: ClassMap | 
     findings = {
         "Predicted classes were joined to names that differ only in spelling": list(respelt),
         "The ground truth has separate classes that differ only in spelling": alike,
-        "class_map names classes that the predictions do not have": unused,
+        Message(Option("class_map"), " names classes that the predictions do not have"): unused,
     }
-    notices = tuple(f"{finding}: {a_few(found)}." for finding, found in findings.items() if found)
+    notices = tuple(Message(finding, f": {a_few(found)}.") for finding, found in findings.items() if found)
     return JoinedClasses(list(names), np.array(rows, np.int32), notices)
 
 
@@ -137,7 +140,7 @@ def _target(truth: TruthClasses, mapping: Mapping[Any, Any], id_: Any, name: str
     target = mapping[key]
     # A model's table of ids may name classes that the ground truth lacks; renaming to one is a slip.
     if isinstance(key, str) and target not in (None, key) and truth.find(target) is None:
-        raise unknown_name("class in class_map", target, truth.names)
+        raise unknown_name(Message("class in ", Option("class_map")), target, truth.names)
     return target
 
 
@@ -151,7 +154,8 @@ def _respellings(truth: TruthClasses, targets: list[Any]) -> dict[str, str]:
 def _renumber(name: str, ids: list[Any]) -> dict[Any, Any]:
     if not all(isinstance(id_, int) for id_ in ids):
         raise InputError(
-            f"class_map={name!r} renumbers class ids, which the predictions lack. Give a dict of names."
+            Option("class_map", name),
+            " renumbers class ids, which the predictions lack. Give a dict of names.",,
         )
     # An id outside the scheme keeps counting as a class of its own.
     return {id_: f"id {id_}" if (new := RENUMBERINGS[name](id_)) is None else new for id_ in ids}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from detviz.data.annotations import Annotations
 from detviz.data.joining.classes import ClassMap, JoinedClasses, TruthClasses, checked_class_map, join_classes
 from detviz.data.joining.images import find_images, image_keys
-from detviz.errors import InputError, a_few, unknown_name
+from detviz.errors import InputError, Option, a_few, unknown_name
 from detviz.geometry.box_formats import BOX_FORMATS, InputSize, is_normalized, to_xywh
 
 __all__ = ["Conventions", "InputPair"]
@@ -28,7 +28,7 @@ class Conventions:
     @staticmethod
     def checked(box_format: Any, input_size: Any, class_map: Any) -> "Conventions":
         if box_format is not None and not (isinstance(box_format, str) and box_format in BOX_FORMATS):
-            raise unknown_name("box_format", box_format, BOX_FORMATS)
+            raise unknown_name(Option("box_format"), box_format, BOX_FORMATS)
         canvas = None if input_size is None else InputSize.parse(input_size)
         return Conventions(box_format, canvas, checked_class_map(class_map))
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from detviz.data.annotations import Annotations
 from detviz.data.tables import Boxes, Images
 from detviz.engine.ordering import grouped
-from detviz.errors import InputError
+from detviz.errors import InputError, Option, remedy
 from detviz.rasters import shapes
 from detviz.rasters.neighbours import box_pairs
 from detviz.rasters.tiles.layout import Layout
@@ -68,9 +68,9 @@ def check_resolution(truth: Annotations, rows: NDArray[np.int32], predictions: B
             raise InputError(
                 f"{truth.label} has raster {raster.name!r} at {_pixels(size)}, but its tiles reach "
                 f"{_pixels(reach)} and their predictions miss the labels, as if at another resolution. Give "
-                "the table of tiles raster_width and raster_height, in the tiles' pixels, to have the labels "
-                "rescaled; beside GeoTIFF tiles, give the labels as a GeoPackage. If the resolution is the "
-                "same, check box_format."
+                "the table of tiles raster_width and raster_height, in the tiles' pixels, to have the "
+                "labels rescaled; beside GeoTIFF tiles, give the labels as a GeoPackage. ",
+                remedy("If the resolution is the same, check {box_format}."),
             )
 
 
@@ -78,8 +78,9 @@ def check_tile_sizes(labelled: Images, tiles: Images) -> None:
     """Of the same tiles in the same order. One at a raster's border may be padded, but not all of them."""
     if len(tiles) and (np.abs(labelled.size - tiles.size) > 1).all():
         raise InputError(
-            f"tile_ground_truth has tiles of {_pixels(labelled.size[0])}, but the predictions' tiles are "
-            f"{_pixels(tiles.size[0])}. Rescale it, or leave it out to cut the raster's labels into tiles."
+            Option("tile_ground_truth"),
+            f" has tiles of {_pixels(labelled.size[0])}, but the predictions' tiles are "
+            f"{_pixels(tiles.size[0])}. Rescale it, or leave it out to cut the raster's labels into tiles.",
         )
 
 

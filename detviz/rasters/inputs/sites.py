@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from detviz.data.tables import Boxes, Classes, EvaluationData
-from detviz.errors import InputError, a_few, unknown_name
+from detviz.errors import InputError, Message, a_few, unknown_name
 from detviz.rasters import shapes
 from detviz.rasters.metrics.rf1 import Scorer
 from detviz.rasters.settings import Choice
@@ -71,4 +71,8 @@ def raster_index(sites: list[Site]) -> pd.MultiIndex:
 
 def notices_of(sites: list[Site]) -> list[str]:
     several = len(sites) > 1
-    return [f"{each.name}: {notice}" if several else notice for each in sites for notice in each.data.notices]
+    return [
+        Message(f"{each.name}: ", notice) if several else notice
+        for each in sites
+        for notice in each.data.notices
+    ]
