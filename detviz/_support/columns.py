@@ -28,6 +28,7 @@ __all__ = [
     "as_numbers",
     "as_objects",
     "distinct_ids",
+    "factorize",
     "id_from_text",
     "lookup",
     "plain",
@@ -125,7 +126,7 @@ def as_boxes(boxes: Values, where: Where) -> NDArray[np.float64]:
 
 def as_flags(values: Values, what: str, where: Where) -> NDArray[np.bool_] | None:
     """Yes or no per row, or None if no row says yes."""
-    codes, distinct = _factorize(values)
+    codes, distinct = factorize(values)
     flags = [_FLAGS.get(str(plain(value)).strip().lower()) for value in distinct]
     if None in flags:
         code = flags.index(None)
@@ -150,7 +151,7 @@ def distinct_ids(values: Values, what: str, where: Where) -> tuple[NDArray[np.in
     >>> distinct_ids([7.0, 3, np.int8(7)], "id", str)
     (array([0, 1, 0], dtype=int32), array([7, 3]))
     """
-    codes, distinct = _factorize(values)
+    codes, distinct = factorize(values)
     if distinct.dtype.kind == "i" or (
         distinct.dtype.kind == "f" and ((np.abs(distinct) < 2**53) & (distinct == distinct.round())).all()
     ):
@@ -175,7 +176,8 @@ def _as_id(value: Any) -> int | str | None:
     return value if isinstance(value, int) and not isinstance(value, bool) else None
 
 
-def _factorize(values: Values) -> tuple[NDArray[np.int32], NDArray[Any]]:
+def factorize(values: Values) -> tuple[NDArray[np.int32], NDArray[Any]]:
+    """Each row's index into the distinct values, and those values, of which None may be one."""
     if not isinstance(values, np.ndarray):
         values = as_objects(values)
         if pd.api.types.infer_dtype(values, skipna=False) == "integer":

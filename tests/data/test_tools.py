@@ -85,4 +85,4 @@ def test_a_frame_of_no_rows_is_no_predictions():
 
 
 def test_a_table_without_classes_says_so():
-    assert "no label column" in Dataset.read(writers.frame().rename(columns={"label": "kind"})).notices[0]
+    assert "no label column" in Dataset.read(writers.frame().drop(columns="label")).notices[0]

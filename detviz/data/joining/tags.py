@@ -16,15 +16,16 @@ from detviz._support.loading import parse_json, read_bytes, suffix_of
 from detviz.data.annotations import Origin
 from detviz.data.joining.classes import loose_name
 from detviz.data.joining.images import find_images, image_keys
-from detviz.data.readers.common import first_of, images_of
-from detviz.data.readers.frames import IMAGE_COLUMNS, column_key, read_frame
+from detviz.data.readers.common import images_of
+from detviz.data.readers.frames import read_frame
+from detviz.data.readers.headings import IMAGE, column_key
 from detviz.data.tables import EvaluationData, Images
 from detviz.errors import InputError, a_few, unknown_name
 
 __all__ = ["with_tags"]
 
 Columns = dict[str, NDArray[np.object_]]
-_KEY_COLUMNS = (*IMAGE_COLUMNS, "id", "stem", "name")
+_KEY_COLUMNS = (*IMAGE, "id", "stem", "name")
 
 
 def with_tags(data: EvaluationData, tags: Any, split_by: Any, all_images: Images) -> EvaluationData:
@@ -101,7 +102,7 @@ def _read_tags(tags: Any, images: Images, notices: list[str]) -> Columns:
         tags = tags.to_frame(tags.name or "tag")
     if isinstance(tags, list) and all(isinstance(row, Mapping) for row in tags):
         tags = pd.DataFrame(tags, dtype=object)
-    if isinstance(tags, Mapping) and first_of(_KEY_COLUMNS, [column_key(name) for name in tags]):
+    if isinstance(tags, Mapping) and any(column_key(name) in _KEY_COLUMNS for name in tags):
         tags = pd.DataFrame({name: pd.Series(column, dtype=object) for name, column in tags.items()})
     if isinstance(tags, Mapping):
         return _from_mapping(tags, images, label, notices)

@@ -1,6 +1,6 @@
 """The steps that several readers share: image tables, class tables and scores."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,18 +15,26 @@ from detviz._support.columns import (
     as_numbers,
     as_objects,
     distinct_ids,
+    factorize,
     id_from_text,
+    refuse,
 )
 from detviz.data.images.files import is_image
 from detviz.data.tables import Classes, Images
+from detviz.errors import InputError
 
-__all__ = ["SCORE_NAMES", "as_scores", "as_sizes", "classes_of", "first_of", "images_of", "unknown_sizes"]
+__all__ = [
+    "SCORE_NAMES",
+    "as_scores",
+    "as_sizes",
+    "classes_of",
+    "images_of",
+    "names_by_image",
+    "unknown_sizes",
+]
+
 
 SCORE_NAMES = ("score", "scores", "confidence", "confidence-model", "conf")
-
-
-def first_of(names: Sequence[str], present: Collection[Any]) -> str | None:
-    return next((name for name in names if name in present), None)
 
 
 def unknown_sizes(count: int) -> NDArray[np.float64]:
@@ -57,6 +65,18 @@ def images_of(keys: Values, where: Where) -> tuple[NDArray[np.int32], Images]:
     return image, Images(unknown_sizes(len(ids)), id=ids)
 
 
+def names_by_image(files: Values, image: NDArray[np.int32], count: int, where: Where) -> NDArray[np.object_]:
+    """Each image's one file name, from a name on every row."""
+    stated, names = as_objects(files), np.empty(count, object)
+    names[image] = stated
+    if (differs := names[image] != stated).any():
+        row = int(differs.argmax())
+        raise InputError(
+            f"{where(row)}: {stated[row]!r} and {names[image[row]]!r} have one image id. Give each its own."
+        )
+    return names
+
+
 def classes_of(
     labels: Values, where: Where, *, names: Values | None = None, declared: Sequence[str] = ()
 ) -> tuple[NDArray[np.int32], Classes]:
@@ -73,5 +93,24 @@ def classes_of(
     label, keys = np.argsort(order).astype(np.int32)[label], keys[order]
     if names is None:
         return label, Classes(name=keys) if keys.dtype == object else Classes(id=keys)
-    named = pd.Series(as_objects(names), dtype=object).groupby(label).first()
-    return label, Classes(keys, as_objects([as_name(name) for name in named]))
+    return label, Classes(keys, _names_by_id(names, label, keys, where))
+
+
+def _names_by_id(names: Values, label: NDArray[np.int32], ids: NDArray[Any], where: Where) -> NDArray[Any]:
+    """Each class's one name. Rows may leave it out, and a class that none of them names goes by its id."""
+    codes, distinct = factorize(names)
+    merged, spelt = pd.factorize(
+        as_objects(["" if pd.isna(name) is True else as_name(name) for name in distinct])
+    )
+    codes = merged[codes]
+    rows = np.flatnonzero((spelt != "")[codes])
+    first = np.full(len(ids), -1)
+    first[label[rows[::-1]]] = rows[::-1]
+    if (differs := codes[rows] != codes[first[label[rows]]]).any():
+        row = int(rows[differs.argmax()])
+        other = int(first[label[row]])
+        fix = f"{where(other)} calls that id {spelt[codes[other]]!r}. Give each id one name"
+        refuse(where(row), f"the name of class {ids[label[row]]}", spelt[codes[row]], fix)
+    return as_objects(
+        [str(id_) if row < 0 else spelt[codes[row]] for id_, row in zip(ids, first, strict=True)]
+    )

@@ -4,41 +4,19 @@ import io
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 import duckdb
 import pandas as pd
 
 from detviz._support.loading import LARGEST_FILE, connect, literal_path, read_text, suffix_of
+from detviz.data.readers.headings import column_key
 from detviz.errors import InputError, a_few
 
-__all__ = ["FILE_COLUMNS", "ID_COLUMNS", "IMAGE_COLUMNS", "TABLE_SUFFIXES", "column_key", "read_frame"]
+__all__ = ["TABLE_SUFFIXES", "read_frame"]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq")
-FILE_COLUMNS = (
-    "imagepath",
-    "filename",
-    "filepath",
-    "imagename",
-    "imagefile",
-    "imgpath",
-    "imgname",
-    "file",
-    "path",
-)
-ID_COLUMNS = ("imageid", "imgid", "sampleid", "image", "img")
-IMAGE_COLUMNS = (*FILE_COLUMNS, *ID_COLUMNS)
 HEADER_WITHIN = 30  # lines
 MOST_ROWS = 200_000_000
-
-
-def column_key(name: Any) -> str:
-    """A heading without its case and punctuation.
-
-    >>> column_key(" X_Min ")
-    'xmin'
-    """
-    return re.sub(r"[\W_]", "", str(name)).lower()
 
 
 def read_frame(path: Path, expected: Collection[str], *, needed: int) -> pd.DataFrame:

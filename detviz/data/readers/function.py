@@ -11,7 +11,8 @@ import numpy as np
 from detviz.data.annotations import Annotations
 from detviz.data.images.files import find_image
 from detviz.data.joining.images import image_keys, image_names
-from detviz.data.readers.per_image import Found, as_found, gather
+from detviz.data.readers.outputs import Found, as_found
+from detviz.data.readers.per_image import gather
 from detviz.data.tables import Images
 from detviz.errors import InputError, a_few
 

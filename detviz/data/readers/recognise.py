@@ -25,6 +25,7 @@ from detviz.data.readers import coco, cvat, label_studio, labelme, per_image, vo
 from detviz.data.readers.folders import Listing, label_folder
 from detviz.data.readers.frames import TABLE_SUFFIXES
 from detviz.data.readers.long_results import read_result_array, read_result_file
+from detviz.data.readers.outputs import is_one_image
 from detviz.data.readers.regular_coco import read_regular
 from detviz.data.readers.shaped import SHAPE_KEYS
 from detviz.data.readers.table import read_table, read_table_file
@@ -210,6 +211,6 @@ def _read_object(source: Any, request: Request) -> Annotations:
             return coco.read_results(source, request)
         if "data" in first:
             return label_studio.read_label_studio(source, request)
-        if not per_image.is_one_image(first) and all(isinstance(row, Mapping) for row in source):
+        if not is_one_image(first) and all(isinstance(row, Mapping) for row in source):
             return read_table(pd.DataFrame(source, dtype=object), request)
     return per_image.read_per_image(source, request)

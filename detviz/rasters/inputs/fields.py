@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from detviz._support.columns import as_numbers, as_objects, refuse
 from detviz._support.loading import LINES_SUFFIXES, parse_json, parse_json_lines, read_bytes, suffix_of
 from detviz.data.annotations import Annotations
-from detviz.data.readers.frames import column_key
+from detviz.data.readers.headings import column_key, heading_for
 from detviz.errors import InputError
 from detviz.geometry.box_formats import is_normalized
 from detviz.geometry.mask_parsing import checked_masks
@@ -38,10 +38,8 @@ def fields_of(source: Any) -> Fields:
     source = getattr(source, "dataset", source)
     entries = source.get("annotations") if isinstance(source, Mapping) else source
     if isinstance(entries, pd.DataFrame):
-        present = {column_key(heading): column for heading, column in entries.items()}
-        columns = {
-            name: present[column_key(name)].to_numpy(object) for name in NAMES if column_key(name) in present
-        }
+        present = {name: heading_for((column_key(name),), entries) for name in NAMES}
+        columns = {name: entries[heading].to_numpy(object) for name, heading in present.items() if heading}
     elif isinstance(entries, list | tuple) and all(isinstance(entry, Mapping) for entry in entries):
         columns = {name: as_objects([_field(entry, name) for entry in entries]) for name in NAMES}
     else:

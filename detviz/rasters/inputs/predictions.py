@@ -14,7 +14,8 @@ from detviz.data.joining.classes import TruthClasses
 from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.data.joining.join import join
 from detviz.data.readers import read
-from detviz.data.readers.frames import IMAGE_COLUMNS, TABLE_SUFFIXES, column_key, read_frame
+from detviz.data.readers.frames import TABLE_SUFFIXES, read_frame
+from detviz.data.readers.headings import IMAGE, column_key
 from detviz.data.tables import Boxes, Images
 from detviz.rasters.inputs.fields import fields_of, with_blended_scores, with_masks
 from detviz.rasters.inputs.running import run_over_tiles
@@ -62,7 +63,7 @@ def _read(source: Any, geometry: str) -> tuple[Annotations, Any]:
     """The predictions, and the source in the form in which they were read."""
     path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
     if path and path.is_file() and suffix_of(path) in TABLE_SUFFIXES:
-        frame = _by_tile(read_frame(path, {"tileid", "score", "categoryid", *IMAGE_COLUMNS}, needed=1))
+        frame = _by_tile(read_frame(path, {"tileid", "score", "categoryid", *IMAGE}, needed=1))
         return replace(read(frame, role=str(path)), name=path.stem), frame
     if hasattr(source, "columns") and hasattr(source, "to_pandas"):  # Polars, Arrow
         source = source.to_pandas()
@@ -78,5 +79,5 @@ def _by_tile(frame: pd.DataFrame) -> pd.DataFrame:
     keys = [column_key(heading) for heading in frame.columns]
     if "tileid" not in keys:
         return frame
-    others = [heading for heading, key in zip(frame.columns, keys, strict=True) if key in IMAGE_COLUMNS]
+    others = [heading for heading, key in zip(frame.columns, keys, strict=True) if key in IMAGE]
     return frame.drop(columns=others).rename(columns={frame.columns[keys.index("tileid")]: "image_id"})

@@ -13,6 +13,7 @@ from detviz._support.columns import as_flags, distinct_ids
 from detviz._support.extras import require
 from detviz.data.annotations import Annotations, Origin
 from detviz.data.joining.selection import POOLED_NAME
+from detviz.data.readers.headings import CLASS_ID, CLASS_NAME, CLASS_NAME_OR_ID, CROWD, headings_for
 from detviz.data.tables import Boxes, Classes
 from detviz.errors import InputError, a_few
 from detviz.rasters import shapes
@@ -21,7 +22,6 @@ from detviz.rasters.tiles.layout import Layout, Raster
 __all__ = ["is_vector", "read_vector_labels", "read_vector_regions"]
 
 SUFFIXES = (".gpkg", ".geojson")
-CLASS_COLUMNS = ("class", "class_name", "label", "category", "category_name")
 
 
 def is_vector(source: Any) -> bool:
@@ -204,15 +204,14 @@ def _in_pixels(table: Any, raster: Raster, where: str) -> pd.Series:
 
 
 def _attributes(table: Any, where: str) -> pd.DataFrame:
-    columns = {str(name).strip().lower(): table[name] for name in table.columns}
     found = pd.DataFrame({"crowd": False}, table.index)
     origin = Origin(where, "feature", table.index.to_numpy())
-    for name in columns.keys() & {"iscrowd", "ignore"}:
-        if (flags := as_flags(columns[name].to_numpy(object, na_value=0), name, origin)) is not None:
+    for name in headings_for(CROWD, table.columns):
+        if (flags := as_flags(table[name].to_numpy(object, na_value=0), name, origin)) is not None:
             found["crowd"] |= flags
-    for name in (*CLASS_COLUMNS, "category_id"):
-        if name in columns and columns[name].notna().any():
-            codes, classes = distinct_ids(columns[name].to_numpy(object, na_value=None), name, origin)
+    for name in headings_for((*CLASS_NAME_OR_ID, *CLASS_NAME, *CLASS_ID), table.columns):
+        if table[name].notna().any():
+            codes, classes = distinct_ids(table[name].to_numpy(object, na_value=None), name, origin)
             return found.assign(**{"category_id" if classes.dtype.kind == "i" else "name": classes[codes]})
     return found
 

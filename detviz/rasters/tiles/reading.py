@@ -18,7 +18,8 @@ from detviz.data.images.stores import FolderImages
 from detviz.data.images.tiffs import is_tiff
 from detviz.data.joining.images import find_images, image_keys
 from detviz.data.readers import read
-from detviz.data.readers.frames import TABLE_SUFFIXES, column_key, read_frame
+from detviz.data.readers.frames import TABLE_SUFFIXES, read_frame
+from detviz.data.readers.headings import heading_for
 from detviz.data.tables import Images, to_corners
 from detviz.engine.ordering import grouped
 from detviz.errors import InputError, a_few
@@ -132,12 +133,11 @@ def _from_table(frame: pd.DataFrame, label: str, folder: Path | None) -> Layout:
 def _columns(frame: pd.DataFrame, label: str) -> dict[str, NDArray[np.object_]]:
     if frame.empty:
         raise InputError(f"{label} lists no tile.")
-    present = {column_key(heading): column for heading, column in frame.items()}
+    present = {name: heading_for(keys, frame) for name, keys in HEADINGS.items()}
     columns = {
-        name: np.where(present[key].isna(), np.array(None), present[key].to_numpy(object))
-        for name, keys in HEADINGS.items()
-        for key in reversed(keys)
-        if key in present
+        name: np.where(frame[heading].isna(), np.array(None), frame[heading].to_numpy(object))
+        for name, heading in present.items()
+        if heading is not None
     }
     for name in columns.keys() & {"file_name", "raster_file_name"}:
         columns[name] = as_objects([str(cell) if isinstance(cell, Path) else cell for cell in columns[name]])
