@@ -19,6 +19,7 @@ from detviz.charts.kinds import Block
 
 TARGET = Path(__file__).parent / "src" / "protocol.ts"
 MODULES = (
+    "detviz._support.formats",
     "detviz.analysis.query",
     "detviz.charts.kinds",
     "detviz.widgets.glossary",

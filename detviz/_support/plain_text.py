@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from unicodedata import combining, east_asian_width
 from urllib.parse import quote
 
+from detviz._support.formats import score
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -65,7 +67,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, Integral):
         return f"{value:,}"
     if isinstance(value, Real):
-        return f"{value:z.3f}".replace("nan", "n/a")
+        return score(float(value)).replace("−", "-")
     return printable(value)
 
 

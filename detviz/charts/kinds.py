@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from detviz._support.formats import Format
 from detviz.charts.colors import ACCENT, SERIES
 
 __all__ = [
@@ -16,7 +17,6 @@ __all__ = [
     "Block",
     "ColumnChart",
     "Curve",
-    "Format",
     "Heatmap",
     "Lines",
     "Numbers",
@@ -25,11 +25,6 @@ __all__ = [
     "Series",
 ]
 
-# score 0.442; percent 44 %; count 1,245; number 3.14; delta +0.021; signed_percent +8 %; signed_count +12;
-# text as it is; term by its label in the glossary.
-Format = Literal[
-    "score", "percent", "count", "number", "delta", "signed_percent", "signed_count", "text", "term"
-]
 Numbers = Annotated[Any, "(number | null)[]"]  # a list, an array or a Series; NaN shows as "n/a"
 Positions = Annotated[Any, "number[]"]
 Opens = Annotated[Any, "Filter | (Filter | null)[] | null"]

@@ -10,21 +10,17 @@ from contextlib import contextmanager
 from typing import Any, NoReturn, TextIO
 
 from detviz._support.plain_text import printable
+from detviz.analysis.metrics.registry import METRICS
 from detviz.cli.wording import in_flags
 
-__all__ = ["HEADINGS", "fail", "headings", "note", "show", "show_json", "show_notices", "working"]
+__all__ = ["fail", "headings", "note", "show", "show_json", "show_notices", "working"]
 
 PATIENCE, REMINDER = 2, 10  # seconds before a step is announced, and between reminders that it still runs
-HEADINGS = {
-    "map": "mAP",
-    "mar": "mAR",
-    **{key: key.upper() for key in ("ap", "ap50", "ap75", "f1", "tp", "fp", "fn")},
-}
 
 
 def headings(*keys: str) -> dict[str, str]:
     """What `text_table` should call these columns."""
-    return {key: HEADINGS.get(key, key.replace("_", " ")) for key in keys}
+    return {key: METRICS[key].name if key in METRICS else key.replace("_", " ") for key in keys}
 
 
 def show(*paragraphs: str) -> None:

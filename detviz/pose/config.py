@@ -11,7 +11,7 @@ import msgspec
 from detviz.errors import InputError, unknown_name
 from detviz.pose.aggregation import aggregation_columns, dimensions_named
 from detviz.pose.inputs import Finder, Input
-from detviz.pose.metrics import METRICS, BoneLength, Decision, Metric, MissingPoints, metric_named
+from detviz.pose.metrics import METRICS, BoneLength, Decision, MissingPoints, PoseMetric, metric_named
 from detviz.pose.settings import PLACEHOLDER, Scope, convert, located, project_scope, read_toml
 from detviz.pose.sources import Recording, chosen
 
@@ -37,7 +37,7 @@ class Instance:
     """One `[metrics.<name>]` table."""
 
     name: str
-    metric: Metric
+    metric: PoseMetric
     recordings: list[Recording]
     group_by: Any
     aggregations: Any
@@ -114,7 +114,7 @@ def _names_to_run(settings: _Settings, notices: list[str]) -> list[str]:
     return names
 
 
-def _summary_keys(kind: type[Metric]) -> tuple[str, ...]:
+def _summary_keys(kind: type[PoseMetric]) -> tuple[str, ...]:
     """The key of the grouping, then that of the aggregations if the metric has any."""
     if issubclass(kind, Decision):
         return ("compute_group_by",)
@@ -153,7 +153,7 @@ def _expanded(value: Any, scope: Scope) -> Any:
     return scope.expand(value)
 
 
-def _metric_type(table: dict[str, Any]) -> type[Metric]:
+def _metric_type(table: dict[str, Any]) -> type[PoseMetric]:
     if "metric_type" not in table:
         for key in get_close_matches("metric_type", table, n=1):
             raise unknown_name("key", key, ["metric_type"])

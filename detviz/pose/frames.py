@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.pose.metrics import Decision, Metric, Values
+from detviz.pose.metrics import Decision, PoseMetric, Values
 from detviz.pose.store import Scored
 
 __all__ = [
@@ -23,7 +23,7 @@ __all__ = [
 
 
 def label_errors(
-    metric: Metric, scored: Scored, tracks: pd.DataFrame, threshold: float
+    metric: PoseMetric, scored: Scored, tracks: pd.DataFrame, threshold: float
 ) -> Iterator[tuple[pd.DataFrame, Values]]:
     """For each subject and camera of a recording, its tracks and their (labels, frames) errors."""
     stored = scored.values()
@@ -31,7 +31,7 @@ def label_errors(
         yield own, errors_of(metric, stored[:, own["track"]], threshold)
 
 
-def errors_of(metric: Metric, values: Values, threshold: float) -> Values:
+def errors_of(metric: PoseMetric, values: Values, threshold: float) -> Values:
     """How wrong each of some (outputs, labels, frames) values is."""
     if isinstance(metric, Decision):
         return np.where(np.isnan(values[0]), np.nan, metric.decide(values[0], threshold) != values[1])
@@ -60,7 +60,7 @@ def span_of(times: NDArray[Any], points: int) -> NDArray[np.int64]:
     return position * min(max(points, 1), len(distinct)) // len(distinct)
 
 
-def frame_errors(metric: Metric, scored: Scored, tracks: pd.DataFrame, threshold: float) -> pd.DataFrame:
+def frame_errors(metric: PoseMetric, scored: Scored, tracks: pd.DataFrame, threshold: float) -> pd.DataFrame:
     """A row per subject, camera and frame of a recording: the mean `error` of its `count` labels."""
     frames = scored.frames()
     timeline, views = pd.DataFrame({"frame": frames, "time": frame_times(frames)}), []

@@ -19,9 +19,9 @@ from detviz.pose.skeletons import LIMBS
 __all__ = [
     "METRICS",
     "BoneLength",
-    "Curve",
     "Decision",
-    "Metric",
+    "DecisionCurve",
+    "PoseMetric",
     "Values",
     "coordinate_names",
     "metric_named",
@@ -31,7 +31,7 @@ __all__ = [
 Values = NDArray[np.floating]
 
 
-class Metric(msgspec.Struct, frozen=True, kw_only=True):
+class PoseMetric(msgspec.Struct, frozen=True, kw_only=True):
     """A metric's fields are its parameters."""
 
     name: ClassVar[str]
@@ -59,7 +59,7 @@ class Metric(msgspec.Struct, frozen=True, kw_only=True):
         return values
 
 
-class MissingPoints(Metric, frozen=True, kw_only=True):
+class MissingPoints(PoseMetric, frozen=True, kw_only=True):
     name = "missing_points"
     headline, title, error_title = "detection_rate", "Detection rate", "Share of points missing"
     outputs, is_flag, needs_truth = ("missing",), True, False
@@ -87,7 +87,7 @@ class MissingPoints(Metric, frozen=True, kw_only=True):
         return [~found]
 
 
-class BoneLength(Metric, frozen=True, kw_only=True):
+class BoneLength(PoseMetric, frozen=True, kw_only=True):
     name = "bone_length"
     headline, title = "cv", "Variation of bone length"
     error_title = "Relative deviation from the usual length"
@@ -120,7 +120,7 @@ class BoneLength(Metric, frozen=True, kw_only=True):
         return np.abs(values / usual[:, None] - 1)
 
 
-class _AgainstTruth(Metric, frozen=True, kw_only=True):
+class _AgainstTruth(PoseMetric, frozen=True, kw_only=True):
     broadcast_single: bool = False
 
     def operands(self, inputs: list[NamedArray], notices: list[str]) -> list[NamedArray]:
@@ -209,7 +209,7 @@ class ConfusionMatrix(Decision, frozen=True, kw_only=True):
         return decisions.confusion_scores(truth, predicted == 1)
 
 
-class Curve(Decision, frozen=True, kw_only=True):
+class DecisionCurve(Decision, frozen=True, kw_only=True):
     """A metric of scores, over all thresholds."""
 
     axes: ClassVar[tuple[str, str]]  # the curve's x and y columns
@@ -231,25 +231,27 @@ class Curve(Decision, frozen=True, kw_only=True):
         return predicted <= threshold if self.negate_scores else predicted >= threshold
 
 
-class RocAuc(Curve, frozen=True, kw_only=True):
+class RocAuc(DecisionCurve, frozen=True, kw_only=True):
     name = "roc_auc"
     headline, title, axes = "auc", "Area under the ROC curve", ("false_positive_rate", "true_positive_rate")
     _trace, _summarize = staticmethod(decisions.roc_curve), staticmethod(decisions.roc_scores)
 
 
-class PrCurve(Curve, frozen=True, kw_only=True):
+class PrCurve(DecisionCurve, frozen=True, kw_only=True):
     name = "pr_curve"
     headline, title, axes = "ap", "Average precision", ("recall", "precision")
     _trace, _summarize = staticmethod(decisions.pr_curve), staticmethod(decisions.pr_scores)
 
 
-METRICS: dict[str, type[Metric]] = {
+METRICS: dict[str, type[PoseMetric]] = {
     kind.name: kind
     for kind in (MissingPoints, BoneLength, Pck, DistanceError, ConfusionMatrix, RocAuc, PrCurve)
 }
 
 
-def metric_named(name: object, parameters: Mapping[str, Any], *, other_keys: tuple[str, ...] = ()) -> Metric:
+def metric_named(
+    name: object, parameters: Mapping[str, Any], *, other_keys: tuple[str, ...] = ()
+) -> PoseMetric:
     """Build a metric. `other_keys` are the caller's own settings, offered for a misspelt parameter too."""
     if not isinstance(name, str) or name not in METRICS:
         raise unknown_name("metric", name, METRICS)

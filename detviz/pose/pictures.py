@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 
 from detviz._support.files import atomic_write
 from detviz.pose.aggregation import GroupBy
-from detviz.pose.metrics import ConfusionMatrix, Curve, Decision
+from detviz.pose.metrics import ConfusionMatrix, Decision, DecisionCurve
 from detviz.pose.result import PoseResult
 
 __all__ = ["save_pictures"]
@@ -42,7 +42,7 @@ def save_pictures(result: PoseResult, title: str, group_by: GroupBy, folder: Pat
         "heatmap": lambda: _heatmap(result),
         "over_time": lambda: _over_time(result),
     }
-    if isinstance(result.metric, Curve):
+    if isinstance(result.metric, DecisionCurve):
         pictures["curves"] = lambda: _curves(result, group_by)
     elif isinstance(result.metric, ConfusionMatrix):
         pictures["confusion_matrix"] = lambda: _confusion(result)
@@ -220,7 +220,7 @@ def _over_time(result: PoseResult) -> Figure:
 
 
 def _curves(result: PoseResult, group_by: GroupBy) -> Figure:
-    assert isinstance(result.metric, Curve)
+    assert isinstance(result.metric, DecisionCurve)
     x, y = result.metric.axes
     curves = result.curves(group_by)
     groups = curves.groupby(

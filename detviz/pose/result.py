@@ -20,7 +20,7 @@ from detviz.pose.aggregation import (
 )
 from detviz.pose.arrays import frame_key
 from detviz.pose.frames import frame_errors, in_spans, worst
-from detviz.pose.metrics import BoneLength, Curve, Decision, Metric, Values
+from detviz.pose.metrics import BoneLength, Decision, DecisionCurve, PoseMetric, Values
 from detviz.pose.skeletons import Skeletons, drawn_bones, pose_at
 from detviz.pose.store import Scored, Store
 
@@ -41,7 +41,7 @@ class PoseResult(Displayable):
 
     _widget_class = "pose.PoseWidget"
 
-    metric: Metric
+    metric: PoseMetric
     notices: list[str]  # what was left out, with counts
     tracks: pd.DataFrame  # a row per recording, subject, camera and label
     store: Store
@@ -121,7 +121,7 @@ class PoseResult(Displayable):
 
     def curves(self, group_by: GroupBy = ()) -> pd.DataFrame:
         """The points of each group's curve: the columns `metric.axes`, `threshold`, and `best` on one row."""
-        if not isinstance(self.metric, Curve):
+        if not isinstance(self.metric, DecisionCurve):
             raise InputError(f"{self.metric.name} has no curve; roc_auc and pr_curve do.")
         keys = self._keys(group_by)
         pooled = ((names, self.store.pool(group)) for names, group in self.tracks.groupby(keys, sort=False))
@@ -194,7 +194,7 @@ class PoseResult(Displayable):
         """What turns scores into decisions. It is chosen on the whole result, so narrowing moves no error."""
         if self._whole is not None:
             return self._whole._thresholds
-        if not isinstance(self.metric, Curve):
+        if not isinstance(self.metric, DecisionCurve):
             return {}
         best = self.summary(["component"])
         return {(row["algorithm"], row["component"]): row["optimal_threshold"] for _, row in best.iterrows()}

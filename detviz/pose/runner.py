@@ -15,7 +15,7 @@ from detviz._support.plain_text import printable
 from detviz._support.spreadsheets import write_csv
 from detviz.errors import InputError
 from detviz.pose.config import Instance, read_config
-from detviz.pose.metrics import Curve
+from detviz.pose.metrics import DecisionCurve
 from detviz.pose.npz import write_arrays
 from detviz.pose.result import PoseResult
 from detviz.pose.scoring import score
@@ -35,7 +35,7 @@ def run(config: PathLike, *, progress: bool = True) -> dict[str, PoseResult]:
     plan = read_config(Path(config).expanduser().resolve())
     if any(instance.visualize for instance in plan.instances):
         require("matplotlib")
-    if any(isinstance(instance.metric, Curve) for instance in plan.instances):
+    if any(isinstance(instance.metric, DecisionCurve) for instance in plan.instances):
         require("sklearn")
     say = partial(_say, plan.log_file, progress)
     say(f"Evaluating {config}")

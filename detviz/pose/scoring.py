@@ -13,7 +13,7 @@ from detviz._support.threads import in_parallel, stop_if_abandoned
 from detviz.errors import InputError
 from detviz.pose.aggregation import MOMENTS, moments
 from detviz.pose.arrays import AXES, NamedArray, frame_key
-from detviz.pose.metrics import Metric, Values, present
+from detviz.pose.metrics import PoseMetric, Values, present
 from detviz.pose.npz import AbsentError
 from detviz.pose.settings import located
 from detviz.pose.sources import Recording
@@ -25,7 +25,7 @@ _BLOCK_POINTS = 32_768  # the intermediate arrays of one block stay in the proce
 
 
 def score(
-    metric: Metric,
+    metric: PoseMetric,
     recordings: list[Recording],
     notices: list[str],
     announce: Callable[[str], object] = lambda message: None,
@@ -46,7 +46,7 @@ def score(
     return pd.concat(tables, ignore_index=True), store
 
 
-def _score_one(metric: Metric, recording: Recording, store: Store, notices: list[str]) -> pd.DataFrame:
+def _score_one(metric: PoseMetric, recording: Recording, store: Store, notices: list[str]) -> pd.DataFrame:
     inputs = recording.read(notices)
     with located(" against ".join(str(source.path) for source in recording.sources)):
         operands = _without_repeats(metric.operands(inputs, notices), recording, store, notices)
@@ -90,7 +90,7 @@ def _identity(recording: Recording) -> tuple[str, ...]:
     return (source.algorithm, source.component, *source.clip.video)
 
 
-def _measure(metric: Metric, operands: list[NamedArray]) -> tuple[Values, Values, int]:
+def _measure(metric: PoseMetric, operands: list[NamedArray]) -> tuple[Values, Values, int]:
     """Return (outputs, tracks, frames) values, (tracks, MOMENTS) statistics, and the truths skipped."""
     subjects, cameras, frames, labels = (len(operands[0].names[axis]) for axis in AXES[:4])
     dtype = np.float32 if metric.is_flag else np.float64

@@ -6,6 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
+from detviz.analysis.metrics.registry import METRICS
 from detviz.charts.colors import COLORS
 from detviz.matching.geometries import GEOMETRIES
 from detviz.results.report import Report
@@ -35,59 +36,15 @@ class Words:
 
     @cached_property
     def terms(self) -> dict[str, Term]:
-        entries = _metrics(self) | _OUTCOMES | _ERRORS | _reasons(self) | _columns(self)
+        entries = _metrics(self) | _ERRORS | _reasons(self) | _columns(self)
         return {key: replace(Term(*entry), color=COLORS.get(key, "")) for key, entry in entries.items()}
 
 
 def _metrics(words: Words) -> dict[str, tuple[str, ...]]:
-    shape, measure = words.shape, words.measure
+    gaps = {name: getattr(words, name) for name in ("shape", "measure", "measure_in_full", "exactness")}
     return {
-        "map": (
-            "mAP 50:95",
-            f"Average precision, averaged over classes and over {measure} thresholds from 0.50 to 0.95.",
-        ),
-        "ap": (
-            "AP",
-            f"Area under the precision-recall curve, averaged over {measure} thresholds from 0.50 to 0.95.",
-        ),
-        "ap50": (
-            "AP50",
-            f"Average precision when a {shape} needs an {measure} of 0.50: were the objects found?",
-        ),
-        "ap75": ("AP75", f"Average precision when a {shape} needs an {measure} of 0.75: {words.exactness}?"),
-        "ap_at_iou": (
-            f"AP at this {measure}",
-            f"Average precision at the {measure} threshold in the header.",
-        ),
-        "precision": ("Precision", "The share of kept predictions that are right: TP / (TP + FP)."),
-        "recall": ("Recall", "The share of objects that are found: TP / (TP + FN)."),
-        "f1": ("F1", "The harmonic mean of precision and recall: 2 TP / (2 TP + FP + FN)."),
-        "confidence": ("Confidence", "Predictions that score at least this are kept."),
-        "iou_threshold": (
-            measure,
-            f"The {words.measure_in_full} that a prediction needs to match an object.",
-        ),
-        "mean_iou": (
-            f"Mean {measure}",
-            f"The mean {words.measure_in_full} of true positives with their objects.",
-        ),
-        "classification_accuracy": (
-            "Classification accuracy",
-            "Of the objects located, the share with the right class.",
-        ),
-        "calibration": (
-            "Calibration",
-            "1 minus the expected calibration error of kept predictions; 1 is best.",
-        ),
-        "ap_small": ("AP, small", "mAP on objects under 0.5 % of their image's area."),
-        "ap_medium": ("AP, medium", "mAP on objects from 0.5 % to 5 % of their image's area."),
-        "ap_large": ("AP, large", "mAP on objects over 5 % of their image's area."),
-        "support": ("Objects", "Ground-truth objects, without crowds and other ignored ones."),
-        "ap_gain": ("AP gain", f"The rise in AP at this {measure} if only this type of error were fixed."),
-        "cumulative_ap_gain": ("Cumulative gain", "The rise in AP if this type and all above it were fixed."),
-        "false_alarms_per_image": ("False alarms per image", "False positives divided by images."),
-        "mistakes": ("Mistakes", "False positives plus false negatives."),
-        "priority": ("Priority", "How strongly the predictions speak against the label, from 0 to 1."),
+        key: (metric.label.format(**gaps), metric.definition.format(**gaps))
+        for key, metric in METRICS.items()
     }
 
 
@@ -126,16 +83,22 @@ def _columns(words: Words) -> dict[str, tuple[str, ...]]:
         "size": ("Size", "Box area over image area: small under 0.5 %, large over 5 %."),
         "crowding": ("Objects in the image",),
         "neighbour_overlap": ("Box IoU with nearest object",),
+        "iou_threshold": (
+            words.measure,
+            f"The {words.measure_in_full} that a prediction needs to match an object.",
+        ),
+        "ap_gain": (
+            "AP gain",
+            f"The rise in AP at this {words.measure} if only this type of error were fixed.",
+        ),
+        "cumulative_ap_gain": ("Cumulative gain", "The rise in AP if this type and all above it were fixed."),
+        "mistakes": ("Mistakes", "False positives plus false negatives."),
+        "priority": ("Priority", "How strongly the predictions speak against the label, from 0 to 1."),
+        "ignored": ("Ignored", "A crowd or other object that does not count, or a prediction on one."),
         "matched": ("Matches an object",),
     }
 
 
-_OUTCOMES = {
-    "tp": ("True positive", "A kept prediction that matches an object of its class."),
-    "fp": ("False positive", "A kept prediction that matches no object."),
-    "fn": ("False negative", "An object that no kept prediction matches."),
-    "ignored": ("Ignored", "A crowd or other object that does not count, or a prediction on one."),
-}
 _ERRORS = {
     "classification": ("Classification", "Well placed, on an object of another class."),
     "localization": ("Localization", "The right class, but overlapping its object too little."),

@@ -1,13 +1,14 @@
 """A report's tables as the widgets list them, and how their rows are pictured."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detviz.analysis.errors.confusion import confused
 from detviz.analysis.label_issues import ranking
+from detviz.analysis.metrics.registry import METRICS, OUTCOMES
 from detviz.analysis.query import LazyTable
 from detviz.analysis.rows import CORNERS, detection_rows, image_columns, image_rows, object_rows
 from detviz.matching.operating_point import View
@@ -16,17 +17,35 @@ from detviz.widgets.shapes import drawn_columns
 from detviz.widgets.shell.blocks import Field
 from detviz.widgets.shell.protocol import Panel, TableLayout
 
-__all__ = ["report_layouts", "report_table"]
+__all__ = ["TableRef", "box_tables", "report_layouts", "report_table"]
 
 
-def report_table(report: Report, name: str) -> LazyTable:
+class TableRef(NamedTuple):
+    """One of a report's tables. In a widget that holds several reports, `owner` says whose."""
+
+    kind: str  # "objects", "detections", "images" or "suspects"
+    owner: str = ""
+
+    @property
+    def name(self) -> str:
+        """What filters and layouts call it."""
+        return f"{self.kind}_{self.owner}" if self.owner else self.kind
+
+
+def box_tables(*owners: str) -> dict[str, TableRef]:
+    """The objects and the predictions of each owner, by name."""
+    tables = (TableRef(kind, owner) for owner in owners for kind in ("objects", "detections"))
+    return {table.name: table for table in tables}
+
+
+def report_table(report: Report, kind: str) -> LazyTable:
     build = {
         "objects": _object_rows,
         "detections": _detection_rows,
         "images": _image_rows,
         "suspects": _suspect_rows,
     }
-    return build[name](report.view)
+    return build[kind](report.view)
 
 
 def _detection_rows(view: View) -> LazyTable:
@@ -64,9 +83,9 @@ def _suspect_rows(view: View) -> LazyTable:
     return table.with_columns(image_columns(view.matching, image)).take(view.scope.includes[image])
 
 
-def report_layouts(suffix: str = "", title: str = "Predictions") -> dict[str, TableLayout]:
-    """How to show one report's tables, which are named `objects{suffix}` and so on."""
-    objects, detections = f"objects{suffix}", f"detections{suffix}"
+def report_layouts(owner: str = "", title: str = "Predictions") -> dict[str, TableLayout]:
+    """How to show one report's tables, by name."""
+    objects, detections = box_tables(owner)
 
     def scenes(focus_object: str = "", focus_detection: str = "") -> dict[str, Sequence[Panel]]:
         return {
@@ -116,8 +135,8 @@ def report_layouts(suffix: str = "", title: str = "Predictions") -> dict[str, Ta
                 "true_class",
             ),
         ),
-        f"images{suffix}": _image_source(scenes()["Overlay"], scenes()),
-        f"suspects{suffix}": boxes(
+        TableRef("images", owner).name: _image_layout(scenes()["Overlay"], scenes()),
+        TableRef("suspects", owner).name: boxes(
             "suspect",
             {name: suspect_scenes[name] for name in ("Side by side", "Overlay")},
             badges=("issue",),
@@ -128,8 +147,8 @@ def report_layouts(suffix: str = "", title: str = "Predictions") -> dict[str, Ta
     }
 
 
-def _image_source(tile: Sequence[Panel], scenes: dict[str, Sequence[Panel]]) -> TableLayout:
-    counts = [Field(outcome, "count", outcome.upper()) for outcome in ("tp", "fp", "fn")]
+def _image_layout(tile: Sequence[Panel], scenes: dict[str, Sequence[Panel]]) -> TableLayout:
+    counts = [Field(outcome, "count", METRICS[outcome].name) for outcome in OUTCOMES]
     download = ("image_id", "file_name", "tp", "fp", "fn", "precision", "recall", "f1")
     return TableLayout(
         ("image", "images"),

@@ -3,8 +3,8 @@
 export type Columns = Record<string, unknown[]>;
 export type Row = { row: number } & Record<string, unknown>;
 
+export type Format = "score" | "percent" | "count" | "number" | "delta" | "signed_percent" | "signed_count" | "exact" | "text" | "term";
 export type Value = string | number | boolean | null;
-export type Format = "score" | "percent" | "count" | "number" | "delta" | "signed_percent" | "signed_count" | "text" | "term";
 export type Numbers = (number | null)[];
 export type Opens = Filter | (Filter | null)[] | null;
 export type Positions = number[];

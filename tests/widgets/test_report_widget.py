@@ -40,7 +40,7 @@ def promises(block):
             key = "class" if row == len(block.rows) - 1 else block.key
             yield block.opens[row].narrowed(equals(key, block.columns[column])), count
     elif isinstance(block, Table) and block.data is not None:
-        for field in (field for field in block.fields if field.opens):
+        for field in (field for field in block.fields if field.opens and field.format == "count"):
             for at, (_, row) in enumerate(block.data.reset_index().iterrows()):
                 yield (
                     mark_filter(field.opens, at, [equals(key, row[key]) for key in block.keys]),

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from detviz.analysis.comparison.bootstrap import TIE
+from detviz.analysis.metrics.registry import METRICS, OUTCOMES
 
 __all__ = ["CLASS_METRICS", "best_of", "judged_f1", "per_class", "per_image", "ranking"]
 
-CLASS_METRICS = ("ap", "ap50", "ap75", "ap_at_iou", "precision", "recall", "f1", "tp", "fp", "fn")
+CLASS_METRICS = (*(metric.by_class for metric in METRICS.values() if metric.by_class), *OUTCOMES)
 IMAGE_METRICS = ("f1", "precision", "recall", "tp", "fp", "fn")
-COUNTS = ("tp", "fp", "fn")
 
 
 def best_of(scores: pd.DataFrame) -> pd.Series:
@@ -27,7 +27,7 @@ def best_of(scores: pd.DataFrame) -> pd.Series:
 
 def ranking(summaries: Mapping[str, pd.Series]) -> pd.DataFrame:
     """The highest mAP first. Equals share a rank and go by name, so the order given changes nothing."""
-    table = pd.DataFrame(summaries).T.rename_axis("model").astype(dict.fromkeys(COUNTS, int))
+    table = pd.DataFrame(summaries).T.rename_axis("model").astype(dict.fromkeys(OUTCOMES, int))
     table = table.sort_index().sort_values("map", ascending=False, kind="stable")
     score = table["map"].to_numpy()
     table.insert(0, "rank", 1 + (score > score[:, None] + TIE).sum(axis=1))
@@ -39,7 +39,7 @@ def per_class(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """Columns are (metric, model), after `support` and the `best` model by AP."""
     classes = pd.Index(sorted(set().union(*(table.index for table in tables.values()))), name="class")
     # A class that only another model predicts has nothing to count here.
-    counts = dict.fromkeys((*COUNTS, "support"), int)
+    counts = dict.fromkeys((*OUTCOMES, "support"), int)
     aligned = {
         model: table.reindex(classes).fillna(dict.fromkeys(counts, 0)).astype(counts)
         for model, table in tables.items()

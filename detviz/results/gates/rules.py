@@ -11,14 +11,13 @@ from typing import Any
 import yaml
 
 from detviz._support.loading import read_text, read_yaml
+from detviz.analysis.metrics.registry import METRICS
 from detviz.errors import InputError, unknown_name
 
 __all__ = ["Gate", "Gates"]
 
-_CLASS_METRICS = ("ap50", "ap75", "ap_at_iou", "precision", "recall", "f1")
-_OVERALL_ONLY = ("mean_iou", "classification_accuracy", "calibration", "ap_small", "ap_medium", "ap_large")
 _KEYS = {"map": "map", "map_50": "ap50", "map_75": "ap75", "ap": "map"}  # from a gate's name to the summary's
-_KEYS |= {name: name for name in (*_CLASS_METRICS, *_OVERALL_ONLY)}
+_KEYS |= {name: name for name in METRICS if METRICS[name].gated}
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _ROUNDING = 1e-12  # a perfect AP comes out a few bits under 1, and must meet a floor of 1
 
@@ -37,7 +36,7 @@ class Gate:
     @property
     def class_key(self) -> str | None:
         """Its name in `Report.per_class`, if classes have it."""
-        return "ap" if self.key == "map" else self.key if self.key in _CLASS_METRICS else None
+        return METRICS[self.key].by_class
 
     def status(self, value: float) -> str:
         """

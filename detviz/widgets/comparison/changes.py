@@ -6,9 +6,9 @@ import pandas as pd
 
 from detviz.analysis.query import Filter, equals, select
 from detviz.charts.kinds import Bars, Block
+from detviz.widgets import marks
 from detviz.widgets.comparison.layouts import CHANGE_TERMS
 from detviz.widgets.comparison.page import Page, changes_table
-from detviz.widgets.report import marks
 from detviz.widgets.shell.blocks import Card, Cards, Controls, Dropdown, Empty, Gallery, Lead, Span, Switch
 from detviz.widgets.wording import counted
 

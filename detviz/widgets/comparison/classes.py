@@ -6,18 +6,22 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from detviz._support.formats import score
 from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Block, Heatmap, Series
 from detviz.widgets.comparison.grouped import as_matrix, legible, metric_bars
 from detviz.widgets.comparison.page import Model, Page
 from detviz.widgets.glossary import TERMS
-from detviz.widgets.report.marks import NO_OBJECTS
+from detviz.widgets.marks import (
+    NO_OBJECTS,
+    metric_rows,
+)
 from detviz.widgets.shell.blocks import Controls, Dropdown, Field, Lead, Span, Switch, Table
-from detviz.widgets.wording import ENOUGH_OBJECTS, counted, plural, score
+from detviz.widgets.wording import ENOUGH_OBJECTS, counted, plural
 
 __all__ = ["by_class", "comparison"]
 
-METRICS = ("ap", "precision", "recall", "f1")
+BY_CLASS = ("ap", "precision", "recall", "f1")
 ORDERS = ("Worst first", "Widest gap first", "Most objects first")
 
 
@@ -25,12 +29,12 @@ def by_class(page: Page) -> Sequence[Block]:
     if not page.has_objects:
         return [NO_OBJECTS]
     if page.has_one_class:
-        metrics = ("map", *METRICS[1:])
+        metrics = ("map", *BY_CLASS[1:])
         return [_only_class(page), legible(metric_bars(page, metrics, "Its AP, precision, recall and F1"))]
     order = _order(page)
     table = _sorted(page, order.value)
     charts = {
-        TERMS[metric].label: [legible(_bars(page, table, metric), models_across=True)] for metric in METRICS
+        TERMS[metric].label: [legible(_bars(page, table, metric), models_across=True)] for metric in BY_CLASS
     }
     return [_widest_gap(page, table), Controls([order]), Switch(dict(charts))]
 
@@ -116,7 +120,7 @@ def _widest_gap(page: Page, table: pd.DataFrame) -> Lead:
 def _bars(page: Page, table: pd.DataFrame, metric: str) -> Bars:
     def series(model: Model) -> Series:
         own = table.xs(model.name, axis=1, level="model")
-        return Series(model.name, own[metric], model.color, *model.behind(metric, own))
+        return Series(model.name, own[metric], model.color, *metric_rows(metric, own, model.key))
 
     return Bars(
         table.index.tolist(),
@@ -137,13 +141,11 @@ def _matrix(page: Page, table: pd.DataFrame) -> Heatmap:
 
 
 def _table(page: Page, table: pd.DataFrame) -> Table:
-    scores = {f"ap{model.suffix}": table["ap", model.name] for model in page.models}
+    scores = {f"ap_{model.key}": table["ap", model.name] for model in page.models}
     data = pd.DataFrame(
         {"support": table["support"], "best": table["best"].astype(object).fillna("tie")} | scores
     )
-    fields = [
-        Field(f"ap{m.suffix}", "score", m.name, page.terms["ap"].hint, m.objects()) for m in page.models
-    ]
+    fields = [Field(f"ap_{m.key}", "score", m.name, page.terms["ap"].hint, m.objects()) for m in page.models]
     shared = [
         Field("class", "text"),
         Field("support", "count", opens=page.leader.objects()),

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detviz._support.formats import score
 from detviz.analysis.query import LazyTable
 from detviz.charts.kinds import Block
 from detviz.matching.settings import checked_confidence
 from detviz.results.comparison import Comparison
-from detviz.widgets import wording
 from detviz.widgets.comparison import changes, classes, errors, images, layouts, lead, overview
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import IMAGES, Model, Page, changes_table
@@ -21,6 +21,7 @@ from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import About, Dial, State
 from detviz.widgets.shell.recent import Recent
+from detviz.widgets.tables import box_tables
 
 __all__ = ["SECTIONS", "ComparisonContent"]
 
@@ -45,16 +46,14 @@ class ComparisonContent(Content):
         """With a `target`, it has the changes that lead to that model only."""
         self.base = comparison
         self.models = [Model(name, position) for position, name in enumerate(comparison.reports)]
-        self._live = {model: LiveReport(comparison.reports[model.name]) for model in self.models}
-        self._first = self._live[self.models[0]]
+        self._live = {model.key: LiveReport(comparison.reports[model.name]) for model in self.models}
+        self._first = self._live[self.models[0].key]
         scopes = comparison.scopes if self._first.base.view.scope.key is None else []
         for live in self._live.values():
             live.scopes = scopes
         self._comparisons: Recent[Comparison] = Recent(6)
         self._shared_tables: Recent[LazyTable] = Recent(6)
-        self._own = {
-            f"{kind}{m.suffix}": (m, kind) for m in self.models for kind in ("objects", "detections")
-        }
+        self._own = box_tables(*self._live)
         self._targets = [model for model in self.models if target in (None, model.name)]
         pairs = [(before, after) for before in self.models for after in self._targets if before != after]
         self._pairs = {changes_table(*pair): pair for pair in pairs}
@@ -72,7 +71,7 @@ class ComparisonContent(Content):
         )
 
     def page(self, state: State) -> Page:
-        reports = {model.name: live.at(state) for model, live in self._live.items()}
+        reports = {model.name: self._live[model.key].at(state) for model in self.models}
         comparison = self._comparisons.get(tuple(reports.values()), lambda: Comparison(reports, self.base))
         return Page(comparison, self.models, self._targets, state.options, partial(self.table, state))
 
@@ -80,15 +79,12 @@ class ComparisonContent(Content):
         return SECTIONS[state.section](self.page(state))
 
     def summary(self) -> Sequence[Fact]:
-        scores = [
-            Fact(f"{name} mAP", wording.score(value)) for name, value in self.base.ranking["map"].items()
-        ]
+        scores = [Fact(f"{name} mAP", score(value)) for name, value in self.base.ranking["map"].items()]
         return [Fact("Winner", self.base.winner_name or "Tie"), *scores]
 
     def table(self, state: State, name: str) -> LazyTable:
-        if name in self._own:
-            model, kind = self._own[name]
-            return self._live[model].table(state, kind)
+        if own := self._own.get(name):
+            return self._live[own.owner].table(state, own.kind)
         if name != IMAGES and name not in self._pairs:
             return super().table(state, name)
         page = self.page(state)
@@ -97,7 +93,7 @@ class ComparisonContent(Content):
 
     def tables_of(self, row_name: str) -> list[str]:
         """The tables whose index has this name."""
-        own = [name for name, (_, kind) in self._own.items() if kind == f"{row_name}s"]
+        own = [name for name, table in self._own.items() if table.kind == f"{row_name}s"]
         return own or list(self._pairs)
 
     def dial(self, state: State) -> Dial:

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from detviz._support.formats import score
 from detviz.analysis.comparison.leaderboard import best_of
 from detviz.analysis.errors.error_types import ERROR_TYPES
 from detviz.analysis.slices.attributes import SIZES
@@ -12,9 +13,14 @@ from detviz.charts.kinds import Bars, Block, ColumnChart, Series
 from detviz.widgets.comparison.grouped import legible
 from detviz.widgets.comparison.page import Model, Page
 from detviz.widgets.glossary import TERMS
-from detviz.widgets.report.marks import NO_OBJECTS, SIZE_NOTE, term_series
+from detviz.widgets.marks import (
+    NO_OBJECTS,
+    SIZE_NOTE,
+    metric_rows,
+    term_series,
+)
 from detviz.widgets.shell.blocks import Empty, Field, Lead, Span, Table
-from detviz.widgets.wording import joined, score
+from detviz.widgets.wording import joined
 
 __all__ = ["decomposition", "size_and_crowding"]
 
@@ -107,7 +113,10 @@ def _by_bin(page: Page, table: pd.DataFrame, trait: str, metric: str) -> dict[st
     """What a chart needs to show one metric in each bin that holds an object."""
     table = table[table["support"] > 0]
     support = table["support"].xs(page.leader.name)
-    series = [Series(m.name, table[metric].xs(m.name), m.color, m.objects(), support) for m in page.models]
+    series = [
+        Series(m.name, table[metric].xs(m.name), m.color, *metric_rows(metric, table.xs(m.name), m.key))
+        for m in page.models
+    ]
     return {
         "categories": support.index.tolist(),
         "series": series,

@@ -8,6 +8,9 @@ from detviz.analysis.query import Filter, equals
 from detviz.charts.kinds import Bars, Block, ColumnChart, Heatmap, Series
 from detviz.widgets.comparison.page import Model, Page
 from detviz.widgets.glossary import TERMS
+from detviz.widgets.marks import (
+    metric_rows,
+)
 
 __all__ = ["MOST_SIDE_BY_SIDE", "as_matrix", "legible", "metric_bars"]
 
@@ -17,7 +20,7 @@ MOST_SIDE_BY_SIDE = 5
 def metric_bars(page: Page, metrics: Sequence[str], title: str, *, half: bool = False) -> Bars:
     def series(model: Model) -> Series:
         row = page.comparison.ranking.loc[model.name]
-        opens, counts = zip(*(model.behind(metric, row) for metric in metrics), strict=True)
+        opens, counts = zip(*(metric_rows(metric, row, model.key) for metric in metrics), strict=True)
         return Series(model.name, row[list(metrics)], model.color, opens, counts)
 
     labels = [TERMS[metric].label for metric in metrics]

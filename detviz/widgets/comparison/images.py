@@ -24,7 +24,7 @@ TIED = select(IMAGES, standing="tied")
 def comparison(page: Page) -> Sequence[Block]:
     roomy = len(page.models) <= MOST_SIDE_BY_SIDE
     scores = [
-        Field(f"f1{m.suffix}", label=m.name, hint=TERMS["f1"].hint, bar=m.color * roomy) for m in page.models
+        Field(f"f1_{m.key}", label=m.name, hint=TERMS["f1"].hint, bar=m.color * roomy) for m in page.models
     ]
     fields = [
         Field("file_name", "text"),
@@ -72,7 +72,7 @@ def analysis(page: Page) -> Sequence[Block]:
 
 def to_inspect(page: Page) -> Sequence[Block]:
     leader = page.leader
-    behind = select(IMAGES, **{f"place{leader.suffix}": "behind"})
+    behind = select(IMAGES, **{f"place_{leader.key}": "behind"})
     sentence: list[str | Span] = [
         "The models disagree widely on ",
         _counted(page, DISPUTED),
@@ -93,7 +93,7 @@ def to_inspect(page: Page) -> Sequence[Block]:
     cases = {
         "Biggest disagreement": gallery(DISPUTED, "spread", True, "The widest spread of F1 first."),
         "Hard for all": gallery(HARD, "best_f1", False, "The lowest best F1 first. Check the labels too."),
-        f"{who} falls behind": gallery(behind, f"gap{leader.suffix}", True, "The widest gap in F1 first."),
+        f"{who} falls behind": gallery(behind, f"gap_{leader.key}", True, "The widest gap in F1 first."),
     }
     return [Lead(sentence), Switch(dict(cases), title="Images")]
 
@@ -108,7 +108,7 @@ def _distribution(page: Page) -> Block:
 
     def bins(model: Model) -> list[Filter]:
         return [
-            Filter(IMAGES, (between(f"f1{model.suffix}", low, high if high < 1 else None),))
+            Filter(IMAGES, (between(f"f1_{model.key}", low, high if high < 1 else None),))
             for low, high in edges
         ]
 

@@ -16,7 +16,7 @@ from detviz.widgets.comparison.page import IMAGES, Model, Page, changes_table
 from detviz.widgets.glossary import TERMS, Term
 from detviz.widgets.shell.blocks import Field
 from detviz.widgets.shell.protocol import Panel, TableLayout
-from detviz.widgets.tables import report_layouts
+from detviz.widgets.tables import TableRef, box_tables, report_layouts
 
 __all__ = ["CHANGE_TERMS", "change_table", "image_table", "layouts", "terms"]
 
@@ -43,25 +43,25 @@ _TERMS = {
 def terms(models: Sequence[Model]) -> dict[str, Term]:
     own = {}
     for model in models:
-        own[f"f1{model.suffix}"] = Term(f"F1 of {model.name}", TERMS["f1"].hint)
-        own[f"gap{model.suffix}"] = Term(f"Gap of {model.name}", "The image's best F1 minus this model's.")
-        own[f"place{model.suffix}"] = Term(model.name)
+        own[f"f1_{model.key}"] = Term(f"F1 of {model.name}", TERMS["f1"].hint)
+        own[f"gap_{model.key}"] = Term(f"Gap of {model.name}", "The image's best F1 minus this model's.")
+        own[f"place_{model.key}"] = Term(model.name)
     return _TERMS | CHANGE_TERMS | own
 
 
 def layouts(models: Sequence[Model], pairs: Sequence[tuple[Model, Model]]) -> dict[str, TableLayout]:
-    truth = Panel("Ground truth", f"objects{models[0].suffix}", neutral=True)
+    truth = Panel("Ground truth", TableRef("objects", models[0].key).name, neutral=True)
     everyone = [truth, *map(_panel, models)]
-    shown = {IMAGES: _image_source(models, everyone)}
+    shown = {IMAGES: _image_layout(models, everyone)}
     for model in models:
-        own = report_layouts(model.suffix, model.name)
-        for name in (f"objects{model.suffix}", f"detections{model.suffix}"):
+        own = report_layouts(model.key, model.name)
+        for name in box_tables(model.key):
             focused = replace(own[name].tile[0], title=model.name, color=model.color)
             panels = [focused if panel.detections == focused.detections else panel for panel in everyone]
             shown[name] = replace(
                 own[name], tile=[focused], scenes={"All models": panels, "This model": [focused]}
             )
-    return shown | {changes_table(*pair): _change_source(*pair) for pair in pairs}
+    return shown | {changes_table(*pair): _change_layout(*pair) for pair in pairs}
 
 
 def image_table(page: Page) -> LazyTable:
@@ -74,9 +74,9 @@ def image_table(page: Page) -> LazyTable:
     columns["standing"] = wide["best"].notna().map({True: "won", False: "tied"}).where(best_f1.notna())
     for model in page.models:
         gap = best_f1 - judged[model.name]
-        columns[f"f1{model.suffix}"], columns[f"gap{model.suffix}"] = wide["f1", model.name], gap
-        columns[f"place{model.suffix}"] = (gap > TIE).map({True: "behind", False: "on top"})
-    public = ("image_id", "file_name", "support", "spread", "best", *(f"f1{m.suffix}" for m in page.models))
+        columns[f"f1_{model.key}"], columns[f"gap_{model.key}"] = wide["f1", model.name], gap
+        columns[f"place_{model.key}"] = (gap > TIE).map({True: "behind", False: "on top"})
+    public = ("image_id", "file_name", "support", "spread", "best", *(f"f1_{m.key}" for m in page.models))
     # A row's number is its image's in every scope, so images outside the scope get a stand-in.
     position = np.zeros(matching.images, np.int64)
     position[rows] = np.arange(len(rows))
@@ -93,12 +93,12 @@ def change_table(before: Model, after: Model, page: Page) -> LazyTable:
 
 
 def _panel(model: Model, focus_object: str = "", focus_detection: str = "") -> Panel:
-    tables = f"objects{model.suffix}", f"detections{model.suffix}"
-    return Panel(model.name, *tables, focus_object, focus_detection, color=model.color)
+    objects, detections = box_tables(model.key)
+    return Panel(model.name, objects, detections, focus_object, focus_detection, color=model.color)
 
 
-def _image_source(models: Sequence[Model], everyone: Sequence[Panel]) -> TableLayout:
-    scores = [f"f1{model.suffix}" for model in models]
+def _image_layout(models: Sequence[Model], everyone: Sequence[Panel]) -> TableLayout:
+    scores = [f"f1_{model.key}" for model in models]
     return TableLayout(
         ("image", "images"),
         everyone[: MOST_SIDE_BY_SIDE + 1],
@@ -118,7 +118,7 @@ def _image_source(models: Sequence[Model], everyone: Sequence[Panel]) -> TableLa
     )
 
 
-def _change_source(before: Model, after: Model) -> TableLayout:
+def _change_layout(before: Model, after: Model) -> TableLayout:
     panels = [_panel(before, *changes.ROW_COLUMNS[:2]), _panel(after, *changes.ROW_COLUMNS[2:])]
     return TableLayout(
         ("change", "changes"),

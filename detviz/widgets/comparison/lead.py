@@ -13,7 +13,7 @@ from detviz.charts.kinds import Bars, Block, Series
 from detviz.matching.sampling_units import SINGLE_IMAGES, sampling_units
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import Page
-from detviz.widgets.report.marks import NO_OBJECTS
+from detviz.widgets.marks import NO_OBJECTS
 from detviz.widgets.shell.blocks import Controls, Dropdown, Field, Later, Lead, Table
 
 __all__ = ["banners", "is_it_real"]

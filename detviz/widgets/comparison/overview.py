@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from detviz._support.formats import score, signed
 from detviz.analysis.comparison.leaderboard import best_of
+from detviz.analysis.metrics.registry import AP_HEADLINES, HEADLINES, METRICS, OUTCOMES, RATES
 from detviz.analysis.query import select
 from detviz.charts.kinds import Bars, Block, Curve, Lines
 from detviz.matching.notices import describe_cap
@@ -15,7 +17,10 @@ from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE, metric_bars
 from detviz.widgets.comparison.page import IMAGES, Model, Page
 from detviz.widgets.comparison.strengths import strengths
 from detviz.widgets.glossary import TERMS
-from detviz.widgets.report.marks import term_series
+from detviz.widgets.marks import (
+    metric_rows,
+    term_series,
+)
 from detviz.widgets.shell.blocks import (
     Button,
     Card,
@@ -30,12 +35,11 @@ from detviz.widgets.shell.blocks import (
     Span,
     Table,
 )
-from detviz.widgets.wording import counted, joined, score, signed
+from detviz.widgets.wording import counted, joined
 
 __all__ = ["LEAD_SECTION", "key_metrics", "outcome_counts", "overview"]
 
 LEAD_SECTION = "Is the lead real?"
-OUTCOMES = ("tp", "fp", "fn")
 RESAMPLED_UNASKED = 400_000  # predictions times scopes: a few seconds, for which the kernel answers nothing
 
 
@@ -53,20 +57,19 @@ def overview(page: Page) -> Sequence[Block]:
 
 def key_metrics(page: Page) -> Sequence[Block]:
     ranking, models = page.comparison.ranking, page.ranked
-    metrics = ("map", "ap50", "ap75", "precision", "recall", "f1")
-    table = ranking[["delta", *metrics, "confidence"]]
+    table = ranking[["delta", *HEADLINES, "confidence"]]
 
     def field(metric: str) -> Field:
-        opens = [model.behind(metric, ranking.loc[model.name])[0] for model in models]
+        opens = [model.opens(metric) for model in models]
         return Field(metric, label="mAP" if metric == "map" else "", opens=opens)
 
     bars = (
-        metric_bars(page, metrics[:3], "Over all confidences", half=True),
-        metric_bars(page, metrics[3:], "At the confidence", half=True),
+        metric_bars(page, AP_HEADLINES, "Over all confidences", half=True),
+        metric_bars(page, RATES, "At the confidence", half=True),
     )
-    fields = [Field("model", "text"), field("map"), Field("delta", "delta"), *map(field, metrics[1:])]
+    fields = [Field("model", "text"), field("map"), Field("delta", "delta"), *map(field, HEADLINES[1:])]
     return [
-        _best_by_metric(ranking[list(metrics)]),
+        _best_by_metric(ranking[list(HEADLINES)]),
         Table([*fields, Field("confidence")], table, title="Every model"),
         *(bars if len(models) <= MOST_SIDE_BY_SIDE else []),
         _tradeoff(page),
@@ -76,7 +79,7 @@ def key_metrics(page: Page) -> Sequence[Block]:
 def outcome_counts(page: Page) -> Sequence[Block]:
     ranking, models = page.comparison.ranking, page.ranked
     names = [model.name for model in models]
-    opens = {outcome: [model.outcome(outcome) for model in models] for outcome in OUTCOMES}
+    opens = {outcome: [model.opens(outcome) for model in models] for outcome in OUTCOMES}
     series = [term_series(o, ranking[o], opens[o]) for o in OUTCOMES]
     finder, quietest = page.model(str(ranking["tp"].idxmax())), page.model(str(ranking["fp"].idxmin()))
     table = ranking[list(OUTCOMES)]
@@ -85,10 +88,10 @@ def outcome_counts(page: Page) -> Sequence[Block]:
     sentence: list[str | Span] = [
         Span(finder.name),
         " finds the most, with ",
-        counted(ranking["tp"].max(), "true positive", finder.outcome("tp")),
+        counted(ranking["tp"].max(), "true positive", finder.opens("tp")),
         *([", and"] if quietest == finder else [". ", Span(quietest.name)]),
         " raises the fewest false alarms, with ",
-        counted(ranking["fp"].min(), "false positive", quietest.outcome("fp")),
+        counted(ranking["fp"].min(), "false positive", quietest.opens("fp")),
         ".",
     ]
     return [
@@ -126,7 +129,7 @@ def _card(page: Page, model: Model) -> Card:
     row: Any = page.comparison.ranking.loc[model.name]
     first = "Winner" if page.comparison.winner else "Tie"
     standing = first if row["rank"] == 1 else f"{signed(row['delta'])} from the best"
-    opens, count = model.behind("map", row)
+    opens, count = metric_rows("map", row, model.key)
     return Card(
         model.name,
         score(row["map"]),
@@ -188,16 +191,12 @@ def _best_by_metric(scores: pd.DataFrame) -> Lead:
         return Lead(["No model is ahead of the others on any metric."])
     parts: list[str | Span] = []
     for name in best.unique():
-        won = [_in_sentence(str(metric)) for metric in best.index[best == name]]
+        won = [METRICS[str(metric)].name for metric in best.index[best == name]]
         parts += [
             Span(name),
             f" is best on {'every metric' if len(won) == scores.shape[1] else joined(won)}. ",
         ]
     return Lead(parts)
-
-
-def _in_sentence(metric: str) -> str:
-    return {"map": "mAP", "precision": metric, "recall": metric}.get(metric, TERMS[metric].label)
 
 
 def _tradeoff(page: Page) -> Lines:

@@ -11,8 +11,8 @@ from detviz.analysis.query import Condition, Filter, LazyTable
 from detviz.charts.colors import series_color
 from detviz.results.comparison import Comparison
 from detviz.results.report import Report
+from detviz.widgets import marks
 from detviz.widgets.glossary import Term, words_for
-from detviz.widgets.report import marks
 
 __all__ = ["IMAGES", "Model", "Page", "changes_table"]
 
@@ -31,25 +31,19 @@ class Model:
         return series_color(self.position)
 
     @property
-    def suffix(self) -> str:
-        """Of its tables and columns. A name may be a path, which must not reach an export."""
-        return f"_{self.position + 1}_" + re.sub(r"\W+", "_", PureWindowsPath(self.name).name)[:30]
+    def key(self) -> str:
+        """Names its tables and columns. Its name may be a path, which must not reach an export."""
+        return f"{self.position + 1}_" + re.sub(r"\W+", "_", PureWindowsPath(self.name).name)[:30]
 
     def objects(self, *conditions: Condition) -> Filter:
         """The objects that count, as this model fares on them."""
-        return marks.objects_filter(self.suffix).narrowed(*conditions)
+        return marks.objects_filter(self.key).narrowed(*conditions)
 
-    def outcome(self, outcome: str) -> Filter:
-        return marks.outcome_filter(outcome, self.suffix)
+    def opens(self, metric: str) -> Filter:
+        return marks.metric_filter(metric, self.key)
 
     def error(self, kind: str) -> Filter:
-        return marks.error_filter(kind, self.suffix)
-
-    def behind(self, metric: str, counts: Any) -> tuple[Filter, Any]:
-        """The rows that a metric is a share of, and their number, given `tp`, `fp` and `fn`."""
-        if metric == "precision":
-            return marks.kept_filter(self.suffix), counts["tp"] + counts["fp"]
-        return self.objects(), counts["tp"] + counts["fn"]
+        return marks.error_filter(kind, self.key)
 
 
 def changes_table(before: Model, after: Model) -> str:

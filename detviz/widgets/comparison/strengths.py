@@ -13,10 +13,13 @@ from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE, as_matrix
 from detviz.widgets.comparison.images import TIED
 from detviz.widgets.comparison.page import IMAGES, Model, Page
 from detviz.widgets.glossary import TERMS
+from detviz.widgets.marks import (
+    metric_rows,
+)
 
 __all__ = ["strengths"]
 
-METRICS = ("ap75", "precision", "recall")
+SHOWN = ("ap75", "precision", "recall")
 
 
 def strengths(page: Page) -> list[Block]:
@@ -26,16 +29,16 @@ def strengths(page: Page) -> list[Block]:
 def _scores(page: Page) -> Heatmap:
     sizes = page.comparison.per_size.query("support > 0")
     present = sizes.index.unique("size").tolist()
-    scores = page.comparison.ranking[list(METRICS)].join(sizes["ap"].unstack("size").reindex(columns=present))
+    scores = page.comparison.ranking[list(SHOWN)].join(sizes["ap"].unstack("size").reindex(columns=present))
 
     def series(model: Model) -> Series:
         row = page.comparison.ranking.loc[model.name]
-        behind = [model.behind(metric, row) for metric in METRICS]
-        behind += [(model.objects(equals("size", s)), sizes["support"][model.name, s]) for s in present]
+        behind = [metric_rows(metric, row, model.key) for metric in SHOWN]
+        behind += [metric_rows(f"ap_{size}", sizes.loc[model.name, size], model.key) for size in present]
         opens, counts = zip(*behind, strict=True)
         return Series(model.name, scores.loc[model.name], model.color, opens, counts)
 
-    labels = [*(TERMS[metric].label for metric in METRICS), *(f"AP {size}" for size in present)]
+    labels = [*(TERMS[metric].label for metric in SHOWN), *(f"AP {size}" for size in present)]
     matrix = as_matrix(Bars(labels, [series(model) for model in page.ranked]))
     best = best_of(scores.T).to_numpy(object)
     is_best = best[:, None] == scores.index.to_numpy(object)

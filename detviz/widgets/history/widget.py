@@ -10,16 +10,22 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from detviz.analysis.query import LazyTable, equals
+from detviz._support.formats import score, signed
+from detviz.analysis.metrics.registry import AP_HEADLINES, HEADLINES, METRICS, RATES
+from detviz.analysis.query import Filter, LazyTable, equals
 from detviz.charts.colors import COLORS, OLIVE, SKY
 from detviz.charts.kinds import Block, Curve, Lines
 from detviz.errors import InputError, unknown_name
-from detviz.results.history import SCORES, History
+from detviz.results.history import History
 from detviz.results.report import Report, load
 from detviz.widgets.glossary import TERMS, WORDS
 from detviz.widgets.joined import JoinedPixels, shifted
+from detviz.widgets.marks import (
+    metric_card,
+    metric_fact,
+    metric_filter,
+)
 from detviz.widgets.pixels import Pixels
-from detviz.widgets.report.marks import behind_headline
 from detviz.widgets.shell.blocks import (
     Cards,
     Controls,
@@ -36,8 +42,8 @@ from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import About, State, TableLayout
 from detviz.widgets.shell.recent import Recent
 from detviz.widgets.shell.widget import Shell
-from detviz.widgets.tables import report_layouts, report_table
-from detviz.widgets.wording import metric_card, metric_fact, plural, score, signed
+from detviz.widgets.tables import box_tables, report_layouts, report_table
+from detviz.widgets.wording import plural
 
 __all__ = ["HistoryWidget"]
 
@@ -69,6 +75,7 @@ class HistoryContent(Content):
     def _hold(self, entries: pd.DataFrame) -> None:
         """Offer the objects of these entries."""
         self._held, self.pixels = entries.index, JoinedPixels()
+        self._tables = box_tables(*entries.index)
         layouts = {
             name: each for _, entry in entries[::-1].iterrows() for name, each in _layouts(entry).items()
         }
@@ -84,9 +91,9 @@ class HistoryContent(Content):
         return exported
 
     def table(self, state: State, name: str) -> LazyTable:
-        if name not in self.about.layouts:
+        if name not in self._tables:
             return super().table(state, name)
-        kind, entry = name.split("_", 1)
+        kind, entry = self._tables[name]
         report = self._reports.get(entry, lambda: load(self.entries["file"][entry]))
         if entry not in self._first_image:
             self._first_image[entry] = self.pixels.add(Pixels.of(report.data))
@@ -101,18 +108,14 @@ class HistoryContent(Content):
         choice = self._model(state)
         track, held = self.tracks[choice.value], self._held
         latest = track.iloc[-1]
+        cards = [metric_card(key, latest, self.about.terms, str(latest.name)) for key in HEADLINES]
         return [
             _progress(track),
             *([Controls([choice])] if len(self.tracks) > 1 else []),
-            Cards(
-                [
-                    metric_card(self.about.terms[key], latest[key], _behind(key, latest, held))
-                    for key in SCORES
-                ]
-            ),
+            Cards([card if latest.name in held else replace(card, opens=None) for card in cards]),
             *notices,
-            _chart(track, SCORES[:3], "Average precision", held),
-            _chart(track, SCORES[3:], "At each entry's confidence", held),
+            _chart(track, AP_HEADLINES, "Average precision", held),
+            _chart(track, RATES, "At each entry's confidence", held),
             _table(self.entries, held),
         ]
 
@@ -124,7 +127,7 @@ class HistoryContent(Content):
             return []
         latest = self.tracks[self.start.options["model"]].iloc[-1]
         name = Fact("Latest", _name(latest))
-        return [name, *(metric_fact(TERMS[key], latest[key]) for key in SCORES)]
+        return [name, *(metric_fact(key, latest[key], TERMS) for key in HEADLINES)]
 
 
 class HistoryWidget(Shell):
@@ -156,16 +159,15 @@ def _name(entry: pd.Series) -> str:
 
 
 def _layouts(entry: pd.Series) -> dict[str, TableLayout]:
-    layouts = report_layouts(f"_{entry.name}")
+    layouts = report_layouts(str(entry.name))
     return {
         name: replace(layouts[name], noun=tuple(f"{noun} of {_name(entry)}" for noun in layouts[name].noun))
-        for name in (f"objects_{entry.name}", f"detections_{entry.name}")
+        for name in box_tables(str(entry.name))
     }
 
 
-def _behind(metric: str, entry: pd.Series, held: pd.Index) -> Span:
-    rows = behind_headline(metric, entry, f"_{entry.name}")
-    return rows if entry.name in held else Span(rows.text)
+def _opens(metric: str, entries: pd.DataFrame, held: pd.Index) -> list[Filter | None]:
+    return [metric_filter(metric, entry) if entry in held else None for entry in entries.index]
 
 
 def _test(entry: pd.Series) -> str:
@@ -195,8 +197,7 @@ def _chart(track: pd.DataFrame, metrics: Sequence[str], title: str, held: pd.Ind
     room = max(0.5, len(track) / 10)  # for half of the first and the last name
 
     def curve(key: str) -> Curve:
-        behind = [_behind(key, entry, held) for _, entry in track.iterrows()]
-        opens, counts = [rows.opens for rows in behind], [rows.count for rows in behind]
+        opens, counts = _opens(key, track, held), METRICS[key].rows.count(track)
         return Curve(TERMS[key].label, (), track[key], CURVE_COLORS[key], True, opens, counts)
 
     return Lines(
@@ -219,7 +220,7 @@ def _table(entries: pd.DataFrame, held: pd.Index) -> Table:
     )
 
     def field(key: str) -> Field:
-        return Field(key, opens=[_behind(key, entry, held).opens for _, entry in entries.iterrows()])
+        return Field(key, opens=_opens(key, entries, held))
 
     fields = [
         Field("model", "text"),
@@ -229,7 +230,7 @@ def _table(entries: pd.DataFrame, held: pd.Index) -> Table:
         Field("entry", "text", hint="What history.load() and history.compare() take."),
         *map(field, ("map", "precision", "recall")),
     ]
-    data = shown.reset_index()[["model", "version", "time", "dataset", "entry", *SCORES]]
+    data = shown.reset_index()[["model", "version", "time", "dataset", "entry", *HEADLINES]]
     note = (
         ""
         if len(held) == len(entries)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from detviz._support.formats import score
 from detviz.charts.kinds import Block, Curve, Heatmap, Lines
 from detviz.pose import metrics
 from detviz.widgets.pose.layouts import OUTCOME_TERMS
 from detviz.widgets.pose.study import Options, Run, Study
 from detviz.widgets.shell.blocks import Controls, Empty, Lead, Span
-from detviz.widgets.wording import score
 
 __all__ = ["confusion", "curves"]
 
@@ -69,7 +69,7 @@ def _matrix(study: Study, run: Run, counts: pd.Series) -> Heatmap:
 
 
 def _curves(study: Study, group_by: list[str]) -> Lines:
-    assert isinstance(study.metric, metrics.Curve)
+    assert isinstance(study.metric, metrics.DecisionCurve)
     x, y = study.metric.axes
     points, scores = study.result.curves(group_by), study.scores(*group_by)
 

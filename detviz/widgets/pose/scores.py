@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from detviz._support.formats import percent, score
 from detviz.analysis.query import between, equals, select
 from detviz.charts.colors import ORANGE
 from detviz.charts.kinds import Bars, Block, ColumnChart, Heatmap, Series
@@ -14,7 +15,7 @@ from detviz.pose.survey import ERROR_BINS
 from detviz.widgets.pose.layouts import OUTCOME_TERMS
 from detviz.widgets.pose.study import FRAMES, POINTS, Options, Run, Study
 from detviz.widgets.shell.blocks import Card, Cards, Controls, Empty, Field, Lead, Notices, Span, Table
-from detviz.widgets.wording import joined, percent, plural, score
+from detviz.widgets.wording import joined, plural
 
 __all__ = ["NOTHING_SCORED", "distribution", "heat_map", "overview"]
 

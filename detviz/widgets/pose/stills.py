@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from detviz.pose.arrays import NamedArray
-from detviz.pose.metrics import BoneLength, Curve, Metric
+from detviz.pose.metrics import BoneLength, DecisionCurve, PoseMetric
 from detviz.pose.result import PoseResult
 from detviz.pose.skeletons import FrameLookup, drawn_bones
 from detviz.widgets.pose.drawing import Drawing, Links, Points, Projection, draw_poses, draw_signals
@@ -25,7 +25,7 @@ Place = tuple[str, str, str]  # subject, camera and frame
 class Poses:
     """Both skeletons, over the joints that the predictions name."""
 
-    def __init__(self, metric: Metric, arrays: Sequence[NamedArray]) -> None:
+    def __init__(self, metric: PoseMetric, arrays: Sequence[NamedArray]) -> None:
         joints, names = arrays[0].names["label"], arrays[0].names["data"]
         self._joints = pd.Index(joints)
         self._sides = [(FrameLookup(array), _order(array.names["label"], joints)) for array in arrays]
@@ -50,11 +50,11 @@ class Poses:
 class Signals:
     """Where a label is one number and not a point, its course around a frame."""
 
-    def __init__(self, metric: Metric, arrays: Sequence[NamedArray], scored: Sequence[str]) -> None:
+    def __init__(self, metric: PoseMetric, arrays: Sequence[NamedArray], scored: Sequence[str]) -> None:
         self._metric, self._sides, self._scored = metric, [FrameLookup(array) for array in arrays], scored
 
     def drawing(self, place: Place, blamed: Sequence[str]) -> Drawing:
-        label, apart = (blamed or self._scored)[0], isinstance(self._metric, Curve)
+        label, apart = (blamed or self._scored)[0], isinstance(self._metric, DecisionCurve)
         label = self._metric.bones[label][0] if isinstance(self._metric, BoneLength) else label
         courses = np.full((2, 2 * REACH + 1), np.nan)
         for course, side in zip(courses, self._sides, strict=False):

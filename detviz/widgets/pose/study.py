@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from detviz._support.caching import cached
+from detviz._support.formats import Format, percent, score
 from detviz.analysis.query import Filter, select
 from detviz.charts.colors import series_color
-from detviz.charts.kinds import Format
 from detviz.pose.metrics import ConfusionMatrix, DistanceError, MissingPoints, Pck
 from detviz.pose.result import PoseResult
 from detviz.pose.survey import Survey
 from detviz.widgets.shell.blocks import Dropdown, Span
-from detviz.widgets.wording import percent, plural, score
+from detviz.widgets.wording import plural
 
 __all__ = ["FRAMES", "POINTS", "Options", "Run", "Study"]
 

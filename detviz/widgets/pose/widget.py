@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from detviz._support.formats import score
 from detviz.analysis.query import LazyTable
 from detviz.charts.kinds import Block
 from detviz.errors import InputError
-from detviz.pose.metrics import ConfusionMatrix, Curve, Metric
+from detviz.pose.metrics import ConfusionMatrix, DecisionCurve, PoseMetric
 from detviz.pose.result import PoseResult
 from detviz.widgets.pixels import Pixels, Region
 from detviz.widgets.pose import decisions, frames, layouts, scores
@@ -19,21 +20,21 @@ from detviz.widgets.shell.blocks import Fact, Later
 from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import About, Query, State
 from detviz.widgets.shell.widget import Shell
-from detviz.widgets.wording import plural, score
+from detviz.widgets.wording import plural
 
 __all__ = ["PoseContent", "PoseWidget"]
 
 Section = Callable[[Study, Options], Sequence[Block]]
 
 # Each with the metrics that have it.
-SECTIONS: dict[str, tuple[Section, type[Metric]]] = {
-    "Overview": (scores.overview, Metric),
-    "Label by camera": (scores.heat_map, Metric),
+SECTIONS: dict[str, tuple[Section, type[PoseMetric]]] = {
+    "Overview": (scores.overview, PoseMetric),
+    "Label by camera": (scores.heat_map, PoseMetric),
     "Confusion matrix": (decisions.confusion, ConfusionMatrix),
-    "Curves": (decisions.curves, Curve),
-    "Distribution": (scores.distribution, Metric),
-    "Error over time": (frames.over_time, Metric),
-    "Worst frames": (frames.worst_frames, Metric),
+    "Curves": (decisions.curves, DecisionCurve),
+    "Distribution": (scores.distribution, PoseMetric),
+    "Error over time": (frames.over_time, PoseMetric),
+    "Worst frames": (frames.worst_frames, PoseMetric),
 }
 FRAME_BY_FRAME = ("Curves", "Distribution", "Error over time", "Worst frames")
 LONG = 2_000_000  # points; from here on, those sections keep the reader waiting

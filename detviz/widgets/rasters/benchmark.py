@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from detviz._support.formats import score
 from detviz.analysis.query import Filter, LazyTable, equals
 from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Block, ColumnChart, Series
@@ -19,9 +20,13 @@ from detviz.rasters.settings import Choice
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.joined import shifted
-from detviz.widgets.rasters.content import HEADLINES, OUTCOMES, RASTER_TERMS, RasterContent, threshold
+from detviz.widgets.marks import (
+    metric_card,
+    metric_filter,
+    objects_filter,
+)
+from detviz.widgets.rasters.content import RASTER_RATES, RASTER_TERMS, RasterContent, threshold
 from detviz.widgets.rasters.pixels import tile_pixels
-from detviz.widgets.report.marks import objects_filter, outcome_filter
 from detviz.widgets.shell import blocks
 from detviz.widgets.shell.blocks import (
     Card,
@@ -38,13 +43,14 @@ from detviz.widgets.shell.blocks import (
 )
 from detviz.widgets.shell.protocol import State
 from detviz.widgets.shell.widget import Shell
-from detviz.widgets.tables import report_layouts, report_table
-from detviz.widgets.wording import counted, metric_card, plural, score
+from detviz.widgets.tables import box_tables, report_layouts, report_table
+from detviz.widgets.wording import counted, plural
 
 __all__ = ["BenchmarkWidget"]
 
-SHOWN = (*HEADLINES, "map", "mar")
-TILES = "_on_tiles"  # ends the names of the tile-level tables
+SHOWN = (*RASTER_RATES, "map", "mar")
+TILES = "on_tiles"  # owns the tile-level tables
+TILE_TABLES = box_tables(TILES)
 SIZE_LABELS = ("under 9 m²", "9–25 m²", "25–49 m²", "49–100 m²", "from 100 m²")
 
 
@@ -59,7 +65,7 @@ class BenchmarkContent(RasterContent):
         for site, report in zip(first.sites, first.tile_reports, strict=True):
             self.pixels.add(tile_pixels(site, report.data.images))
         on_tiles = report_layouts(TILES)
-        for name, noun in ((f"objects{TILES}", "object"), (f"detections{TILES}", "prediction")):
+        for name, noun in zip(TILE_TABLES, ("object", "prediction"), strict=True):
             nouns = f"{noun} on a tile", f"{noun}s on tiles"
             self.about.layouts[name] = structs.replace(on_tiles[name], noun=nouns)
 
@@ -78,9 +84,9 @@ class BenchmarkContent(RasterContent):
 
     def table(self, state: State, name: str) -> LazyTable:
         """Tiles are of the first seed, at IoU 0.5 with every prediction. Their images follow the rasters."""
-        if not name.endswith(TILES):
+        if name not in TILE_TABLES:
             return super().table(state, name)
-        return shifted(report_table(self._on_tiles, name.removesuffix(TILES)), self._first_tile)
+        return shifted(report_table(self._on_tiles, TILE_TABLES[name].kind), self._first_tile)
 
     @cached_property
     def _on_tiles(self) -> Report:
@@ -106,7 +112,7 @@ class BenchmarkContent(RasterContent):
         if len(self.runs) > 1:
             parts.append(f" Both are means over {plural(len(self.runs), 'training seed')}.")
 
-        behind = {key: outcome_filter(outcome) for key, outcome in zip(HEADLINES, OUTCOMES, strict=True)}
+        behind = {key: metric_filter(key) for key in RASTER_RATES}
         opens = {
             key: [_within(name, rows) for name in summary.index]
             for key, rows in (behind | {"objects": objects_filter()}).items()
@@ -127,22 +133,22 @@ class BenchmarkContent(RasterContent):
     def _raster_cards(self, state: State, overall: pd.Series) -> list[Card]:
         seed = self._seed(state)
         counts = self.runs[seed].counts[:, 0, :, 0].sum(axis=0)
-        cards = self.cards(state, overall[list(HEADLINES)].tolist(), counts)
+        cards = self.cards(state, overall[list(RASTER_RATES)].tolist(), counts)
         if len(self.runs) == 1:
             return cards
         return [
             structs.replace(card, note=f"± {score(overall[f'{key}_std'])} · seed {seed}: {card.note}")
-            for key, card in zip(HEADLINES, cards, strict=True)
+            for key, card in zip(RASTER_RATES, cards, strict=True)
         ]
 
     def _tile_cards(self, overall: pd.Series) -> list[Card]:
-        objects = counted(self._first.tiles()["objects"].sum(), "object", objects_filter(TILES))
+        # These scores open all the objects, found or not.
+        values = {**overall, "tp": self._first.tiles()["objects"].sum(), "fn": 0}
 
         def card(key: str) -> Card:
             spread = f"± {score(overall[f'{key}_std'])} · " if len(self.runs) > 1 else ""
-            return metric_card(
-                RASTER_TERMS[key], overall[key], structs.replace(objects, text=spread + objects.text)
-            )
+            plain = metric_card(key, values, RASTER_TERMS, TILES)
+            return structs.replace(plain, note=spread + plain.note)
 
         return list(map(card, ("map", "ap50", "mar")))
 
@@ -245,11 +251,11 @@ class BenchmarkContent(RasterContent):
         subject = f"seed {self._seed(state)}" if len(self.runs) > 1 else "the model"
         parts: list[str | Span] = [
             f"At IoU {self.iou(state)}, {subject} finds ",
-            counted(tp, "object", outcome_filter("tp")),
+            counted(tp, "object", metric_filter("tp")),
             ", misses ",
-            counted(fn, "object", outcome_filter("fn")),
+            counted(fn, "object", metric_filter("fn")),
             " and raises ",
-            counted(fp, "false positive", outcome_filter("fp")),
+            counted(fp, "false positive", metric_filter("fp")),
             ".",
         ]
         return [

@@ -10,6 +10,7 @@ import pandas as pd
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from detviz.analysis.metrics.registry import OUTCOMES
 from detviz.analysis.query import Filter, LazyTable, select
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.rasters.inputs.sites import Site
@@ -19,17 +20,21 @@ from detviz.rasters.settings import Choice, describe_iou
 from detviz.widgets.glossary import TERMS, WORDS, Term
 from detviz.widgets.joined import JoinedPixels
 from detviz.widgets.live import LiveReport
+from detviz.widgets.marks import (
+    metric_card,
+    metric_field,
+    metric_filter,
+)
 from detviz.widgets.rasters.pixels import raster_pixels
-from detviz.widgets.report.marks import behind_headline, outcome_filter
 from detviz.widgets.shell import blocks
 from detviz.widgets.shell.blocks import Card, Field, Table
 from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import About, State
 from detviz.widgets.shell.recent import Recent
 from detviz.widgets.tables import report_layouts
-from detviz.widgets.wording import metric_card, plural
+from detviz.widgets.wording import plural
 
-__all__ = ["HEADLINES", "OUTCOMES", "RASTER_TERMS", "RasterContent", "threshold"]
+__all__ = ["RASTER_RATES", "RASTER_TERMS", "RasterContent", "threshold"]
 
 WEIGHTED = "Rasters are weighted by their objects."
 RASTER_TERMS = {
@@ -37,14 +42,12 @@ RASTER_TERMS = {
     **{key: replace(TERMS[key], hint=f"{TERMS[key].hint} {WEIGHTED}") for key in ("precision", "recall")},
     "map": Term("Tile mAP", f"{TERMS['map'].hint} On tiles, before merging."),
     "ap50": replace(TERMS["ap50"], label="Tile AP50"),
-    "mar": Term(
-        "Tile mAR", "Recall, averaged over classes and IoU from 0.50 to 0.95. On tiles, before merging."
-    ),
+    "mar": Term("Tile mAR", f"{TERMS['mar'].hint} On tiles, before merging."),
     "file_name": Term("Raster"),
     "dataset": Term("Data set"),
     "ground_size": Term("Size", "Area on the ground."),
 }
-HEADLINES, OUTCOMES = ("f1", "precision", "recall"), ("tp", "fp", "fn")
+RASTER_RATES = ("f1", "precision", "recall")
 
 
 def threshold(value: float) -> str:
@@ -68,7 +71,7 @@ class RasterContent(Content):
         self.weighted = WEIGHTED if rasters > 1 else ""
         self.averaged = f", averaged over {len(self.ious)} IoU thresholds" if len(self.ious) > 1 else ""
         data = sites[0].name if len(sites) == 1 else plural(len(sites), "data set")
-        layouts = {name: source for name, source in report_layouts().items() if name != "suspects"}
+        layouts = {name: layout for name, layout in report_layouts().items() if name != "suspects"}
         ious = describe_iou(choice.iou_thresholds) if len(self.ious) > 1 else next(iter(self.ious))
         subtitle = f"{data} · {plural(rasters, 'raster')} · IoU {ious}"
         terms = WORDS[choice.geometry].terms | RASTER_TERMS
@@ -117,21 +120,16 @@ class RasterContent(Content):
 
     def cards(self, state: State, scores: Sequence[float], counts: NDArray[np.int64]) -> list[Card]:
         """RF1, precision and recall, which open the (tp fp fn, IoU thresholds) `counts` at the IoU shown."""
-        outcomes = dict(zip(OUTCOMES, counts[:, list(self.ious).index(self.iou(state))], strict=True))
-
-        def card(key: str, value: float) -> Card:
-            behind = behind_headline(key, outcomes)
-            return metric_card(
-                RASTER_TERMS[key], value, replace(behind, text=behind.text + self.at_iou(state))
-            )
-
-        return list(map(card, HEADLINES, scores))
+        outcomes = counts[:, list(self.ious).index(self.iou(state))]
+        values = dict(zip((*RASTER_RATES, *OUTCOMES), (*scores, *outcomes), strict=True))
+        cards = [metric_card(key, values, RASTER_TERMS) for key in RASTER_RATES]
+        return [replace(card, note=card.note + self.at_iou(state)) for card in cards]
 
     def errors(self, state: State) -> list[Block]:
         """Why predictions are false and why objects are missed."""
         charts: list[Block] = []
         for outcome, title in (("fp", "Why predictions are false"), ("fn", "Why objects are missed")):
-            wrong = outcome_filter(outcome)
+            wrong = metric_filter(outcome)
             counts = pd.Series(self.table(state, wrong.table).where(wrong.where)["reason"]).value_counts()
             counts = counts[counts > 0]
             terms = [self.about.terms[str(reason)] for reason in counts.index]
@@ -149,9 +147,9 @@ class RasterContent(Content):
         fields = [
             Field("file_name", "text"),
             *([Field("dataset", "text")] if several else []),
-            *(Field(key, "count", key.upper(), opens=outcome_filter(key)) for key in OUTCOMES),
-            *(Field(key, hint=TERMS[key].hint) for key in ("precision", "recall")),
-            Field("f1", hint=TERMS["f1"].hint, bar=TERMS["f1"].color),
+            *map(metric_field, OUTCOMES),
+            *(metric_field(key, hint=TERMS[key].hint) for key in ("precision", "recall")),
+            metric_field("f1", hint=TERMS["f1"].hint, bar=TERMS["f1"].color),
         ]
         title = "By raster" + self.at_iou(state)
         note = "Worst first. Click a name to view the raster."

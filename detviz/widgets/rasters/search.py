@@ -8,16 +8,19 @@ import numpy as np
 import traitlets
 from msgspec import structs
 
+from detviz._support.formats import score
 from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Block, Heatmap
 from detviz.rasters.inputs.sites import Site
 from detviz.rasters.search import NmsSearch
 from detviz.rasters.settings import Choice
-from detviz.widgets.rasters.content import HEADLINES, RASTER_TERMS, RasterContent, threshold
+from detviz.widgets.marks import (
+    metric_fact,
+)
+from detviz.widgets.rasters.content import RASTER_RATES, RASTER_TERMS, RasterContent, threshold
 from detviz.widgets.shell.blocks import Button, Cards, Controls, Fact, Later, Lead, Notices, Span
 from detviz.widgets.shell.protocol import State
 from detviz.widgets.shell.widget import Shell
-from detviz.widgets.wording import metric_fact, score
 
 __all__ = ["SearchWidget"]
 
@@ -42,7 +45,7 @@ class SearchContent(RasterContent):
     def summary(self) -> Sequence[Fact]:
         best = self.cells.iloc[self.position(State())]
         return [
-            *(metric_fact(RASTER_TERMS[key], best[key]) for key in HEADLINES),
+            *(metric_fact(key, best[key], RASTER_TERMS) for key in RASTER_RATES),
             Fact("NMS threshold", threshold(best["nms_threshold"])),
             Fact("Score threshold", threshold(best["score_threshold"])),
         ]
@@ -82,7 +85,7 @@ class SearchContent(RasterContent):
         return Lead([*parts, " give RF1 ", Span(score(cell["f1"])), f", {verdict}."])
 
     def _cards(self, state: State, has_rows: bool) -> Cards:
-        scores = self.cells[list(HEADLINES)].iloc[self.position(state)].tolist()
+        scores = self.cells[list(RASTER_RATES)].iloc[self.position(state)].tolist()
         row, column = divmod(self.position(state), len(self.search.score_thresholds))
         cards = self.cards(state, scores, self.search.counts[:, row, :, column].sum(axis=0))
         return Cards(cards if has_rows else [structs.replace(card, opens=None) for card in cards])

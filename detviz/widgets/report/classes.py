@@ -6,20 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from detviz._support.formats import percent, score
+from detviz.analysis.metrics.registry import OUTCOMES, RATES
 from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Block, Curve, Lines
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS, words_for
-from detviz.widgets.report.marks import (
+from detviz.widgets.marks import (
     NO_OBJECTS,
-    kept_filter,
+    metric_field,
+    metric_filter,
+    metric_series,
     objects_filter,
-    outcome_filter,
     term_series,
     threshold,
 )
 from detviz.widgets.shell.blocks import Empty, Field, Lead, Span, Switch, Table
-from detviz.widgets.wording import ENOUGH_OBJECTS, counted, percent, plural, score
+from detviz.widgets.wording import ENOUGH_OBJECTS, counted, plural
 
 __all__ = ["breakdown", "present_classes", "recall_and_precision"]
 
@@ -51,11 +54,9 @@ def breakdown(report: Report, _options: dict[str, Any]) -> list[Block]:
     scored = classes[classes["support"] > 0]
     fields = [
         Field("class", "text"),
-        Field("support", "count", opens=objects_filter()),
-        Field("ap", bar=TERMS["precision"].color),
-        *(Field(key) for key in ("ap50", "ap75")),
-        *(Field(key, "count", key.upper(), opens=outcome_filter(key)) for key in ("tp", "fp", "fn")),
-        *(Field(key) for key in ("precision", "recall", "f1")),
+        metric_field("support"),
+        metric_field("ap", bar=TERMS["precision"].color),
+        *map(metric_field, ("ap50", "ap75", *OUTCOMES, *RATES)),
     ]
     table = Table(
         fields, classes, keys=["class"], search=["class"] * (len(classes) > 1), sort="ap", title="All classes"
@@ -79,10 +80,9 @@ def _by_strictness(scored: pd.DataFrame, measure: str) -> Bars:
 
 
 def _ap_bars(scored: pd.DataFrame) -> Bars:
-    series = term_series("ap", scored["ap"], objects_filter(), scored["support"])
     return Bars(
         scored.index.tolist(),
-        [series],
+        [metric_series("ap", scored)],
         maximum=1,
         support=scored["support"],
         title="AP by class, worst first",
@@ -132,13 +132,9 @@ def recall_and_precision(report: Report, _options: dict[str, Any]) -> list[Block
 
 
 def _balance_bars(classes: pd.DataFrame) -> Bars:
-    series = [
-        term_series("recall", classes["recall"], objects_filter(), classes["support"]),
-        term_series("precision", classes["precision"], kept_filter(), classes["tp"] + classes["fp"]),
-    ]
     return Bars(
         classes.index.tolist(),
-        series,
+        [metric_series(key, classes) for key in ("recall", "precision")],
         maximum=1,
         support=classes["support"],
         title="By class, lowest F1 first" if len(classes) > 1 else "At the confidence",
@@ -159,7 +155,7 @@ def _balance_lead(report: Report, classes: pd.DataFrame) -> Lead:
     for outcome, noun, nouns in (("fn", "miss", "misses"), ("fp", "false positive", "false positives")):
         name = str(classes[outcome].idxmax())
         if len(classes) > 1 and classes[outcome][name]:
-            opens = outcome_filter(outcome).narrowed(equals("class", name))
+            opens = metric_filter(outcome).narrowed(equals("class", name))
             worst = counted(classes[outcome][name], noun, opens, nouns)
             if name == named:
                 parts += [" It also has the most false alarms (", worst, ")."]

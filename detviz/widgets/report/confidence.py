@@ -5,13 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from detviz._support.formats import percent, score
+from detviz.analysis.metrics.registry import RATES
 from detviz.analysis.query import Filter, between, select
 from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Block, ColumnChart, Curve, Lines
 from detviz.errors import InputError
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS, words_for
-from detviz.widgets.report.marks import kept_filter, outcome_filter, term_series
+from detviz.widgets.marks import (
+    metric_card,
+    term_series,
+)
 from detviz.widgets.shell.blocks import (
     Button,
     Cards,
@@ -24,7 +29,6 @@ from detviz.widgets.shell.blocks import (
     Span,
     Table,
 )
-from detviz.widgets.wording import counted, metric_card, percent, score
 
 __all__ = ["confidence"]
 
@@ -40,13 +44,10 @@ def confidence(report: Report, options: dict[str, Any]) -> list[Block]:
     summary, bins = report.summary, report.reliability
     if not bins["count"].sum():
         return [Empty("There are no predictions in this scope, so there are no scores to look at.")]
-    found = counted(summary["tp"], "true positive", outcome_filter("tp"))
-    kept = counted(summary["tp"] + summary["fp"], "kept prediction", kept_filter())
-    cards = {"f1": found, "mean_iou": found, "calibration": kept}
     terms = words_for(report).terms
     return [
         _lead(report),
-        Cards([metric_card(terms[key], summary[key], behind) for key, behind in cards.items()]),
+        Cards([metric_card(key, summary, terms) for key in ("f1", "mean_iou", "calibration")]),
         *_rates(report),
         *_requirement(report, options),
         _distribution(bins),
@@ -76,9 +77,8 @@ def _rates(report: Report) -> list[Lines]:
     words, iou = words_for(report), report.iou_threshold
 
     def across(what: str, trait: Any, table: pd.DataFrame, current: float, start: float) -> Lines:
-        rates = ("precision", "recall", "f1")
         return Lines(
-            [Curve(TERMS[key].label, (), table[key], TERMS[key].color) for key in rates],
+            [Curve(TERMS[key].label, (), table[key], TERMS[key].color) for key in RATES],
             words.terms[trait].label,
             x=table.index,
             x_range=(start, 1),

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from detviz._support.formats import percent
 from detviz.analysis.errors.confusion import FALSE_ALARM, MISSED, cells
 from detviz.analysis.query import Filter, select
 from detviz.charts.colors import COLORS
 from detviz.charts.kinds import Bars, Block, Heatmap, Series
 from detviz.results.report import Report
 from detviz.widgets.shell.blocks import Empty, Lead, Span, Switch
-from detviz.widgets.wording import counted, percent
+from detviz.widgets.wording import counted
 
 __all__ = ["confusion"]
 

@@ -6,12 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from detviz.analysis.metrics.registry import HEADLINES
 from detviz.charts.kinds import Block
 from detviz.matching.settings import checked_confidence
 from detviz.results.gates.rules import Gates
 from detviz.results.report import Report
 from detviz.widgets.glossary import words_for
 from detviz.widgets.live import LiveReport, describe_data
+from detviz.widgets.marks import (
+    metric_fact,
+)
 from detviz.widgets.pixels import Pixels
 from detviz.widgets.report import classes, confidence, confusion, errors, outcomes, overview, pictures, sizes
 from detviz.widgets.report.gates import gate_blocks
@@ -19,7 +23,6 @@ from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import About, Dial, State
 from detviz.widgets.tables import report_layouts
-from detviz.widgets.wording import metric_fact
 
 __all__ = ["SECTIONS", "SUSPECTS", "ReportContent"]
 
@@ -67,7 +70,7 @@ class ReportContent(LiveReport, Content):
         gates = [Fact("Gates", self.base.check(self.gates).status)] if self.gates else []
         return [
             *gates,
-            *(metric_fact(terms[key], summary[key]) for key in (*overview.HEADLINES, "confidence")),
+            *(metric_fact(key, summary[key], terms) for key in (*HEADLINES, "confidence")),
         ]
 
     def checked_confidence(self, confidence: Any, iou_threshold: float | None) -> float | dict[str, float]:

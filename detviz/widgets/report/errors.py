@@ -6,8 +6,13 @@ from detviz.analysis.errors.error_types import ERROR_TYPES
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS, words_for
+from detviz.widgets.marks import (
+    error_filter,
+    error_mix,
+    metric_filter,
+    threshold,
+)
 from detviz.widgets.report.joints import joint_blocks
-from detviz.widgets.report.marks import error_filter, error_mix, outcome_filter, threshold
 from detviz.widgets.report.verdict import costliest_error
 from detviz.widgets.shell.blocks import Field, Lead, Table
 from detviz.widgets.wording import counted
@@ -51,9 +56,9 @@ def _why_counts_differ(report: Report) -> Lead:
     return Lead(
         [
             "These counts differ from the outcome counts (",
-            counted(summary["fp"], "false positive", outcome_filter("fp")),
+            counted(summary["fp"], "false positive", metric_filter("fp")),
             " and ",
-            counted(summary["fn"], "false negative", outcome_filter("fn")),
+            counted(summary["fn"], "false negative", metric_filter("fn")),
             "). AP ranks every prediction, so errors are counted at every score and the confidence does "
             "not move them. And an object is “missed” here only if no wrong-class or loose "
             f"{words_for(report).shape} aims at it.",
@@ -73,7 +78,7 @@ def _box_bias(report: Report) -> list[Block]:
     ]
     fields = [
         Field("class", "text"),
-        Field("tp", "count", "TP", opens=outcome_filter("tp")),
+        Field("tp", "count", "TP", opens=metric_filter("tp")),
         Field("width", "signed_percent", hint="How much wider than the truth the boxes are."),
         Field("height", "signed_percent", hint="How much taller than the truth the boxes are."),
         Field(

@@ -1,5 +1,6 @@
 """Error per joint, for reports of keypoints."""
 
+from detviz._support.formats import percent
 from detviz.analysis.errors.joints import MISPLACED_BELOW
 from detviz.analysis.query import Filter, between
 from detviz.charts.colors import ACCENT
@@ -7,7 +8,7 @@ from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.shell.blocks import Lead, Span
-from detviz.widgets.wording import counted, percent
+from detviz.widgets.wording import counted
 
 __all__ = ["joint_blocks"]
 

@@ -2,14 +2,19 @@
 
 from typing import Any
 
+from detviz._support.formats import percent
+from detviz.analysis.metrics.registry import OUTCOMES
 from detviz.analysis.query import select
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS, words_for
+from detviz.widgets.marks import (
+    metric_filter,
+    metric_series,
+)
 from detviz.widgets.report.classes import present_classes
-from detviz.widgets.report.marks import outcome_filter, outcome_series
 from detviz.widgets.shell.blocks import Card, Cards, Lead, Span
-from detviz.widgets.wording import counted, percent
+from detviz.widgets.wording import counted
 
 __all__ = ["outcomes"]
 
@@ -28,7 +33,7 @@ def outcomes(report: Report, _options: dict[str, Any]) -> list[Block]:
     classes = classes.loc[(classes["fp"] + classes["fn"]).sort_values(ascending=False, kind="stable").index]
     by_class = Bars(
         classes.index.tolist(),
-        outcome_series(classes),
+        [metric_series(outcome, classes) for outcome in OUTCOMES],
         "count",
         stacked=True,
         title="By class, most mistakes first" if len(classes) > 1 else "All outcomes",
@@ -40,11 +45,11 @@ def _lead(report: Report) -> Lead:
     summary, reasons = report.summary, report.miss_reasons["count"]
     parts: list[str | Span] = [
         "At this operating point the model finds ",
-        counted(summary["tp"], "object", outcome_filter("tp")),
+        counted(summary["tp"], "object", metric_filter("tp")),
         ", misses ",
-        counted(summary["fn"], "object", outcome_filter("fn")),
+        counted(summary["fn"], "object", metric_filter("fn")),
         " and raises ",
-        counted(summary["fp"], "false positive", outcome_filter("fp")),
+        counted(summary["fp"], "false positive", metric_filter("fp")),
         ".",
     ]
     if summary["fn"]:
@@ -66,7 +71,7 @@ def _cards(report: Report) -> Cards:
         term, count = TERMS[outcome], int(summary[outcome])
         note = f"{percent(share)} {of}"
         return Card(
-            f"{term.label}s", f"{count:,}", term.hint, note, outcome_filter(outcome), count, term.color, share
+            f"{term.label}s", f"{count:,}", term.hint, note, metric_filter(outcome), count, term.color, share
         )
 
     return Cards([card(outcome, *share) for outcome, share in shares.items()])

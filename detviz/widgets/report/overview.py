@@ -2,19 +2,23 @@
 
 from typing import Any
 
+from detviz._support.formats import score
+from detviz.analysis.metrics.registry import AP_HEADLINES, HEADLINES, RATES
 from detviz.analysis.query import Filter
 from detviz.charts.kinds import Block
 from detviz.matching.notices import describe_cap
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS, Words, words_for
-from detviz.widgets.report.marks import behind_headline, objects_filter, outcome_filter
+from detviz.widgets.marks import (
+    metric_card,
+    metric_fact,
+    objects_filter,
+)
 from detviz.widgets.report.verdict import scores_all_tie, slice_misses, verdict
 from detviz.widgets.shell.blocks import Cards, Fact, Facts, Field, Lead, Notices, Span, Table
-from detviz.widgets.wording import metric_card, metric_fact, score
 
-__all__ = ["HEADLINES", "overview"]
+__all__ = ["overview"]
 
-HEADLINES = ("map", "ap50", "ap75", "precision", "recall", "f1")
 COCO_KINDS = {"AP": "Average precision", "AR": "Average recall"}
 COCO_SIZES = {"s": "up to 32² pixels", "m": "from 32² to 96² pixels", "l": "from 96² pixels"}
 
@@ -35,9 +39,9 @@ def overview(report: Report, _options: dict[str, Any]) -> list[Block]:
 
 def _headlines(report: Report) -> Cards:
     summary = report.summary
-    order = (*HEADLINES[3:], *HEADLINES[:3]) if scores_all_tie(report) else HEADLINES
+    order = (*RATES, *AP_HEADLINES) if scores_all_tie(report) else HEADLINES
     terms = words_for(report).terms
-    return Cards([metric_card(terms[key], summary[key], behind_headline(key, summary)) for key in order])
+    return Cards([metric_card(key, summary, terms) for key in order])
 
 
 def _beside_coco(report: Report) -> list[Block]:
@@ -80,11 +84,8 @@ def _weak_slices(report: Report) -> list[Block]:
 
 
 def _metrics(report: Report) -> Facts:
-    opens = {outcome: outcome_filter(outcome) for outcome in ("tp", "fp", "fn")}
     terms = words_for(report).terms
-    facts = [
-        metric_fact(terms[str(key)], value, opens.get(str(key))) for key, value in report.summary.items()
-    ]
+    facts = [metric_fact(str(key), value, terms) for key, value in report.summary.items()]
     return Facts(facts, title="All metrics")
 
 

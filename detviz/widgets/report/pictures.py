@@ -2,15 +2,21 @@
 
 from typing import Any
 
+from detviz._support.formats import percent
 from detviz.analysis.label_issues.ranking import ISSUES
+from detviz.analysis.metrics.registry import OUTCOMES, RATES
 from detviz.analysis.query import Filter, between, select
 from detviz.charts.kinds import Block
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS, words_for
+from detviz.widgets.marks import (
+    kept_filter,
+    metric_field,
+    metric_filter,
+)
 from detviz.widgets.report.classes import present_classes
-from detviz.widgets.report.marks import kept_filter, outcome_filter
 from detviz.widgets.shell.blocks import Card, Cards, Empty, Field, Gallery, Lead, Span, Switch, Table
-from detviz.widgets.wording import counted, percent
+from detviz.widgets.wording import counted
 
 __all__ = ["explore", "hardest", "suspects"]
 
@@ -80,14 +86,13 @@ def explore(report: Report, _options: dict[str, Any]) -> list[Block]:
         search=search,
         having={
             "Any outcome": [Filter("objects"), kept_filter()],
-            **{f"{TERMS[outcome].label}s": [outcome_filter(outcome)] for outcome in ("tp", "fp", "fn")},
+            **{f"{TERMS[outcome].label}s": [metric_filter(outcome)] for outcome in OUTCOMES},
         },
         classes=sorted(present_classes(report, "f1").index),
     )
     fields = [
         Field("file_name", "text"),
-        *(Field(key, "count", key.upper(), opens=outcome_filter(key)) for key in ("tp", "fp", "fn")),
-        *(Field(key) for key in ("precision", "recall", "f1")),
+        *map(metric_field, (*OUTCOMES, *RATES)),
         *(Field(tag, "text") for tag in tags),
     ]
     table = Table(fields, rows=Filter("images"), keys=["image"], search=search, page_size=15)

@@ -4,12 +4,19 @@ from typing import Any
 
 import pandas as pd
 
+from detviz._support.formats import percent, score
 from detviz.analysis.query import equals
 from detviz.charts.kinds import Block, ColumnChart
 from detviz.results.report import Report
-from detviz.widgets.report.marks import NO_OBJECTS, SIZE_NOTE, error_mix, objects_filter, term_series
+from detviz.widgets.marks import (
+    NO_OBJECTS,
+    SIZE_NOTE,
+    error_mix,
+    metric_series,
+    objects_filter,
+)
 from detviz.widgets.shell.blocks import Empty, Lead, Span
-from detviz.widgets.wording import counted, percent, score
+from detviz.widgets.wording import counted
 
 __all__ = ["size_and_crowding"]
 
@@ -43,11 +50,10 @@ def size_and_crowding(report: Report, _options: dict[str, Any]) -> list[Block]:
 
 
 def _columns(table: pd.DataFrame, metric: str, title: str, x_label: str, note: str = "") -> ColumnChart:
-    series = term_series(metric, table[metric], objects_filter(), table["support"])
     key, support = str(table.index.name), table["support"]
     return ColumnChart(
         table.index.tolist(),
-        [series],
+        [metric_series(metric, table)],
         key=key,
         x_label=x_label,
         maximum=1,

@@ -3,17 +3,18 @@
 import numpy as np
 import pandas as pd
 
+from detviz._support.formats import percent, score
 from detviz.analysis.query import Filter, equals
 from detviz.results.report import Report
 from detviz.widgets.glossary import words_for
-from detviz.widgets.report.marks import (
+from detviz.widgets.marks import (
     error_filter,
+    metric_filter,
     objects_filter,
-    outcome_filter,
     threshold,
 )
 from detviz.widgets.shell.blocks import Lead, Span
-from detviz.widgets.wording import ENOUGH_OBJECTS, counted, percent, plural, score
+from detviz.widgets.wording import ENOUGH_OBJECTS, counted, plural
 
 __all__ = ["costliest_error", "scores_all_tie", "slice_misses", "verdict"]
 
@@ -32,12 +33,12 @@ ERROR_NOUNS = {  # the gap is for the geometry's word
 def verdict(report: Report) -> Lead:
     summary = report.summary
     if summary["tp"] + summary["fn"] == 0:
-        alarms = counted(summary["fp"], "false positive", outcome_filter("fp"))
+        alarms = counted(summary["fp"], "false positive", metric_filter("fp"))
         return Lead(
             ["There are no ground-truth objects here, so AP and recall are undefined. ", *_raises(alarms)]
         )
     if not report.view.scope.includes[report.view.matching.predictions.image].any():
-        missed = counted(summary["fn"], "object", outcome_filter("fn"))
+        missed = counted(summary["fn"], "object", metric_filter("fn"))
         return Lead([f"{report.model} predicts nothing here, so it misses ", missed, " and its mAP is 0."])
     return Lead([*_how_good(report), *costliest_error(report), *_where(report)])
 
@@ -93,7 +94,7 @@ def costliest_error(report: Report) -> Parts:
 
 
 def slice_misses(found: pd.Series) -> Filter:
-    return outcome_filter("fn").narrowed(*found["where"])
+    return metric_filter("fn").narrowed(*found["where"])
 
 
 def _where(report: Report) -> Parts:

@@ -5,25 +5,30 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from detviz._support.formats import score
 from detviz.analysis.comparison.label_changes import CHANGES
 from detviz.analysis.query import Filter, between, equals, select
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.revision import SIDES, Revision
 from detviz.widgets.glossary import TERMS
-from detviz.widgets.revision.marks import CHANGED, IMAGES, REVISED, SIDE_COLORS, behind, objects_of
+from detviz.widgets.marks import (
+    metric_rows,
+    objects_filter,
+)
+from detviz.widgets.revision.marks import CHANGED, IMAGES, REVISED, SIDE_COLORS
 from detviz.widgets.shell.blocks import Empty, Field, Gallery, Lead, Span, Switch, Table
-from detviz.widgets.wording import ENOUGH_OBJECTS, counted, plural, score
+from detviz.widgets.wording import ENOUGH_OBJECTS, counted, plural
 
 __all__ = ["by_class", "by_image"]
 
-METRICS = ("ap", "precision", "recall", "f1")
+BY_CLASS = ("ap", "precision", "recall", "f1")
 SMALLEST_CHANGE = 1e-9
 ROSE = Filter(IMAGES, (between("f1_change", SMALLEST_CHANGE),))
 FELL = Filter(IMAGES, (between("f1_change", None, -SMALLEST_CHANGE),))
 COUNTS = (
     Field("labels_changed", "count", "Changed", opens=select(CHANGED)),
-    Field("support_original", "count", "Objects before", TERMS["support"].hint, objects_of("original")),
-    Field("support_revised", "count", "after", "Objects in the revised labels.", objects_of("revised")),
+    Field("support_original", "count", "Objects before", TERMS["support"].hint, objects_filter("original")),
+    Field("support_revised", "count", "after", "Objects in the revised labels.", objects_filter("revised")),
 )
 
 
@@ -37,7 +42,7 @@ def by_class(revision: Revision) -> Sequence[Block]:
     table = table.iloc[np.lexsort((-table["ap", "change"].abs(), is_rare))]
     rare_last = f"; classes with under {ENOUGH_OBJECTS} revised objects last" if is_rare.nunique() > 1 else ""
     note = f"The largest change in AP first{rare_last}." if len(table) > 1 else ""
-    charts: dict[str, Sequence[Block]] = {TERMS[key].label: [_bars(table, key, note)] for key in METRICS}
+    charts: dict[str, Sequence[Block]] = {TERMS[key].label: [_bars(table, key, note)] for key in BY_CLASS}
     return [_largest_change(table), Switch(charts), _class_table(table)]
 
 
@@ -91,7 +96,7 @@ def _largest_change(table: pd.DataFrame) -> Lead:
     tally = f"AP rises for {rises} and falls for {falls}."
     is_most = abs(row["ap", "change"]) == change.abs().max()
     among = "It" if is_most else f"Among those with {ENOUGH_OBJECTS} objects or more, it"
-    own = [objects_of(side).narrowed(equals("class", name)) for side in SIDES]
+    own = [objects_filter(side).narrowed(equals("class", name)) for side in SIDES]
     return Lead(
         [
             f"{tally} {among} changes most for " if len(table) > 1 else "AP changes for ",
@@ -108,7 +113,7 @@ def _largest_change(table: pd.DataFrame) -> Lead:
 def _bars(table: pd.DataFrame, metric: str, note: str) -> Bars:
     def series(side: str) -> Series:
         own = table.xs(side, axis=1, level="version")
-        return Series(side.title(), own[metric], SIDE_COLORS[side], *behind(metric, side, own))
+        return Series(side.title(), own[metric], SIDE_COLORS[side], *metric_rows(metric, own, side))
 
     return Bars(
         table.index.tolist(),
@@ -124,13 +129,13 @@ def _class_table(table: pd.DataFrame) -> Table:
     data = pd.DataFrame(
         {"labels_changed": table[list(CHANGES)].sum(axis=1)}
         | {f"support_{side}": table["support", side] for side in SIDES}
-        | {f"{metric}_change": table[metric, "change"] for metric in METRICS}
+        | {f"{metric}_change": table[metric, "change"] for metric in BY_CLASS}
     )
     changes = [
         Field(
             f"{metric}_change", "delta", TERMS[metric].label, f"Revised minus original. {TERMS[metric].hint}"
         )
-        for metric in METRICS
+        for metric in BY_CLASS
     ]
     fields = [Field("class", "text"), *COUNTS, *changes]
     return Table(fields, data, keys=["class"], search=["class"], title="Change by class")

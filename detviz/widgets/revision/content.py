@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from detviz._support.formats import score, signed
 from detviz.analysis.query import LazyTable
 from detviz.charts.kinds import Block
 from detviz.matching.settings import checked_confidence
@@ -18,7 +19,7 @@ from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import About, Dial, State
 from detviz.widgets.shell.recent import Recent
-from detviz.widgets.wording import plural, score, signed
+from detviz.widgets.wording import plural
 
 __all__ = ["SECTIONS", "RevisionContent"]
 

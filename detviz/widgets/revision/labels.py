@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from detviz._support.formats import score
 from detviz.analysis.query import select
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.revision import Revision
 from detviz.widgets.revision.layouts import TERMS
 from detviz.widgets.revision.marks import CHANGED, REVISED, changed, kinds_of_change
 from detviz.widgets.shell.blocks import Card, Cards, Empty, Gallery, Lead, Span, Switch
-from detviz.widgets.wording import counted, plural, score
+from detviz.widgets.wording import counted, plural
 
 __all__ = ["ALL", "cards", "label_changes"]
 

@@ -18,7 +18,7 @@ from detviz.widgets.glossary import Term
 from detviz.widgets.revision.marks import CHANGED, IMAGES, SIDE_COLORS, kinds_of_change
 from detviz.widgets.shell.blocks import Field
 from detviz.widgets.shell.protocol import Panel, TableLayout
-from detviz.widgets.tables import report_layouts, report_table
+from detviz.widgets.tables import box_tables, report_layouts, report_table
 
 __all__ = ["BUILDERS", "TERMS", "layouts"]
 
@@ -43,11 +43,11 @@ _IMAGE_COLUMNS = (
 
 def layouts(revision: Revision) -> dict[str, TableLayout]:
     legend = [*kinds_of_change(revision), "unchanged"]
-    scored = [_panel(side, f"objects_{side}", f"detections_{side}") for side in SIDES]
-    shown = {CHANGED: _change_source(scored, legend), IMAGES: _image_source(scored)}
+    scored = [_panel(side, *box_tables(side)) for side in SIDES]
+    shown = {CHANGED: _change_layout(scored, legend), IMAGES: _image_layout(scored)}
     for position, side in enumerate(SIDES):
-        own = report_layouts(f"_{side}")
-        for name in (f"objects_{side}", f"detections_{side}"):
+        own = report_layouts(side)
+        for name in box_tables(side):
             focused = replace(own[name].tile[0], title=side.title(), color=SIDE_COLORS[side])
             both = [focused if at == position else panel for at, panel in enumerate(scored)]
             shown[name] = replace(own[name], tile=[focused], scenes={"Both": both, side.title(): [focused]})
@@ -62,7 +62,7 @@ def _panel(side: str, objects: str, detections: str = "", focus_object: str = ""
     return Panel(side.title(), objects, detections, focus_object, color=SIDE_COLORS[side])
 
 
-def _change_source(scored: Sequence[Panel], legend: Sequence[str]) -> TableLayout:
+def _change_layout(scored: Sequence[Panel], legend: Sequence[str]) -> TableLayout:
     labels = [_panel(side, f"labels_{side}", focus_object=f"object_{side}") for side in SIDES]
     predicted = [replace(p, focus_object=f"object_{side}") for p, side in zip(scored, SIDES, strict=True)]
     return TableLayout(
@@ -78,7 +78,7 @@ def _change_source(scored: Sequence[Panel], legend: Sequence[str]) -> TableLayou
     )
 
 
-def _image_source(scored: Sequence[Panel]) -> TableLayout:
+def _image_layout(scored: Sequence[Panel]) -> TableLayout:
     return TableLayout(
         ("image", "images"),
         scored,
@@ -133,5 +133,5 @@ BUILDERS: dict[str, Callable[[Revision], LazyTable]] = {
     CHANGED: _change_rows,
     IMAGES: _image_rows,
     **{f"labels_{side}": partial(_label_rows, side) for side in SIDES},
-    **{f"{k}_{side}": partial(_report_rows, side, k) for side in SIDES for k in ("objects", "detections")},
+    **{name: partial(_report_rows, own.owner, own.kind) for name, own in box_tables(*SIDES).items()},
 }

@@ -5,14 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from detviz.analysis.query import Filter, equals
-from detviz.charts.kinds import Bars, Block, Format, Series
+from detviz._support.formats import Format, score, signed
+from detviz.analysis.metrics.registry import AP_HEADLINES, HEADLINES, METRICS, RATES
+from detviz.analysis.query import Filter, select
+from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.revision import SIDES, Revision
 from detviz.widgets.glossary import TERMS, words_for
+from detviz.widgets.marks import (
+    metric_filter,
+    metric_rows,
+    objects_filter,
+)
 from detviz.widgets.revision import labels, ranking
-from detviz.widgets.revision.marks import SIDE_COLORS, behind
+from detviz.widgets.revision.marks import SIDE_COLORS
 from detviz.widgets.shell.blocks import Card, Cards, Field, Lead, Notices, Span, Table
-from detviz.widgets.wording import counted, plural, score, signed
+from detviz.widgets.tables import TableRef
+from detviz.widgets.wording import counted, plural
 
 __all__ = ["every_metric", "overview"]
 
@@ -21,7 +29,6 @@ FLATTERY = (
     "model's own boxes as labels flatters that model, so do not rank it against others on those labels alone."
 )
 COUNTS = ("objects", "ignored_objects", "tp", "fp", "fn")
-HEADLINES = ("map", "ap50", "ap75", "precision", "recall", "f1")
 
 
 def overview(revision: Revision) -> Sequence[Block]:
@@ -33,8 +40,8 @@ def overview(revision: Revision) -> Sequence[Block]:
         Lead([FLATTERY], quiet=True),
         *([Notices(notices)] if notices else []),
         Cards(labels.cards(revision), title="Labels"),
-        _bars(revision, HEADLINES[:3], "Over all confidences"),
-        _bars(revision, HEADLINES[3:], "At the confidence"),
+        _bars(revision, AP_HEADLINES, "Over all confidences"),
+        _bars(revision, RATES, "At the confidence"),
     ]
 
 
@@ -59,7 +66,7 @@ def _what_changed(revision: Revision) -> list[str | Span]:
     old, new, change = summary.T["map"]
     if revision.change_rows().empty:
         return ["No label differs here, so no score does."]
-    before, after = (behind("objects", side, summary[side]) for side in SIDES)
+    before, after = (metric_rows("support", summary[side], side) for side in SIDES)
     objects: list[str | Span] = [
         " The labels go from ",
         Span(f"{before[1]:,.0f}", before[0], int(before[1])),
@@ -80,7 +87,7 @@ def _scores(revision: Revision) -> list[Card]:
     definition = words_for(revision.original).terms["map"].hint
 
     def card(side: str) -> Card:
-        opens, count = behind("map", side, revision.summary[side])
+        opens, count = metric_rows("map", revision.summary[side], side)
         shown = f"{side.title()} mAP", score(scores[side]), definition, plural(count, "object")
         return Card(*shown, opens, int(count), SIDE_COLORS[side], float(np.nan_to_num(scores[side])))
 
@@ -92,7 +99,7 @@ def _scores(revision: Revision) -> list[Card]:
 def _bars(revision: Revision, metrics: Sequence[str], title: str) -> Bars:
     def series(side: str) -> Series:
         own = revision.summary[side]
-        opens, counts = zip(*(behind(metric, side, own) for metric in metrics), strict=True)
+        opens, counts = zip(*(metric_rows(metric, own, side) for metric in metrics), strict=True)
         return Series(side.title(), own[list(metrics)], SIDE_COLORS[side], opens, counts)
 
     names = [TERMS[metric].label for metric in metrics]
@@ -103,9 +110,9 @@ def _table(
     revision: Revision, rows: pd.DataFrame, title: str, value: Format, change: Format, names: Format = "term"
 ) -> Table:
     def opens(metric: str, side: str) -> Filter:
-        found, _ = behind(metric, side, revision.summary[side])
-        size = metric.removeprefix("ap_")
-        return found.narrowed(equals("size", size)) if size in ("small", "medium", "large") else found
+        if metric == "ignored_objects":
+            return select(TableRef("objects", side).name, outcome="ignored")
+        return metric_filter(metric, side) if metric in METRICS else objects_filter(side)
 
     def field(side: str) -> Field:
         return Field(side, value, opens=[opens(metric, side) for metric in rows.index])

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 import pandas as pd
 
+from detviz._support.formats import Format
 from detviz.analysis.query import Filter
-from detviz.charts.kinds import Block, Format, Opens
+from detviz.charts.kinds import Block, Opens
 from detviz.errors import unknown_name
 
 __all__ = [

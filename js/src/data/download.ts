@@ -12,10 +12,14 @@ export function save(name: string, extension: string, parts: string[]) {
   setTimeout(() => URL.revokeObjectURL(link.href), 10_000);
 }
 
+// As in detviz/_support/spreadsheets.py; both run tests/fixtures/formats.json.
+const FORMULA = /^(?![+-]\d+(\.\d+)?$)(\s*[=+\-@]|[\t\r])/;
+
 /** A leading apostrophe keeps a spreadsheet from running text as a formula. */
 function cell(value: unknown) {
   if (typeof value !== "string") return String(value ?? "");
-  return `"${(/^\s*[=+\-@]|^[\t\r]/.test(value) ? `'${value}` : value).replaceAll('"', '""')}"`;
+  const text = FORMULA.test(value) ? `'${value}` : value;
+  return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
 export function csvLines(columns: Columns, names: string[]) {

@@ -1,38 +1,54 @@
+// Numbers as text. detviz/_support/formats.py gives the same; both run tests/fixtures/formats.json.
 import type { About, Field, Format, Term } from "../protocol";
 
-const THIN = "\u202f";
+const PERCENT = "\u202f%";
 
-function signed(value: number, text: string) {
-  return /[1-9]/.test(text) ? (value < 0 ? "−" : "+") + text : text;
+/** As toFixed, but an exact half goes to the even digit, as in Python. */
+function fixed(value: number, digits: number) {
+  const [scale, isHalf] = [10 ** digits, (value * 2 ** (digits + 1)) % 2 === 1];
+  return (isHalf ? (2 * Math.round((value * scale) / 2)) / scale : value).toFixed(digits);
 }
 
-/** As detviz/widgets/wording.py: nearly none and nearly all never read as none and all. */
+const grouped = (text: string) => text.replace(/^\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+const count = (value: number) => grouped(fixed(value, 0));
+
+/** Nearly none and nearly all never read as none and all. */
 function percent(value: number) {
-  const rounded = Math.round(100 * value);
-  const text = rounded === 0 && value > 0 ? "<1" : rounded === 100 && value < 1 ? ">99" : rounded;
-  return `${text}${THIN}%`;
+  const rounded = fixed(100 * value, 0);
+  return (rounded === "0" && value > 0 ? "<1" : rounded === "100" && value < 1 ? ">99" : rounded) + PERCENT;
 }
 
-const count = (value: number) => Math.round(value).toLocaleString("en-US");
+function everyDigit(value: number) {
+  for (let digits = 3; digits <= 20; digits++) {
+    if (Number(value.toFixed(digits)) === value) return value.toFixed(digits);
+  }
+  return String(value);
+}
 
-const NUMBERS: Partial<Record<Format, (value: number) => string>> = {
-  score: (value) => value.toFixed(3).replace("-", "−"),
-  percent,
+/** How each format writes a number, without its sign. */
+const DIGITS: Partial<Record<Format, (value: number) => string>> = {
+  score: (value) => fixed(value, 3),
+  delta: (value) => fixed(value, 3),
   count,
-  number: (value) => value.toLocaleString("en-US", { maximumFractionDigits: Math.abs(value) < 1 ? 3 : 2 }),
-  delta: (value) => signed(value, Math.abs(value).toFixed(3)),
-  signed_percent: (value) => signed(value, `${Math.abs(100 * value).toFixed(1)}${THIN}%`),
-  signed_count: (value) => signed(value, count(Math.abs(value))),
+  signed_count: count,
+  percent,
+  signed_percent: (value) => fixed(100 * value, 1) + PERCENT,
+  number: (value) => grouped(fixed(value, value < 1 ? 3 : 2)).replace(/\.?0*$/, ""),
+  exact: everyDigit,
 };
+const SIGNED: Format[] = ["delta", "signed_percent", "signed_count"];
 
 export function format(value: unknown, kind: Format): string {
-  const asNumber = NUMBERS[kind];
-  if (value === null || value === undefined) return asNumber ? "n/a" : "";
-  return asNumber && typeof value === "number" ? asNumber(value) : String(value);
+  const write = DIGITS[kind];
+  if (value === null || value === undefined) return write ? "n/a" : "";
+  if (!write || typeof value !== "number") return String(value);
+  const digits = write(Math.abs(value));
+  if (!/[1-9]/.test(digits)) return digits;
+  return (value < 0 ? "−" : SIGNED.includes(kind) ? "+" : "") + digits;
 }
 
 export function isNumeric(kind: Format) {
-  return kind in NUMBERS;
+  return kind in DIGITS;
 }
 
 export function plural(amount: number, [one, many]: [string, string]) {
