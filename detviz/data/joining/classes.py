@@ -155,7 +155,7 @@ def _renumber(name: str, ids: list[Any]) -> dict[Any, Any]:
     if not all(isinstance(id_, int) for id_ in ids):
         raise InputError(
             Option("class_map", name),
-            " renumbers class ids, which the predictions lack. Give a dict of names.",,
+            " renumbers class ids, which the predictions lack. Give a dict of names.",
         )
     # An id outside the scheme keeps counting as a class of its own.
     return {id_: f"id {id_}" if (new := RENUMBERINGS[name](id_)) is None else new for id_ in ids}
