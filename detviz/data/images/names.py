@@ -161,7 +161,7 @@ def _loose_folders(folders: Folders) -> Folders:
 
 def _bare_number(folders: Folders, stem: str, suffix: str) -> Key:
     """Only a name that has passed through a number loses its zeros: 1.jpg and 01.jpg are two files."""
-    return (folders, stem) if not suffix and stem.isdecimal() else None
+    return ((), stem) if stem.isdecimal() and not (folders or suffix) else None
 
 
 def _without_zeros(folders: Folders, stem: str, suffix: str) -> Key:

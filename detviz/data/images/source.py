@@ -43,6 +43,7 @@ class ImageSource(ABC):
     """
 
     folder: Path | None = None  # if the images are files on this computer
+    is_local = False  # so that measuring a few of them costs next to nothing
     _last_large: tuple[Any, Image.Image] | None = None
 
     @property

@@ -26,7 +26,7 @@ from detviz.data.images.files import is_hidden, is_image, list_files, plain_path
 from detviz.data.images.names import match_names
 from detviz.data.images.records import ImageTable, image_keys, image_names, image_record
 from detviz.data.images.source import ImageSource
-from detviz.errors import InputError, a_few
+from detviz.errors import InputError, Option, a_few
 
 __all__ = [
     "FolderImages",
@@ -60,8 +60,8 @@ def image_source(images: ImagesLike | None) -> ImageSource | None:
         if os.path.isfile(path) and zipfile.is_zipfile(path):  # noqa: PTH113
             return ZipImages(path)
     raise InputError(
-        f"images={images!r:.200} is not a folder. Pass the folder or zip file that holds the image files, "
-        "their URL, or a function from an image's record to its pixels."
+        Option("images", str(images) if isinstance(images, str | os.PathLike) else type(images).__name__),
+        " is not a folder. Pass the folder or zip file that holds the image files, or their URL."
     )
 
 
@@ -139,7 +139,7 @@ class _Files(ImageSource):
 class FolderImages(_Files):
     """No name leads out of the folder, while the links that its owner has put inside it are followed."""
 
-    kind = "image folder"
+    kind, is_local = "image folder", True
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
@@ -182,7 +182,7 @@ class FolderImages(_Files):
 class ZipImages(_Files):
     """The images in a zip file, or in one folder `within` it, read without unpacking them."""
 
-    kind = "zip file"
+    kind, is_local = "zip file", True
 
     def __init__(self, path: Path, within: str = "") -> None:
         super().__init__()
@@ -271,8 +271,8 @@ class UrlImages(_Files):
                 if self._url.startswith("http") or not root or system.exists(root):
                     return self
         except UnreadableImageError as error:
-            raise InputError(f"images={self.address!r} {error.reason}.") from None
-        raise InputError(f"images={self.address!r} does not exist. Check the URL, and your access to it.")
+            raise InputError(Option("images", self.address), f" {error.reason}.") from None
+        raise InputError(Option("images", self.address), " does not exist. Check the URL, and your access to it.")
 
     @cached_property
     def _place(self) -> tuple[Any, str]:

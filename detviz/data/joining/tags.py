@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 from detviz._support.columns import as_name, as_objects, id_from_text, plain
 from detviz._support.loading import parse_json, read_bytes, suffix_of
 from detviz.data.annotations import Origin
+from detviz.data.images.files import is_image
+from detviz.data.images.records import image_keys, image_names, image_record
 from detviz.data.joining.classes import loose_name
-from detviz.data.joining.images import find_images, image_keys
+from detviz.data.joining.images import find_images
 from detviz.data.readers.common import images_of
 from detviz.data.readers.frames import read_frame
-from detviz.data.readers.headings import IMAGE, column_key
+from detviz.data.readers.headings import FILE_NAME, IMAGE, column_key
 from detviz.data.tables import EvaluationData, Images
 from detviz.errors import InputError, a_few, unknown_name
 
@@ -26,6 +28,7 @@ __all__ = ["with_tags"]
 
 Columns = dict[str, NDArray[np.object_]]
 _KEY_COLUMNS = (*IMAGE, "id", "stem", "name")
+_NAME_COLUMNS = (*FILE_NAME, "stem")
 
 
 def with_tags(data: EvaluationData, tags: Any, split_by: Any, all_images: Images) -> EvaluationData:
@@ -113,17 +116,16 @@ def _read_tags(tags: Any, images: Images, notices: list[str]) -> Columns:
 
 def _read_table(path: Path) -> pd.DataFrame:
     table = read_frame(path, _KEY_COLUMNS, needed=1).astype(object)
-    return table.map(lambda cell: id_from_text(cell) if isinstance(cell, str) else cell)
+    typed = table.map(lambda cell: id_from_text(cell) if isinstance(cell, str) else cell)
+    return typed.where(
+        np.broadcast_to([column_key(name) not in _NAME_COLUMNS for name in table], table.shape), table
+    )
 
 
 def _from_function(function: Callable[[dict[str, Any]], Any], images: Images, name: str = "tag") -> Columns:
-    names = [None] * len(images) if images.file_name is None else images.file_name
-    rows = []
-    for row, (key, (width, height)) in enumerate(
-        zip(image_keys(images).tolist(), images.size.tolist(), strict=True)
-    ):
-        record = {field: column[row] for field, column in images.fields.items()}
-        record |= {"id": key, "file_name": names[row], "width": width, "height": height}
+    keys, rows = image_keys(images), []
+    for row, key in enumerate(keys.tolist()):
+        record = image_record(images, keys, row)
         try:
             answer = function(record)
         except Exception as error:
@@ -147,48 +149,68 @@ def _from_mapping(tags: Mapping[Any, Any], images: Images, label: str, notices: 
         raise InputError(f"{label}: write a dict of tags as {{'weather': {{image: 'fog', ...}}}}.")
     if (
         all(isinstance(inner, Mapping) for inner in tags.values())
-        and (_rows(list(tags), images, label) >= 0).any()
+        and ((rows := _rows(list(tags), images, label)) >= 0).any()
     ):
-        return _spread(list(tags), _by_column(list(tags.values())), images, label, notices)
+        return _spread(list(tags), rows, _by_column(list(tags.values())), images, label, notices)
     columns: Columns = {}
     for name, inner in tags.items():
         if callable(inner):
             columns |= _from_function(inner, images, str(name))
         else:
             values = {str(name): as_objects([value for _, value in inner.items()])}
-            columns |= _spread(list(inner.keys()), values, images, label, notices)
+            keys = list(inner.keys())
+            columns |= _spread(keys, _rows(keys, images, label), values, images, label, notices)
     return columns
 
 
 def _from_table(table: pd.DataFrame, images: Images, label: str, notices: list[str]) -> Columns:
-    """Rows are found by the column that names the most images, or else by the index."""
+    """Rows are found by a column of file names, else by one of ids, else by the index."""
     if table.columns.has_duplicates:
         raise InputError(f"{label} repeats a heading among {a_few(table.columns, 12)}. Keep one of each.")
     keys = [name for name in table.columns if column_key(name) in _KEY_COLUMNS]
     if not keys and isinstance(table.index, pd.RangeIndex) and table.index.name is None:
         raise InputError(f"{label} has {a_few(table.columns)}; add an image_id or file_name column.")
-    certain = [name for name in keys if column_key(name) != "name"] or keys
-    choices = [table[name].tolist() for name in certain] or [table.index.tolist()]
-    best = max(choices, key=lambda choice: (_rows(choice, images, label) >= 0).sum())
+    names = [name for name in keys if _holds_file_names(name, table[name])]
+    certain = [name for name in keys if column_key(name) != "name" or name in names] or keys
+    choices = {name: table[name].tolist() for name in certain} or {table.index.name: table.index.tolist()}
+    by_name = images.file_name is not None
+    if by_name and names:  # a plain "id" beside them is as likely the sheet's own row number
+        choices = {
+            name: values for name, values in choices.items() if column_key(name) != "id" or name in names
+        }
+    rows = {
+        name: _rows(values, images, label, by_name=by_name and _holds_file_names(name, values))
+        for name, values in choices.items()
+    }
+    found = {name: int((each >= 0).sum()) for name, each in rows.items()}
+    best = max(choices, key=lambda name: (by_name and name in names and found[name] > 0, found[name]))
     columns = {str(name): as_objects(table[name].tolist()) for name in table.columns if name not in certain}
-    return _spread(best, columns, images, label, notices)
+    return _spread(choices[best], rows[best], columns, images, label, notices)
 
 
-def _rows(keys: list[Any], images: Images, label: str) -> NDArray[np.int32]:
-    codes, named = images_of(
-        [id_from_text(key) if isinstance(key, str) else key for key in keys], Origin(label, "row")
-    )
+def _holds_file_names(heading: Any, values: Iterable[Any]) -> bool:
+    return column_key(heading) in _NAME_COLUMNS or all(isinstance(v, str) and is_image(v) for v in values)
+
+
+def _rows(keys: list[Any], images: Images, label: str, *, by_name: bool = False) -> NDArray[np.int32]:
+    """Each key's row among the images, or -1. With `by_name`, a bare number is a file's stem and no id."""
+    if by_name:
+        images = replace(images, id=None)
+    else:
+        keys = [id_from_text(key) if isinstance(key, str) else key for key in keys]
+    codes, named = images_of(keys, Origin(label, "row"))
     return find_images(images, named, label)[0][codes]
 
 
-def _spread(keys: list[Any], columns: Columns, images: Images, label: str, notices: list[str]) -> Columns:
-    """From one value per key to one per image."""
-    rows = _rows(keys, images, label)
+def _spread(
+    keys: list[Any], rows: NDArray[np.int32], columns: Columns, images: Images, label: str, notices: list[str]
+) -> Columns:
+    """From one value per key to one per image. `rows` are the keys' images."""
     known = rows >= 0
     if not known.any():
         raise InputError(
             f"{label} names none of the ground truth's images: it has {a_few(keys, 3)}, and the ground "
-            f"truth has {a_few(image_keys(images).tolist(), 3)}. Name images by id or by file name."
+            f"truth has {a_few(image_names(images).tolist(), 3)}. Name images by id or by file name."
         )
     if not known.all():
         notices.append(f"Skipped the tags of {(~known).sum():,} images that the ground truth lacks.")

@@ -1,6 +1,7 @@
 """Label Studio's JSON export: a list of tasks, with regions in percent of the image."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
@@ -9,6 +10,7 @@ import numpy as np
 
 from detviz.data.annotations import Annotations, Request
 from detviz.data.images.files import is_image
+from detviz.data.images.names import UPLOAD_PREFIX
 from detviz.data.readers.drawn import Drawings
 from detviz.errors import InputError
 from detviz.geometry.box_formats import envelope, rotated
@@ -24,9 +26,11 @@ def read_label_studio(tasks: Sequence[Any], request: Request) -> Annotations:
         if any(isinstance(t, Mapping) and t.get("annotations") for t in tasks)
         else "predictions"
     )
+    addresses = []
     for number, task in enumerate(tasks, 1):
         place = f"{request.label}, task {number}"
         try:
+            addresses.append(task["data"].get(_image_key(task["data"])))
             versions = [version for version in task.get(key) or () if not version.get("was_cancelled")]
             repeated += len(versions) > 1
             unlabelled += not versions
@@ -41,6 +45,12 @@ def read_label_studio(tasks: Sequence[Any], request: Request) -> Annotations:
             raise InputError(
                 f"{place} is incomplete ({error!r}). Export the project again as JSON."
             ) from error
+    # An upload goes by its own name, unless only its prefix tells it from another.
+    uses = Counter(_file_name(address) for address in set(addresses) if address)
+    drawings.images = [
+        (_file_name(address, keep_prefix=uses[_file_name(address)] > 1), width, height)
+        for address, width, height in drawings.images
+    ]
     notices = {
         f"{repeated:,} Label Studio tasks have several {key}; the one marked as ground truth, or else the "
         "newest, was used.": repeated,
@@ -49,13 +59,21 @@ def read_label_studio(tasks: Sequence[Any], request: Request) -> Annotations:
     return drawings.dataset(notices=[notice for notice, count in notices.items() if count])
 
 
-def _add_task(drawings: Drawings, place: str, data: Mapping[str, Any], results: list[Any]) -> None:
+def _image_key(data: Mapping[str, Any]) -> str:
     texts = {key: value for key, value in data.items() if isinstance(value, str)}
-    image_key = max(texts, key=lambda key: (key in ("image", "img"), is_image(texts[key].partition("?")[0])))
+    return max(
+        texts,
+        key=lambda key: (key in ("image", "img"), is_image(texts[key].partition("?")[0])),
+        default="image",
+    )
+
+
+def _add_task(drawings: Drawings, place: str, data: Mapping[str, Any], results: list[Any]) -> None:
+    image_key = _image_key(data)
     fields = {key: value for key, value in data.items() if key != image_key}
     sized: Mapping[str, Any] = next((result for result in results if result.get("original_width")), {})
     drawings.add_image(
-        place, _file_name(texts[image_key]), sized.get("original_width"), sized.get("original_height"), fields
+        place, data[image_key], sized.get("original_width"), sized.get("original_height"), fields
     )
     regions: dict[Any, dict[str, Any]] = {}  # a shape and its label may be two results with one id
     for index, result in enumerate(results):
@@ -86,11 +104,12 @@ def _points(region: Mapping[str, Any], percent: Any) -> Any:
     return rotated([*corner, *(corner + extent)], float(region.get("rotation") or 0), corner)
 
 
-def _file_name(address: str) -> str:
+def _file_name(address: str, *, keep_prefix: bool = False) -> str:
     """The image's own name, without what Label Studio wraps around it.
 
     >>> _file_name("/data/upload/3/0a1b2c3d-my%20cat.jpg"), _file_name("/data/local-files/?d=val/dog.jpg")
     ('my cat.jpg', 'val/dog.jpg')
     """
     path = address.partition("?d=")[2] or address.partition("?")[0]
-    return unquote(re.sub(r"^/data/upload/(\d+/)?([0-9a-f]{8}-)?", "", path))
+    name, is_upload = re.subn(r"^/data/upload/(\d+/)?", "", path)
+    return unquote(UPLOAD_PREFIX.sub("", name) if is_upload and not keep_prefix else name)
