@@ -7,7 +7,7 @@ __all__ = ["is_url", "without_credentials"]
 
 _URL = re.compile(r"([a-z][a-z0-9+]*::)*[a-z][a-z0-9+]+://", re.IGNORECASE)
 # A secret key may hold "/" and "@", so all before the last "@" goes if there is a password.
-_USER = re.compile(r"(?<=://)(?:[^/\s:@]*:(?!/|\d+/)\S*|[^/\s]*)@")
+_USER = re.compile(r"(?<=://)(?:[^/\s:@]*:(?!//)\S*|[^/\s]*)@")
 _QUERY = re.compile(r"(://[^\s?]*)\?([^\s'\"]*)")
 
 

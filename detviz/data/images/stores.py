@@ -61,7 +61,7 @@ def image_source(images: ImagesLike | None) -> ImageSource | None:
             return ZipImages(path)
     raise InputError(
         Option("images", str(images) if isinstance(images, str | os.PathLike) else type(images).__name__),
-        " is not a folder. Pass the folder or zip file that holds the image files, or their URL."
+        " is not a folder. Pass the folder or zip file that holds the image files, or their URL.",
     )
 
 
@@ -272,7 +272,9 @@ class UrlImages(_Files):
                     return self
         except UnreadableImageError as error:
             raise InputError(Option("images", self.address), f" {error.reason}.") from None
-        raise InputError(Option("images", self.address), " does not exist. Check the URL, and your access to it.")
+        raise InputError(
+            Option("images", self.address), " does not exist. Check the URL, and your access to it."
+        )
 
     @cached_property
     def _place(self) -> tuple[Any, str]:
