@@ -13,13 +13,16 @@ from detviz._support.threads import together
 from detviz.data.annotations import Annotations
 from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.data.joining.join import join
-from detviz.data.joining.shapes import ShapedPair
+from detviz.data.joining.shapes import fit_shapes_to_images, prepare_shapes
 from detviz.data.joining.tags import with_tags
 from detviz.data.readers import read
 from detviz.data.readers.function import keeping, run_over_images
 from detviz.doctor import examine
 from detviz.errors import InputError
+from detviz.geometry import geometry_named
 from detviz.matching.matches import Matching
+from detviz.matching.measuring import measure
+from detviz.matching.protocols import default_protocol
 from detviz.matching.settings import Settings, checked_confidence, checked_iou
 from detviz.results.report import Report
 
@@ -86,46 +89,36 @@ def evaluate(
         InputError: An input or setting is unusable, or another reading of the predictions scores decisively
             better. The message says where, what and the fix.
     """
-    settings = Settings(max_detections, geometry, error_order, keypoint_sigmas)  # type: ignore[arg-type]
+    settings, shapes = Settings(max_detections, error_order), geometry_named(geometry)
+    shapes = shapes if keypoint_sigmas is None else shapes.with_sigmas(keypoint_sigmas)
     point = {"iou_threshold": checked_iou(iou_threshold), "confidence": checked_confidence(confidence)}
     conventions, wanted = Conventions.checked(box_format, input_size, class_map), _checked_classes(classes)
     _check_switches(class_agnostic=class_agnostic, only_predicted_images=only_predicted_images)
 
     truth, predicted = _read_sides(ground_truth, predictions, images, split, geometry)
     with keeping(predicted) if callable(predictions) else nullcontext(), collector_paused():
-        inputs, conventions = _examined(
-            InputPair.of(truth, predicted),
-            conventions,
-            geometry,
-            classes=wanted,
-            class_agnostic=class_agnostic,
+        settings = replace(settings, protocol=default_protocol(truth.format))
+        inputs, conventions = prepare_shapes(InputPair.of(truth, predicted), conventions, shapes)
+        shapes = shapes.fitted(
+            inputs.truth.boxes.shape, inputs.predicted.boxes.shape, (truth.label, predicted.label)
         )
+        inputs, conventions = examine(inputs, conventions, classes=wanted, class_agnostic=class_agnostic)
+        inputs = fit_shapes_to_images(inputs, shapes)
         data = join(
             inputs,
             conventions,
             classes=wanted,
             class_agnostic=class_agnostic,
             only_predicted_images=only_predicted_images,
+            ignore_rules=settings.protocol.applied,
         )
-        data = with_tags(data, tags, split_by, inputs.truth.images)
+        data = with_tags(replace(data, geometry=shapes), tags, split_by, inputs.truth.images)
         if truth.path is None:  # a COCO document has fields beyond its tables, which an export must keep
-            data = replace(data, truth_object=ground_truth if truth.format in ("COCO", "LVIS") else truth)
+            source = ground_truth if truth.format in ("COCO", "LVIS") else truth
+            data = replace(data, truth_source=data.truth_source._replace(in_memory=source))
         name = predicted.name or "model" if model is None else str(model)
         del inputs  # what it alone holds need not stay in memory while matching
-        return Report.of(Matching(data, settings), model=name, **point)
-
-
-def _examined(
-    inputs: InputPair, conventions: Conventions, geometry: str, **options: Any
-) -> tuple[InputPair, Conventions]:
-    if geometry == "box":
-        return examine(inputs, conventions, **options)
-    shaped = ShapedPair.of(inputs, conventions, geometry)
-    # The boxes are now the shapes' own, so the doctor is left with the order of images and the classes.
-    inputs, conventions = examine(
-        shaped.inputs, Conventions("xywh", class_map=conventions.class_map), **options
-    )
-    return shaped.on_images(inputs), conventions
+        return Report.of(Matching(measure(data), settings), model=name, **point)
 
 
 def _read_sides(

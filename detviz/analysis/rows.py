@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from detviz._support.caching import cached
 from detviz.analysis.errors.confusion import FALSE_ALARM, MISSED, confused
 from detviz.analysis.errors.error_types import CLASSIFICATION, ERROR_TYPES, diagnose, nearest_objects
-from detviz.analysis.errors.joints import joint_errors
+from detviz.analysis.errors.joints import joint_errors, joint_names
 from detviz.analysis.errors.misses import MISS_REASONS, explain_misses
 from detviz.analysis.metrics.counts import counts_by
 from detviz.analysis.query import Column, LazyTable
@@ -94,7 +94,7 @@ def object_rows(view: View) -> LazyTable:
         "predicted_class": _named(predicted_class, [*matching.data.class_names, MISSED]),
         "error": _named(lambda rows: diagnose(view.assignment).missed[rows].astype(np.int8) - 1, ["missed"]),
         **{name: attribute_column(attribute) for name, attribute in attributes.OBJECT_ATTRIBUTES.items()},
-        **{f"joint:{name}": joint_column(n) for n, name in enumerate(matching.data.skeleton.joints)},
+        **{f"joint:{name}": joint_column(n) for n, name in enumerate(joint_names(matching.data))},
         **_partner_columns(partners),
     }
     public = ("image_id", "annotation_id", "class", *CORNERS, *VERDICT, "predicted_class", "size")

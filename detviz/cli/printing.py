@@ -102,7 +102,7 @@ def _described(report: Report) -> dict[str, Any]:
         "dataset": view.data.name,
         "scope": None if view.scope.key is None else dict(zip(("tag", "value"), view.scope.key, strict=True)),
         "images": int(view.scope.includes.sum()),
-        "geometry": view.matching.settings.geometry,
+        "geometry": view.data.geometry.name,
         "iou_threshold": report.iou_threshold,
         "confidence": report.confidence,
         "notices": list(map(in_flags, report.notices)),

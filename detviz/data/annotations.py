@@ -1,6 +1,6 @@
 """One side of an evaluation, as read from a file or an object."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,6 @@ from typing_extensions import Self
 from detviz.data.images.files import find_image, image_sizes
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.geometry.box_formats import is_normalized, to_xywh
-from detviz.geometry.keypoints import Skeleton
 
 __all__ = ["Annotations", "Origin", "Request"]
 
@@ -68,8 +67,7 @@ class Annotations:
     )
     label: str = "the data"  # what messages call it
     origin: Origin = Origin("the data")
-    geometry: str = "box"  # what it was read for; `boxes.shape` holds the masks or keypoints, unchecked
-    skeleton: Skeleton = field(default_factory=Skeleton)
+    geometry: str = "box"  # what it was read for
     box_format: str = "xywh"  # how `stated` was understood
     stated: NDArray[np.float64] | None = (
         None  # the source's four numbers per box, unless they are `boxes.xywh`

@@ -1,18 +1,23 @@
 """The column tables that every reader fills and everything else reads."""
 
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from typing_extensions import Self
 
-from detviz._support.columns import as_holdable
-from detviz.geometry.keypoints import Skeleton
+from detviz._support.columns import as_holdable, as_objects, lookup
+from detviz.data.fields import Fields
+from detviz.geometry import BOX, Geometry, Shapes
+from detviz.geometry.base import Instances
 
-__all__ = ["Boxes", "Classes", "EvaluationData", "Images", "to_corners"]
+__all__ = ["Boxes", "Classes", "EvaluationData", "Images", "Provenance", "to_corners"]
+
+_BOX_COLUMNS = ("image", "label", "xywh", "score", "id", "area", "crowd", "ignore", "position")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +27,7 @@ class Images:
     size: NDArray[np.float64]  # (n, 2), width and height in pixels; NaN where unknown
     id: NDArray[Any] | None = None  # int64, or str objects
     file_name: NDArray[np.object_] | None = None
-    fields: dict[str, NDArray[np.object_]] = field(default_factory=dict)  # anything else; None where absent
+    fields: Fields = field(default_factory=Fields)
 
     def __post_init__(self) -> None:
         for name in ("id", "file_name"):  # whichever reader they come from, tables must be able to hold them
@@ -36,8 +41,13 @@ class Images:
             size=self.size[rows],
             id=None if self.id is None else self.id[rows],
             file_name=None if self.file_name is None else self.file_name[rows],
-            fields={name: column[rows] for name, column in self.fields.items()},
+            fields=self.fields.take(rows),
         )
+
+    @staticmethod
+    def concat(parts: Sequence["Images"]) -> "Images":
+        fields = Fields.concat([part.fields for part in parts], list(map(len, parts)))
+        return Images(**_stacked(parts, ("size", "id", "file_name")), fields=fields)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +56,7 @@ class Classes:
 
     id: NDArray[Any] | None = None
     name: NDArray[np.object_] | None = None
+    fields: Fields = field(default_factory=Fields)
 
     def __len__(self) -> int:
         return next((len(column) for column in (self.id, self.name) if column is not None), 0)
@@ -67,18 +78,41 @@ class Boxes:
     area: NDArray[np.float64] | None = None  # what COCO's size ranges use, where it is not the box's area
     crowd: NDArray[np.bool_] | None = None  # an ignored region that any number of predictions may match
     ignore: NDArray[np.bool_] | None = None  # objects: never counted; predictions: not counted if unmatched
-    # For other geometries, as in COCO's JSON: polygons, RLE or flat keypoints. Once the sides are joined they
-    # are checked and in pixels, `xywh` encloses a mask, and keypoints are numbers, (n, 3 * joints).
-    shape: NDArray[Any] | None = None
+    shape: Shapes | None = None  # for a geometry other than boxes
     position: NDArray[np.integer] | None = None  # the box's place among those of its source, from 0
+    fields: Fields = field(default_factory=Fields)
 
     def __len__(self) -> int:
         return len(self.image)
 
     def take(self, rows: NDArray[np.integer]) -> Self:
-        columns = {column.name: getattr(self, column.name) for column in fields(self)}
+        columns = {name: getattr(self, name) for name in (*_BOX_COLUMNS, "shape", "fields")}
         taken = {name: values.take(rows, axis=0) for name, values in columns.items() if values is not None}
         return replace(self, **taken)
+
+    @staticmethod
+    def concat(parts: Sequence["Boxes"]) -> "Boxes":
+        """The rows of several tables in turn. Scores, ids and shapes are kept only if all have them."""
+
+        def completed(part: Boxes) -> Boxes:
+            unflagged = np.zeros(len(part), bool)
+            defaults = {"area": part.box_area, "crowd": unflagged, "ignore": unflagged}
+            lacking: dict[str, Any] = {name: defaults[name] for name in used if getattr(part, name) is None}
+            return replace(part, **lacking)
+
+        used = [
+            name for name in ("area", "crowd", "ignore") if any(getattr(p, name) is not None for p in parts)
+        ]
+        shapes = [part.shape for part in parts if part.shape is not None]
+        return Boxes(
+            **_stacked(list(map(completed, parts)), _BOX_COLUMNS),
+            shape=shapes[0].concat(*shapes[1:]) if len(shapes) == len(parts) else None,
+            fields=Fields.concat([part.fields for part in parts], list(map(len, parts))),
+        )
+
+    @property
+    def instances(self) -> Instances:
+        return Instances(self.image, self.xywh, self.shape, self.area, self.crowd, self.ignore, self.score)
 
     @property
     def regular(self) -> NDArray[np.bool_]:
@@ -93,6 +127,14 @@ class Boxes:
     @property
     def coco_area(self) -> NDArray[np.float64]:
         return self.box_area if self.area is None else self.area
+
+
+class Provenance(NamedTuple):
+    """Where one side was read from."""
+
+    format: str | None = None  # as `Annotations.format`
+    path: Path | None = None  # its file or folder
+    in_memory: Any = None  # or else the object, only so that a review can export all of it; never saved
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,16 +153,82 @@ class EvaluationData:
     predictions: Boxes  # always with scores, and with ids like the objects'
     tags: dict[str, pd.Categorical] = field(default_factory=dict)  # per image
     split_by: tuple[str, ...] = ()  # the tags that become scopes
-    skeleton: Skeleton = field(default_factory=Skeleton)  # has joints only if the shapes are keypoints
+    geometry: Geometry = BOX
+    class_fields: Fields = field(default_factory=Fields)  # among them the ground truth's `id`, if it has ids
     image_folder: Path | None = None
     name: str = "ground truth"  # of the data set, for display
     notices: tuple[str, ...] = ()
-    truth_path: Path | None = None  # the ground truth's file or folder; None for an object in memory
-    truth_object: Any = None  # that object, only so that a review can export all of it; never saved
-    truth_format: str | None = None  # as `Dataset.format`
-    image_cap: int | None = (
-        None  # predictions per image, where the data set's own protocol replaces COCO's cap
-    )
+    truth_source: Provenance = field(default_factory=Provenance)
+    prediction_source: Provenance = field(default_factory=Provenance)
+
+    @staticmethod
+    def concat(parts: Sequence["EvaluationData"]) -> "EvaluationData":
+        """The images of several evaluations in turn, over the classes of all. The rest is the first's."""
+        labelled = dict.fromkeys(name for part in parts for name in part.class_names[: part.truth_classes])
+        names = as_objects(
+            list(labelled | dict.fromkeys(name for part in parts for name in part.class_names))
+        )
+        lengths = [len(part.images) for part in parts]
+
+        def joined(side: str) -> Boxes:
+            moved = []
+            for part, first in zip(parts, np.cumsum([0, *lengths]).tolist(), strict=False):
+                boxes, labels = getattr(part, side), lookup(names, part.class_names)
+                moved.append(replace(boxes, image=boxes.image + first, label=labels[boxes.label]))
+            return Boxes.concat(moved)
+
+        tags = [Fields({name: np.asarray(tag, object) for name, tag in part.tags.items()}) for part in parts]
+        class_fields = Fields.concat([p.class_fields for p in parts], [len(p.class_names) for p in parts])
+        every_name = np.concatenate([part.class_names for part in parts])
+        return replace(
+            parts[0],
+            images=Images.concat([part.images for part in parts]),
+            image_ids=np.concatenate([part.image_ids for part in parts]),
+            class_names=names,
+            truth_classes=len(labelled),
+            class_fields=class_fields.take(len(every_name) - 1 - lookup(every_name[::-1], names)),
+            objects=joined("objects"),
+            predictions=joined("predictions"),
+            tags={name: pd.Categorical(values) for name, values in Fields.concat(tags, lengths).items()},
+            notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
+        )
+
+    def take_images(self, rows: NDArray[np.integer]) -> "EvaluationData":
+        """These images, in this order, with their boxes."""
+        return replace(
+            self._renumbered("image", rows, len(self.images)),
+            images=self.images.take(rows),
+            image_ids=self.image_ids[rows],
+            tags={name: values[rows] for name, values in self.tags.items()},
+        )
+
+    def take_classes(self, rows: NDArray[np.integer]) -> "EvaluationData":
+        """These classes, given in ascending order, with their boxes."""
+        return replace(
+            self._renumbered("label", rows, len(self.class_names)),
+            class_names=self.class_names[rows],
+            class_fields=self.class_fields.take(rows),
+            truth_classes=int((rows < self.truth_classes).sum()),
+        )
+
+    def _renumbered(self, column: str, kept: NDArray[np.integer], total: int) -> "EvaluationData":
+        new_row = lookup(kept, np.arange(total))
+        if (new_row == np.arange(total)).all():
+            return self
+
+        def moved(boxes: Boxes) -> Boxes:
+            rows = new_row.take(getattr(boxes, column))
+            changes: dict[str, Any] = {column: rows}
+            boxes = replace(boxes, **changes)
+            return boxes if len(kept) == total else boxes.take(np.flatnonzero(rows >= 0))
+
+        return replace(self, objects=moved(self.objects), predictions=moved(self.predictions))
+
+
+def _stacked(parts: Sequence[Any], names: Sequence[str]) -> dict[str, Any]:
+    """Those of these columns that every part has."""
+    columns = {name: [getattr(part, name) for part in parts] for name in names}
+    return {name: np.concatenate(own) for name, own in columns.items() if all(c is not None for c in own)}
 
 
 def to_corners(xywh: NDArray[np.float64]) -> NDArray[np.float64]:

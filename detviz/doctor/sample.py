@@ -12,6 +12,7 @@ from detviz.engine.ordering import by_descending_score, by_image_then_score, pla
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
 from detviz.engine.precision import ClassOrder, Ranking
+from detviz.matching.protocols import COCO
 
 __all__ = ["SOUND_MAP", "Sample", "Trial"]
 
@@ -118,7 +119,9 @@ class Sample:
         order = ClassOrder.of(by_descending_score(self.score), label, self.image, classes + 1)
         ranking = Ranking.of(order, matches.hit, matches.hit ^ np.uint16(2**matches.lanes - 1), matches.lanes)
         support = np.bincount(object_label, minlength=classes + 1).astype(float)
-        ap = ranking.score(np.ones(len(self.inputs.truth.images), np.int32), support).ap[:classes]
+        ap = ranking.score(np.ones(len(self.inputs.truth.images), np.int32), support, COCO.recall_grid).ap[
+            :classes
+        ]
         quality = np.bincount(candidates.target, lanes_set(matches.pair), len(object_label))
         return Trial(float(ap.mean()) if classes else 0.0, quality, has_strangers)
 

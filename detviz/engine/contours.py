@@ -1,4 +1,4 @@
-"""The outline of a run-length mask, for drawing."""
+"""The outline of a mask, for drawing."""
 
 from typing import Any
 
@@ -6,29 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz.engine.compiled import kernel
-from detviz.engine.runs import pixels_within
 
 __all__ = ["outline"]
 
 TOLERANCE = 0.55  # pixels; just enough to straighten the stairs of a slanting edge
 
 
-def outline(rle: dict[str, Any], envelope: NDArray[np.float64]) -> list[list[float]]:
-    """Rings of [x, y, x, y, ...] between the mask's pixels and the others, holes included.
+def outline(pixels: NDArray[np.bool_], corner: NDArray[np.int64]) -> list[list[float]]:
+    """Rings of [x, y, x, y, ...] around a patch's filled pixels, holes included.
 
-    >>> outline({"size": [4, 4], "counts": "52203"}, np.array([1.0, 1, 2, 2]))
+    >>> outline(np.ones((2, 2), bool), np.array([1, 1]))
     [[1.0, 1.5, 1.5, 1.0, 2.5, 1.0, 3.0, 1.5, 3.0, 2.5, 2.5, 3.0, 1.5, 3.0, 1.0, 2.5]]
     """
     from contourpy import contour_generator  # only a view of masks needs it
 
-    height, width = rle["size"]
-    corner = envelope[:2].clip(0, (width, height)).astype(int)
-    extent = np.minimum(envelope[2:], (width, height) - corner).astype(int)
-    if not extent.all():
-        return []
-    pixels = np.zeros(extent[::-1] + 2)  # with a margin, so that every ring closes
-    pixels[1:-1, 1:-1] = pixels_within(rle["counts"], height, [*corner, *extent])
-    rings: Any = contour_generator(z=pixels, line_type="Separate").lines(0.5)
+    padded = np.zeros(np.add(pixels.shape, 2))  # so that every ring closes
+    padded[1:-1, 1:-1] = pixels
+    rings: Any = contour_generator(z=padded, line_type="Separate").lines(0.5)
     return [(_simplified(ring) + corner - 0.5).ravel().tolist() for ring in rings]
 
 

@@ -9,7 +9,7 @@ from detviz._support.threads import in_parallel
 from detviz.engine.compiled import kernel
 from detviz.engine.overlaps import Overlaps
 
-__all__ = ["People", "joint_similarity", "keypoint_overlaps"]
+__all__ = ["People", "joint_extents", "joint_similarity", "keypoint_overlaps"]
 
 PAIRS_PER_CHUNK = 1 << 16
 NO_AREA = float(np.spacing(1))
@@ -48,6 +48,25 @@ def keypoint_overlaps(
     chunks = np.split(np.arange(len(image)), np.flatnonzero(np.diff(start // PAIRS_PER_CHUNK)) + 1)
     query, target, value = map(np.concatenate, zip(*in_parallel(measure, chunks), strict=True))
     return Overlaps(query, target, value, len(image), len(people.image))
+
+
+def joint_extents(joints: Floats, *, placed_only: bool) -> Floats:
+    """The box around each row's joints, or around those that are not all zeros; zeros if there are none."""
+    xywh = np.zeros((len(joints), 4))
+    _extents(joints, placed_only, xywh)
+    return xywh
+
+
+@kernel
+def _extents(joints: Floats, placed_only: bool, xywh: Floats) -> None:
+    for row in range(len(joints)):
+        left, top, right, bottom = np.inf, np.inf, -np.inf, -np.inf
+        for joint in range(joints.shape[1]):
+            x, y = joints[row, joint, 0], joints[row, joint, 1]
+            if not placed_only or x != 0 or y != 0 or joints[row, joint, 2] > 0:
+                left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+        if left <= right:
+            xywh[row, 0], xywh[row, 1], xywh[row, 2], xywh[row, 3] = left, top, right - left, bottom - top
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The sparse table of overlapping pairs, which every geometry fills and every analysis reads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -35,6 +36,14 @@ class Overlaps:
     value: NDArray[np.float64]
     queries: int  # rows on each side, with or without a pair
     targets: int
+
+    @staticmethod
+    def concat(parts: Sequence["Overlaps"]) -> "Overlaps":
+        """For tables whose rows are put end to end."""
+        first = np.cumsum([(0, 0), *((part.queries, part.targets) for part in parts)], axis=0).tolist()
+        query = np.concatenate([part.query + rows[0] for part, rows in zip(parts, first, strict=False)])
+        target = np.concatenate([part.target + rows[1] for part, rows in zip(parts, first, strict=False)])
+        return Overlaps(query, target, np.concatenate([part.value for part in parts]), *first[-1])
 
     def __len__(self) -> int:
         return len(self.value)

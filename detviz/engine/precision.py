@@ -1,4 +1,4 @@
-"""The AP routine: COCO's 101-point interpolated precision, for any weights on the images."""
+"""The AP routine: precision interpolated along a grid of recalls, for any weights on the images."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,9 +11,8 @@ from detviz._support.threads import in_parallel
 from detviz.engine.compiled import kernel
 from detviz.engine.ordering import grouped
 
-__all__ = ["RECALL_GRID", "ClassOrder", "ClassScores", "Ranking"]
+__all__ = ["ClassOrder", "ClassScores", "Ranking"]
 
-RECALL_GRID = np.linspace(0, 1, 101)
 ALWAYS_FALSE, LISTED = 1, 2
 LISTED_PER_CHUNK = 1 << 17
 
@@ -38,7 +37,7 @@ class ClassScores(NamedTuple):
 
     ap: NDArray[np.float64]  # (classes, lanes)
     recall: NDArray[np.float64]  # (classes, lanes)
-    curve: NDArray[np.float64]  # (classes, 101), the first lane's precision along RECALL_GRID
+    curve: NDArray[np.float64]  # (classes, grid), the first lane's precision along the grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +72,9 @@ class Ranking:
     def classes(self) -> int:
         return len(self.start) - 1
 
-    def score(self, weights: NDArray[np.int32], support: NDArray[np.float64]) -> ClassScores:
+    def score(
+        self, weights: NDArray[np.int32], support: NDArray[np.float64], grid: NDArray[np.float64]
+    ) -> ClassScores:
         """Score with image `i` counted `weights[i]` times, against `support` objects under those weights.
 
         `support` is (classes,), or (classes, lanes) where lanes differ.
@@ -81,13 +82,13 @@ class Ranking:
         per_lane = np.empty((self.classes, self.lanes))
         per_lane[:] = support[:, None] if support.ndim == 1 else support
         ap, recall = np.full_like(per_lane, np.nan), np.full_like(per_lane, np.nan)
-        curve = np.zeros((self.classes, len(RECALL_GRID)))
+        curve = np.zeros((self.classes, len(grid)))
         curve[per_lane[:, 0] <= 0] = np.nan
 
         def score_classes(span: tuple[int, int]) -> None:
             part, start = slice(*span), self.start[span[0] : span[1] + 1]
             scores = (ap[part], recall[part], curve[part])
-            _score(start, self.false_image, self.listed, weights, per_lane[part], RECALL_GRID, *scores)
+            _score(start, self.false_image, self.listed, weights, per_lane[part], grid, *scores)
 
         cuts = np.searchsorted(self.start[:, 1], range(LISTED_PER_CHUNK, len(self.listed), LISTED_PER_CHUNK))
         in_parallel(score_classes, pairwise([0, *cuts.tolist(), self.classes]))

@@ -1,54 +1,37 @@
-"""Masks as people write them, checked and brought to the two forms that the engine reads."""
+"""Reading masks as people write them."""
 
 import ast
 import warnings
 from collections.abc import Mapping
-from itertools import chain, pairwise
-from typing import Any, NamedTuple
+from dataclasses import replace
+from itertools import chain
+from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from pycocotools import mask as coco_mask
 
-from detviz._support.columns import Values, Where, as_numbers, as_objects, plain, refuse
-from detviz.engine.masks import LARGEST_FRAME
-from detviz.engine.runs import measure_runs
+from detviz._support.columns import Values, Where, as_numbers, plain, refuse
+from detviz.engine.ragged import Ragged
+from detviz.engine.runs import as_counts
+from detviz.geometry.mask_column import LARGEST_RLE, Masks, check_rle_sizes, refuse_counts
 
-__all__ = ["CheckedMasks", "checked_masks", "encoded", "parsed_cell"]
+__all__ = ["encoded", "parse_masks", "parsed_cell"]
 
-LONGEST_OUTLINE = 4e6  # pixels; pycocotools walks along a polygon in fifths of one
-FARTHEST_POINT = 1e8
 _FORMS = "give polygons as [[x, y, x, y, ...], ...] or RLE as {'size': [height, width], 'counts': ...}"
 
 
-class CheckedMasks(NamedTuple):
-    shape: NDArray[np.object_]  # lists of polygons of three points or more, or RLE with its counts as text
-    xywh: NDArray[np.float64]  # envelopes; zeros for an empty mask
-    area: NDArray[np.float64]  # of RLE; NaN for polygons, whose pixels depend on their image
-    size: NDArray[np.float64]  # (n, 2), the width and height that RLE states; NaN for polygons
-
-
-def checked_masks(values: Values, where: Where, *, scale: NDArray[np.float64] | None = None) -> CheckedMasks:
-    """Copies that share nothing with the source. `scale`, (n, 2), turns polygons' fractions into pixels."""
+def parse_masks(values: Values, where: Where) -> Masks:
     masks = [value if type(value) in (dict, list) else _plain_mask(value) for value in values]
-    is_rle = np.fromiter((type(mask) is dict for mask in masks), bool, len(masks))
-    runs, polygons = np.flatnonzero(is_rle), np.flatnonzero(~is_rle)
-    result = CheckedMasks(
-        as_objects(masks),
-        np.zeros((len(masks), 4)),
-        np.full(len(masks), np.nan),
-        np.full((len(masks), 2), np.nan),
-    )
-    checked = _checked_runs(result.shape[runs].tolist(), lambda row: where(runs[row]))
-    for column, part in zip(result, checked, strict=True):
-        column[runs] = part
-    result.shape[polygons], result.xywh[polygons] = _checked_polygons(
-        result.shape[polygons].tolist(),
-        lambda row: where(polygons[row]),
-        None if scale is None else scale[polygons],
-    )
-    return result
+    rle = [row for row, mask in enumerate(masks) if type(mask) is dict]
+    size, texts = np.zeros((len(masks), 2), np.int64), [""] * len(masks)
+    size[rle] = _rle_sizes([masks[row].get("size") for row in rle], lambda row: where(rle[row]))
+    for row in rle:
+        text, masks[row] = masks[row].get("counts"), []
+        texts[row] = text if type(text) is str else _compressed(text, size[row], where(row))
+    checked = Masks.checked(as_counts(texts), size, _polygons(masks, where), where)
+    return replace(checked, is_absent=checked.is_absent & np.array([not mask for mask in masks], bool))
 
 
 def encoded(pixels: Any) -> dict[str, Any]:
@@ -82,24 +65,8 @@ def _plain_mask(value: Any) -> Any:
     return list(value) if isinstance(value, tuple) else plain(value)
 
 
-def _checked_runs(masks: list[dict[str, Any]], where: Where) -> CheckedMasks:
-    size = _rle_sizes([mask.get("size") for mask in masks], where)
-    texts = [mask.get("counts") for mask in masks]
-    for row in [row for row, text in enumerate(texts) if type(text) is not str]:
-        texts[row] = _compressed(texts[row], size[row].tolist(), where(row))
-    covered, area, xywh = measure_runs(texts, size[:, 0].copy())  # type: ignore[arg-type]
-    if (wrong := covered != size.prod(axis=1)).any():
-        row = int(wrong.argmax())
-        _refuse_counts(texts[row], covered[row], size[row].tolist(), where(row))
-    # Masks of one size share its list, which spares the garbage collector half a million of them.
-    keys = (size[:, 0] << 32) + size[:, 1]
-    sizes = {key: list(divmod(key, 1 << 32)) for key in np.unique(keys).tolist()}
-    shapes = [{"size": sizes[key], "counts": text} for key, text in zip(keys.tolist(), texts, strict=True)]
-    return CheckedMasks(as_objects(shapes), xywh, area, size[:, ::-1].astype(float))
-
-
 def _rle_sizes(sizes: list[Any], where: Where) -> NDArray[np.int64]:
-    """(n, 2), height first."""
+    """(n, 2), width first."""
     if not (set(map(type, sizes)) <= {list, tuple} and set(map(len, sizes)) <= {2}):
         sizes = [plain(size) for size in sizes]
         for row, size in enumerate(sizes):
@@ -107,56 +74,40 @@ def _rle_sizes(sizes: list[Any], where: Where) -> NDArray[np.int64]:
                 refuse(where(row), "the RLE's size", size, "it must be [height, width]")
     flat = list(chain.from_iterable(sizes))
     size = as_numbers(flat, "a side of the RLE's size", lambda index: where(index // 2)).reshape(-1, 2)
-    wrong = ((size < 1) | (size % 1 != 0)).any(axis=1) | (size.clip(0, 1e10).prod(axis=1) > LARGEST_FRAME)
-    if wrong.any():
-        fix = f"it must be the image's [height, width], of {LARGEST_FRAME:,} pixels at most. Or give polygons"
-        refuse(where(row := int(wrong.argmax())), "the RLE's size", sizes[row], fix)
-    return size.astype(np.int64)
+    check_rle_sizes(size[:, ::-1], where)
+    return size[:, ::-1].astype(np.int64)
 
 
-def _compressed(counts: Any, size: list[int], place: str) -> str:
+def _compressed(counts: Any, size: NDArray[np.int64], place: str) -> str:
     if isinstance(counts, bytes):
         return counts.decode("latin-1")
     if not isinstance(counts := plain(counts), list | tuple):
         refuse(place, "the RLE's counts", counts, "it must be text, or a list of run lengths")
     runs = as_numbers(counts, "a run length", lambda _: place)
-    covered = -1 if ((runs < 0) | (runs % 1 != 0) | (runs > LARGEST_FRAME)).any() else int(runs.sum())
+    covered = -1 if ((runs < 0) | (runs % 1 != 0) | (runs > LARGEST_RLE)).any() else int(runs.sum())
     if covered != size[0] * size[1]:
-        _refuse_counts(counts, covered, size, place)
-    return coco_mask.frPyObjects({"size": size, "counts": runs}, *size)["counts"].decode()
+        refuse_counts(counts, covered, size, place)
+    width, height = size.tolist()
+    return coco_mask.frPyObjects({"size": [height, width], "counts": runs}, height, width)["counts"].decode()
 
 
-def _refuse_counts(counts: Any, covered: int, size: list[int], place: str) -> None:
-    height, width = size
-    problem = f"its runs cover {covered:,} pixels, but its size of {height} × {width} has {height * width:,}"
-    problem = "these are not run lengths" if covered < 0 else problem
-    fix = "Encode the mask again with pycocotools.mask.encode, and save its counts with .decode()"
-    refuse(place, "the RLE's counts", counts, f"{problem}. {fix}")
-
-
-def _checked_polygons(
-    masks: list[Any], where: Where, scale: NDArray[np.float64] | None
-) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
-    parts = [_parts(mask, where, row) for row, mask in enumerate(masks)]
+def _polygons(masks: list[Any], where: Where) -> Ragged:
+    parts = [mask if _is_one_ring(mask) else _parts(mask, where, row) for row, mask in enumerate(masks)]
     rings = list(chain.from_iterable(parts))
-    ring_start = np.cumsum([0, *map(len, rings)]) // 2  # in points
-    first_ring = np.cumsum([0, *map(len, parts)])
-    start = ring_start[first_ring]
+    lengths, counts = (np.fromiter(map(len, lists), np.int64, len(lists)) for lists in (rings, parts))
 
     def place(index: int) -> str:
-        return where(int(np.searchsorted(start, index // 2, "right")) - 1)
+        ring = np.searchsorted(np.cumsum(lengths), index, "right")
+        return where(int(np.searchsorted(np.cumsum(counts), ring, "right")))
 
     points = as_numbers(list(chain.from_iterable(rings)), "a polygon's coordinate", place).reshape(-1, 2)
-    if scale is not None:
-        points *= np.repeat(scale, np.diff(start), axis=0)
-    xywh, filled = np.zeros((len(masks), 4)), np.flatnonzero(np.diff(start))
-    if filled.size:
-        _check_reach(points, ring_start, place)
-        low, high = (extreme.reduceat(points, start[filled]) for extreme in (np.minimum, np.maximum))
-        xywh[filled] = np.hstack([low, high - low])
-    flat = points.ravel().tolist()
-    rings = [flat[first:last] for first, last in pairwise((2 * ring_start).tolist())]
-    return as_objects([rings[first:last] for first, last in pairwise(first_ring.tolist())]), xywh
+    return Ragged.of(Ragged.of(points, lengths // 2), counts)
+
+
+def _is_one_ring(mask: Any) -> bool:
+    """The usual mask, which needs no closer look."""
+    ring = mask[0] if type(mask) is list and len(mask) == 1 else None
+    return type(ring) is list and len(ring) >= 6 and not len(ring) % 2 and type(ring[0]) in (float, int)
 
 
 def _parts(mask: Any, where: Where, row: int) -> list[list[Any]]:
@@ -177,17 +128,3 @@ def _parts(mask: Any, where: Where, row: int) -> list[list[Any]]:
         if len(part) % 2:
             refuse(where(row), "a polygon", part, f"its {len(part)} numbers are not pairs of x and y")
     return [part for part in mask if len(part) >= 6]
-
-
-def _check_reach(points: NDArray[np.float64], ring_start: NDArray[np.int64], place: Where) -> None:
-    steps = np.abs(np.diff(points.clip(-FARTHEST_POINT, FARTHEST_POINT), axis=0, prepend=0))
-    steps = np.maximum(steps[:, 0], steps[:, 1])
-    steps[ring_start[:-1]] = 0
-    far = np.maximum.reduceat(np.abs(points).ravel(), 2 * ring_start[:-1]) > FARTHEST_POINT
-    if (wrong := far | (np.add.reduceat(steps, ring_start[:-1]) > LONGEST_OUTLINE)).any():
-        first, last = ring_start[wrong.argmax() :][:2]
-        fix = (
-            f"an outline may be {LONGEST_OUTLINE:,.0f} pixels long and {FARTHEST_POINT:,.0f} from the "
-            "origin at most. Give it in its image's pixels"
-        )
-        refuse(place(2 * first), "a polygon", points[first:last].ravel(), fix)

@@ -85,7 +85,7 @@ def _row_keys(matching: Matching, boxes: Boxes, *numbers: ArrayLike) -> Keys:
     for column in (*boxes.xywh.T, *numbers):
         keys = _mixed(keys ^ _bits(column))
     if boxes.shape is not None:
-        keys = _mixed(keys ^ _byte_keys(_shape_bytes(shape) for shape in boxes.shape))
+        keys = _mixed(keys ^ _byte_keys(_shape_bytes(shape) for shape in boxes.shape.to_coco()))
     return keys
 
 
@@ -103,14 +103,10 @@ def _bits(numbers: ArrayLike) -> Keys:
 
 
 def _shape_bytes(shape: Any) -> bytes:
-    if shape is None:
-        return b""
-    if isinstance(shape, str | bytes):
-        return shape.encode() if isinstance(shape, str) else shape
+    if isinstance(shape, str):
+        return shape.encode()
     if isinstance(shape, Mapping):  # a run-length encoded mask
         return _shape_bytes([shape["size"], shape["counts"]])
-    if hasattr(shape, "__geo_interface__"):  # a shapely polygon
-        return _shape_bytes(shape.__geo_interface__["coordinates"])
     if isinstance(shape, list | tuple) and not all(isinstance(part, int | float) for part in shape):
         return b"".join(sha256(_shape_bytes(part)).digest() for part in shape)
     return _bits(np.ravel(shape)).astype("<u8").tobytes()

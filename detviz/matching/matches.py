@@ -1,4 +1,4 @@
-"""Everything about an evaluation that no threshold changes: the sort, the overlaps and the cap."""
+"""Everything about an evaluation that no threshold changes: measured overlaps under a protocol."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,24 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz._support.caching import cached
-from detviz._support.threads import together
-from detviz.data.tables import Boxes, EvaluationData
-from detviz.engine.matcher import COCO_THRESHOLDS, Matches, match
+from detviz.data.tables import EvaluationData
+from detviz.engine.matcher import Matches, match
 from detviz.engine.ordering import (
-    by_descending_score,
-    by_image_then_score,
-    grouped,
-    is_by_image_then_score,
     places_in_image,
 )
 from detviz.engine.overlaps import Overlaps
-from detviz.engine.precision import ClassOrder, ClassScores, Ranking
-from detviz.matching.geometries import GEOMETRIES, skeleton_for
-from detviz.matching.settings import OVERLAP_FLOOR, Settings
+from detviz.engine.precision import ClassScores, Ranking
+from detviz.matching.measuring import OVERLAP_FLOOR, Measured
+from detviz.matching.protocols import COCO, Cap
+from detviz.matching.settings import Settings
 
-__all__ = ["COCO_CAP", "Matching", "Pass"]
-
-COCO_CAP = GEOMETRIES["box"].cap
+__all__ = ["Matching", "Pass"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +30,7 @@ class Pass:
     ranking: Ranking
     object_image: NDArray[np.int32]
     object_label: NDArray[np.int32]
+    recall_grid: NDArray[np.float64]
 
     def support(self, weights: NDArray[np.int32]) -> NDArray[np.float64]:
         counts = np.bincount(self.object_label, weights.take(self.object_image), self.ranking.classes)
@@ -43,99 +38,89 @@ class Pass:
 
     def score(self, weights: NDArray[np.int32]) -> ClassScores:
         """AP by class and threshold, with image `i` counted `weights[i]` times."""
-        return self.ranking.score(weights, self.support(weights))
+        return self.ranking.score(weights, self.support(weights), self.recall_grid)
 
 
 class Matching:
-    """Objects sorted by image, and predictions by image and then score. Every row number refers to these."""
+    """Which objects and predictions count, and the passes of the matcher over them."""
 
-    def __init__(self, data: EvaluationData, settings: Settings) -> None:
-        self.settings, self.geometry = settings, GEOMETRIES[settings.geometry]
-        self.images, self.classes = len(data.images), len(data.class_names)
-        self.objects = data.objects.take(grouped(data.objects.image, self.images)[0])
-        self.predictions = _in_matching_order(data.predictions, self.images)
-        skeleton = skeleton_for(data) if settings.geometry == "keypoints" else data.skeleton
-        self.data = replace(data, skeleton=skeleton, objects=self.objects, predictions=self.predictions)
+    def __init__(self, measured: Measured, settings: Settings) -> None:
+        self.measured, self.settings = measured, settings
+        self.data, self.overlaps = measured.data, measured.overlaps
+        self.protocol = settings.protocol.for_geometry(self.data.geometry)
+        self.images, self.classes = len(self.data.images), len(self.data.class_names)
+        self.objects, self.predictions = self.data.objects, self.data.predictions
+        self.by_score, self.by_class, self.place_in_class = measured.ranks
         assert self.predictions.score is not None
         self.score = self.predictions.score
-
         self.crowd = _or_false(self.objects.crowd, len(self.objects))
         self.regular = self.objects.regular
-        self.excused = _or_false(self.predictions.ignore, len(self.predictions))  # not false if unmatched
-
-        # The sort needs one thread and the pair finder scales, so they share the cores.
-        self.overlaps: Overlaps = together(self._find_overlaps, self._rank)[0]
+        excused = self.predictions.ignore if self.protocol.excuses else None
+        self.excused = _or_false(excused, len(self.predictions))  # not false if unmatched
         query, target = self.overlaps.query, self.overlaps.target
         self.same_class = self.predictions.label.take(query) == self.objects.label.take(target)
         self.cap = self._settle_cap()
-        self.kept = self._within_cap()
+        self.kept = self._within(self.cap)
 
-    def _rank(self) -> None:
-        self.by_score = by_descending_score(self.score)
-        self.by_class = ClassOrder.of(
-            self.by_score, self.predictions.label, self.predictions.image, self.classes
-        )
-        self.place_in_class = places_in_image(self.predictions.image, self.predictions.label, self.classes)
+    def with_data(self, data: EvaluationData) -> "Matching":
+        """With other tags, fields or flags. The shapes and their order must be the same."""
+        return Matching(replace(self.measured, data=data), self.settings)
 
-    def _find_overlaps(self) -> Overlaps:
-        return self.geometry.find_overlaps(self.data, self.crowd, self.settings.keypoint_sigmas)
+    def by_coco_rules(self) -> "Matching":
+        """As pycocotools would match, whatever the protocol and the cap are here."""
+        coco = COCO.for_geometry(self.data.geometry)
+        if self.protocol == coco and np.array_equal(self._within(coco.cap), self.kept):
+            return self
+        return self._with_settings(Settings(coco.cap))
 
-    def _settle_cap(self) -> int | str | None:
-        """A number per image, "coco" for COCO's own per image and class, or None."""
-        if self.settings.max_detections != "auto":
-            return self.settings.max_detections
-        if self.data.image_cap is not None:
-            return self.data.image_cap
+    @cached
+    def _with_settings(self, settings: Settings) -> "Matching":
+        return Matching(self.measured, settings)
+
+    def _settle_cap(self) -> Cap | None:
+        """An "auto" cap per class is lifted where it would keep a perfect model from finding every object."""
+        given, own = self.settings.max_detections, self.protocol.cap
+        if not isinstance(given, str):
+            return Cap(given) if isinstance(given, int) else given
+        if own is None or not own.per_class:
+            return own
         image, label = self.objects.image[self.regular], self.objects.label[self.regular]
-        return None if (places_in_image(image, label, self.classes) >= self.geometry.cap).any() else "coco"
+        return None if (places_in_image(image, label, self.classes) >= own.limit).any() else own
 
-    def _within_cap(self) -> NDArray[np.bool_]:
-        if self.cap is None:
+    def _within(self, cap: Cap | None) -> NDArray[np.bool_]:
+        if cap is None:
             return np.ones(len(self.predictions), bool)
-        if self.cap == "coco":
-            return self.place_in_class < self.geometry.cap
-        place_in_image = places_in_image(self.predictions.image, np.zeros_like(self.predictions.label), 1)
-        return place_in_image < int(self.cap)
+        if cap.per_class:
+            return self.place_in_class < cap.limit
+        return places_in_image(self.predictions.image, np.zeros_like(self.predictions.label), 1) < cap.limit
 
     @cached
     def _same_class_from(self, lowest: float) -> Overlaps:
         return self.overlaps.where(self.same_class & (self.overlaps.value >= lowest))
 
     @cached
-    def coco_pass(self) -> Pass:
-        """The pass behind mAP: all sizes, at COCO's ten thresholds."""
-        return self.run(COCO_THRESHOLDS)
+    def map_pass(self) -> Pass:
+        """The pass behind mAP: all sizes, at the protocol's thresholds."""
+        return self.run(self.protocol.thresholds)
 
     def run(
-        self,
-        thresholds: Any,
-        *,
-        kept: NDArray[np.bool_] | None = None,
-        in_range: tuple[NDArray[np.bool_], NDArray[np.bool_]] | None = None,
+        self, thresholds: Any, *, in_range: tuple[NDArray[np.bool_], NDArray[np.bool_]] | None = None
     ) -> Pass:
-        """Match and rank under the cap, or under another prefix `kept`.
+        """Match and rank under the cap.
 
         `in_range` marks the objects and the predictions of a size range. By COCO's rule, objects outside it
         are ignored, and so are predictions outside it that match nothing.
         """
         regular = self.regular if in_range is None else self.regular & in_range[0]
         excused = self.excused if in_range is None else self.excused | ~in_range[1]
-        kept = self.kept if kept is None else kept
         # One small table of candidates serves every threshold from 0.5 up.
         candidates = self._same_class_from(0.5 if min(thresholds) >= 0.5 else OVERLAP_FLOOR)
         matches = match(candidates, thresholds, ignored=~regular, crowd=self.crowd)
         unmatched = (matches.hit | matches.ignored) ^ np.uint16((1 << matches.lanes) - 1)
-        ranking = Ranking.of(self.by_class, matches.hit * kept, unmatched * (kept & ~excused), matches.lanes)
-        return Pass(candidates, matches, ranking, self.objects.image[regular], self.objects.label[regular])
-
-
-def _in_matching_order(predictions: Boxes, images: int) -> Boxes:
-    assert predictions.score is not None
-    columns = (predictions.image, predictions.label, predictions.xywh, predictions.score)
-    # Most detectors write them so. Kernels would compile again for read-only or strided columns.
-    if all(column.flags.carray for column in columns) and is_by_image_then_score(columns[0], columns[3]):
-        return predictions
-    return predictions.take(by_image_then_score(predictions.image, predictions.score, images))
+        true, false = matches.hit * self.kept, unmatched * (self.kept & ~excused)
+        ranking = Ranking.of(self.by_class, true, false, matches.lanes)
+        counted = self.objects.image[regular], self.objects.label[regular]
+        return Pass(candidates, matches, ranking, *counted, self.protocol.recall_grid)
 
 
 def _or_false(flags: NDArray[np.bool_] | None, rows: int) -> NDArray[np.bool_]:

@@ -15,11 +15,7 @@ __all__ = ["describe_cap", "notices"]
 
 
 def describe_cap(matching: Matching) -> str:
-    if matching.cap is None:
-        return "none"
-    if matching.cap == "coco":
-        return f"{matching.geometry.cap} per image and class"
-    return f"{matching.cap} per image"
+    return str(matching.cap or "none")
 
 
 def notices(point: OperatingPoint) -> list[str]:
@@ -32,8 +28,8 @@ def notices(point: OperatingPoint) -> list[str]:
             f"The cap of {describe_cap(matching)} drops {dropped:,} of {len(matching.kept):,} predictions. "
             "Pass max_detections=None to keep them all."
         )
-    if matching.cap is None and matching.settings.max_detections == "auto":
-        cap = matching.geometry.cap
+    if matching.cap is None and matching.settings.max_detections == "auto" and matching.protocol.cap:
+        cap = matching.protocol.cap.limit
         said.append(
             f"An image holds more than {cap} objects of one class, so predictions are not capped. "
             f"coco_stats keeps COCO's cap of {cap}, and can be lower than mAP."

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz.data.tables import EvaluationData
-from detviz.engine.matcher import COCO_THRESHOLDS, HIGHEST_THRESHOLD
+from detviz.engine.matcher import HIGHEST_THRESHOLD
 from detviz.engine.overlaps import Overlaps, Partners
 from detviz.errors import unknown_name
 from detviz.matching.matches import Matching, Pass
@@ -31,8 +31,8 @@ class Assignment:
     @cached_property
     def scored(self) -> Pass:
         """A pass whose first lane is this threshold. For the usual 0.5, the one behind mAP serves."""
-        is_coco = self.iou_threshold == COCO_THRESHOLDS[0]
-        return self.matching.coco_pass() if is_coco else self.matching.run([self.iou_threshold])
+        is_first = self.iou_threshold == self.matching.protocol.thresholds[0]
+        return self.matching.map_pass() if is_first else self.matching.run([self.iou_threshold])
 
     @cached_property
     def pairs(self) -> Overlaps:

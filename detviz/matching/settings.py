@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz._support.columns import plain
 from detviz.engine.matcher import COCO_THRESHOLDS
 from detviz.errors import InputError, unknown_name
-from detviz.geometry.keypoints import COCO_SIGMAS
-from detviz.matching.geometries import GEOMETRIES, OVERLAP_FLOOR
+from detviz.matching.measuring import OVERLAP_FLOOR
+from detviz.matching.protocols import COCO, Cap, Protocol
 
 __all__ = ["OVERLAP_FLOOR", "Confidence", "Settings", "checked_confidence", "checked_iou"]
 
@@ -25,22 +24,18 @@ Confidence = str | float | dict[str, float]  # "auto", one number, or a number p
 class Settings:
     """What is fixed for the life of an evaluation, unlike its IoU threshold and confidence."""
 
-    max_detections: int | str | None = "auto"
-    geometry: str = "box"
+    max_detections: int | Cap | str | None = "auto"
     error_order: str = "classification_first"
-    keypoint_sigmas: tuple[float, ...] | None = None  # None for COCO's
+    protocol: Protocol = COCO
 
     def __post_init__(self) -> None:
-        for name, known in (("geometry", GEOMETRIES), ("error_order", ERROR_ORDERS)):
-            if not isinstance(value := getattr(self, name), str) or value not in known:
-                raise unknown_name(name, value, known)
+        if not isinstance(self.error_order, str) or self.error_order not in ERROR_ORDERS:
+            raise unknown_name("error_order", self.error_order, ERROR_ORDERS)
         cap: Any = self.max_detections
         if _is_number(cap) and isinstance(cap, Integral) and int(cap) >= 1:
             object.__setattr__(self, "max_detections", int(cap))
-        elif not (cap is None or _is_auto(cap)):
+        elif not (cap is None or isinstance(cap, Cap) or _is_auto(cap)):
             raise InputError(f"max_detections must be 'auto', a whole number from 1, or None; got {cap!r}.")
-        if self.keypoint_sigmas is not None:
-            object.__setattr__(self, "keypoint_sigmas", _checked_sigmas(self.keypoint_sigmas, self.geometry))
 
 
 def checked_iou(threshold: Any) -> float:
@@ -62,22 +57,6 @@ def checked_confidence(confidence: Any) -> Confidence:
             if not (_is_number(value) and pd.isna(value))
         }
     return _checked_score(confidence, "confidence must be 'auto', a dict by class name, or")
-
-
-def _checked_sigmas(sigmas: Any, geometry: str) -> tuple[float, ...] | None:
-    """COCO's own become None, so that reports compare equal however they came by them."""
-    if geometry != "keypoints":
-        raise InputError(f"keypoint_sigmas needs geometry='keypoints'; the geometry is {geometry!r}.")
-    listed = plain(sigmas)
-    if not (
-        isinstance(listed, list | tuple) and listed and all(_is_number(s) and 0 < s <= 1 for s in listed)
-    ):
-        raise InputError(
-            "keypoint_sigmas must list one number above 0 and up to 1 for each keypoint, such as 0.025 for "
-            f"an eye (COCO's are often printed ten times too large); got {sigmas!r}."
-        )
-    is_coco = len(listed) == len(COCO_SIGMAS) and np.allclose(listed, COCO_SIGMAS, rtol=1e-14, atol=0)
-    return None if is_coco else tuple(map(float, listed))
 
 
 def _checked_score(value: Any, requirement: str) -> float:

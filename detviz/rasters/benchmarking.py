@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from detviz._support.columns import as_objects
 from detviz.data.annotations import Annotations
+from detviz.data.fields import Fields
 from detviz.data.joining.input_pair import Conventions
 from detviz.data.joining.selection import POOLED_NAME
 from detviz.data.tables import Boxes
@@ -27,7 +28,6 @@ from detviz.rasters.result import Benchmark, Run
 from detviz.rasters.search import NmsSearch
 from detviz.rasters.settings import Choice
 from detviz.rasters.suppression.nms import suppress
-from detviz.rasters.tiles.placing import stacked
 from detviz.rasters.tiles.reading import tile_rows
 from detviz.results.report import Report
 
@@ -127,10 +127,10 @@ def _tile_report(site: Site, scored: list[Scored], tile_truth: Any, choice: Choi
 
     def on_all_tiles(parts: list[Boxes]) -> Annotations:
         rasters = zip(parts, site.rasters, strict=True)
-        boxes = stacked([replace(part, image=each.tiles[part.image]) for part, each in rasters])
+        boxes = Boxes.concat([replace(part, image=each.tiles[part.image]) for part, each in rasters])
         images = site.layout.tiles.take(tiles)
         names = as_objects([raster.name for raster in site.layout.rasters])
-        images = replace(images, fields=images.fields | {"raster": names[site.layout.raster[tiles]]})
+        images = replace(images, fields=Fields(images.fields | {"raster": names[site.layout.raster[tiles]]}))
         boxes = replace(boxes, image=np.searchsorted(tiles, boxes.image).astype(np.int32))
         return Annotations(images, site.classes, boxes, name=f"tiles of {site.name}")
 

@@ -18,7 +18,7 @@ from detviz.rasters.jobs import run_jobs
 from detviz.rasters.settings import MergeSettings
 from detviz.rasters.suppression.nms import suppress
 from detviz.rasters.tiles.layout import Layout
-from detviz.rasters.tiles.placing import RasterPredictions, by_raster, stacked
+from detviz.rasters.tiles.placing import RasterPredictions, by_raster
 from detviz.rasters.tiles.reading import read_tiles
 
 __all__ = ["merge_tiles"]
@@ -81,7 +81,7 @@ def merge_tiles(
         replace(own, image=raster.tiles[own.image])
         for raster, own in zip(layout.rasters, merged, strict=True)
     ]
-    return _table(stacked(on_tiles), predicted, layout)
+    return _table(Boxes.concat(on_tiles), predicted, layout)
 
 
 def _merge(predictions: RasterPredictions, settings: MergeSettings) -> Boxes:
@@ -99,7 +99,7 @@ def _table(merged: Boxes, predicted: Annotations, layout: Layout) -> pd.DataFram
             **named({"category_id": classes.id, "class_name": classes.name}, merged.label),
             **dict(zip(("x", "y", "width", "height"), np.transpose(merged.xywh), strict=True)),
             "score": merged.score,
-            **named({"segmentation": merged.shape}, slice(None)),
+            **named({"segmentation": None if merged.shape is None else merged.shape.to_coco()}, slice(None)),
             "tile_id": image_keys(layout.tiles)[merged.image],
         },
         index=pd.Index(np.asarray(merged.position), name="tile_prediction"),

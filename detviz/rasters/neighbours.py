@@ -12,6 +12,7 @@ from detviz.data.tables import Boxes
 from detviz.engine.ordering import grouped
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
+from detviz.rasters.shapes import polygons_of
 
 __all__ = ["PAIRS_PER_CHUNK", "Rows", "Wanted", "box_pairs", "polygon_overlaps", "shape_pairs"]
 
@@ -64,9 +65,7 @@ def box_pairs(
 def polygon_overlaps(meeting: Overlaps, queries: Boxes, targets: Boxes, *, floor: float) -> Overlaps:
     """The exact overlaps of pairs whose boxes meet. Against a crowd, it is over the query's area."""
     shapely = require("shapely")
-    ours, theirs = queries.shape, targets.shape
-    assert ours is not None
-    assert theirs is not None
+    ours, theirs = polygons_of(queries), polygons_of(targets)
     own, other = shapely.area(ours)[meeting.query], shapely.area(theirs)[meeting.target]
     crowd = np.zeros(len(meeting), bool) if targets.crowd is None else targets.crowd[meeting.target]
 

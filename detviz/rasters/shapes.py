@@ -1,22 +1,22 @@
 """Masks as shapely polygons, which cost nothing for the size of the raster that they lie on.
 
-Within this package `Boxes.shape` holds such polygons, or is None where the boxes are the shapes.
+While predictions are merged, `Boxes.shape` holds `ExactMasks`, or is None where the boxes are the shapes.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pycocotools import mask as coco_mask
 
 from detviz._support.extras import require
 from detviz.data.tables import Boxes, to_corners
-from detviz.engine.runs import pixels_within
+from detviz.geometry import MASK, Shapes
 from detviz.geometry.box_formats import to_xywh
+from detviz.geometry.mask_column import Masks
 
 __all__ = [
-    "LEAST_INSIDE", "Polygons", "areas", "clipped", "envelopes", "from_coco", "moved", "polygons_of",
+    "LEAST_INSIDE", "ExactMasks", "Polygons", "areas", "clipped", "envelopes", "moved", "polygons_of",
     "repaired", "reshaped", "share_inside", "to_coco", "with_coco_masks", "with_polygons",
 ]  # fmt: skip
 
@@ -25,8 +25,18 @@ Polygons = NDArray[np.object_]
 LEAST_INSIDE = 0.4  # of a shape, for it to belong to an area
 
 
+@dataclass(frozen=True, eq=False)
+class ExactMasks(Shapes):
+    polygons: Polygons
+
+    def to_coco(self) -> NDArray[np.object_]:
+        return to_coco(self.polygons)
+
+
 def polygons_of(boxes: Boxes) -> Polygons:
-    return require("shapely").box(*to_corners(boxes.xywh).T) if boxes.shape is None else boxes.shape
+    if isinstance(boxes.shape, ExactMasks):
+        return boxes.shape.polygons
+    return require("shapely").box(*to_corners(boxes.xywh).T)
 
 
 def envelopes(polygons: Polygons) -> NDArray[np.float64]:
@@ -35,21 +45,23 @@ def envelopes(polygons: Polygons) -> NDArray[np.float64]:
 
 
 def areas(boxes: Boxes) -> NDArray[np.float64]:
-    return boxes.box_area if boxes.shape is None else require("shapely").area(boxes.shape)
+    return boxes.box_area if boxes.shape is None else require("shapely").area(polygons_of(boxes))
 
 
 def with_polygons(boxes: Boxes) -> Boxes:
     """The same rows with their COCO masks as polygons, and those polygons' envelopes as boxes."""
-    if boxes.shape is None:
+    if not isinstance(boxes.shape, Masks):
         return boxes
-    polygons = from_coco(boxes.shape)
+    polygons = _from_masks(boxes.shape)
     empty = require("shapely").is_empty(polygons)[:, None]
-    return replace(boxes, shape=polygons, xywh=np.where(empty, boxes.xywh, envelopes(polygons)))
+    return replace(boxes, shape=ExactMasks(polygons), xywh=np.where(empty, boxes.xywh, envelopes(polygons)))
 
 
 def with_coco_masks(boxes: Boxes) -> Boxes:
     """The same rows with their polygons, if any, in the form that the rest of detviz reads."""
-    return boxes if boxes.shape is None else replace(boxes, shape=to_coco(boxes.shape), area=areas(boxes))
+    if boxes.shape is None:
+        return boxes
+    return replace(boxes, shape=MASK.parse(boxes.shape.to_coco(), "Merged mask {}".format), area=areas(boxes))
 
 
 def reshaped(boxes: Boxes, changed: NDArray[np.bool_], polygons: Polygons) -> Boxes:
@@ -57,7 +69,7 @@ def reshaped(boxes: Boxes, changed: NDArray[np.bool_], polygons: Polygons) -> Bo
     result = boxes.take(np.arange(len(boxes)))
     result.xywh[changed] = envelopes(polygons)
     if result.shape is not None:
-        result.shape[changed] = polygons
+        polygons_of(result)[changed] = polygons
     if result.area is not None:
         result.area[changed] = areas(result)[changed]
     return result
@@ -67,13 +79,13 @@ def moved(boxes: Boxes, scale: NDArray[np.float64], offset: NDArray[np.float64])
     """Scale each row, then shift it; both are (n, 2)."""
     xywh = boxes.xywh * np.tile(scale, 2)
     xywh[:, :2] += offset
-    polygons = boxes.shape
-    if polygons is not None:
+    shape = boxes.shape
+    if isinstance(shape, ExactMasks):
         shapely = require("shapely")
-        points, row = shapely.get_coordinates(polygons, return_index=True)
-        polygons = shapely.set_coordinates(polygons.copy(), points * scale[row] + offset[row])
+        points, row = shapely.get_coordinates(shape.polygons, return_index=True)
+        shape = ExactMasks(shapely.set_coordinates(shape.polygons.copy(), points * scale[row] + offset[row]))
     area = None if boxes.area is None else boxes.area * scale.prod(axis=1)
-    return replace(boxes, xywh=xywh, shape=polygons, area=area)
+    return replace(boxes, xywh=xywh, shape=shape, area=area)
 
 
 def share_inside(polygons: Polygons, region: Any) -> tuple[NDArray[np.float64], Polygons]:
@@ -109,21 +121,16 @@ def repaired(polygons: Polygons) -> Polygons:
     return polygons
 
 
-def from_coco(segmentations: NDArray[np.object_]) -> Polygons:
-    """Checked masks, which are lists of flat polygons or RLE, as one valid geometry each."""
+def _from_masks(masks: Masks) -> Polygons:
+    """Each mask as one valid geometry."""
     shapely = require("shapely")
-    result = np.full(len(segmentations), shapely.Polygon(), object)
-    rings, owner = [], []
-    for row, segmentation in enumerate(segmentations):
-        if isinstance(segmentation, dict):
-            result[row] = _traced(segmentation)
-        else:
-            rings += segmentation
-            owner += [row] * len(segmentation)
-    if rings:
-        ring_of_point = np.repeat(np.arange(len(rings)), [len(ring) // 2 for ring in rings])
-        points = np.concatenate(rings).reshape(-1, 2)
-        parts = repaired(shapely.polygons(shapely.linearrings(points, indices=ring_of_point)))
+    result = np.full(len(masks), shapely.Polygon(), object)
+    for row in np.flatnonzero(masks.area > 0).tolist():
+        result[row] = _traced(*masks.pixels(row))
+    if len(rings := masks.polygons.flat()):
+        owner = np.repeat(np.arange(len(masks)), masks.polygons.lengths)
+        ring_of_point = np.repeat(np.arange(len(rings)), rings.lengths)
+        parts = repaired(shapely.polygons(shapely.linearrings(rings.flat(), indices=ring_of_point)))
         rows, first, count = np.unique(owner, return_index=True, return_counts=True)
         result[rows] = parts[first]
         for several in np.flatnonzero(count > 1):
@@ -148,15 +155,10 @@ def to_coco(polygons: Polygons) -> NDArray[np.object_]:
     return result
 
 
-def _traced(rle: dict[str, Any]) -> Any:
+def _traced(patch: NDArray[np.bool_], corner: NDArray[np.int64]) -> Any:
     """The outline of a run-length mask along its pixels' edges."""
     shapely, rasterio = require("shapely"), require("rasterio")
-    x, y, width, height = coco_mask.toBbox(rle).astype(int).tolist()
-    if width * height == 0:
-        return shapely.Polygon()
-    pixels = np.ascontiguousarray(
-        pixels_within(rle["counts"], rle["size"][0], [x, y, width, height]), np.uint8
-    )
+    pixels, (x, y) = np.ascontiguousarray(patch, np.uint8), corner.tolist()
     # Half a pixel off, because rasterio warns of a transform that looks like none.
     at = rasterio.Affine.translation(x + 0.5, y + 0.5)
     pieces = require("rasterio.features").shapes(pixels, pixels > 0, transform=at)

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from detviz.data.tables import EvaluationData
 from detviz.errors import ComparisonError, a_few
 from detviz.matching.fingerprints import predictions_fingerprint, truth_classes
-from detviz.matching.matches import COCO_CAP, Matching
+from detviz.matching.matches import Matching
 from detviz.matching.operating_point import Assignment, OperatingPoint, View
-from detviz.matching.rematching import rematched, with_image_order
 from detviz.matching.scopes import Scope
 from detviz.matching.settings import Confidence
 from detviz.results.comparable import (
@@ -84,7 +83,9 @@ def _check_classes(versions: Versions) -> None:
     old, new = (report.view.matching for report in versions.named.values())
     for own, other in ((old, new), (new, old)):
         unused = set(truth_classes(own)) - set(own.data.class_names[np.unique(own.objects.label)])
-        if other.data.truth_format in FORMATS_THAT_LIST_CLASSES and unused - set(other.data.class_names):
+        if other.data.truth_source.format in FORMATS_THAT_LIST_CLASSES and unused - set(
+            other.data.class_names
+        ):
             check_same_classes(versions.named)
     if set(_predicted(versions.original)) != set(_predicted(versions.revised)):
         check_same_classes(versions.named)
@@ -106,7 +107,7 @@ def _without_excuses(matching: Matching) -> Matching:
     if not matching.excused.any():
         return matching
     predictions = replace(matching.predictions, ignore=None)
-    return rematched(matching, data=replace(matching.data, predictions=predictions))
+    return matching.with_data(replace(matching.data, predictions=predictions))
 
 
 def _with_one_image_order(versions: Versions) -> Versions:
@@ -119,7 +120,9 @@ def _with_one_image_order(versions: Versions) -> Versions:
         return versions
     view = versions.revised.view
     scope = Scope(view.scope.key, view.scope.includes[rows])
-    revised = _rebuilt(versions.revised, with_image_order(view.matching, rows, old.image_ids), scope)
+    measured = view.matching.measured.with_image_order(rows)
+    measured = replace(measured, data=replace(measured.data, image_ids=old.image_ids))
+    revised = _rebuilt(versions.revised, Matching(measured, view.matching.settings), scope)
     notice = "The image ids differ, so images are paired by file name and go by the original's ids."
     return Versions(versions.original, revised, (*versions.notices, notice))
 
@@ -145,18 +148,19 @@ def _with_one_cap(versions: Versions) -> Versions:
     """Labels settle an "auto" cap. Where they lift it on one side, it is lifted on both."""
     matchings = [report.view.matching for report in versions.named.values()]
     automatic = all(matching.settings.max_detections == "auto" for matching in matchings)
-    if not automatic or {matching.cap for matching in matchings} != {None, "coco"}:
+    caps = [matching.cap for matching in matchings if matching.cap]
+    if not automatic or len(caps) != 1:
         return versions
     original, revised = (
         report
         if matching.cap is None
-        else _rebuilt(report, rematched(matching, settings=replace(matching.settings, max_detections=None)))
+        else _rebuilt(report, Matching(matching.measured, replace(matching.settings, max_detections=None)))
         for report, matching in zip(versions.named.values(), matchings, strict=True)
     )
     capped = "original" if matchings[0].cap else "revised"
     notice = (
-        f"Only one set of labels has over {COCO_CAP} objects of a class in an image. Both are scored without "
-        f"a cap, so the {capped} numbers can differ from that report's own."
+        f"Only one set of labels has over {caps[0].limit} objects of a class in an image. Both are "
+        f"scored without a cap, so the {capped} numbers can differ from that report's own."
     )
     return Versions(original, revised, (*versions.notices, notice))
 
@@ -171,7 +175,7 @@ def _with_one_set_of_tags(versions: Versions) -> Versions:
     def tagged(report: Report, stale: bool) -> Report:
         matching = report.view.matching
         if stale or matching.data.split_by != split_by or matching.data.tags.keys() != tags.keys():
-            matching = rematched(matching, data=replace(matching.data, tags=tags, split_by=split_by))
+            matching = matching.with_data(replace(matching.data, tags=tags, split_by=split_by))
         return _rebuilt(report, matching, scope)
 
     notice = f"The revision changes the tags {a_few(differing)}; scopes follow the original's."

@@ -114,8 +114,11 @@ def check_same_scope(reports: Named) -> None:
 
 
 _SETTINGS: dict[str, tuple[str, Callable[[Report], Any]]] = {
-    "geometry": ("geometry", lambda report: report.view.matching.settings.geometry),
-    "keypoint_sigmas": ("set of sigmas", lambda report: report.view.matching.settings.keypoint_sigmas),
+    "geometry": ("geometry", lambda report: report.data.geometry.name),
+    "keypoint_sigmas": (
+        "set of sigmas",
+        lambda report: report.data.geometry.options().get("keypoint_sigmas"),
+    ),
     "error_order": ("error order", lambda report: report.view.matching.settings.error_order),
     "max_detections": ("cap on detections", lambda report: describe_cap(report.view.matching)),
     "iou_threshold": ("IoU threshold", lambda report: report.iou_threshold),

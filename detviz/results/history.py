@@ -180,8 +180,8 @@ def _describe(report: Report, version: str) -> _Entry:
         scope="" if scope.key is None else "{}: {}".format(*scope.key),
         images=int(scope.includes.sum()),
         classes=truth_classes(matching),
-        geometry=matching.settings.geometry,
-        keypoint_sigmas=matching.settings.keypoint_sigmas or (),
+        geometry=matching.data.geometry.name,
+        keypoint_sigmas=matching.data.geometry.options().get("keypoint_sigmas") or (),
         cap=describe_cap(matching),
         fingerprint=truth_fingerprint(matching),
     )

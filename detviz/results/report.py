@@ -185,14 +185,14 @@ class Report(Displayable):
     @table
     def box_bias(self) -> pd.DataFrame:
         """By class, how far true positives are off on average: a `width` of 0.08 is 8 % too wide."""
-        if self.view.matching.settings.geometry == "keypoints":
+        if not self.data.geometry.has_edges:
             raise NoSuchTableError("Keypoints draw no boxes that could be biased. See per_joint instead.")
         return bias.box_bias(self.view)
 
     @table
     def per_joint(self) -> pd.DataFrame:
         """For keypoints: by joint, how far true positives are off, in pixels and by the joint's own OKS."""
-        if self.view.matching.settings.geometry != "keypoints":
+        if not joints.joint_names(self.data):
             raise NoSuchTableError("Only keypoints have joints. Evaluate with geometry='keypoints'.")
         return joints.per_joint(self.view)
 

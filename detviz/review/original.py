@@ -54,7 +54,7 @@ class Original:
     @classmethod
     def of(cls, data: EvaluationData, source: Any = None) -> "Original":
         """Read the ground truth again, and verify that it is what was evaluated."""
-        source = data.truth_path if source is None else source
+        source = data.truth_source.path if source is None else source
         if source is None:
             return cls(_held_by(data), data, None)
         if is_path := isinstance(source, str | os.PathLike):

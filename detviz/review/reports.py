@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from detviz.data.tables import Provenance
 from detviz.data.writers import Edited
 from detviz.matching.matches import Matching
+from detviz.matching.measuring import measure
 from detviz.results.report import Report
 from detviz.review.original import Original
 
@@ -31,11 +33,10 @@ def rescored(report: Report, original: Original, edited: Edited) -> Report:
         matching.data,
         objects=objects.take(np.flatnonzero(edited.present & (image >= 0) & (label >= 0))),
         name=f"{matching.data.name}, revised",
-        truth_path=None,  # these labels are in no file
-        truth_object=None,
+        truth_source=Provenance(matching.data.truth_source.format),  # these labels are in no file
     )
     revised = Report.of(
-        Matching(data, matching.settings),
+        Matching(measure(data), matching.settings),
         model=report.model,
         iou_threshold=report.iou_threshold,
         confidence=at_fixed_confidence(report).view.point.setting,

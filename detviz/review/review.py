@@ -46,7 +46,7 @@ class Review(Displayable):
     def __init__(self, report: Report, journal: PathLike | None = None, *, original: Any = None) -> None:
         if not isinstance(report, Report):
             raise InputError(f"Review takes the result of detviz.evaluate(); got a {type(report).__name__}.")
-        if report.view.matching.settings.geometry != "box":
+        if report.data.geometry.name != "box":
             raise InputError("A review edits boxes. Evaluate with geometry='box' to review these labels.")
         self.report = report  # a widget keeps this at the scope and operating point that it shows
         data = report.data
@@ -163,7 +163,7 @@ class Review(Displayable):
             original: The ground truth, if it was in memory and the report has since been saved and loaded.
         """
         known = self.editor.original
-        sources = (original, known.source, known.data.truth_object)
+        sources = (original, known.source, known.data.truth_source.in_memory)
         if (source := next((one for one in sources if one is not None), None)) is None:
             raise InputError(
                 "This report has no ground truth file, and keeps only the boxes that it scored. "

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from detviz.analysis.metrics.registry import METRICS
 from detviz.charts.colors import COLORS
-from detviz.matching.geometries import GEOMETRIES
+from detviz.geometry import GEOMETRIES
 from detviz.results.report import Report
 
 __all__ = ["TERMS", "WORDS", "Term", "Words", "words_for"]
@@ -32,7 +32,7 @@ class Words:
 
     @property
     def measure(self) -> str:
-        return GEOMETRIES[self.geometry].measure
+        return GEOMETRIES[self.geometry].words.measure
 
     @cached_property
     def terms(self) -> dict[str, Term]:
@@ -120,4 +120,4 @@ TERMS = WORDS["box"].terms  # a view that may show masks or keypoints takes its 
 
 
 def words_for(report: Report) -> Words:
-    return WORDS[report.view.matching.settings.geometry]
+    return WORDS[report.data.geometry.name]

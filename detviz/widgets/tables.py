@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from detviz.analysis.errors.confusion import confused
 from detviz.analysis.label_issues import ranking
 from detviz.analysis.metrics.registry import METRICS, OUTCOMES
-from detviz.analysis.query import LazyTable
+from detviz.analysis.query import Column, LazyTable
 from detviz.analysis.rows import CORNERS, detection_rows, image_columns, image_rows, object_rows
+from detviz.data.tables import Boxes
+from detviz.geometry import Geometry
 from detviz.matching.operating_point import View
 from detviz.results.report import Report
-from detviz.widgets.shapes import drawn_columns
 from detviz.widgets.shell.blocks import Field
 from detviz.widgets.shell.protocol import Panel, TableLayout
 
@@ -49,7 +50,7 @@ def report_table(report: Report, kind: str) -> LazyTable:
 
 
 def _detection_rows(view: View) -> LazyTable:
-    return detection_rows(view).with_columns(drawn_columns(view.matching, view.matching.predictions))
+    return detection_rows(view).with_columns(_drawn_columns(view.data.geometry, view.matching.predictions))
 
 
 def _object_rows(view: View) -> LazyTable:
@@ -63,7 +64,7 @@ def _object_rows(view: View) -> LazyTable:
     def misclassified(rows: NDArray[np.int64]) -> NDArray[np.bool_]:
         return confused(view.point).prediction_of.row[rows] >= 0
 
-    drawn = drawn_columns(view.matching, view.matching.objects)
+    drawn = _drawn_columns(view.data.geometry, view.matching.objects)
     return table.with_columns({"partner_score": partner_score, "misclassified": misclassified, **drawn})
 
 
@@ -159,3 +160,9 @@ def _image_layout(tile: Sequence[Panel], scenes: dict[str, Sequence[Panel]]) -> 
         crops=False,
         download=download,
     )
+
+
+def _drawn_columns(geometry: Geometry, boxes: Boxes) -> dict[str, Column]:
+    """The lines that the front end draws in place of boxes, if the geometry has any."""
+    name = geometry.drawn_as
+    return {} if name is None else {name: lambda rows: geometry.outlines(boxes.take(rows).instances)}

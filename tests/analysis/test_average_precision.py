@@ -76,7 +76,7 @@ def test_weights_equal_repeated_images(seed):
     annotations = [a | {"id": n} for n, a in enumerate(repeated(data.truth["annotations"], "image_id"), 1)]
     truth = data.truth | {"images": repeated(data.truth["images"], "id"), "annotations": annotations}
     reference = pycocotools(Scene(truth, repeated(data.predictions, "image_id")))
-    scores = detviz.evaluate(*data).view.matching.coco_pass().score(weights)
+    scores = detviz.evaluate(*data).view.matching.map_pass().score(weights)
     assert_close(scores.ap, undefined_as_nan(reference.eval["precision"][..., 0, -1]).mean(axis=1).T)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import detviz
 from detviz.data.tables import Boxes, EvaluationData, Images
 from detviz.matching.matches import Matching
+from detviz.matching.measuring import measure
 from detviz.matching.settings import Settings
 from detviz.results.report import Report
 
@@ -79,7 +80,7 @@ def coverage(one, other, *, images, trials, resamples):
 
 
 def _report(data, model):
-    return Report.of(Matching(data, Settings()), model=model, iou_threshold=0.5, confidence="auto")
+    return Report.of(Matching(measure(data), Settings()), model=model, iou_threshold=0.5, confidence="auto")
 
 
 def related_images(rng, sources, members, name="photo{source}_jpg.rf.{member:032x}.jpg"):

@@ -8,6 +8,7 @@ import pytest
 
 import detviz
 from detviz.matching.matches import Matching
+from detviz.matching.measuring import measure
 from detviz.results.report import Report
 from tests.comparison.rivals import garbled, rivals
 from tests.scenes import draw, scene
@@ -103,7 +104,7 @@ def test_a_class_that_only_one_model_predicts_counts_against_it_alone():
     predictions = replace(data.predictions, label=data.predictions.label * np.int32(2))
     data = replace(data, class_names=np.array(["cat", "dog", "yak"], object), predictions=predictions)
     extra = Report.of(
-        Matching(data, plain.view.matching.settings), model="b", iou_threshold=0.5, confidence="auto"
+        Matching(measure(data), plain.view.matching.settings), model="b", iou_threshold=0.5, confidence="auto"
     )
     comparison = detviz.compare(plain, extra)
     assert comparison.per_class["fp"].to_dict("index") == {

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 import detviz
+from detviz.geometry import MASK
 from detviz.matching.fingerprints import (
     images_fingerprint,
     predictions_fingerprint,
     same_objects,
     truth_fingerprint,
 )
-from detviz.matching.matches import Matching
 from tests.comparison.rivals import shuffled
 from tests.scenes import draw, scene
 
@@ -70,12 +70,11 @@ def test_shapes_count_however_they_are_spelt():
     plain = matching(*draw([(1, "cat", (0, 0, 4, 4))], [(1, "cat", (0, 0, 4, 4), 1)]))
 
     def with_shape(shape):
-        column = np.empty(1, object)
-        column[0] = shape
-        data = replace(plain.data, objects=replace(plain.objects, shape=column))
-        return truth_fingerprint(Matching(data, plain.settings))
+        data = replace(plain.data, objects=replace(plain.objects, shape=MASK.parse([shape], str)))
+        return truth_fingerprint(plain.with_data(data))
 
-    assert with_shape({"size": [4, 4], "counts": b"0`0"}) == with_shape({"counts": "0`0", "size": (4, 4)})
-    assert with_shape(np.array([1, 2, 2])) == with_shape([1.0, 2.0, 2.0])
-    shapes = {"size": [4, 4], "counts": "0`0"}, {"size": [4, 4], "counts": "1?"}, [1, 2, 2], [1, 3, 2]
+    assert with_shape({"size": [4, 4], "counts": b"0`0"}) == with_shape({"counts": [0, 16], "size": (4, 4)})
+    assert with_shape(np.array([0, 0, 4, 0, 4, 4])) == with_shape([[0.0, 0.0, 4.0, 0.0, 4.0, 4.0]])
+    shapes = [{"size": [4, 4], "counts": counts} for counts in ("0`0", "1?")]
+    shapes += [[0, 0, 4, 0, 4, 4], [0, 0, 4, 0, 3, 4]]
     assert len({truth_fingerprint(plain), *map(with_shape, shapes)}) == 5

@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose
 from pycocotools import mask as coco_mask
 
 import detviz
-from detviz.engine.runs import measure_runs, pixels_within
+from detviz.engine.runs import pixels_within
+from detviz.geometry import MASK
 from detviz.geometry.mask_parsing import encoded
 from tests.geometry.scenes import loaded, mask_scene, pose_scene, reference_stats
 
@@ -69,15 +70,26 @@ def test_pycocotools_own_objects(kind, scene):
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=40)))
 def test_runs_are_read_as_pycocotools_reads_them(pixels):
     rle = encoded(pixels)
-    covered, area, xywh = measure_runs([rle["counts"]], np.array([len(pixels)]))
-    assert (covered[0], area[0], xywh[0].tolist()) == (
-        pixels.size,
-        pixels.sum(),
-        coco_mask.toBbox(rle).tolist(),
-    )
-    x, y, width, height = xywh[0].astype(int)
-    window = pixels_within(rle["counts"], len(pixels), [x, y, width, height])
-    assert np.array_equal(window, pixels[y : y + height, x : x + width])
+    masks = MASK.parse([rle], str)
+    assert (masks.area[0], masks.xywh[0].tolist()) == (pixels.sum(), coco_mask.toBbox(rle).tolist())
+    x, y, width, height = masks.xywh[0].astype(int)
+    assert np.array_equal(masks.pixels(0)[0], pixels[y : y + height, x : x + width])
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 9])
+def test_polygons_cover_the_pixels_that_pycocotools_draws(decimals):
+    """Rings that cross themselves and each other, leave the image, repeat points and run along the grid."""
+    rng, (width, height) = np.random.default_rng(decimals), (37, 29)
+
+    def ring():
+        points = rng.uniform(0, 35, 2) + rng.normal(0, rng.choice([0.5, 3, 30]), (rng.integers(3, 12), 2))
+        return points.round(decimals).ravel().tolist()
+
+    polygons = [[ring() for _ in range(rng.integers(1, 4))] for _ in range(1000)]
+    runs = MASK.parse(polygons, str).runs(np.tile([width, height], (len(polygons), 1)))
+    for row, rings in enumerate(polygons):
+        drawn = encoded(pixels_within(runs[row], height, [0, 0, width, height]))["counts"]
+        assert drawn == coco_mask.merge(coco_mask.frPyObjects(rings, height, width))["counts"].decode(), rings
 
 
 @pytest.mark.parametrize("name", ["cocoapi-val2014-100", "roboflow-masks-test", "coco-keypoints-4"])

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 import detviz
 from detviz.engine.contours import outline
-from detviz.engine.runs import measure_runs, pixels_within
+from detviz.engine.runs import pixels_within
+from detviz.geometry import MASK
 from detviz.geometry.mask_parsing import encoded
 from detviz.widgets.shell.protocol import Query, encode
-from tests.geometry.scenes import as_rle, mask_scene, pose_scene
+from tests.geometry.scenes import mask_scene, pose_scene
 from tests.scenes import draw
 
 SCENES = {"mask": mask_scene, "keypoints": pose_scene}
@@ -28,7 +29,7 @@ def reports(request):
 
 
 def test_every_section_and_export_has_the_shapes_and_the_right_words(reports, tmp_path):
-    is_mask = reports[0].view.matching.settings.geometry == "mask"
+    is_mask = reports[0].data.geometry.name == "mask"
     for result in (reports[0], detviz.compare(reports)):
         content = result.widget().content
         text = encode(
@@ -54,8 +55,9 @@ def test_an_outline_encloses_the_pixels_and_leaves_out_a_hole():
     y, x = np.indices((200, 300))
     pixels = (np.hypot(x - 280, y - 100) < 70) & (np.hypot(x - 260, y - 100) > 20)
     rle = encoded(pixels)
-    rings = outline(rle, measure_runs([rle["counts"]], np.array([200])).xywh[0])
-    first, second = (pixels_within(as_rle([r], 200, 300)["counts"], 200, [0, 0, 300, 200]) for r in rings)
+    rings = outline(*MASK.parse([rle], str).pixels(0))
+    runs = MASK.parse([[ring] for ring in rings], str).runs(np.array([[300, 200]] * 2))
+    first, second = (pixels_within(runs[row], 200, [0, 0, 300, 200]) for row in (0, 1))
     assert ((first ^ second) != pixels).sum() < 0.02 * pixels.sum()
     assert sum(map(len, rings)) < 400
 

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 import detviz
-from detviz.engine.runs import pixels_within
+from detviz.engine.runs import as_counts, decode, pixels_within
 from tests.geometry.scenes import as_rle, mask_scene, pose_scene, square
 from tests.scenes import HEIGHT, WIDTH, draw
 
@@ -32,7 +32,7 @@ def assert_same(report, expected):
 
 
 def pixels_of(rle):
-    return pixels_within(rle["counts"], HEIGHT, [0, 0, WIDTH, HEIGHT])
+    return pixels_within(decode(as_counts([rle["counts"]]))[0], HEIGHT, [0, 0, WIDTH, HEIGHT])
 
 
 def by_image(scene):

@@ -12,6 +12,8 @@ from pycocotools import mask as coco_mask
 
 import detviz
 from detviz import InputError, rasters
+from detviz.data.tables import Boxes
+from detviz.geometry import MASK
 from detviz.rasters import neighbours, shapes
 from tests.rasters import reference
 from tests.rasters.scenes import XYWH, box, forest, mixed_forest, tile
@@ -24,7 +26,8 @@ def boxes_of(table):
 
 
 def polygons_of(table):
-    return shapes.from_coco(table["segmentation"].to_numpy())
+    masks, rows = MASK.parse(table["segmentation"].tolist(), str), np.zeros(len(table), np.int32)
+    return shapes.polygons_of(shapes.with_polygons(Boxes(rows, rows, masks.xywh, shape=masks)))
 
 
 def masked(tile_id, polygon, score):

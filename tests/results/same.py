@@ -5,19 +5,23 @@ from dataclasses import fields, is_dataclass
 import numpy as np
 import pandas as pd
 
+from detviz.data.tables import Provenance
+from detviz.geometry import Shapes
 from detviz.results.report import Report
 from detviz.results.tables import table
 
-__all__ = ["NEVER_SAVED", "assert_same_report", "assert_same_value"]
-
-NEVER_SAVED = {"truth_object"}  # the user's own object in memory
+__all__ = ["assert_same_report", "assert_same_value"]
 
 
 def assert_same_value(restored, original, place="value"):
     """Equal, and of the same type, all the way down."""
     assert type(restored) is type(original), place
-    if is_dataclass(original):
-        for name in {field.name for field in fields(original)} - NEVER_SAVED:
+    if isinstance(original, Provenance):  # the user's own object in memory is never saved
+        assert restored == original._replace(in_memory=None), place
+    elif isinstance(original, Shapes):
+        assert_same_value(restored.to_coco(), original.to_coco(), place)
+    elif is_dataclass(original):
+        for name in {field.name for field in fields(original)}:
             assert_same_value(getattr(restored, name), getattr(original, name), f"{place}.{name}")
     elif isinstance(original, dict):
         assert list(restored) == list(original), place
@@ -32,7 +36,7 @@ def assert_same_value(restored, original, place="value"):
 
 
 def assert_same_report(restored, original):
-    assert_same_value(restored.data, original.data, "paired")
+    assert_same_value(restored.data, original.data, "data")
     assert_same_value(restored.view.matching.settings, original.view.matching.settings, "settings")
     assert_same_value(restored.view.point.setting, original.view.point.setting)
     for name in ("model", "iou_threshold", "confidence", "scopes", "notices"):

@@ -53,7 +53,7 @@ def observed(report):
         "scopes": [f"{tag}={value!r}" for tag, value in report.scopes],
         "scores": report.summary[["map", "ap50", "tp", "fp", "fn"]].round(12).to_dict(),
         "missed": report.objects.query("outcome == 'fn'")["annotation_id"].tolist(),
-        "skeleton": repr(report.data.skeleton.bones),
+        "skeleton": repr(report.data.geometry.options().get("bones", ())),
     }
 
 

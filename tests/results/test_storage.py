@@ -12,12 +12,18 @@ from PIL import Image
 
 import detviz
 from detviz import InputError
-from detviz.geometry.keypoints import Skeleton
+from detviz.data.fields import Fields
+from detviz.data.tables import Provenance
+from detviz.geometry import KEYPOINTS
+from detviz.geometry.keypoints import KeypointGeometry
+from detviz.geometry.skeleton import Skeleton
 from detviz.matching.matches import Matching
+from detviz.matching.measuring import measure
+from detviz.matching.protocols import PROTOCOLS
 from detviz.matching.settings import Settings
 from detviz.results.storage import archive
 from detviz.widgets.pixels import Pixels
-from tests.results.same import NEVER_SAVED, assert_same_report, assert_same_value
+from tests.results.same import assert_same_report, assert_same_value
 from tests.scenes import draw, scene
 
 
@@ -75,7 +81,8 @@ def test_every_field_of_the_tables_and_settings_is_stored(report, tmp_path):
             area=rows + 0.5,
             crowd=flags,
             ignore=flags[::-1],
-            shape=shapes,
+            shape=KEYPOINTS.parse(shapes, str),
+            fields=Fields(track=rows, note=np.full(len(rows), "a", object)),
             position=rows,
         )
 
@@ -86,22 +93,21 @@ def test_every_field_of_the_tables_and_settings_is_stored(report, tmp_path):
         image_folder=tmp_path,
         name="streets",
         notices=("A notice.",),
-        truth_path=tmp_path / "labels.json",
-        truth_format="LVIS",
-        image_cap=300,
-        skeleton=Skeleton(("head", "tail"), ((0, 1),)),
+        truth_source=Provenance("LVIS", tmp_path / "labels.json"),
+        prediction_source=Provenance("table", tmp_path / "found.csv"),
+        geometry=KeypointGeometry(Skeleton(("head", "tail"), ((0, 1),)), (0.1, 0.2)),
     )
-    settings = Settings(
-        max_detections=3, geometry="keypoints", error_order="tide", keypoint_sigmas=(0.1, 0.2)
-    )
-    for holder in (full, full.images, full.objects, full.predictions, full.skeleton, settings):
+    settings = Settings(max_detections=3, error_order="tide", protocol=PROTOCOLS["lvis"])
+    for holder in (full, full.images, full.objects, full.predictions, full.geometry, settings):
         for field in fields(holder):
             value = getattr(holder, field.name)
-            assert value is not field.default or field.name in NEVER_SAVED, f"give {field.name} a value"
+            assert value is not field.default, f"give {field.name} a value"
             assert not isinstance(value, dict) or value, f"give {field.name} a value"
-    original = detviz.Report.of(Matching(full, settings), model="net", iou_threshold=0.5, confidence=0.1)
+    original = detviz.Report.of(
+        Matching(measure(full), settings), model="net", iou_threshold=0.5, confidence=0.1
+    )
     restored = detviz.load(original.save(tmp_path / "full.detviz")).view.matching
-    assert_same_value(restored.data, original.data, "paired")
+    assert_same_value(restored.data, original.data, "data")
     assert_same_value(restored.settings, settings, "settings")
 
 
@@ -183,8 +189,8 @@ def test_saving_replaces_only_a_saved_report(report, saved, tmp_path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(saved):
-    with pytest.raises(InputError, match=r"newer detviz.*version 2.*Upgrade"):
-        detviz.load(rewritten(saved, {archive.MARKER: lambda _: b'{"version": 2}'}))
+    with pytest.raises(InputError, match=r"newer detviz.*version 99.*Upgrade"):
+        detviz.load(rewritten(saved, {archive.MARKER: lambda _: b'{"version": 99}'}))
 
 
 def test_other_files_are_refused(tmp_path):

@@ -42,14 +42,14 @@ def draw(units: NDArray[np.int64], seed: int, number: int) -> NDArray[np.int32]:
 def class_scores(matchings: Sequence[Matching], weights: NDArray[np.int32]) -> Scores:
     """(models, classes) AP under weights on the images; classes are the ground truth's, sorted by name."""
     return np.array(
-        [matching.coco_pass().score(weights).ap.mean(axis=1)[class_rows(matching)] for matching in matchings]
+        [matching.map_pass().score(weights).ap.mean(axis=1)[class_rows(matching)] for matching in matchings]
     )
 
 
 def resample(matchings: Sequence[Matching], units: NDArray[np.int64], resamples: int, seed: int) -> Scores:
     """(resamples, models, classes) AP. It is NaN for a class with no object in that resample."""
     for matching in matchings:
-        matching.coco_pass()  # before the threads, each of which would otherwise match for itself
+        matching.map_pass()  # before the threads, each of which would otherwise match for itself
 
     def score(first: int) -> list[Scores]:
         numbers = range(first, min(first + RESAMPLES_PER_CHUNK, resamples))

@@ -101,7 +101,8 @@ def _same_shapes(old: Boxes, new: Boxes, pairs: Overlaps, among: Flags) -> Flags
     """A mask or a pose can be redrawn within the same box."""
     same = among.copy()
     if old.shape is not None and new.shape is not None:
-        shapes = zip(old.shape[pairs.target[among]], new.shape[pairs.query[among]], strict=True)
+        before, after = old.shape.take(pairs.target[among]), new.shape.take(pairs.query[among])
+        shapes = zip(before.to_coco(), after.to_coco(), strict=True)
         same[among] = [np.array_equal(a, b) if isinstance(a, np.ndarray) else a == b for a, b in shapes]
     return same
 

@@ -116,7 +116,8 @@ def error_table(assignment: Assignment, scope: Scope) -> pd.DataFrame:
     counts = by_class.to_numpy()
     fixes_misses = np.array([MISSED in fixed for fixed in FIXES])
     support = assignment.scored.support(scope.weights)[:, None] - counts[:, [MISSED]] * fixes_misses
-    ap = np.array([mean_of_defined(lane) for lane in ranking.score(scope.weights, support).ap.T])
+    scores = ranking.score(scope.weights, support, assignment.scored.recall_grid)
+    ap = np.array([mean_of_defined(lane) for lane in scores.ap.T])
     count, gain = counts.sum(axis=0), ap[1:] - ap[0]
     return pd.DataFrame(
         {

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from detviz._support.caching import cached
 from detviz.analysis.ratios import ratio
+from detviz.data.tables import EvaluationData
 from detviz.engine.keypoints import joint_similarity
-from detviz.matching.geometries import joints_of, sigmas_for
+from detviz.geometry.keypoints import KeypointGeometry
 from detviz.matching.operating_point import Assignment, View
 
-__all__ = ["MISPLACED_BELOW", "joint_errors", "per_joint"]
+__all__ = ["MISPLACED_BELOW", "joint_errors", "joint_names", "per_joint"]
 
 MISPLACED_BELOW = 0.5  # a joint's own similarity
 
@@ -24,6 +25,11 @@ class JointErrors(NamedTuple):
 
     distance: Floats
     similarity: Floats
+
+
+def joint_names(data: EvaluationData) -> tuple[str, ...]:
+    """Empty unless the shapes are keypoints."""
+    return data.geometry.skeleton.joints if isinstance(data.geometry, KeypointGeometry) else ()
 
 
 def per_joint(view: View) -> pd.DataFrame:
@@ -42,17 +48,20 @@ def per_joint(view: View) -> pd.DataFrame:
         "misplaced": misplaced,
         "misplaced_share": ratio(misplaced, support),
     }
-    return pd.DataFrame(columns).set_axis(pd.Index(matching.data.skeleton.joints, name="joint"))
+    return pd.DataFrame(columns).set_axis(pd.Index(joint_names(matching.data), name="joint"))
 
 
 @cached
 def joint_errors(assignment: Assignment) -> JointErrors:
     matching = assignment.matching
-    sigmas = sigmas_for(matching.data, matching.settings.keypoint_sigmas)
+    assert isinstance(matching.data.geometry, KeypointGeometry)
+    sigmas = matching.data.geometry.sigmas
     rows = np.flatnonzero(assignment.true)
     objects = assignment.object_of.row[rows]
-    poses = joints_of(matching.predictions.take(rows), len(sigmas))
-    people = joints_of(matching.objects.take(objects), len(sigmas))
+    poses, people = (
+        side.instances.shape.joints[chosen].reshape(-1, len(sigmas), 3)
+        for side, chosen in ((matching.predictions, rows), (matching.objects, objects))
+    )
     squared = np.full((len(matching.objects), len(sigmas)), np.nan)
     squared[objects] = np.where(people[..., 2] > 0, ((poses - people)[..., :2] ** 2).sum(axis=2), np.nan)
     area = matching.objects.coco_area[:, None]

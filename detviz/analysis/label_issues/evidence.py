@@ -66,8 +66,9 @@ def wrong_classes(objectness: Objectness) -> Evidence:
 def imprecise_boxes(matching: Matching) -> Evidence:
     """Labels further from their best prediction than the model usually errs. The detail is their IoU."""
     own = nearest_objects(matching)[0]
-    draws_edges = matching.settings.geometry != "keypoints"  # joints say nothing about a person's box
-    rows = np.flatnonzero((own.overlap >= SAME_OBJECT_FROM) & matching.kept & draws_edges)
+    rows = np.flatnonzero(
+        (own.overlap >= SAME_OBJECT_FROM) & matching.kept & matching.data.geometry.has_edges
+    )
     closest = largest(own.row[rows], own.overlap[rows], len(matching.objects))
     # Rows descend by score within an image, so the first on an object is its best.
     first = np.full(len(matching.objects), len(matching.score))

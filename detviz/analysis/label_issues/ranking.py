@@ -18,7 +18,6 @@ from detviz.analysis.label_issues.evidence import (
 )
 from detviz.analysis.label_issues.objectness import Objectness
 from detviz.data.tables import to_corners
-from detviz.matching.geometries import GEOMETRIES
 from detviz.matching.matches import Matching
 from detviz.matching.operating_point import Assignment
 
@@ -73,7 +72,7 @@ def _table(matching: Matching, kind: NDArray[np.int64], evidence: Evidence) -> p
     label = np.append(matching.objects.label, -1)[evidence.object]
     score = matching.score[evidence.detection]
     figures = (HUNDREDTHS[np.rint(100 * values).astype(int)] for values in (score, evidence.detail))
-    explain = partial(_why, GEOMETRIES[matching.settings.geometry].measure)
+    explain = partial(_why, matching.data.geometry.words.measure)
     why = list(map(explain, kind.tolist(), names[boxes.label], names[label], *figures))
     return pd.DataFrame(
         {

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 
 from detviz._support.caching import cached
 from detviz.analysis.ratios import rates, ratio
-from detviz.engine.matcher import COCO_THRESHOLDS
 from detviz.matching.operating_point import Assignment, View
 from detviz.matching.scopes import Scope
 
@@ -56,13 +55,13 @@ def confidence_curve(view: View) -> pd.DataFrame:
 
 def iou_curve(view: View) -> pd.DataFrame:
     """Counts and rates at the current confidence, for each of COCO's thresholds and the current one."""
-    matches = view.matching.coco_pass().matches
+    matches = view.matching.map_pass().matches
     rows = view.predictions(np.flatnonzero(view.point.active))
     hit = matches.hit[rows]
     unmatched = ~(hit | matches.ignored[rows])[~view.matching.excused[rows]]
     counts = {
         threshold: (np.count_nonzero(hit & (1 << lane)), np.count_nonzero(unmatched & (1 << lane)))
-        for lane, threshold in enumerate(COCO_THRESHOLDS.tolist())
+        for lane, threshold in enumerate(view.matching.protocol.thresholds.tolist())
     } | {view.assignment.iou_threshold: (len(view.tp), len(view.fp))}
     tp, fp = np.array(list(counts.values())).T
     return _curve(

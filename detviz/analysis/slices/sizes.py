@@ -8,7 +8,6 @@ from detviz._support.threads import in_parallel
 from detviz.analysis.errors.error_types import ERROR_TYPES, error_counts
 from detviz.analysis.ratios import mean_of_defined, ratio
 from detviz.analysis.slices.attributes import SIZES, relative_sizes
-from detviz.engine.matcher import COCO_THRESHOLDS
 from detviz.matching.matches import Matching, Pass
 from detviz.matching.operating_point import View
 from detviz.matching.scopes import Scope
@@ -27,7 +26,9 @@ def size_ap(matching: Matching, scope: Scope) -> dict[str, float]:
 def _size_passes(matching: Matching) -> list[Pass]:
     objects, predictions = (sizes.codes for sizes in relative_sizes(matching))
     return in_parallel(
-        lambda size: matching.run(COCO_THRESHOLDS, in_range=(objects == size, predictions == size)),
+        lambda size: matching.run(
+            matching.protocol.thresholds, in_range=(objects == size, predictions == size)
+        ),
         range(len(SIZES)),
     )
 

@@ -1,6 +1,6 @@
 """Put ground truth and predictions on one image table and one class table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from detviz._support.columns import as_objects, refuse
 from detviz._support.plain_text import escape_surrogates
 from detviz.data.annotations import Annotations
-from detviz.data.joining.federated import LVIS_CAP, unverified
+from detviz.data.fields import Fields
 from detviz.data.joining.images import image_keys, image_names
 from detviz.data.joining.input_pair import Conventions, InputPair
-from detviz.data.joining.selection import keep_images, pool_classes, select_classes
+from detviz.data.joining.selection import pool_classes, select_classes
 from detviz.data.readers.coco import RESULTS
-from detviz.data.tables import Boxes, EvaluationData
+from detviz.data.tables import Boxes, EvaluationData, Provenance
 from detviz.errors import InputError, a_few
 
 __all__ = ["join"]
@@ -30,8 +30,12 @@ def join(
     classes: Sequence[Any] | None = None,
     class_agnostic: bool = False,
     only_predicted_images: bool = False,
+    ignore_rules: Callable[[EvaluationData], EvaluationData] = lambda data: data,
 ) -> EvaluationData:
-    """One table of images in COCO's ranking order, one of classes, and both sides' boxes over them."""
+    """One table of images in COCO's ranking order, one of classes, and both sides' boxes over them.
+
+    `ignore_rules` sees the classes as they were labelled, before any are left out or pooled.
+    """
     truth, predicted = inputs.truth, inputs.predicted
     notices = [*truth.notices, *predicted.notices, *inputs.notices]
     joined = inputs.joined_classes(conventions)
@@ -43,21 +47,17 @@ def join(
         truth_classes=len(inputs.classes.names),
         objects=_objects(inputs, conventions),
         predictions=predictions,
-        skeleton=truth.skeleton,
+        class_fields=_class_fields(inputs, len(joined.names)),
         image_folder=truth.image_folder,
         name=escape_surrogates(truth.name or "ground truth"),
-        truth_path=truth.path,
-        truth_format=truth.format,
+        truth_source=Provenance(truth.format, truth.path),
+        prediction_source=Provenance(predicted.format, predicted.path),
     )
-    if truth.format == "LVIS":
-        ignored = replace(predictions, ignore=unverified(data, inputs.classes))
-        data = replace(data, predictions=ignored, image_cap=LVIS_CAP)
-        notices.append(
-            "Scored by LVIS's rules: a false alarm counts only where its class was fully labelled."
-        )
+    data = ignore_rules(data)
+    notices += data.notices
     kept = _measurable(data, inputs, notices) & _wanted(data, inputs, only_predicted_images, notices)
     rows = np.flatnonzero(kept)
-    data = keep_images(data, rows[np.argsort(data.image_ids[rows], kind="stable")])
+    data = data.take_images(rows[np.argsort(data.image_ids[rows], kind="stable")])
     data = select_classes(data, classes, inputs.classes)
     if class_agnostic:
         data = pool_classes(data)
@@ -68,6 +68,13 @@ def join(
             "and count as false positives. Rename them with class_map, or leave them out with classes."
         )
     return replace(data, notices=tuple(dict.fromkeys(map(escape_surrogates, [*notices, *joined.notices]))))
+
+
+def _class_fields(inputs: InputPair, classes: int) -> Fields:
+    """The ground truth's, with no values for the classes that are only predicted."""
+    stated, rows = inputs.truth.classes, np.flatnonzero(inputs.classes.rows >= 0)
+    fields = Fields(stated.fields | ({} if stated.id is None else {"id": stated.id}))
+    return Fields.concat([fields.take(rows), Fields()], [len(rows), classes - len(rows)])
 
 
 def _objects(inputs: InputPair, conventions: Conventions) -> Boxes:
@@ -89,7 +96,8 @@ def _predictions(
     is_of_shape = source.shape is not None or predicted.format == RESULTS  # which have one only for a mask
     area = source.area if is_of_shape and xywh is source.xywh else None
     score = _scores(predicted, notices)
-    boxes = Boxes(image, labels.take(source.label), xywh, score, source.id, area, shape=source.shape)
+    boxes = replace(source, image=image, label=labels.take(source.label), xywh=xywh, score=score, area=area)
+    boxes = replace(boxes, crowd=None, ignore=None, position=None)
     boxes = _without_nominal_area(boxes, inputs, conventions)
     if (inputs.image_rows < 0).any() and (skipped := (image < 0).sum()):
         unknown = image_names(predicted.images)[inputs.image_rows < 0].tolist()

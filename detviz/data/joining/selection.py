@@ -1,30 +1,20 @@
-"""Narrowing a joined evaluation to some of its images or classes."""
+"""Narrowing a joined evaluation to some of its classes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from detviz._support.columns import as_objects, lookup
+from detviz._support.columns import as_objects
+from detviz.data.fields import Fields
 from detviz.data.joining.classes import TruthClasses
-from detviz.data.tables import Boxes, EvaluationData
+from detviz.data.tables import EvaluationData
 from detviz.errors import unknown_name
 
-__all__ = ["keep_images", "pool_classes", "select_classes"]
+__all__ = ["pool_classes", "select_classes"]
 
 POOLED_NAME = "object"
-
-
-def keep_images(data: EvaluationData, rows: NDArray[np.integer]) -> EvaluationData:
-    """These images, in this order."""
-    return replace(
-        _renumber(data, "image", rows, len(data.images)),
-        images=data.images.take(rows),
-        image_ids=data.image_ids[rows],
-        tags={name: values[rows] for name, values in data.tags.items()},
-    )
 
 
 def select_classes(data: EvaluationData, wanted: Sequence[Any] | None, truth: TruthClasses) -> EvaluationData:
@@ -40,11 +30,7 @@ def select_classes(data: EvaluationData, wanted: Sequence[Any] | None, truth: Tr
             if (row := truth.find(key)) is None and key not in names:
                 raise unknown_name("class", key, names)
             kept[names.index(key) if row is None else row] = True
-    return replace(
-        _renumber(data, "label", np.flatnonzero(kept), len(names)),
-        class_names=data.class_names[kept],
-        truth_classes=int(kept[: data.truth_classes].sum()),
-    )
+    return data.take_classes(np.flatnonzero(kept))
 
 
 def pool_classes(data: EvaluationData) -> EvaluationData:
@@ -58,18 +44,5 @@ def pool_classes(data: EvaluationData) -> EvaluationData:
         predictions=predictions,
         class_names=as_objects([POOLED_NAME]),
         truth_classes=1,
+        class_fields=Fields(),
     )
-
-
-def _renumber(data: EvaluationData, column: str, kept: NDArray[np.integer], total: int) -> EvaluationData:
-    new_row = lookup(kept, np.arange(total))
-    if (new_row == np.arange(total)).all():
-        return data
-
-    def moved(boxes: Boxes) -> Boxes:
-        rows = new_row.take(getattr(boxes, column))
-        changes: dict[str, Any] = {column: rows}
-        boxes = replace(boxes, **changes)
-        return boxes if len(kept) == total else boxes.take(np.flatnonzero(rows >= 0))
-
-    return replace(data, objects=moved(data.objects), predictions=moved(data.predictions))

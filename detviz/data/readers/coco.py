@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -21,29 +20,43 @@ from detviz._support.columns import (
     as_objects,
     distinct_ids,
     lookup,
-    plain,
     refuse,
 )
 from detviz.data.annotations import Annotations, Origin, Request
+from detviz.data.fields import Fields
 from detviz.data.readers.common import SCORE_NAMES, as_scores, as_sizes, classes_of, images_of
-from detviz.data.readers.shaped import SHAPE_KEYS, boxes_around
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError, a_few
-from detviz.geometry.keypoints import Skeleton
+from detviz.geometry import GEOMETRIES, KEYPOINTS, MASK, Geometry, Shapes
+from detviz.geometry.keypoints import Poses
+from detviz.geometry.skeleton import Skeleton
 
 __all__ = [
     "RESULTS",
+    "SHAPE_KEYS",
     "Columns",
     "dataset_from_columns",
     "read_document",
     "read_results",
     "results_from_columns",
-    "results_from_entries",
 ]
 
 RESULTS = "COCO results"
 
-Columns = dict[str, Any]  # each field's values, entry by entry; None, or an empty column, where it is absent
+SHAPE_KEYS = tuple(geometry.keys[0] for geometry in GEOMETRIES.values() if geometry.keys)
+# The keys that become columns of `Boxes`. Any other is kept as a field.
+_READ_KEYS = {"id", "image_id", "category_id", "bbox", "area", "iscrowd", "ignore", "num_keypoints"}
+_READ_KEYS |= {"file_name", "category_name", *SHAPE_KEYS, *SCORE_NAMES}
+
+
+class Columns(Fields):
+    """Each key's values, entry by entry. A key that no entry has gives an empty column."""
+
+    def __missing__(self, name: str) -> Any:
+        return ()
+
+    def others(self) -> Fields:
+        return Fields({name: column for name, column in self.items() if name not in _READ_KEYS}).unnested()
 
 
 class _Records(Columns):
@@ -58,8 +71,11 @@ class _Records(Columns):
                     refuse(origin(row), "this", record, "it must be an object with named fields")
         self.rows = records
 
-    def __missing__(self, name: str) -> list[Any]:
+    def __missing__(self, name: str) -> Any:
         return [row.get(name) for row in self.rows]
+
+    def others(self) -> Fields:
+        return Fields.of_records(self.rows, without=_READ_KEYS).unnested()
 
 
 def read_document(document: Mapping[str, Any], request: Request) -> Annotations:
@@ -77,7 +93,9 @@ def dataset_from_columns(
     classes = Classes(used)
     notices: list[str] = []
     boxes = replace(
-        _read_boxes(columns, image, label, origin, request.geometry),
+        _read_boxes(columns, len(image), origin, GEOMETRIES[request.geometry]),
+        image=image,
+        label=label,
         id=_annotation_ids(columns["id"], origin),
     )
     if _is_stated(listed_images):
@@ -94,32 +112,23 @@ def dataset_from_columns(
         kept = np.flatnonzero((boxes.image >= 0) & (boxes.label >= 0))
         boxes, origin = replace(boxes.take(kept), position=kept), replace(origin, number=kept + 1)
     kind = "LVIS" if "neg_category_ids" in images.fields else "COCO"
-    dataset = Annotations(images, classes, boxes, notices=tuple(notices), format=kind, origin=origin)
-    if request.geometry != "keypoints":
-        return dataset
-    return replace(dataset, skeleton=Skeleton.of_categories(categories or ()))
+    if isinstance(boxes.shape, Poses):
+        boxes = replace(boxes, shape=replace(boxes.shape, skeleton=Skeleton.of_categories(categories or ())))
+    return Annotations(images, classes, boxes, notices=tuple(notices), format=kind, origin=origin)
 
 
 def read_results(entries: Sequence[Any], request: Request) -> Annotations:
     """A list of `{image_id, category_id, bbox, score}`."""
-    return results_from_entries(_Records(entries, Origin(request.label)), request)
+    origin = Origin(request.label)
+    return results_from_columns(_Records(entries, origin), origin, request.geometry)
 
 
-def results_from_entries(columns: Columns, request: Request) -> Annotations:
-    origin, unplaced = Origin(request.label), np.zeros(len(columns["image_id"]), np.int32)
-    boxes = _read_boxes(columns, unplaced, unplaced, origin, request.geometry, results=True)
-    return results_from_columns(columns, boxes, origin)
-
-
-def results_from_columns(columns: Columns, boxes: Boxes, origin: Origin) -> Annotations:
-    """Give the boxes of a result list their images and classes."""
-
+def results_from_columns(columns: Columns, origin: Origin, geometry: str) -> Annotations:
     def filled(name: str) -> Any:
         values = columns[name]
         return values if set(map(type, values)) <= {str, np.str_} and len(values) and all(values) else None
 
-    if max(boxes.xywh.max(initial=0), -boxes.xywh.min(initial=0)) > LARGEST_NUMBER:
-        as_boxes(boxes.xywh, origin)  # raises, naming the row
+    boxes = _read_boxes(columns, len(columns["image_id"]), origin, GEOMETRIES[geometry], results=True)
     file_names = filled("file_name")
     by_name = file_names is not None and columns["image_id"][0] is None
     image, images = images_of(file_names if by_name else columns["image_id"], origin)
@@ -134,27 +143,26 @@ def results_from_columns(columns: Columns, boxes: Boxes, origin: Origin) -> Anno
 
 
 def _read_boxes(
-    columns: Columns,
-    image: NDArray[np.int32],
-    label: NDArray[np.int32],
-    where: Where,
-    geometry: str,
-    results: bool = False,
+    columns: Columns, count: int, where: Where, geometry: Geometry, results: bool = False
 ) -> Boxes:
+    """Every column but the image, the class and the id."""
     score = next((s for name in SCORE_NAMES if (s := as_scores(columns[name], where)) is not None), None)
     # A detector's `area` and `iscrowd` mean nothing to COCO's protocol.
     scored = results and score is not None
     areas = () if scored else columns["area"]
-    xywh, lacking = _stated_boxes(columns["bbox"], len(image), where)
-    boxes = Boxes(image, label, xywh, score=score)
+    xywh, lacking = _stated_boxes(columns["bbox"], count, where)
+    unplaced = np.zeros(count, np.int32)
+    boxes = Boxes(unplaced, unplaced, xywh, score=score, fields=columns.others())
+    if geometry.keys:
+        boxes = _with_shapes(boxes, columns, where, geometry)
     if lacking or not all_none(areas):
-        area = boxes.box_area if geometry == "box" or score is not None else np.full(len(boxes), np.nan)
-        if lacking:
-            xywh[lacking], area[lacking] = _around_shapes(columns, lacking, where, geometry)
+        area = np.full(count, np.nan) if geometry.keys and score is None else boxes.box_area
+        if lacking and boxes.shape is not None:
+            xywh[lacking], area[lacking] = geometry.envelopes(boxes.shape.take(np.array(lacking)))
+        elif lacking:
+            xywh[lacking], area[lacking] = _around_shapes(columns, lacking, where)
         given = as_numbers(areas, "the area", where, optional=True) if not all_none(areas) else area
         boxes = replace(boxes, area=np.where(given >= 0, given, area))
-    if geometry != "box":
-        boxes = _with_shapes(boxes, columns, geometry)
     if scored:
         return boxes
     stated = {name: columns[name] for name in ("iscrowd", "ignore")}
@@ -167,46 +175,45 @@ def _stated_boxes(stated: Values, count: int, where: Where) -> tuple[NDArray[np.
     """The boxes, with zeros where there is none, and those rows."""
     if not len(stated):
         return np.zeros((count, 4)), list(range(count))
-    if not isinstance(stated, list):
-        return as_boxes(stated, where), []
+    if not isinstance(stated, list):  # a new array of floats, which needs no copy
+        is_sound = -LARGEST_NUMBER <= np.min(stated) <= np.max(stated) <= LARGEST_NUMBER
+        return np.asarray(stated) if is_sound else as_boxes(stated, where), []
     lacking = [row for row, box in enumerate(stated) if box is None or (type(box) is list and not box)]
     for row in lacking:
         stated[row] = (0, 0, 0, 0)
     return as_boxes(stated, where), lacking
 
 
-def _with_shapes(boxes: Boxes, columns: Columns, geometry: str) -> Boxes:
-    shapes = _shapes(columns, geometry)
-    if geometry == "mask" or boxes.score is not None:
-        return replace(boxes, shape=shapes)
-    # pycocotools believes this count, and CrowdPose leaves hidden joints out of it.
-    unlabelled = np.array([count == 0 for count in columns["num_keypoints"]], bool)
-    for row in np.flatnonzero(unlabelled):
-        shapes[row] = [] if shapes[row] is None else shapes[row]
-    return replace(boxes, shape=shapes, ignore=unlabelled if unlabelled.any() else None)
-
-
-def _shapes(columns: Columns, geometry: str) -> NDArray[Any]:
-    shapes = columns[SHAPE_KEYS[geometry]]
-    return shapes if isinstance(shapes, np.ndarray) else as_objects(shapes)
+def _with_shapes(boxes: Boxes, columns: Columns, where: Where, geometry: Geometry) -> Boxes:
+    """Without a column of shapes if no entry has any."""
+    stated: Any = columns[geometry.keys[0]]
+    if isinstance(stated, Shapes):
+        return replace(boxes, shape=stated)
+    if all_none(stated) and len(boxes):
+        return boxes
+    if geometry is KEYPOINTS and boxes.score is None and not all_none(counts := columns["num_keypoints"]):
+        # pycocotools believes this count, and CrowdPose leaves hidden joints out of it.
+        unlabelled = np.array([count == 0 for count in counts], bool)
+        stated = [
+            [] if joints is None and none else joints for joints, none in zip(stated, unlabelled, strict=True)
+        ]
+        boxes = replace(boxes, ignore=unlabelled if unlabelled.any() else None)
+    return replace(boxes, shape=geometry.parse(stated, where))
 
 
 def _around_shapes(
-    columns: Columns, rows: list[int], where: Where, geometry: str
+    columns: Columns, rows: list[int], where: Where
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Boxes and areas for the entries that state no box."""
-
-    def place(row: int) -> str:
-        return where(rows[row])
-
-    if geometry != "box":
-        return boxes_around(_shapes(columns, geometry)[rows], place, geometry)
-    kind = "mask" if _is_filled(columns["segmentation"][rows[0]]) else "keypoints"
-    shapes = _shapes(columns, kind)[rows]
-    for row, shape in enumerate(shapes):
+    """Returns (xywh, area) for the entries that state no box."""
+    stated: dict[Geometry, Any] = {geometry: columns[geometry.keys[0]] for geometry in (MASK, KEYPOINTS)}
+    geometry = next(
+        (one for one, column in stated.items() if len(column) and _is_filled(column[rows[0]])), MASK
+    )
+    shapes = [stated[geometry][row] if len(stated[geometry]) else None for row in rows]
+    for row, shape in zip(rows, shapes, strict=True):
         if not _is_filled(shape):
-            refuse(place(row), "the bbox", None, "give four numbers, or a segmentation to take them from")
-    xywh, area = boxes_around(shapes, place, kind)
+            refuse(where(row), "the bbox", None, "give four numbers, or a segmentation to take them from")
+    xywh, area = geometry.envelopes(geometry.parse(shapes, lambda row: where(rows[row])))
     return xywh, np.where(np.isnan(area), xywh[:, 2] * xywh[:, 3], area)
 
 
@@ -240,11 +247,7 @@ def _read_images(images: Any, origin: Origin) -> Images:
         size=as_sizes(records["width"], records["height"], origin),
         id=_own_ids(records, origin),
         file_name=as_objects(names) if any(names) else None,
-        fields={
-            str(key): as_objects(_own_copies(records[key]))
-            for key in dict.fromkeys(chain.from_iterable(images))
-            if key not in ("id", "file_name", "width", "height")
-        },
+        fields=Fields.of_records(images, without=("id", "file_name", "width", "height")),
     )
 
 
@@ -257,19 +260,14 @@ def _text(value: Any) -> str:
     return "" if value is None or value is pd.NA else str(value)
 
 
-def _own_copies(values: list[Any]) -> list[Any]:
-    if set(map(type, values)) <= {str, int, float, type(None)}:
-        return values
-    return [value.copy() if isinstance(value, list | dict) else plain(value) for value in values]
-
-
 def _read_categories(categories: Any, origin: Origin) -> Classes:
     records = _Records(categories, origin)
     ids, names = _own_ids(records, origin), records["name"]
+    fields = Fields.of_records(categories, without=("id", "name", "keypoints", "skeleton"))
     if all(name is None for name in names):
-        return Classes(ids)
+        return Classes(ids, fields=fields)
     pairs = zip(ids, names, strict=True)
-    return Classes(ids, as_objects([as_name(_text(name) or id_) for id_, name in pairs]))
+    return Classes(ids, as_objects([as_name(_text(name) or id_) for id_, name in pairs]), fields)
 
 
 def _refer(

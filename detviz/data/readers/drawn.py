@@ -8,10 +8,12 @@ import numpy as np
 
 from detviz._support.columns import as_boxes, as_flags, as_objects
 from detviz.data.annotations import Annotations, Origin
+from detviz.data.fields import Fields
 from detviz.data.images.files import is_image, path_parts
 from detviz.data.readers.common import as_scores, as_sizes, classes_of
 from detviz.data.tables import Boxes, Images
 from detviz.errors import InputError, a_few
+from detviz.geometry import MASK
 
 __all__ = ["Drawings"]
 
@@ -60,11 +62,10 @@ class Drawings:
         names, widths, heights = ([image[i] for image in self.images] for i in range(3))
         labels, corners, scores, difficult = ([box[i] for box in self.boxes] for i in range(4))
         self._check_unique(names)
-        keys = dict.fromkeys(key for fields in self.fields for key in fields)
         images = Images(
             as_sizes(widths, heights, self.places.__getitem__),
             file_name=as_objects(names),
-            fields={key: as_objects([fields.get(key) for fields in self.fields]) for key in keys},
+            fields=Fields.of_records(self.fields),
         )
         label, classes = classes_of(labels, origin, declared=declared)
         boxes = Boxes(
@@ -77,7 +78,7 @@ class Drawings:
         if self.geometry == "keypoints":
             raise InputError(f"Keypoints are not read from {self.format}. Export them as COCO keypoints.")
         if self.geometry == "mask":
-            boxes = replace(boxes, shape=as_objects(self.masks), area=np.full(len(boxes), np.nan))
+            boxes = replace(boxes, shape=MASK.parse(self.masks, origin), area=np.full(len(boxes), np.nan))
         if self.skipped:
             kinds = a_few(dict.fromkeys(self.skipped))
             notices = [

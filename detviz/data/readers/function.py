@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from detviz.data.annotations import Annotations
+from detviz.data.fields import Fields
 from detviz.data.images.files import find_image
 from detviz.data.joining.images import image_keys, image_names
 from detviz.data.readers.outputs import Found, as_found
@@ -71,12 +72,16 @@ def _predict(function: Callable[[Path], Any], path: Path, key: Any, name: str, g
     except Exception as error:
         raise InputError(f"{name} failed on {path} with {error!r}.") from error
     found = replace(as_found(result, f"The result of {name} for {path}", geometry), key=key)
-    gather([found], _ONE_IMAGE, name)  # a NaN stops the run here, while the earlier images can still be kept
+    gather(
+        [found], _ONE_IMAGE, name, geometry
+    )  # a NaN stops the run here, while the earlier images can still be kept
     return found
 
 
 def _gathered(found: list[Found], truth: Annotations, name: str) -> Annotations:
     images = truth.images.take(np.arange(len(found)))
     # The ground truth's own keys always lead back to it, even where its file names repeat.
-    images = replace(images, file_name=None if images.id is not None else images.file_name, fields={})
-    return replace(gather(found, images, name), name=name, label=name, geometry=truth.geometry)
+    images = replace(images, file_name=None if images.id is not None else images.file_name, fields=Fields())
+    return replace(
+        gather(found, images, name, truth.geometry), name=name, label=name, geometry=truth.geometry
+    )

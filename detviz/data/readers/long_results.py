@@ -1,9 +1,8 @@
 """Long lists of COCO results, straight into columns: no Python object is made for a row."""
 
+import json
 import mmap
-import os
 import re
-from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import get_ident
@@ -13,38 +12,39 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz._support.columns import as_boxes, as_numbers, refuse
+from detviz._support.columns import as_objects, refuse
 from detviz._support.loading import LARGEST_FILE, MEGABYTE, connect, literal_path
 from detviz._support.threads import in_parallel
 from detviz.data.annotations import Annotations, Origin, Request
-from detviz.data.readers.coco import Columns, results_from_columns
+from detviz.data.readers.coco import SHAPE_KEYS, Columns, results_from_columns
 from detviz.data.readers.long_lists import Span, as_list, spans
-from detviz.data.tables import Boxes
+from detviz.engine.runs import as_counts
+from detviz.geometry import GEOMETRIES, MASK, Geometry, Shapes
+from detviz.geometry.mask_column import Masks, check_rle_sizes
 
 __all__ = ["read_result_array", "read_result_file"]
 
 WORTHWHILE = MEGABYTE // 4  # a shorter file is parsed before DuckDB has planned its query
 PIECE = 8 * MEGABYTE
+LONGEST_ENTRY = MEGABYTE // 4
 _FLAG_AS_ID = re.compile(rb'_id"\s*:\s*[tf]')
-_QUERY = """
-    SELECT * EXCLUDE bbox, bbox[1] AS x, bbox[2] AS y, bbox[3] AS w, bbox[4] AS h
-    FROM read_json($path, format = 'array', columns = $columns, hive_partitioning = false)
-"""
+_SQL_TYPES = {bool: "BOOLEAN", int: "DOUBLE", float: "DOUBLE", str: "VARCHAR"}
+_RLE = "STRUCT(size DOUBLE[2], counts VARCHAR)"
 
 
 def read_result_file(path: Path, request: Request) -> Annotations | None:
-    """The file's results, or None unless every entry is regular; the general reader then names the fault."""
+    """The file's results, or None unless all entries are alike; the general reader then names the fault."""
     try:
-        types = _column_types(path)
-        if types is None:
+        pieces = _read_pieces(path, GEOMETRIES[request.geometry])
+        if any(piece.keys() != pieces[0].keys() for piece in pieces):
             return None
-        pieces = _read_pieces(path, types)
-    except (duckdb.Error, OSError, ValueError):
+        names = list(pieces[0])
+        joined = in_parallel(lambda name: _joined([piece.pop(name) for piece in pieces]), names)
+    except (duckdb.Error, OSError, ValueError, RecursionError):
         return None
-    names = list(pieces[0])
-    joined = in_parallel(lambda name: np.concatenate([piece.pop(name) for piece in pieces]), names)
-    columns = dict(zip(names, joined, strict=True))
-    return _from_arrays(columns, columns.pop("bbox"), columns.pop("score"), Origin(request.label))
+    return results_from_columns(
+        Columns(zip(names, joined, strict=True)), Origin(request.label), request.geometry
+    )
 
 
 def read_result_array(array: NDArray[Any], request: Request) -> Annotations:
@@ -57,60 +57,56 @@ def read_result_array(array: NDArray[Any], request: Request) -> Annotations:
     if array.dtype in (np.float16, np.float32) and (array[:, 0] > 2 << np.finfo(array.dtype).nmant).any():
         fix = "it cannot hold image ids this large exactly. Use float64, or a DataFrame with integer ids"
         refuse(request.label, "the array's type", str(array.dtype), fix)
-    columns = {"image_id": array[:, 0], "category_id": array[:, 6]}
-    return _from_arrays(columns, np.array(array[:, 1:5], float, order="C"), array[:, 5].astype(float), origin)
-
-
-def _from_arrays(columns: Columns, xywh: NDArray[Any], score: NDArray[Any], origin: Origin) -> Annotations:
-    if not (np.isfinite(xywh).all() and np.isfinite(score).all()):
-        as_boxes(xywh, origin)  # one of these two raises, naming the row
-        as_numbers(score, "the score", origin)
-    unplaced = np.zeros(len(xywh), np.int32)
+    numbers = {"bbox": np.array(array[:, 1:5], float, order="C"), "score": array[:, 5]}
     return results_from_columns(
-        defaultdict(tuple, columns), Boxes(unplaced, unplaced, xywh, score=score), origin
+        Columns(numbers, image_id=array[:, 0], category_id=array[:, 6]), origin, request.geometry
     )
 
 
-def _column_types(path: Path) -> dict[str, str] | None:
-    """DuckDB's types for the file, if it looks like a long and complete list of results."""
-    if not WORTHWHILE < path.stat().st_size <= LARGEST_FILE:
-        return None
-    with path.open("rb") as file:
-        head = file.read(65536)
-        file.seek(-256, os.SEEK_END)
-        tail = file.read()
-    # DuckDB accepts a list that is cut off between two entries.
-    if not (re.match(rb"\s*\[\s*\{", head) and b'"bbox"' in head and re.search(rb"\}\s*\]\s*$", tail)):
-        return None
-    types = {"bbox": "DOUBLE[4]", "score": "DOUBLE"}
-    for name in ("image_id", "category_id"):
-        # Numbers are read as floats, because DuckDB would round an id of 1.6 to an integer.
-        types[name] = "VARCHAR" if re.search(rb'"%b"\s*:\s*"' % name.encode(), head) else "DOUBLE"
-    return types | {
-        name: "VARCHAR" for name in ("file_name", "category_name") if f'"{name}"'.encode() in head
-    }
-
-
-def _read_pieces(path: Path, types: dict[str, str]) -> list[Columns]:
+def _read_pieces(path: Path, geometry: Geometry) -> list[dict[str, Any]]:
     """DuckDB gives one JSON list one thread, so a long one is copied out as shorter lists."""
     with _mapped(path) as text:
+        # DuckDB accepts a list that is cut off between two entries.
+        is_whole = re.match(rb"\s*\[\s*\{", text[:256]) and re.search(rb"\}\s*\]\s*$", text[-256:])
+        if not (is_whole and WORTHWHILE < len(text) <= LARGEST_FILE):
+            raise ValueError("this is no long list")
         pieces = spans(text, min(PIECE, max(len(text) // 2, MEGABYTE)))
         if len(pieces) == 1:
-            _check_no_flags(text, pieces[0])
-            return [_query(path, types)]
+            return [_query(path, _column_types(text, pieces[0], geometry), geometry)]
 
-    def read_piece(span: Span) -> Columns:
+    def read_piece(span: Span) -> dict[str, Any]:
         piece = Path(scratch) / f"{get_ident()}.json"  # overwriting a file is quicker than making one
         piece.touch()
         # Mapped afresh, so that the pages already copied do not count as this process's memory.
         with _mapped(path) as text, memoryview(text) as view, piece.open("r+b") as copy:
-            _check_no_flags(text, span)
+            types = _column_types(text, span, geometry)
             copy.writelines(as_list(view, span))
             copy.truncate()
-        return _query(piece, types)
+        return _query(piece, types, geometry)
 
     with TemporaryDirectory(prefix="detviz-") as scratch:
         return in_parallel(read_piece, pieces)
+
+
+def _column_types(text: mmap.mmap, span: Span, geometry: Geometry) -> dict[str, str]:
+    """DuckDB's types for the keys of a piece's first entry, which the others must have too."""
+    _check_no_flags(text, span)
+    start = text.find(b"{", *span)
+    entry, _ = json.JSONDecoder().raw_decode(text[start : start + LONGEST_ENTRY].decode(errors="ignore"))
+    types = {}
+    for key, value in entry.items():
+        if key in SHAPE_KEYS and key not in geometry.keys:
+            continue
+        if isinstance(value, list) and value and all(type(number) in (int, float) for number in value):
+            types[key] = f"DOUBLE[{len(value)}]"
+        else:  # numbers are read as floats, because DuckDB would round an id of 1.6 to an integer
+            types[key] = (
+                _RLE if key in MASK.keys and isinstance(value, dict) else _SQL_TYPES.get(type(value), "")
+            )
+    needed = {"image_id", "category_id", "score", *(geometry.keys[:1] or ["bbox"])}
+    if not (needed <= types.keys() and all(types.values()) and types.get("bbox", "DOUBLE[4]") == "DOUBLE[4]"):
+        raise ValueError("the entries are not plain results")
+    return types
 
 
 def _check_no_flags(text: mmap.mmap, span: Span) -> None:
@@ -125,16 +121,50 @@ def _mapped(path: Path) -> mmap.mmap:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def _query(path: Path, types: dict[str, str]) -> Columns:
+def _query(path: Path, types: dict[str, str], geometry: Geometry) -> dict[str, Any]:
+    """Lists and structures are fetched part by part, since whole ones would each be a Python object."""
+    parts = {key: _parts(kind) for key, kind in types.items()}
+    selected = [f"(#{number}){part}" for number, own in enumerate(parts.values(), 1) for part in own]
+    query = f"""
+        SELECT {", ".join(f"{part} AS c{number}" for number, part in enumerate(selected))}
+        FROM read_json($path, format = 'array', columns = $columns, hive_partitioning = false)
+    """
     with connect() as connection:
-        query = connection.execute(_QUERY, {"path": literal_path(path.absolute()), "columns": types})
-        columns: dict[str, Any] = query.fetchnumpy()
-    if any(np.ma.is_masked(column) for column in columns.values()):
-        raise ValueError("an entry lacks a field")
-    for name in (name for name in ("image_id", "category_id") if types[name] == "DOUBLE"):
-        ids = columns[name]
-        if not (-(2**53) < ids.min() <= ids.max() < 2**53 and (ids == np.trunc(ids)).all()):
-            raise ValueError("an id is a fraction, or too large for a float")
-        columns[name] = ids.astype(np.int64)
-    columns["bbox"] = np.stack([columns.pop(name) for name in "xywh"], axis=1)
+        arguments = {"path": literal_path(path.absolute()), "columns": types}
+        fetched: list[Any] = list(connection.execute(query, arguments).fetchnumpy().values())
+    if any(np.ma.is_masked(column) for column in fetched):
+        raise ValueError("an entry lacks a key")
+    columns: dict[str, Any] = {}
+    for key, kind in types.items():
+        own, fetched = fetched[: len(parts[key])], fetched[len(parts[key]) :]
+        if kind == _RLE:
+            check_rle_sizes(size := np.column_stack(own[:2]), str)
+            columns[key] = Masks.of_rle(as_counts(own[2].tolist()), size.astype(np.int64), str)
+        elif kind.endswith("]"):
+            rows = np.ascontiguousarray(np.array(own).T)
+            columns[key] = (
+                rows
+                if key == "bbox"
+                else geometry.parse(rows, str)
+                if key in geometry.keys
+                else as_objects(rows.tolist())
+            )
+        else:
+            columns[key] = _whole(own[0]) if key.endswith("id") and kind == "DOUBLE" else own[0]
     return columns
+
+
+def _parts(kind: str) -> list[str]:
+    if kind == _RLE:
+        return [".size[2]", ".size[1]", ".counts"]
+    return [f"[{place + 1}]" for place in range(int(kind[7:-1]))] if kind.endswith("]") else [""]
+
+
+def _whole(ids: NDArray[Any]) -> NDArray[np.int64]:
+    if not (-(2**53) < ids.min() <= ids.max() < 2**53 and (ids == np.trunc(ids)).all()):
+        raise ValueError("an id is a fraction, or too large for a float")
+    return ids.astype(np.int64)
+
+
+def _joined(parts: list[Any]) -> Any:
+    return parts[0].concat(*parts[1:]) if isinstance(parts[0], Shapes) else np.concatenate(parts)

@@ -10,12 +10,14 @@ import numpy as np
 
 from detviz._support.columns import as_boxes, as_objects, plain, refuse
 from detviz.data.annotations import Annotations, Origin, Request
+from detviz.data.fields import Fields
 from detviz.data.readers.box_columns import are_fractions, described
 from detviz.data.readers.common import as_sizes, images_of, unknown_sizes
 from detviz.data.readers.headings import NamedColumns
 from detviz.data.readers.outputs import Found, as_found, is_one_image
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError
+from detviz.geometry import GEOMETRIES
 
 __all__ = ["gather", "read_per_image"]
 
@@ -44,7 +46,7 @@ def read_per_image(source: Any, request: Request) -> Annotations:
     else:
         fix = "give a path, COCO data, a table or boxes per image"
         refuse(request.label, "the type", type(source).__name__, fix)
-    return gather(found, _named_images(found, request.label), request.label)
+    return gather(found, _named_images(found, request.label), request.label, request.geometry)
 
 
 def _named_images(found: Sequence[Found], label: str) -> Images:
@@ -74,7 +76,7 @@ def _read_detection_dataset(source: Any, request: Request) -> Annotations:
     return dataset
 
 
-def gather(found: Sequence[Found], images: Images, label: str) -> Annotations:
+def gather(found: Sequence[Found], images: Images, label: str, geometry: str) -> Annotations:
     """One Dataset from each of these images' boxes."""
     counts = [len(item.boxes) for item in found]
     places = [
@@ -95,16 +97,15 @@ def gather(found: Sequence[Found], images: Images, label: str) -> Annotations:
     image = np.repeat(np.arange(len(found), dtype=np.int32), np.array(counts, int))
     boxes = Boxes(image, np.zeros_like(image), as_boxes(joined(item.boxes for item in filled), origin))
     if any(item.shapes for item in filled):
-        boxes = replace(boxes, shape=as_objects(joined(item.shapes for item in filled)))
+        boxes = replace(
+            boxes, shape=GEOMETRIES[geometry].parse(joined(item.shapes for item in filled), origin)
+        )
         if not all(item.has_own_boxes for item in filled):
             boxes = replace(boxes, area=np.full(len(boxes), np.nan))
     images = replace(
         images,
         size=as_sizes([item.size[0] for item in found], [item.size[1] for item in found], places.__getitem__),
-        fields={
-            name: as_objects([item.fields.get(name) for item in found])
-            for name in dict.fromkeys(chain.from_iterable(item.fields for item in found))
-        },
+        fields=Fields.of_records([item.fields for item in found]),
     )
     dataset = Annotations(images, Classes(), boxes, format="boxes per image", origin=origin)
     keys = dict.fromkeys(chain.from_iterable(item.columns for item in filled))

@@ -24,12 +24,12 @@ from detviz.data.images.files import find_image
 from detviz.data.readers import coco, cvat, label_studio, labelme, per_image, voc, yolo
 from detviz.data.readers.folders import Listing, label_folder
 from detviz.data.readers.frames import TABLE_SUFFIXES
+from detviz.data.readers.long_documents import read_document_file
 from detviz.data.readers.long_results import read_result_array, read_result_file
 from detviz.data.readers.outputs import is_one_image
-from detviz.data.readers.regular_coco import read_regular
-from detviz.data.readers.shaped import SHAPE_KEYS
 from detviz.data.readers.table import read_table, read_table_file
-from detviz.errors import InputError, a_few, unknown_name
+from detviz.errors import InputError, a_few
+from detviz.geometry import geometry_named
 
 __all__ = ["read"]
 
@@ -48,9 +48,7 @@ def read(
     role: str = "the data",
 ) -> Annotations:
     """Any source as a Dataset. Messages call an object in memory by its `role`."""
-    if not (isinstance(geometry, str) and geometry in ("box", *SHAPE_KEYS)):
-        raise unknown_name("geometry", geometry, ("box", *SHAPE_KEYS))
-    request = Request(role, _image_folder(images), split, geometry)
+    request = Request(role, _image_folder(images), split, geometry_named(geometry).name)
     if split is not None and not isinstance(source, str | os.PathLike):
         raise InputError(f"{role} is in memory and has no splits; split= is for a data.yaml or a folder.")
     if isinstance(source, Annotations):
@@ -77,7 +75,7 @@ def _for_geometry(dataset: Annotations, geometry: str) -> Annotations:
         again = read(dataset.path, geometry=geometry)
         if np.array_equal(again.numbers, dataset.numbers):
             columns = {name: getattr(again.boxes, name) for name in ("shape", "area", "ignore")}
-            return replace(dataset, boxes=replace(dataset.boxes, **columns), skeleton=again.skeleton)
+            return replace(dataset, boxes=replace(dataset.boxes, **columns))
     if dataset.geometry == "box":
         return dataset
     raise InputError(
@@ -149,10 +147,10 @@ def _read_file(path: Path, request: Request) -> Annotations:
 
 
 def _read_json(path: Path, request: Request) -> Annotations:
-    if request.geometry == "box" and (dataset := read_result_file(path, request)) is not None:
+    if (dataset := read_result_file(path, request)) is not None:
         return dataset
     data = read_bytes(path)
-    if (dataset := read_regular(data, request)) is not None:
+    if (dataset := read_document_file(data, request)) is not None:
         return dataset
     content = parse_json(data, path)
     del data

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from detviz._support.columns import Values, Where, plain
-from detviz.engine.masks import LARGEST_FRAME
-from detviz.geometry.keypoints import checked_keypoints, extent, stated_joints
-from detviz.geometry.mask_parsing import checked_masks, encoded
+from detviz.geometry import GEOMETRIES
+from detviz.geometry.mask_column import LARGEST_RLE
+from detviz.geometry.mask_parsing import encoded
 
 __all__ = ["SHAPE_KEYS", "boxes_around", "ellipse", "own_shapes", "pasted"]
 
-SHAPE_KEYS = {"mask": "segmentation", "keypoints": "keypoints"}  # COCO's name for each geometry's shapes
+SHAPE_KEYS = {name: geometry.keys[0] for name, geometry in GEOMETRIES.items() if geometry.keys}  # COCO's
 ELLIPSE_CORNERS = 72
 
 
@@ -20,11 +20,7 @@ def boxes_around(
     shapes: Values, where: Where, geometry: str
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Envelopes for shapes that come without a box, and their areas where those are certain, or else NaN."""
-    if geometry == "mask":
-        masks = checked_masks(shapes, where)
-        return masks.xywh, masks.area
-    joints = checked_keypoints(shapes, where, labels=False)
-    return extent(joints, stated_joints(joints)), np.full(len(joints), np.nan)
+    return GEOMETRIES[geometry].envelopes(GEOMETRIES[geometry].parse(shapes, where))
 
 
 def own_shapes(shapes: Any, geometry: str) -> list[Any] | None:
@@ -48,7 +44,7 @@ def ellipse(centre: ArrayLike, radii: ArrayLike, degrees: float = 0) -> list[lis
 def pasted(patch: NDArray[Any], corner: ArrayLike, size: ArrayLike) -> dict[str, Any]:
     """RLE for a mask that a tool keeps as a patch, with its left and top, in an image of (width, height)."""
     (left, top), (width, height) = np.asarray(corner, float).astype(int), np.asarray(size, float).astype(int)
-    if min(left, top) < 0 or not 0 < width * height <= LARGEST_FRAME:
+    if min(left, top) < 0 or not 0 < width * height <= LARGEST_RLE:
         raise ValueError("a mask lies outside its image, or the image's size is missing")
     pixels = np.zeros((height, width), bool, order="F")
     window = pixels[top : top + patch.shape[0], left : left + patch.shape[1]]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from detviz._support.columns import as_boxes, as_numbers, as_objects, id_from_text, refuse
 from detviz.data.annotations import Annotations, Origin, Request
+from detviz.data.fields import Fields
 from detviz.data.readers import headings
 from detviz.data.readers.box_columns import (
     are_fractions,
@@ -27,6 +28,7 @@ from detviz.data.readers.headings import NamedColumns, column_key
 from detviz.data.readers.shaped import SHAPE_KEYS, boxes_around
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError, a_few
+from detviz.geometry import GEOMETRIES
 
 __all__ = ["read_table", "read_table_file"]
 
@@ -98,7 +100,7 @@ def read_table(frame: pd.DataFrame, request: Request) -> Annotations:
         np.zeros(len(rows), np.int32),
         numbers,
         area=None if box_headings else np.full(len(rows), np.nan),
-        shape=None if shapes is None else shapes[rows],
+        shape=None if shapes is None else GEOMETRIES[request.geometry].parse(shapes[rows], table.at(rows)),
         position=rows,
     )
     notices = []
@@ -193,7 +195,7 @@ def _describe_images(table: _Table, image: NDArray[np.int32], images: Images, tu
             row = int(stated[differs.argmax()])
             fix = f"another row gives that image {by_image[image[row]].tolist()}. Give it one size"
             refuse(table.origin(row), "the image's size", size[row], fix)
-    fields = {}
+    fields = Fields()
     for heading, values in list(table.left.items()):
         key = column_key(heading)
         of_boxes = key in headings.OF_A_BOX and (turns or key not in ("rotation", "angle", "theta"))

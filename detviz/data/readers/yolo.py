@@ -18,6 +18,7 @@ from detviz.data.readers.folders import SPLITS, Listing, label_folder
 from detviz.data.readers.text_lines import Lines, read_lines
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError, a_few
+from detviz.geometry import GEOMETRIES
 
 __all__ = ["find_config", "label_files", "read_config", "read_labels"]
 
@@ -220,9 +221,8 @@ def _assemble(
     images, rows = _image_table(labels, files)
     notices = [f"{request.label} was read with {' and '.join(lines.assumed)}."] if lines.assumed else []
     label, classes = _classes(lines, names, certain, notices)
-    boxes = Boxes(
-        rows[lines.file], label, lines.numbers, lines.score, ignore=lines.difficult, shape=lines.shapes
-    )
+    shapes = None if lines.shapes is None else GEOMETRIES[request.geometry].parse(lines.shapes, lines.origin)
+    boxes = Boxes(rows[lines.file], label, lines.numbers, lines.score, ignore=lines.difficult, shape=shapes)
     return Annotations(
         images,
         classes,

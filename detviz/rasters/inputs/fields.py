@@ -16,8 +16,9 @@ from detviz._support.loading import LINES_SUFFIXES, parse_json, parse_json_lines
 from detviz.data.annotations import Annotations
 from detviz.data.readers.headings import column_key, heading_for
 from detviz.errors import InputError
+from detviz.geometry import MASK
 from detviz.geometry.box_formats import is_normalized
-from detviz.geometry.mask_parsing import checked_masks
+from detviz.geometry.mask_column import Masks
 from detviz.rasters.settings import BLENDED_SCORES, MergeSettings
 
 __all__ = ["Fields", "blend", "fields_of", "with_blended_scores", "with_masks"]
@@ -54,23 +55,23 @@ def fields_of(source: Any) -> Fields:
 def with_masks(dataset: Annotations, fields: Fields, geometry: str) -> Annotations:
     """With a checked mask on every row, or on none for "box" and for "auto" where the source has none."""
     boxes = dataset.boxes
-    cells = _per_box(fields.get("segmentation"), dataset) if boxes.shape is None else boxes.shape
-    stated = cells is not None and any(isinstance(cell, Sized) and len(cell) for cell in cells)
+    masks, cells = boxes.shape, _per_box(fields.get("segmentation"), dataset)
+    if masks is None and cells is not None and any(isinstance(cell, Sized) and len(cell) for cell in cells):
+        masks = None if geometry == "box" else MASK.parse(cells, dataset.origin)
+    stated = isinstance(masks, Masks) and not masks.is_absent.all()
     if geometry == "box" or (geometry == "auto" and not stated):
         return replace(dataset, boxes=replace(boxes, shape=None))
+    if not (stated and isinstance(masks, Masks)):
+        masks = MASK.parse([None] * len(boxes), dataset.origin)  # raises, unless there is no row
     size = dataset.images.size[boxes.image]
-    masks = checked_masks(
-        cells if stated and cells is not None else [None] * len(boxes),
-        dataset.origin,
-        scale=size if is_normalized(dataset.box_format) else None,
-    )
-    if (misfit := (np.abs(masks.size - size) > 0).any(axis=1)).any():
+    masks = masks.scaled(size, dataset.origin) if is_normalized(dataset.box_format) else masks
+    if (misfit := (np.abs(MASK.image_sizes(masks) - size) > 0).any(axis=1)).any():
         row = int(misfit.argmax())
         fix = (
             f"its image has the [height, width] {size[row, ::-1].astype(int).tolist()}. Resize the mask to it"
         )
         refuse(dataset.origin(row), "the RLE's size", masks.size[row, ::-1].astype(int), fix)
-    return replace(dataset, boxes=replace(boxes, shape=masks.shape))
+    return replace(dataset, boxes=replace(boxes, shape=masks))
 
 
 def with_blended_scores(dataset: Annotations, fields: Fields, settings: MergeSettings) -> Annotations:

@@ -24,7 +24,7 @@ from detviz.rasters.inputs.resolution import check_resolution
 from detviz.rasters.inputs.sites import LabelledRaster, Site
 from detviz.rasters.metrics.tile_level import cut_into_tiles
 from detviz.rasters.tiles.layout import Layout
-from detviz.rasters.tiles.placing import by_raster, stacked
+from detviz.rasters.tiles.placing import by_raster
 
 __all__ = ["join_site"]
 
@@ -118,6 +118,6 @@ def _on_tiles(truth: Annotations, rows: NDArray[np.int32], inputs: InputPair, la
         scale = 1 / layout.scale[tile]
         parts.append(shapes.moved(replace(cut, image=tile), scale, -layout.window[tile, :2] * scale))
     on_tiles = replace(
-        inputs.truth, classes=truth.classes, boxes=stacked(parts), label=truth.label, format=truth.format
+        inputs.truth, classes=truth.classes, boxes=Boxes.concat(parts), label=truth.label, format=truth.format
     )
     return replace(inputs, truth=on_tiles, classes=TruthClasses.of(truth))

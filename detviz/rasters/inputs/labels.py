@@ -12,6 +12,7 @@ from detviz.data.annotations import Annotations
 from detviz.data.joining.images import find_images, image_keys
 from detviz.data.readers import read
 from detviz.errors import InputError, a_few
+from detviz.geometry.mask_column import Masks
 from detviz.rasters import shapes
 from detviz.rasters.inputs.fields import fields_of, with_masks
 from detviz.rasters.inputs.resolution import at_stated_sizes
@@ -30,9 +31,12 @@ def read_labels(source: Any, layout: Layout, geometry: str, role: str = "ground_
     lacking = (rows >= 0) & np.isnan(size[rows, 0])
     size[rows[lacking]] = layout.raster_images.size[lacking]
     truth = with_masks(truth.with_sizes(size), {} if geometry == "box" else fields_of(source), geometry)
-    for row, mask in enumerate(() if truth.boxes.shape is None else truth.boxes.shape):
-        if not mask:
-            refuse(truth.origin(row), "the segmentation", None, "outline every label, or pass geometry='box'")
+    if (
+        isinstance(masks := truth.boxes.shape, Masks)
+        and (lacking := ~masks.is_rle & (masks.polygons.lengths == 0)).any()
+    ):
+        fix = "outline every label, or pass geometry='box'"
+        refuse(truth.origin(int(lacking.argmax())), "the segmentation", None, fix)
     return at_stated_sizes(truth, rows, layout)
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from detviz._support.columns import as_objects
 from detviz.data.annotations import Annotations
 from detviz.data.joining.input_pair import Conventions
 from detviz.data.readers.function import keeping
 from detviz.errors import InputError, a_few, unknown_name
+from detviz.geometry import MASK
 from detviz.rasters.inputs.joining import join_site
 from detviz.rasters.inputs.labels import read_labels, read_regions
 from detviz.rasters.inputs.predictions import read_predictions
@@ -92,7 +92,9 @@ def _settled(labels: list[Annotations], predicted: list[Annotations]) -> str:
     """Outlines are not held against labels that are boxes, even if a map file spells those as polygons."""
 
     def only_boxes(sides: list[Annotations]) -> bool:
-        masks = (mask for side in sides if side.boxes.shape is not None for mask in side.boxes.shape)
+        masks = (
+            mask for side in sides if side.boxes.shape is not None for mask in side.boxes.shape.to_coco()
+        )
         return all(isinstance(mask, list) and len(mask) == 1 and _is_upright_box(mask[0]) for mask in masks)
 
     outlined = {side.boxes.shape is not None for side in (*labels, *predicted) if len(side.boxes)}
@@ -110,5 +112,5 @@ def _is_upright_box(ring: list[float]) -> bool:
 
 def _as(geometry: str, dataset: Annotations) -> Annotations:
     """Without masks for boxes; with them otherwise, even if there is no row."""
-    masks = as_objects([]) if dataset.boxes.shape is None else dataset.boxes.shape
+    masks = MASK.parse([], dataset.origin) if dataset.boxes.shape is None else dataset.boxes.shape
     return replace(dataset, boxes=replace(dataset.boxes, shape=masks if geometry == "mask" else None))

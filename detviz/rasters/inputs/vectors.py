@@ -16,6 +16,7 @@ from detviz.data.joining.selection import POOLED_NAME
 from detviz.data.readers.headings import CLASS_ID, CLASS_NAME, CLASS_NAME_OR_ID, CROWD, headings_for
 from detviz.data.tables import Boxes, Classes
 from detviz.errors import InputError, a_few
+from detviz.geometry import MASK
 from detviz.rasters import shapes
 from detviz.rasters.tiles.layout import Layout, Raster
 
@@ -68,7 +69,7 @@ def read_vector_labels(source: Any, layout: Layout) -> Annotations:
         xywh=shapes.envelopes(polygons),
         id=labels.index.to_numpy(),
         crowd=labels["crowd"].to_numpy(bool),
-        shape=shapes.to_coco(polygons),
+        shape=MASK.parse(shapes.to_coco(polygons), "Label {}".format),
     )
     classes = (
         Classes(id=np.asarray(values)) if key == "category_id" else Classes(name=np.asarray(values, object))

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from detviz._support.extras import require
 from detviz.analysis.ratios import mean_of_defined, ratio
 from detviz.data.tables import Boxes, to_corners
-from detviz.engine.matcher import COCO_THRESHOLDS
 from detviz.geometry.box_formats import to_xywh
 from detviz.matching.matches import Pass
 from detviz.rasters import shapes
@@ -32,8 +31,8 @@ def cut_into_tiles(objects: Boxes, windows: NDArray[np.float64]) -> Boxes:
         share = ratio(xywh[:, 2] * xywh[:, 3], pieces.box_area).round(9)
         pieces = replace(pieces, xywh=xywh)
     else:
-        share, parts = shapes.share_inside(pieces.shape, require("shapely").box(*frames.T))
-        pieces = replace(pieces, xywh=shapes.envelopes(parts), shape=parts)
+        share, parts = shapes.share_inside(shapes.polygons_of(pieces), require("shapely").box(*frames.T))
+        pieces = replace(pieces, xywh=shapes.envelopes(parts), shape=shapes.ExactMasks(parts))
     # Any piece of a crowd still excuses the predictions on it.
     belongs = share >= np.where(False if pieces.crowd is None else pieces.crowd, 1e-9, shapes.LEAST_INSIDE)
     return replace(pieces, area=None, id=None).take(np.flatnonzero(belongs))
@@ -44,7 +43,7 @@ def tile_scores(report: Report, pixel_area: NDArray[np.float64]) -> pd.DataFrame
     matching, weights = report.view.matching, report.view.scope.weights
 
     def sizes(boxes: Boxes) -> NDArray[np.int64]:
-        area = boxes.box_area if matching.settings.geometry == "box" else boxes.coco_area
+        area = boxes.box_area if boxes.shape is None else boxes.coco_area
         return size_bins(area * pixel_area[boxes.image])
 
     def row(scored: Pass) -> list[float]:
@@ -53,7 +52,8 @@ def tile_scores(report: Report, pixel_area: NDArray[np.float64]) -> pd.DataFrame
 
     objects, predictions = sizes(matching.objects), sizes(matching.predictions)
     passes = (
-        matching.run(COCO_THRESHOLDS, in_range=(objects == n, predictions == n)) for n in range(len(SIZES))
+        matching.run(matching.protocol.thresholds, in_range=(objects == n, predictions == n))
+        for n in range(len(SIZES))
     )
-    rows = [row(matching.coco_pass()), *map(row, passes)]
+    rows = [row(matching.map_pass()), *map(row, passes)]
     return pd.DataFrame(rows, ["all", *SIZES], ["objects", *TILE_SCORES])

@@ -12,7 +12,7 @@ from detviz.rasters.settings import MergeSettings
 from detviz.rasters.tiles.edges import clear_of_edges
 from detviz.rasters.tiles.layout import Layout
 
-__all__ = ["RasterPredictions", "by_raster", "stacked"]
+__all__ = ["RasterPredictions", "by_raster"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +53,3 @@ def by_raster(boxes: Boxes, layout: Layout) -> list[RasterPredictions]:
         own = replace(own, image=np.searchsorted(raster.tiles, own.image).astype(np.int32))
         split.append(RasterPredictions(own, layout.window[raster.tiles], scale[raster.tiles], raster.extent))
     return split
-
-
-def stacked(parts: list[Boxes]) -> Boxes:
-    """The rows of several tables, in the columns that all of them have."""
-    columns = [name for name in vars(parts[0]) if all(getattr(part, name) is not None for part in parts)]
-    return Boxes(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in columns})

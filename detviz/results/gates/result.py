@@ -7,7 +7,6 @@ import pandas as pd
 
 from detviz._support.display import Displayable
 from detviz._support.plain_text import printable, text_table
-from detviz.matching.geometries import GEOMETRIES
 from detviz.matching.operating_point import View
 from detviz.results.gates.rules import Gate, Gates
 from detviz.results.tables import table
@@ -96,7 +95,7 @@ class GateResult(Displayable, Generic[GatedReport]):
     def conditions(self) -> str:
         """The operating point, and where its confidence came from."""
         confidence, chosen = self.confidence, self.confidence_chosen_on_this_data
-        measure = GEOMETRIES[self.report.view.matching.settings.geometry].measure
+        measure = self.report.view.data.geometry.words.measure
         checked = f"At {measure} {self.report.view.assignment.iou_threshold:.2f}"
         if isinstance(confidence, dict):
             origin = "some chosen on this same data" if chosen else "all set beforehand"

@@ -25,7 +25,7 @@ from detviz.errors import InputError
 __all__ = ["ENTRY", "SIGNATURE", "SUFFIX", "Archive", "is_saved_report", "open_archive", "write_archive"]
 
 SUFFIX = ".detviz"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MARKER = "detviz-report.json"  # the first member; it holds the version and nothing else
 SIGNATURE = rb"PK\x03\x04.{26}" + MARKER.encode()  # a ZIP file's first header, which ends in that name
 ENTRY = "entry.json"  # the second member, if the report is an entry of a history
@@ -79,6 +79,7 @@ def write_archive(path: Path, members: Mapping[str, Any]) -> None:
 class Archive:
     def __init__(self, members: ZipFile) -> None:
         self._members = members
+        self.version = self.document(MARKER)["version"]
 
     def __contains__(self, name: str) -> bool:
         return name in self._members.namelist()
@@ -112,7 +113,7 @@ def open_archive(path: Path) -> Iterator[Archive]:
     try:
         with ZipFile(path) as members:
             archive = Archive(members)
-            version = archive.document(MARKER)["version"]
+            version = archive.version
             if version <= FORMAT_VERSION:
                 yield archive
     except _DAMAGE as error:

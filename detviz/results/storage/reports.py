@@ -13,11 +13,14 @@ from typing import Any
 from detviz._support import files
 from detviz._support.files import PathLike
 from detviz.errors import InputError
+from detviz.geometry import GEOMETRIES
 from detviz.matching.matches import Matching
+from detviz.matching.measuring import measure
 from detviz.matching.operating_point import View
-from detviz.matching.rematching import MeasuredMatching
+from detviz.matching.protocols import PROTOCOLS
 from detviz.matching.settings import Settings
 from detviz.results.storage.archive import ENTRY, SIGNATURE, open_archive, write_archive
+from detviz.results.storage.migrations import upgraded
 from detviz.results.storage.tables import overlap_members, read_overlaps, read_tables, table_members
 
 __all__ = ["check_replaceable", "report_members", "restore", "save"]
@@ -40,17 +43,19 @@ def report_members(view: View, model: str, folder: Path) -> dict[str, Any]:
     data, settings = view.data, view.matching.settings
     described = {
         "model": model,
-        "geometry": settings.geometry,
+        "geometry": data.geometry.name,
+        "geometry_options": data.geometry.options(),
+        "protocol": settings.protocol.name,
         "max_detections": settings.max_detections,
         "error_order": settings.error_order,
-        "keypoint_sigmas": settings.keypoint_sigmas,
         "iou_threshold": view.assignment.iou_threshold,
         "confidence": view.point.setting,
         "scope": view.scope.key,
         "image_folder": _stored_path(data.image_folder, folder),
-        "truth_path": _stored_path(data.truth_path, folder),
+        "truth_path": _stored_path(data.truth_source.path, folder),
+        "prediction_path": _stored_path(data.prediction_source.path, folder),
     }
-    overlaps = {} if settings.geometry == "box" else overlap_members(view.matching.overlaps)
+    overlaps = overlap_members(view.matching.overlaps) if data.geometry.keys else {}
     return {"report.json": described, **table_members(data), **overlaps}
 
 
@@ -60,24 +65,21 @@ def restore(path: PathLike, images: PathLike | None) -> tuple[View, str]:
     if images is not None and not Path(images).expanduser().is_dir():
         raise InputError(f"{images} is not a folder. Pass the folder that holds the image files as images=.")
     with open_archive(source) as archive:
-        stored, folder = archive.document("report.json"), source.resolve().parent
+        stored, described = upgraded(archive)
+        folder = source.resolve().parent
+        geometry = GEOMETRIES[stored["geometry"]].with_options(stored["geometry_options"])
+        data = read_tables(archive, described, geometry)
         data = replace(
-            read_tables(archive, stored["geometry"]),
+            data,
             image_folder=Path(images).expanduser().absolute()
             if images
             else _found(stored["image_folder"], folder),
-            truth_path=_found(stored["truth_path"], folder),
+            truth_source=data.truth_source._replace(path=_found(stored["truth_path"], folder)),
+            prediction_source=data.prediction_source._replace(path=_found(stored["prediction_path"], folder)),
         )
-        settings = Settings(
-            max_detections=stored["max_detections"],
-            geometry=stored["geometry"],
-            error_order=stored["error_order"],
-            keypoint_sigmas=stored["keypoint_sigmas"],
-        )
-        if settings.geometry == "box":
-            matching = Matching(data, settings)
-        else:
-            matching = MeasuredMatching(data, settings, read_overlaps(archive, data))
+        settings = Settings(stored["max_detections"], stored["error_order"], PROTOCOLS[stored["protocol"]])
+        measured = measure(data, lambda _: read_overlaps(archive, data)) if geometry.keys else measure(data)
+        matching = Matching(measured, settings)
         scope = stored["scope"] and tuple(stored["scope"])
         return View.of(matching, stored["iou_threshold"], stored["confidence"], scope), str(stored["model"])
 

@@ -1,7 +1,7 @@
-"""Version 1 of the saved report's tables. docs/keeping-results.md describes it.
+"""The saved report's tables. docs/keeping-results.md describes them.
 
 Users keep these files, so the names and types are spelt out here instead of being derived from the classes
-that hold them today. Changing one takes a new format version, and this one must stay readable.
+that hold them today. Changing one takes a new format version, with its migration.
 """
 
 from collections.abc import Iterator
@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from detviz._support.columns import as_holdable, as_objects
 from detviz._support.plain_text import escape_surrogates
-from detviz.data.tables import Boxes, EvaluationData, Images
+from detviz.data.fields import Fields
+from detviz.data.tables import Boxes, EvaluationData, Images, Provenance
 from detviz.engine.overlaps import Overlaps
-from detviz.geometry.keypoints import Skeleton
-from detviz.geometry.mask_parsing import checked_masks
+from detviz.geometry import Geometry
 from detviz.results.storage.archive import Archive
 
 __all__ = ["overlap_members", "read_overlaps", "read_tables", "table_members"]
@@ -38,11 +38,11 @@ _NUMBERS = {
     "object": "<i4",
     "value": "<f8",
 }
-_BOX_COLUMNS = ("image", "label", "xywh", "score", "id", "area", "crowd", "ignore", "shape", "position")
+_BOX_COLUMNS = ("image", "label", "xywh", "score", "id", "area", "crowd", "ignore", "position")
 
 
 def table_members(data: EvaluationData) -> dict[str, Any]:
-    """Everything of `data` but its two paths, by the name of its member in the archive."""
+    """Everything of `data` but its paths, by the name of its member in the archive."""
     images = data.images
     columns = {
         "images": {
@@ -55,22 +55,35 @@ def table_members(data: EvaluationData) -> dict[str, Any]:
         "predictions": {name: getattr(data.predictions, name) for name in _BOX_COLUMNS},
     }
     members = dict(member for table, own in columns.items() for member in _members(table, own))
+    for table, boxes in (("objects", data.objects), ("predictions", data.predictions)):
+        for name, values in data.geometry.store(boxes.shape).items():
+            members[f"{table}/shape/{name}.bin"] = values.astype(values.dtype.newbyteorder("<"), copy=False)
+    fields = {
+        "images": images.fields,
+        "classes": data.class_fields,
+        "objects": data.objects.fields,
+        "predictions": data.predictions.fields,
+    }
     described = {
         "name": data.name,
         "members": list(members),
         "class_names": data.class_names.tolist(),
         "truth_classes": int(data.truth_classes),
-        "truth_format": data.truth_format,
-        "image_cap": data.image_cap,
-        "joints": data.skeleton.joints,
-        "bones": data.skeleton.bones,
+        "truth_format": data.truth_source.format,
+        "prediction_format": data.prediction_source.format,
         "notices": data.notices,
         "split_by": data.split_by,
         "tags": [
             {"name": name, "values": tag.categories.tolist(), "codes": tag.codes.tolist()}
             for name, tag in data.tags.items()
         ],
-        "image_fields": [{"name": name, "values": field.tolist()} for name, field in images.fields.items()],
+        "fields": {
+            table: [
+                {"name": name, "type": field.dtype.name, "values": field.tolist()}
+                for name, field in own.items()
+            ]
+            for table, own in fields.items()
+        },
     }
     return {"dataset.json": described, **members}
 
@@ -83,9 +96,7 @@ def _members(table: str, columns: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield f"{table}/{name}.json", values.tolist()
 
 
-def read_tables(archive: Archive, geometry: str) -> EvaluationData:
-    described = archive.document("dataset.json")
-
+def read_tables(archive: Archive, described: dict[str, Any], geometry: Geometry) -> EvaluationData:
     def column(table: str, name: str) -> Any:
         # The list decides, so that a member whose name is damaged cannot pass for an absent column.
         if (member := f"{table}/{name}.bin") in described["members"]:
@@ -95,19 +106,30 @@ def read_tables(archive: Archive, geometry: str) -> EvaluationData:
             return as_holdable(values) if name in ("key", "id") else values
         return None
 
+    def fields(table: str) -> Fields:
+        stored = described["fields"][table]
+        return Fields(
+            {one["name"]: as_objects(one["values"]).astype(one.get("type", object)) for one in stored}
+        )
+
     def boxes(table: str) -> Boxes:
-        columns = {name: column(table, name) for name in _BOX_COLUMNS}
-        if geometry == "keypoints":
-            shape = (len(columns["shape"]), 3 * len(described["joints"]))
-            columns["shape"] = np.array(columns["shape"].tolist(), float).reshape(shape)
-        return Boxes(**columns | {"xywh": np.reshape(columns["xywh"], (-1, 4))})
+        columns, where = {name: column(table, name) for name in _BOX_COLUMNS}, f"{table} row {{}}".format
+        if (as_json := column(table, "shape")) is not None:  # as version 1 holds them
+            shape = geometry.parse(as_json, where)
+        else:
+            shape = geometry.restore(
+                lambda name, kind: archive.numbers(f"{table}/shape/{name}.bin", kind), where
+            )
+        return Boxes(
+            **columns | {"xywh": np.reshape(columns["xywh"], (-1, 4))}, shape=shape, fields=fields(table)
+        )
 
     data = EvaluationData(
         images=Images(
             size=np.reshape(column("images", "size"), (-1, 2)),
             id=column("images", "id"),
             file_name=column("images", "file_name"),
-            fields={field["name"]: as_objects(field["values"]) for field in described["image_fields"]},
+            fields=fields("images"),
         ),
         image_ids=column("images", "key"),
         class_names=as_objects(described["class_names"]),
@@ -118,13 +140,14 @@ def read_tables(archive: Archive, geometry: str) -> EvaluationData:
             tag["name"]: pd.Categorical.from_codes(tag["codes"], tag["values"]) for tag in described["tags"]
         },
         split_by=tuple(described["split_by"]),
-        skeleton=Skeleton(tuple(described["joints"]), tuple(map(tuple, described["bones"]))),
+        geometry=geometry,
+        class_fields=fields("classes"),
         name=escape_surrogates(described["name"]),
         notices=tuple(map(escape_surrogates, described["notices"])),
-        truth_format=described["truth_format"],
-        image_cap=described["image_cap"],
+        truth_source=Provenance(described["truth_format"]),
+        prediction_source=Provenance(described["prediction_format"]),
     )
-    _check(data, geometry)
+    _check(data)
     return data
 
 
@@ -148,7 +171,7 @@ def read_overlaps(archive: Archive, data: EvaluationData) -> Overlaps:
     return Overlaps(query, target, value, *sizes)
 
 
-def _check(data: EvaluationData, geometry: str) -> None:
+def _check(data: EvaluationData) -> None:
     """Compiled code trusts lengths, row numbers and runs, so none may be wrong, whatever wrote the file."""
     images, classes = data.images, len(data.class_names)
     per_image = [
@@ -163,13 +186,15 @@ def _check(data: EvaluationData, geometry: str) -> None:
     _require(0 <= data.truth_classes <= classes, "classes are missing")
     _require(set(data.split_by) <= set(data.tags), "tags are missing")
     for boxes in (data.objects, data.predictions):
-        columns = [getattr(boxes, name) for name in _BOX_COLUMNS]
+        columns = [*(getattr(boxes, name) for name in _BOX_COLUMNS), boxes.shape, *boxes.fields.values()]
         _require(_all_of_length(columns, len(boxes)), "the boxes' columns differ in length")
         _require(_within(boxes.image, len(images)), "a box is on an unknown image")
         _require(_within(boxes.label, classes), "a box has an unknown class")
         _require(np.isfinite(boxes.xywh).all() and boxes.id is not None, "a box is incomplete")
-        if geometry == "mask" and boxes.shape is not None:
-            checked_masks(boxes.shape, "mask {}".format)
+    data.geometry.fitted(data.objects.shape, data.predictions.shape, ("the objects", "the predictions"))
+    _require(
+        _all_of_length(list(data.class_fields.values()), classes), "the classes' fields differ in length"
+    )
     score = data.predictions.score
     _require(score is not None and ((score >= 0) & (score <= 1)).all(), "a score is not from 0 to 1")
 

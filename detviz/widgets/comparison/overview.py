@@ -176,7 +176,7 @@ def _settings(page: Page) -> list[Fact]:
     chosen = "each model's best F1" if setting == "auto" else "per class"
     threshold = page.terms["iou_threshold"]
     return [
-        Fact("Geometry", matching.settings.geometry),
+        Fact("Geometry", matching.data.geometry.name),
         Fact(f"{threshold.label} threshold", f"{report.iou_threshold:.2f}", threshold.hint),
         Fact(
             "Confidence", score(setting) if isinstance(setting, float) else chosen, TERMS["confidence"].hint

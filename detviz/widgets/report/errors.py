@@ -68,7 +68,7 @@ def _why_counts_differ(report: Report) -> Lead:
 
 
 def _box_bias(report: Report) -> list[Block]:
-    if report.view.matching.settings.geometry == "keypoints":
+    if report.data.geometry.name == "keypoints":
         return []
     bias = report.box_bias.query("tp > 0")
     if bias.empty:

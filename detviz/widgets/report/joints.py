@@ -14,7 +14,7 @@ __all__ = ["joint_blocks"]
 
 
 def joint_blocks(report: Report) -> list[Block]:
-    if report.view.matching.settings.geometry != "keypoints":
+    if report.data.geometry.name != "keypoints":
         return []
     joints = report.per_joint.query("support > 0")
     joints = joints.sort_values(["misplaced_share", "mean_error"], ascending=False)

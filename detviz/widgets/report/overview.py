@@ -122,7 +122,7 @@ def _settings(report: Report) -> Facts:
         Fact("Objects", f"{objects:,}", TERMS["support"].hint, objects_filter(), objects),
         Fact("Predictions", f"{predictions:,}", "At any score.", Filter("detections"), predictions),
         Fact("Classes", f"{matching.classes:,}"),
-        Fact("Geometry", matching.settings.geometry),
+        Fact("Geometry", matching.data.geometry.name),
         Fact(threshold.label, f"{report.iou_threshold:.2f}", threshold.hint),
         Fact("Confidence", chosen, TERMS["confidence"].hint),
         Fact("Cap", describe_cap(matching), "The most predictions that count."),

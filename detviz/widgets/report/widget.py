@@ -40,7 +40,7 @@ class ReportWidget(Shell):
             )
         if given is not None and journal is not None:
             raise InputError("A review already has its journal. Pass journal= to Review() instead.")
-        if report.view.matching.settings.geometry != "box":
+        if report.data.geometry.name != "box":
             super().__init__(ReportContent(report, gates), **traits)
             return
         content = ReviewingContent(report, gates, self._review_for_display)

@@ -3,26 +3,29 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from detviz.data.joining.classes import TruthClasses
 from detviz.data.tables import EvaluationData
 
-__all__ = ["LVIS_CAP", "unverified"]
-
-LVIS_CAP = 300  # predictions per image, over all classes
+__all__ = ["unverified"]
 
 
-def unverified(data: EvaluationData, classes: TruthClasses) -> NDArray[np.bool_]:
+def unverified(data: EvaluationData) -> NDArray[np.bool_]:
     """The predictions that must not count when unmatched, since an unlabelled object may lie under them.
 
     A class is verified in an image that has its objects or lists it as absent, unless the image also lists
     it as not exhaustively labelled.
     """
     width = len(data.class_names)
+    label_of = {
+        str(id_): label for label, id_ in enumerate(data.class_fields.get("id", ())) if id_ is not None
+    }
 
     def listed(field: str) -> list[int]:
         lists = enumerate(data.images.fields.get(field, ()))
         pairs = (
-            (image, classes.find(id_)) for image, ids in lists if isinstance(ids, list | tuple) for id_ in ids
+            (image, label_of.get(str(id_)))
+            for image, ids in lists
+            if isinstance(ids, list | tuple)
+            for id_ in ids
         )
         return [image * width + label for image, label in pairs if label is not None]
 
