@@ -4,28 +4,33 @@ python -m tests.benchmarks [--seed N] [NAME ...]
 """
 
 import argparse
+import os
 import random
 import subprocess
 import sys
+from pathlib import Path
 
-from tests.benchmarks.workloads import REAL_DATA, workload
+from tests.benchmarks.workloads import workload
 
 
 def commands(seed):
     truth, first = workload("coco", seed)
     second = workload("coco", seed, model=1)[1]
-    real = REAL_DATA / "coco-val2017-400"
+    real = []
+    if data := os.environ.get("DETVIZ_DATA"):
+        folder = Path(data, "coco-val2017-400")
+        real = [["evaluation", "--files", folder / "instances.json", folder / "predictions/yolox-nano.json"]]
     return [
         ["evaluation", "--seed", seed, "--jobs", "report", "map"],
         ["evaluation", "coco", "longtail", "--seed", seed, "--models", 0, "--jobs", "loop", "confidence"],
-        ["evaluation", "--files", real / "instances.json", real / "predictions" / "yolox-nano.json"],
+        *real,
         ["first_run"],
         ["widget", "--seed", seed],
         ["features", "--seed", seed],
         ["commands", "--seed", seed],
         ["bootstrap", "speed", truth, first, second],
         ["readers", truth, first],
-        ["masks"],
+        ["shapes", "--seed", seed],
         ["rasters"],
         ["pose"],
     ]

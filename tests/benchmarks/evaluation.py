@@ -1,4 +1,4 @@
-"""Evaluating boxes, beside the fastest peers.
+"""Evaluating, beside the fastest peers.
 
     python -m tests.benchmarks.evaluation [SHAPE ...] [--seed N] [--models 0 1] [--files GT PREDICTIONS]
 
@@ -8,7 +8,6 @@ fill a second.
 
 import argparse
 import contextlib
-import importlib
 import io
 import json
 import resource
@@ -21,17 +20,19 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from tests.benchmarks.workloads import peer_jobs, print_table, shape_options, workload
+from tests.benchmarks import peers
+from tests.benchmarks.generator import WORKLOADS
+from tests.benchmarks.workloads import CACHE, print_table, shape_options, workload
 
 FULL_REPORT = ("summary", "coco_stats", "per_class", "per_image", "errors", "confusion", "annotation_issues")
-RUST_PEERS = {"hotcoco": "hotcoco", "ultrafast": "ultrafast_pycocotools"}
+HEADER = ["detviz (s)", "Peer (s)", "Peer", "Ratio", "Peak MB, detviz / peer"]
 
 
 def options_for(truth):
     """The peers slice by the workloads' two tags, and always cap at 100."""
-    if not Path(truth).parent.parent.name.startswith("detviz-workloads"):
+    if not Path(truth).is_relative_to(CACHE):
         return {"split_by": []}
-    return {"split_by": ["weather", "camera"]} | ({"max_detections": 100} if "dense" in str(truth) else {})
+    return {"split_by": list(peers.TAGS)} | ({"max_detections": 100} if "dense" in str(truth) else {})
 
 
 def as_array(predictions):
@@ -39,10 +40,10 @@ def as_array(predictions):
     return np.array([[row["image_id"], *row["bbox"], row["score"], row["category_id"]] for row in rows])
 
 
-def our_job(name, truth, predictions):
+def our_job(name, truth, predictions, geometry):
     from detviz import Dataset, evaluate
 
-    options = options_for(truth)
+    options = options_for(truth) | {"geometry": geometry}
 
     def full_report():
         report = evaluate(truth, predictions, **options)
@@ -53,7 +54,7 @@ def our_job(name, truth, predictions):
     if name == "report":
         return full_report
     if name == "map":
-        return lambda: evaluate(truth, predictions).coco_stats["AP"]
+        return lambda: evaluate(truth, predictions, geometry=geometry).coco_stats["AP"]
     if name == "loop":
         dataset, array = Dataset.read(truth), as_array(predictions)
         return lambda: evaluate(dataset, array).coco_stats["AP"]
@@ -67,33 +68,17 @@ def our_job(name, truth, predictions):
     return new_confidence
 
 
-def peer_job(peer, name, truth, predictions):
+def peer_job(peer, name, truth, predictions, geometry):
     if name in ("report", "map"):
-        run = peer_jobs()[f"{peer}:{name}"](truth)
-        return lambda: run(truth, predictions).stats[0]
-    module = importlib.import_module(RUST_PEERS[peer])
-    dataset, array = module.COCO(truth), as_array(predictions)
-
-    def loop():
-        result = module.COCOeval(dataset, dataset.loadRes(array), "bbox")
-        result.evaluate()
-        result.accumulate()
-        result.summarize()
-        return result
-
-    if name == "loop":
-        return lambda: loop().stats[0]
-    result = loop()
-    return lambda: (result.confusion_matrix(), result.image_diagnostics(), result.stats[0])[-1]
+        return (peers.report if name == "report" else peers.statistics)(peer, truth, predictions, geometry)
+    return (peers.loop if name == "loop" else peers.new_confidence)(peer, truth, as_array(predictions))
 
 
-def measure_here(job, truth, predictions):
+def measure_here(job, *inputs):
     who, name = job.split(":")
     seconds = []
     with contextlib.redirect_stdout(io.StringIO()):
-        run = (
-            our_job(name, truth, predictions) if who == "detviz" else peer_job(who, name, truth, predictions)
-        )
+        run = our_job(name, *inputs) if who == "detviz" else peer_job(who, name, *inputs)
         while sum(seconds[1:]) < 1 or (len(seconds) < 5 and sum(seconds) < 15):
             start = time.perf_counter()
             score = float(run())
@@ -105,28 +90,39 @@ def measure_here(job, truth, predictions):
     }
 
 
-def measure(job, files):
-    command = [sys.executable, "-m", __spec__.name, "--one", job, "--files", *map(str, files)]
+def measure(job, files, geometry):
+    command = [
+        sys.executable,
+        "-m",
+        __spec__.name,
+        "--one",
+        job,
+        "--geometry",
+        geometry,
+        "--files",
+        *map(str, files),
+    ]
     return json.loads(
         subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()[-1]
     )
 
 
-def row(label, name, peers, files):
-    ours = measure(f"detviz:{name}", files)
+def row(label, name, rivals, files, geometry):
+    ours = measure(f"detviz:{name}", files, geometry)
+    rivals = [peer for peer in rivals if geometry in peers.GEOMETRIES[peer]]
     peer, theirs = min(
-        ((peer, measure(f"{peer}:{name}", files)) for peer in peers), key=lambda p: p[1]["seconds"]
+        ((peer, measure(f"{peer}:{name}", files, geometry)) for peer in rivals), key=lambda p: p[1]["seconds"]
     )
     assert abs(ours["map"] - theirs["map"]) < 1e-9, "both sides must compute the same thing"
     memory = f"{ours['mb']:,.0f} / {theirs['mb']:,.0f}" if name in ("report", "map") else ""
     ratio = theirs["seconds"] / ours["seconds"]
-    return [label, f"{ours['seconds']:.3f}", f"{theirs['seconds']:.3f}", peer, f"{ratio:.1f}x", memory]
+    return [label, f"{ours['seconds']:.3f}", f"{theirs['seconds']:.3f}", peer, f"{ratio:.2f}x", memory]
 
 
 JOBS = {
     "report": ("Files to the full report", ["hotcoco"]),
-    "map": ("Files to `coco_stats`", [*RUST_PEERS, "vernier"]),
-    "loop": ("A loaded data set and an N x 7 array to `coco_stats`", list(RUST_PEERS)),
+    "map": ("Files to `coco_stats`", [*peers.MODULES, "vernier"]),
+    "loop": ("A loaded data set and an N x 7 array to `coco_stats`", list(peers.MODULES)),
     "confidence": ("A new confidence", ["hotcoco"]),
 }
 
@@ -136,24 +132,27 @@ def main(arguments=None):
     parser.add_argument("--models", type=int, nargs="+", default=[0, 1])
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--files", nargs=2, type=Path)
+    parser.add_argument("--geometry", choices=peers.IOU_TYPES, default="box", help="that of --files")
     parser.add_argument("--one", help=argparse.SUPPRESS)
     options = parser.parse_args(arguments)
     if options.one:
-        print(json.dumps(measure_here(options.one, *map(str, options.files))))
+        print(json.dumps(measure_here(options.one, *map(str, options.files), options.geometry)))
         return
     inputs = (
-        {options.files[1].stem: options.files}
+        {options.files[1].stem: (options.files, options.geometry)}
         if options.files
         else {
-            f"`{shape}`, {'rounded' if model % 2 else 'float32'}": workload(shape, options.seed, model)
+            f"`{shape}`, {'rounded' if model % 2 else 'float32'}": (
+                workload(shape, options.seed, model),
+                WORKLOADS[shape].geometry,
+            )
             for shape in options.shapes
             for model in options.models
         }
     )
     for name in options.jobs:
-        title, peers = JOBS[name]
-        header = [title, "detviz (s)", "Peer (s)", "Peer", "Ratio", "Peak MB, detviz / peer"]
-        print_table(header, (row(label, name, peers, files) for label, files in inputs.items()))
+        title, rivals = JOBS[name]
+        print_table([title, *HEADER], (row(label, name, rivals, *each) for label, each in inputs.items()))
 
 
 if __name__ == "__main__":

@@ -1,28 +1,33 @@
-"""The generated workloads and the peers' jobs, which are kept outside the repository."""
+"""The workloads as files, generated once, and what the benchmarks' command lines share.
+
+python -m tests.benchmarks.workloads NAME [--seed N] [--model N]   writes one and prints its paths
+"""
 
 import argparse
-import importlib.util
-import os
+import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-SHARED = Path(__file__).parents[3] / "shared"
-BENCH = Path(os.environ.get("DETVIZ_BENCH", SHARED / "bench"))
-REAL_DATA = Path(os.environ.get("DETVIZ_DATA", SHARED / "data"))
+from tests.benchmarks.generator import WORKLOADS, generate
+
 CACHE = Path(tempfile.gettempdir()) / "detviz-workloads"
-SHAPES = ["small", "coco", "dense", "longtail", "coco10x"]
+SHAPES = [name for name, each in WORKLOADS.items() if each.geometry == "box"]
 
 
-def workload(shape, seed=0, model=0):
-    """(ground truth, predictions). Even models write float32 in full; odd ones round."""
-    folder = CACHE / f"{shape}-{seed}"
-    files = folder / "gt.json", folder / f"model{model}.json"
-    if not files[1].exists():
-        options = ["--seed", str(seed), "--model", str(model)]
-        subprocess.run([sys.executable, BENCH / "workloads.py", shape, folder, *options], check=True)
-    return files
+def workload(name, seed=0, model=0):
+    """The paths of (ground truth, predictions). Even models write float32 in full; odd ones round."""
+    paths = _paths(name, seed, model)
+    if not paths[1].exists():
+        # In a process of its own, since a child's peak memory starts from its parent's.
+        command = [sys.executable, "-m", __spec__.name, name, f"--seed={seed}", f"--model={model}"]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return paths
+
+
+def _paths(name, seed, model):
+    return CACHE / f"{name}-{seed}" / "gt.json", CACHE / f"{name}-{seed}" / f"model{model}.json"
 
 
 def shape_options(description):
@@ -32,16 +37,22 @@ def shape_options(description):
     return parser
 
 
-def peer_jobs():
-    spec = importlib.util.spec_from_file_location("peers", BENCH / "peers.py")
-    peers = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(peers)
-    return peers.JOBS
-
-
 def print_table(header, rows):
     """Markdown, a row as soon as it is measured."""
     print("| " + " | ".join(header) + " |\n|" + "---|" * len(header))
     for row in rows:
         print("| " + " | ".join(row) + " |", flush=True)
     print()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=WORKLOADS)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--model", type=int, default=0)
+    name, seed, model = vars(parser.parse_args()).values()
+    for path, content in zip(_paths(name, seed, model), generate(WORKLOADS[name], seed, model), strict=True):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_suffix(".part")
+        unfinished.write_text(json.dumps(content))
+        print(unfinished.replace(path))
