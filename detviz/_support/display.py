@@ -19,14 +19,14 @@ class Displayable:
 
     def to_html(self, path: PathLike, *, image_budget_mb: float = 20) -> Path:
         """Write the widget as one offline file, with as many images as fit the budget."""
-        widget = self.widget()
+        widget = self.widget(_connect=False)
         try:
             return widget.to_html(path, image_budget_mb=image_budget_mb)
         finally:
             widget.close()
 
     def _ipython_display_(self) -> None:
-        self.widget()._ipython_display_()
+        self.widget()._display_as_output()
 
     def _display_(self) -> Any:
         """marimo's display hook."""

@@ -74,13 +74,13 @@ class Store:
 
     def inputs(self, number: int) -> list[NamedArray]:
         """The arrays that a recording was scored from. Only the last ones asked for stay in memory."""
-        if number not in self._last_inputs:
+        if (arrays := self._last_inputs.get(number)) is None:
             scored = self.recordings[number]
             if _stamps(scored.recording) != scored.stamps:
                 raise InputError(f"The files of {scored.recording} changed after scoring. Evaluate again.")
             self._last_inputs.clear()
-            self._last_inputs[number] = scored.recording.read([])
-        return self._last_inputs[number]
+            arrays = self._last_inputs[number] = scored.recording.read([])
+        return arrays
 
 
 def _stamps(recording: Recording) -> list[int]:

@@ -3,7 +3,7 @@ import type { AnyModel } from "@anywidget/types";
 import { render } from "preact";
 import { Client } from "./data/client";
 import { type Embedded, embeddedTransport } from "./data/embedded";
-import { kernelTransport } from "./data/kernel";
+import { kernelTransport, onKernelEnd } from "./data/kernel";
 import { Desk } from "./editor/Desk";
 import type { Choices, Opening } from "./protocol";
 import type { Host } from "./shell/context";
@@ -25,7 +25,6 @@ const TRAITS = [
 function mount(el: HTMLElement, host: Omit<Host, "element">) {
   const element = el.appendChild(document.createElement("div"));
   element.className = "detviz";
-  element.dataset.lmSuppressShortcuts = "true"; // JupyterLab's way to leave our keys alone
   const shadow = element.attachShadow({ mode: "open" });
   render(
     <>
@@ -44,10 +43,16 @@ export function mountWidget(el: HTMLElement, model: AnyModel, opening: Opening, 
   const lifetime = new AbortController();
   const read = () => Object.fromEntries(TRAITS.map((name) => [name, model.get(name)])) as Choices;
   const store = new Store(read(), (changes) => {
+    if (client.status.disconnected) return;
     for (const [name, value] of Object.entries(changes)) model.set(name, value);
     model.save_changes();
   });
   const client = new Client(kernelTransport(model, lifetime.signal));
+  const disconnect = () => {
+    client.disconnect();
+    lifetime.abort();
+  };
+  onKernelEnd(model, disconnect, lifetime.signal);
   if (store.choices._epoch === 0) client.remember("page", { state: opening.state }, opening.page);
 
   const listeners = TRAITS.map((name) => {

@@ -296,6 +296,12 @@ export type Dial = {
   best: number | string | null;
   is_best: boolean;
 };
+export type JobStatus = {
+  id: number;
+  label: string;
+  done: number;
+  total: number;
+};
 export type Opening = {
   about: About;
   state: State;

@@ -16,6 +16,7 @@ __all__ = [
     "About",
     "Choices",
     "Dial",
+    "JobStatus",
     "Opening",
     "Page",
     "Panel",
@@ -118,6 +119,15 @@ class Page(msgspec.Struct):
 
     dial: Dial
     blocks: Sequence[Block]
+
+
+class JobStatus(msgspec.Struct):
+    """How far some long work has come. Work that does not count its steps has a `total` of 0."""
+
+    id: int
+    label: str = ""
+    done: int = 0
+    total: int = 0
 
 
 class Opening(msgspec.Struct):

@@ -2,12 +2,14 @@
 
 from html import escape
 
+from detviz._support.plain_text import printable
 from detviz.widgets.shell.content import Content
 
 __all__ = ["summary_bundle"]
 
 
 def summary_bundle(content: Content, css_class: str) -> dict[str, str]:
+    """The headline numbers as HTML and as plain text, by MIME type."""
     about, facts = content.about, content.summary()
     cells = "".join(
         '<div style="display:inline-block;margin:8px 28px 0 0">'
@@ -23,7 +25,5 @@ def summary_bundle(content: Content, css_class: str) -> dict[str, str]:
         f"<div>{cells}</div>"
         '<div style="margin-top:10px;font-size:12px;opacity:.7">Run the cell to explore this.</div></div>'
     )
-    text = "\n".join(
-        [f"{about.title}: {about.subtitle}", *(f"  {fact.label}: {fact.value}" for fact in facts)]
-    )
-    return {"text/html": html, "text/plain": text}
+    lines = [f"{about.title}: {about.subtitle}", *(f"  {fact.label}: {fact.value}" for fact in facts)]
+    return {"text/html": html, "text/plain": "\n".join(map(printable, lines))}

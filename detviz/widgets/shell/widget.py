@@ -12,11 +12,13 @@ import traitlets
 from IPython.display import display
 
 from detviz._support.files import PathLike
+from detviz._support.plain_text import printable
 from detviz.analysis.query import Filter, equals
 from detviz.errors import InputError, unknown_name
 from detviz.matching.settings import checked_iou
 from detviz.widgets.shell.answers import Answerer
 from detviz.widgets.shell.assets import LOADER, shared_assets
+from detviz.widgets.shell.cells import close_when_replaced
 from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.export import write_html
 from detviz.widgets.shell.protocol import Opening, Query, State, encode
@@ -37,8 +39,6 @@ def _scope_from_json(position: int | None, widget: "Shell") -> Any:
 class Shell(anywidget.AnyWidget):
     """Shows some `Content`. Its public traits can be set, observed and linked from Python."""
 
-    _esm = LOADER
-
     section = traitlets.Unicode(help="The title of the section shown.").tag(sync=True)
     scope = traitlets.Any(help="A (tag, value) pair, or None for all images.").tag(
         sync=True, to_json=_scope_to_json, from_json=_scope_from_json
@@ -52,30 +52,37 @@ class Shell(anywidget.AnyWidget):
     height = traitlets.Int(650, min=320, help="In pixels.").tag(sync=True)
 
     _assets = anywidget.WidgetTrait().tag(sync=True)
-    _opening = traitlets.Unicode().tag(
-        sync=True
-    )  # all that the first paint needs, since the kernel may be busy
+    _opening = traitlets.Unicode().tag(sync=True)  # an `Opening`, as JSON
     _epoch = traitlets.Int().tag(sync=True)  # rises when earlier answers no longer hold
 
-    def __init__(self, content: Content, **traits: Any) -> None:
+    def __init__(self, content: Content, *, _connect: bool = True, **traits: Any) -> None:
+        """A widget that is only exported need not `_connect` to a front end."""
         settable = ("section", "scope", "iou_threshold", "confidence", "options", "height", "layout")
         if unknown := [name for name in traits if name not in settable]:
             raise unknown_name("trait", unknown[0], settable)
         self.content, self.answerer = content, Answerer(content)
         self._lock = threading.RLock()  # with subshells, messages arrive on another thread than cells run on
         self._replies: Recent[tuple[str, list[bytes]]] = Recent(2)
-        self._ready = False
+        self._connect = _connect
+        # As text: anywidget would watch a path for changes, and so keep every widget alive.
+        self._esm = LOADER.read_text(encoding="utf-8")
         start = msgspec.structs.asdict(content.start) | {"scope": _scope_from_json(content.start.scope, self)}
-        layout = ipywidgets.Layout(width="100%", margin="0")
-        super().__init__(**({"layout": layout} | start | traits), _assets=shared_assets())
+        self._own_layout = ipywidgets.Layout(width="100%", margin="0")
+        super().__init__(**({"layout": self._own_layout} | start | traits), _assets=shared_assets())
         self.on_msg(self._on_message)
 
     def open(self) -> None:
         """Fill in the first screen before the comm opens, so that it travels with the widget."""
-        if not self._ready:
-            self._ready = True
-            self._opening = self._describe_opening()
-        super().open()
+        if self._connect:
+            self._opening = self._opening or self._describe_opening()
+            super().open()
+
+    def close(self) -> None:
+        """Stop its jobs and take it off the page, after which its memory can be freed."""
+        if hasattr(self, "_own_layout"):  # `__del__` also closes a widget whose arguments were refused
+            self.answerer.cancel_jobs()
+            self._own_layout.close()
+        super().close()
 
     def _describe_opening(self) -> str:
         about, page = self.content.introduction(), self.answerer.page(self.state)
@@ -179,11 +186,18 @@ class Shell(anywidget.AnyWidget):
     def to_html(self, path: PathLike, *, image_budget_mb: float = 20) -> Path:
         """Write every section and scope, at the current operating point, as one offline file."""
         with self._lock:
-            return write_html(self.content.for_export(self.state), self.state, path, image_budget_mb)
+            state = self.state
+            content = self.content.for_export(state)
+        return write_html(content, state, path, image_budget_mb)  # the widget answers meanwhile
 
     @property
     def _summary_class(self) -> str:
         return f"detviz-summary-{id(self):x}"
+
+    def _display_as_output(self) -> None:
+        """Display a widget that nobody holds a reference to, for as long as the cell's output lasts."""
+        close_when_replaced(self)
+        self._ipython_display_()
 
     def _ipython_display_(self) -> None:
         """Two outputs: a summary that outlives the kernel, then the widget, which hides it while it runs."""
@@ -192,4 +206,4 @@ class Shell(anywidget.AnyWidget):
         display(bundle, metadata=metadata, raw=True)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.content.about.title}>"
+        return printable(f"<{type(self).__name__}: {self.content.about.title}>")

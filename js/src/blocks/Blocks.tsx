@@ -27,7 +27,10 @@ function Switch({ block }: { block: Protocol.Switch }) {
 }
 
 function Later({ block, position }: { block: Protocol.Later; position: number }) {
-  const { value, error, pending } = useCall("later", { state: useSession().state, position });
+  const { value, error, cancelled, pending, retry } = useCall("later", {
+    state: useSession().state,
+    position,
+  });
   if (value) {
     return (
       <div class={`group ${pending ? "outdated" : ""}`} aria-busy={pending} inert={pending}>
@@ -37,7 +40,18 @@ function Later({ block, position }: { block: Protocol.Later; position: number })
   }
   return (
     <Frame block={block}>
-      <Message tone={error ? "bad" : "waiting"}>{error ?? block.waiting}</Message>
+      {pending ? (
+        <Message tone="waiting">{block.waiting}</Message>
+      ) : cancelled ? (
+        <Message>
+          {block.waiting.replace(/…$/, "")} was cancelled.{" "}
+          <button type="button" class="pill" onClick={retry}>
+            Resume
+          </button>
+        </Message>
+      ) : (
+        <Message tone="bad">{error}</Message>
+      )}
     </Frame>
   );
 }

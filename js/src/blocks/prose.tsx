@@ -1,6 +1,6 @@
 // The blocks made of words and single numbers.
 import type * as Protocol from "../protocol";
-import { Icon, Message, Name, Opener, Swatch } from "../shell/controls";
+import { defined, Icon, Message, Name, Opener, Swatch } from "../shell/controls";
 import { Frame } from "./Frame";
 
 const [OPENING, CLOSING] = [/\($/, /^[.,;:)]+/];
@@ -88,7 +88,7 @@ export function Facts({ block }: { block: Protocol.Facts }) {
       <dl>
         {block.facts.map((fact) => (
           <div key={fact.label}>
-            <dt data-tip={fact.hint || undefined}>{fact.label}</dt>
+            <dt {...defined(fact.hint)}>{fact.label}</dt>
             <dd>
               <Opener opens={fact.opens} count={fact.count}>
                 {fact.value}

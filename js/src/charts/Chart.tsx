@@ -96,7 +96,7 @@ export function Chart({ block }: { block: AnyChart }) {
       {nothingFound && <Message>Nothing matches the search.</Message>}
       <div ref={ref} class="plot" style={{ height: `${nothingFound ? 0 : (drawing?.height ?? 0)}px` }}>
         {drawing && <Canvas drawing={drawing} />}
-        {drawing && <Marks drawing={drawing} />}
+        {drawing && <Marks drawing={drawing} isGrid={block.kind === "heatmap"} />}
       </div>
     </Frame>
   );

@@ -1,18 +1,19 @@
+import { useState } from "preact/hooks";
 import { canSet, useSession } from "../shell/context";
 import { invitation } from "../shell/controls";
 import type { Drawing } from "./drawing";
+import { markAfterKey } from "./navigation";
 
-const STEPS: Record<string, number> = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 };
-
-function moveFocus(event: KeyboardEvent) {
-  if (!(event.key in STEPS)) return;
-  event.preventDefault();
-  const buttons = [...(event.currentTarget as HTMLElement).querySelectorAll("button")];
-  buttons[buttons.indexOf(event.target as HTMLButtonElement) + STEPS[event.key]]?.focus();
-}
-
-/** Transparent buttons over the painted marks: a canvas alone has no keyboard, focus or names. */
-export function Marks({ drawing }: { drawing: Drawing }) {
+/** An invisible button on each bar, cell or point: a canvas alone has no keyboard, focus or names. */
+export function Marks({ drawing, isGrid }: { drawing: Drawing; isGrid: boolean }) {
+  const [focused, setFocused] = useState(0);
+  const current = focused < drawing.marks.length ? focused : 0;
+  const moveFocus = (event: KeyboardEvent) => {
+    const next = markAfterKey(event.key, drawing.marks, current, isGrid);
+    if (next === undefined) return;
+    event.preventDefault();
+    ((event.currentTarget as HTMLElement).children[next] as HTMLElement).focus();
+  };
   const session = useSession();
   const { about, set } = session;
   return (
@@ -28,7 +29,8 @@ export function Marks({ drawing }: { drawing: Drawing }) {
             type="button"
             class={`mark ${mark.look ?? ""}`}
             style={Object.fromEntries(place)}
-            tabIndex={position === 0 ? 0 : -1}
+            tabIndex={position === current ? 0 : -1}
+            onFocus={() => setFocused(position)}
             aria-label={mark.tip.replaceAll("\n", ", ")}
             aria-disabled={!changes}
             data-count={opens ? mark.count : undefined}

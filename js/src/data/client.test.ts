@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { State } from "../protocol";
-import { type Call, Client } from "./client";
+import { type Call, Cancelled, Client } from "./client";
 
 const at = (confidence: number) => ({ state: { confidence } as State });
 
@@ -52,4 +52,45 @@ test("pictures travel with rows, but wait for a page", async () => {
   await Promise.all([...tile(1), client.call("page", at(0.1))]);
   const methods = batches.map((batch) => batch.map(({ method }) => method));
   expect(methods).toEqual([["rows", "region"], ["rows", "page"], ["region"]]);
+});
+
+/** A kernel whose slow blocks run until they are cancelled. */
+function withEndlessJobs() {
+  const job = { id: 1, label: "Resampling", done: 0, total: 9 };
+  const methods: string[] = [];
+  const client = new Client(async (calls) =>
+    calls.map(({ method, params }) => {
+      methods.push(method);
+      if (method === "page") return { value: "page" };
+      return (params as { cancel?: boolean }).cancel ? { cancelled: true } : { job };
+    }),
+  );
+  const started = new Promise<void>((resolve) => client.watch(({ jobs }) => jobs.length && resolve()));
+  return { client, job, methods, started };
+}
+
+test("a job lets pages through, holds back other slow blocks, and takes them along when cancelled", async () => {
+  const { client, job, methods, started } = withEndlessJobs();
+  const slow = Promise.allSettled([0, 1].map((position) => client.call("later", { ...at(0), position })));
+  await started;
+  expect(await client.call("page", at(0.1))).toBe("page");
+  client.cancel(job);
+  expect(await slow).toEqual([0, 1].map(() => ({ status: "rejected", reason: expect.any(Cancelled) })));
+  expect(methods.filter((method) => method === "later")).toHaveLength(1);
+});
+
+test("a job that nobody waits for is cancelled", async () => {
+  const { client, started } = withEndlessJobs();
+  const interest = new AbortController();
+  const slow = client.call("later", { ...at(0), position: 0 }, interest.signal);
+  await started;
+  interest.abort();
+  await expect(slow).rejects.toThrow(Cancelled);
+  expect(client.status.jobs).toEqual([]);
+});
+
+test("when the kernel is gone, calls fail instead of waiting", async () => {
+  const client = new Client(() => Promise.reject(new Error()));
+  await expect(client.act("review_undo", {})).rejects.toThrow("needs the kernel");
+  expect(client.status.disconnected).toBe(true);
 });

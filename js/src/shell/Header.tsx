@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { term } from "../data/format";
 import type { Choices, Dial } from "../protocol";
 import { useSession } from "./context";
-import { IconButton } from "./controls";
+import { defined, IconButton } from "./controls";
 
 type SliderProps = {
   name: "iou_threshold" | "confidence";
@@ -24,7 +24,7 @@ function Slider({ name, value, placeholder, minimum, step, digits }: SliderProps
   };
   return (
     <div class="dial">
-      <span class="caption" data-tip={exportNote === null ? hint : `${hint} It is fixed in an export.`}>
+      <span class="caption" {...defined(exportNote === null ? hint : `${hint} It is fixed in an export.`)}>
         {label}
       </span>
       {exportNote === null && (

@@ -1,46 +1,24 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Blocks } from "../blocks/Blocks";
-import type { Client } from "../data/client";
 import { Viewer } from "../images/Viewer";
+import { Activity } from "./Activity";
 import { type Host, SessionContext, type Viewing } from "./context";
 import { Message } from "./controls";
 import { Header } from "./Header";
 import { useAnswer } from "./hooks";
+import { isForControl, isForNotebook, useFocusKeeper } from "./keyboard";
 import { Selection } from "./Selection";
 import { stateOf } from "./store";
 import { Tabs } from "./Tabs";
 import { Tooltip } from "./Tooltip";
 import { useDarkTheme } from "./theme";
 
-const PATIENCE_MS = 1500;
-
-/** Says so when the kernel keeps us waiting, which it does while any cell runs. */
-function Activity({ client }: { client: Client }) {
-  const [activity, setActivity] = useState<"idle" | "busy" | "overdue">("idle");
-  useLayoutEffect(() => {
-    let timer: ReturnType<typeof setTimeout>;
-    const stop = client.watch((busy) => {
-      clearTimeout(timer);
-      if (busy) timer = setTimeout(() => setActivity("overdue"), PATIENCE_MS);
-      setActivity(busy ? "busy" : "idle");
-    });
-    return () => {
-      clearTimeout(timer);
-      stop();
-    };
-  }, [client]);
-  return (
-    <output class={`activity ${activity}`}>
-      {activity === "overdue" && <span>Waiting for the kernel. This updates when it is free.</span>}
-    </output>
-  );
-}
-
 export function Shell({ host }: { host: Host }) {
   const { about, store, client } = host;
   const ref = useRef<HTMLDivElement>(null);
   const [choices, setChoices] = useState(store.choices);
   const [viewing, view] = useState<Viewing | null>(null);
+  useFocusKeeper(ref);
   const dark = useDarkTheme(host.element);
   useLayoutEffect(() => store.subscribe(setChoices), [store]);
 
@@ -53,10 +31,23 @@ export function Shell({ host }: { host: Host }) {
   const list = JSON.stringify([selection, choices.section, choices.scope]);
   useEffect(() => void (list && view(null)), [list]);
 
+  const viewer = () => ref.current?.querySelector<HTMLElement>(":scope > .body > .viewer");
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.key === "Escape" && viewing) view(null);
     else if (event.key === "Escape" && selection) store.set({ selection_filter: null });
-    if (!event.ctrlKey && !event.metaKey) event.stopPropagation(); // "d d" must not delete the cell
+    if (isForNotebook(event)) return;
+    event.stopPropagation();
+    // The viewer's keys also work while the focus is in the header.
+    const open = viewer();
+    if (open && !event.composedPath().includes(open) && !isForControl(event)) {
+      event.preventDefault();
+      open.focus({ preventScroll: true });
+      open.dispatchEvent(new KeyboardEvent("keydown", event));
+    }
+  };
+  const onPointerUp = ({ target }: PointerEvent) => {
+    // After a drag, the arrows are meant for the viewer again.
+    if ((target as Element).matches("header [type=range]")) viewer()?.focus({ preventScroll: true });
   };
   const toggleFullScreen = () =>
     document.fullscreenElement ? document.exitFullscreen() : ref.current?.requestFullscreen();
@@ -68,13 +59,12 @@ export function Shell({ host }: { host: Host }) {
 
   return (
     <SessionContext.Provider value={session}>
-      {/* biome-ignore lint/a11y/noStaticElementInteractions: it only keeps keys from the notebook */}
       <div
         ref={ref}
         class={`shell ${dark ? "dark" : "light"} ${host.exportNote === null ? "" : "exported"}`}
         style={{ "--height": `${choices.height}px` }}
         tabIndex={-1}
-        onKeyDown={onKeyDown}
+        {...{ onKeyDown, onPointerUp }}
       >
         <Header choices={choices} dial={page.value?.dial} onFullScreen={toggleFullScreen} />
         <Activity client={client} />

@@ -1,7 +1,6 @@
 import { useEffect, useRef } from "preact/hooks";
 import { useSession } from "./context";
-
-const STEPS: Record<string, number> = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 };
+import { ARROWS } from "./keyboard";
 
 export function Tabs({ current }: { current: string }) {
   const { about, set, view, exportNote } = useSession();
@@ -15,7 +14,8 @@ export function Tabs({ current }: { current: string }) {
   };
   const onKeyDown = (event: KeyboardEvent) => {
     const ends: Record<string, number> = { Home: 0, End: sections.length - 1 };
-    const next = ends[event.key] ?? (position + STEPS[event.key] + sections.length) % sections.length;
+    const [across, down] = ARROWS[event.key] ?? [Number.NaN, 0];
+    const next = ends[event.key] ?? (position + across + down + sections.length) % sections.length;
     if (Number.isNaN(next)) return;
     event.preventDefault();
     open(sections[next]);

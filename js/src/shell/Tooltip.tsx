@@ -11,20 +11,24 @@ export function Tooltip({ within }: { within: RefObject<HTMLElement | null> }) {
   useEffect(() => {
     const shell = within.current as HTMLElement;
     const listening = new AbortController();
-    const show = (event: Event) => {
-      const target = (event.target as Element).closest<HTMLElement>("[data-tip], [data-tip-action]");
-      if (!target || (event.type === "focusin" && !target.matches(":focus-visible"))) return setTip(null);
+    const show = (element: Element | null | undefined) => {
+      const target = element?.closest<HTMLElement>("[data-tip], [data-tip-action]");
+      if (!target) return setTip(null);
       const { tip = "", tipAction = "" } = target.dataset;
       setTip({ text: tip, action: tipAction, anchor: target.getBoundingClientRect() });
     };
-    const options = { signal: listening.signal, capture: true };
-    for (const name of ["pointerover", "focusin"]) shell.addEventListener(name, show, options);
-    for (const name of ["pointerleave", "pointerdown", "focusout", "scroll", "keydown"]) {
-      shell.addEventListener(
-        name,
-        (e) => (name !== "pointerleave" || e.target === shell) && setTip(null),
-        options,
-      );
+    const showFocused = () => show(shell.querySelector(":focus-visible"));
+    const handlers: Record<string, (event: Event) => void> = {
+      pointerover: ({ target }) => show(target as Element),
+      pointerleave: ({ target }) => target === shell && setTip(null),
+      pointerdown: () => setTip(null),
+      focusin: showFocused,
+      scroll: showFocused, // Tab scrolls to what it reaches
+      focusout: () => setTip(null),
+      keydown: () => setTip(null),
+    };
+    for (const [name, handler] of Object.entries(handlers)) {
+      shell.addEventListener(name, handler, { signal: listening.signal, capture: true });
     }
     return () => listening.abort();
   }, [within]);

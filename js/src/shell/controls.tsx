@@ -25,12 +25,25 @@ export function Icon({ name }: { name: keyof typeof ICONS }) {
 
 type IconButtonProps = { icon: keyof typeof ICONS; label: string; onClick(): void; disabled?: boolean };
 
+/** When disabled it keeps the focus, so that Enter on the last "Next" leaves the reader in place. */
 export function IconButton({ icon, label, onClick, disabled }: IconButtonProps) {
   return (
-    <button type="button" class="icon-button" aria-label={label} data-tip={label} {...{ onClick, disabled }}>
+    <button
+      type="button"
+      class="icon-button"
+      aria-label={label}
+      aria-disabled={disabled}
+      data-tip={label}
+      onClick={disabled ? undefined : onClick}
+    >
       <Icon name={icon} />
     </button>
   );
+}
+
+/** The attributes of words that have a definition, which the pointer and the keyboard can both reach. */
+export function defined(hint: string | undefined) {
+  return hint ? { "data-tip": hint, "aria-description": hint, tabIndex: 0 } : {};
 }
 
 type ChooserProps = { label: string; choices: string[]; value: string; onChange(value: string): void };
@@ -123,7 +136,7 @@ export function Opener({ opens, count, hint, class: name = "", children }: Opene
   const { about, set } = useSession();
   if (!opens || count === 0) {
     return (
-      <span class={name} data-tip={hint || undefined}>
+      <span class={name} {...defined(hint)}>
         {children}
       </span>
     );

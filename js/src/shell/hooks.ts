@@ -1,6 +1,6 @@
 import type { RefObject } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { type Client, keyOf } from "../data/client";
+import { Cancelled, type Client, keyOf } from "../data/client";
 import type { Methods } from "../data/methods";
 import { toRows } from "../data/query";
 import type { Query } from "../protocol";
@@ -10,6 +10,7 @@ type Answered<M extends keyof Methods> = {
   params?: Methods[M][0];
   value?: Methods[M][1];
   error?: string;
+  cancelled?: boolean;
 };
 
 /**
@@ -20,8 +21,9 @@ export function useAnswer<M extends keyof Methods>(
   { client, epoch }: { client: Client; epoch: number },
   method: M,
   params: Methods[M][0] | null,
-): Answered<M> & { pending: boolean } {
-  const key = params && epoch + keyOf(method, params);
+): Answered<M> & { pending: boolean; retry(): void } {
+  const [attempt, setAttempt] = useState(0);
+  const key = params && `${epoch} ${attempt} ${keyOf(method, params)}`;
   const latest = useRef<Answered<M> & { key?: string | null; turn: number }>({ turn: 0 });
   const turns = useRef(0);
   const [, repaint] = useState(0);
@@ -42,12 +44,13 @@ export function useAnswer<M extends keyof Methods>(
     };
     client.call(method, params, interest.signal).then(
       (value) => show({ value }),
-      (error) => show({ error: error.message }),
+      (error) => show({ error: error.message, cancelled: error instanceof Cancelled }),
     );
     return () => interest.abort();
   }, [key]);
 
-  return params ? { ...latest.current, pending: latest.current.key !== key } : { pending: false };
+  const retry = () => setAttempt(attempt + 1);
+  return { ...(params && latest.current), pending: !!params && latest.current.key !== key, retry };
 }
 
 export function useCall<M extends keyof Methods>(method: M, params: Methods[M][0] | null) {
