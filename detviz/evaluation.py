@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from detviz._support.columns import plain
-from detviz._support.files import PathLike
 from detviz._support.loading import collector_paused
 from detviz._support.threads import together
 from detviz.data.annotations import Annotations
+from detviz.data.images.stores import ImagesLike
 from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.data.joining.join import join
 from detviz.data.joining.shapes import fit_shapes_to_images, prepare_shapes
@@ -33,7 +33,7 @@ def evaluate(
     ground_truth: Any,
     predictions: Any,
     *,
-    images: PathLike | None = None,
+    images: ImagesLike | None = None,
     split: str | None = None,
     model: str | None = None,
     classes: Iterable[str | int] | None = None,
@@ -61,7 +61,8 @@ def evaluate(
             the same in memory, a `pycocotools.COCO` or a `Dataset`.
         predictions: Any of those; an N x 7 array; per-image outputs of torchvision, supervision or
             Ultralytics; or a function from an image's path to its boxes, which is run over the images.
-        images: The folder of image files, for pictures and for sizes that the labels lack.
+        images: For pictures and for sizes that the labels lack: a folder, a zip file, an fsspec URL, or a
+            function from an image's record to a PIL image, an array or a file's bytes.
         split: The part of a YOLO data set, such as "test". By default the first of val, test and train.
         model: The model's name. By default the file's stem, or its folder for `predictions.json`.
         classes: Names or ids of the classes to keep, on both sides.
@@ -122,7 +123,7 @@ def evaluate(
 
 
 def _read_sides(
-    ground_truth: Any, predictions: Any, images: PathLike | None, split: str | None, geometry: str
+    ground_truth: Any, predictions: Any, images: ImagesLike | None, split: str | None, geometry: str
 ) -> tuple[Annotations, Annotations]:
     def read_truth() -> Annotations:
         return read(ground_truth, images=images, split=split, geometry=geometry, role="ground_truth")

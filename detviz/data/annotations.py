@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import Self
 
-from detviz.data.images.files import find_image, image_sizes
+from detviz.data.images.source import ImageSource
+from detviz.data.images.stores import FolderImages
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.geometry.box_formats import is_normalized, to_xywh
 
@@ -19,9 +20,14 @@ class Request:
     """What the caller tells a reader besides the source."""
 
     label: str = "the data"  # what messages call the source
-    image_folder: Path | None = None
+    image_source: ImageSource | None = None
     split: str | None = None
     geometry: str = "box"
+
+    @property
+    def image_folder(self) -> Path | None:
+        """`images=`, if it is a folder on this computer."""
+        return None if self.image_source is None else self.image_source.folder
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +67,7 @@ class Annotations:
     name: str | None = None  # what the source calls itself
     notices: tuple[str, ...] = ()
     format: str = "tables"  # such as "COCO", "YOLO" or "VOC"
+    image_source: ImageSource | None = None
     image_folder: Path | None = None
     stated_names: NDArray[np.object_] | None = (
         None  # what label files call their images, if not by their own name
@@ -77,6 +84,11 @@ class Annotations:
     def numbers(self) -> NDArray[np.float64]:
         """(n, 4), the boxes as the source wrote them."""
         return self.boxes.xywh if self.stated is None else self.stated
+
+    def __post_init__(self) -> None:
+        if self.image_source is None and self.image_folder is not None:
+            object.__setattr__(self, "image_source", FolderImages(self.image_folder))
+        object.__setattr__(self, "image_folder", self.image_source and self.image_source.folder)
 
     def written_as(self, box_format: str) -> Self:
         """The same data, with its numbers understood in this format."""
@@ -95,20 +107,16 @@ class Annotations:
         resized = replace(self, images=replace(self.images, size=size))
         return resized.written_as(self.box_format) if is_normalized(self.box_format) else resized
 
-    def with_image_folder(self, folder: Path) -> Self:
-        """The same data, with the sizes that it lacks taken from the image files."""
-        if self.stated_names is not None and self.images.file_name is not None:
-            own, stated = (
-                find_image(folder, names[0]) for names in (self.images.file_name, self.stated_names)
-            )
-            if stated and not own:
-                return self.under_stated_names().with_image_folder(folder)
+    def with_image_source(self, source: ImageSource) -> Self:
+        """The same data, with the sizes that it lacks taken from the images."""
+        if self.stated_names is not None and source.missing(self.images.take(np.arange(1))):
+            renamed = self.under_stated_names()
+            if not source.missing(renamed.images.take(np.arange(1))):
+                return renamed.with_image_source(source)
         size = self.images.size.copy()
         unknown = np.flatnonzero(np.isnan(size).any(axis=1))
-        names = self.images.id if self.images.file_name is None else self.images.file_name
-        if names is not None:
-            size[unknown] = image_sizes(find_image(folder, str(name)) for name in names[unknown])
-        return replace(self.with_sizes(size), image_folder=folder)
+        size[unknown] = source.sizes(self.images, unknown.tolist())
+        return replace(self.with_sizes(size), image_source=source)
 
     def __repr__(self) -> str:
         counts = f"{len(self.images):,} images, {len(self.boxes):,} boxes, {len(self.classes):,} classes"

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from detviz._support.files import PathLike
 from detviz.data.annotations import Annotations
+from detviz.data.images.stores import ImagesLike
 from detviz.data.readers import read
 
 __all__ = ["Dataset"]
@@ -14,11 +14,11 @@ class Dataset(Annotations):
 
     @classmethod
     def read(
-        cls, source: Any, *, images: PathLike | None = None, split: str | None = None, geometry: str = "box"
+        cls, source: Any, *, images: ImagesLike | None = None, split: str | None = None, geometry: str = "box"
     ) -> "Dataset":
         """Read a file, a folder or an object in memory, recognising its format.
 
-        `images` is the folder of image files. `split` chooses a part of a YOLO data set, such as "test".
+        `images` is as for `evaluate`. `split` chooses a part of a YOLO data set, such as "test".
         With `geometry` "mask" or "keypoints", those are kept beside the boxes.
         """
         return cls(**vars(read(source, images=images, split=split, geometry=geometry)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from typing_extensions import Self
 
 from detviz._support.columns import as_holdable, as_objects, lookup
 from detviz.data.fields import Fields
+from detviz.data.images.source import ImageSource
 from detviz.geometry import BOX, Geometry, Shapes
 from detviz.geometry.base import Instances
 
@@ -155,11 +157,20 @@ class EvaluationData:
     split_by: tuple[str, ...] = ()  # the tags that become scopes
     geometry: Geometry = BOX
     class_fields: Fields = field(default_factory=Fields)  # among them the ground truth's `id`, if it has ids
-    image_folder: Path | None = None
+    image_source: ImageSource | None = None  # gives the pixels of a row of `named_images`
     name: str = "ground truth"  # of the data set, for display
     notices: tuple[str, ...] = ()
     truth_source: Provenance = field(default_factory=Provenance)
     prediction_source: Provenance = field(default_factory=Provenance)
+
+    @cached_property
+    def named_images(self) -> Images:
+        """The image table with `image_ids` as its ids, so that every image has a name to be found by."""
+        return replace(self.images, id=self.image_ids)
+
+    @property
+    def image_folder(self) -> Path | None:
+        return None if self.image_source is None else self.image_source.folder
 
     @staticmethod
     def concat(parts: Sequence["EvaluationData"]) -> "EvaluationData":

@@ -90,5 +90,5 @@ def _by_data_set(data: EvaluationData, parts: list[EvaluationData], datasets: li
         images=Images(data.images.size, None, as_objects(files), Fields(fields)),
         image_ids=np.arange(len(files)),
         tags={"dataset": pd.Categorical(np.repeat(datasets, [len(part.images) for part in parts]))},
-        image_folder=None,
+        image_source=None,
     )

@@ -1,13 +1,13 @@
 """Puts two reports on one footing, so that only their labels differ, or says what else does."""
 
 from dataclasses import replace
-from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from detviz.data.images.names import match_names
 from detviz.data.tables import EvaluationData
 from detviz.errors import ComparisonError, a_few
 from detviz.matching.fingerprints import predictions_fingerprint, truth_classes
@@ -131,17 +131,8 @@ def _rows_by_name(old: EvaluationData, new: EvaluationData) -> NDArray[np.intp] 
     """For each original image, the revised one of its name; None unless they pair off."""
     if old.images.file_name is None or new.images.file_name is None or len(old.images) != len(new.images):
         return None
-    for key in (str, lambda name: PureWindowsPath(str(name)).stem):
-        wanted, offered = (
-            pd.Index(map(key, names)) for names in (old.images.file_name, new.images.file_name)
-        )
-        if (
-            wanted.is_unique
-            and offered.is_unique
-            and (rows := offered.get_indexer(wanted)).min(initial=0) >= 0
-        ):
-            return rows
-    return None
+    rows = match_names(new.images.file_name.tolist(), old.images.file_name.tolist()).rows
+    return rows.astype(np.intp) if (rows >= 0).all() else None
 
 
 def _with_one_cap(versions: Versions) -> Versions:

@@ -12,6 +12,7 @@ import pandas as pd
 from detviz._support.display import Displayable
 from detviz._support.files import PathLike
 from detviz._support.plain_text import printable
+from detviz.data.images.stores import ImagesLike
 from detviz.errors import InputError, unknown_name
 from detviz.matching.fingerprints import truth_classes, truth_fingerprint
 from detviz.matching.notices import describe_cap
@@ -117,18 +118,18 @@ class History(Displayable):
         """The widget, opened on the progress of this model; by default, of the one recorded last."""
         return self.widget(model=model)
 
-    def load(self, entry: Any = None, *, images: PathLike | None = None) -> Report:
+    def load(self, entry: Any = None, *, images: ImagesLike | None = None) -> Report:
         """Reopen an entry: by default the latest.
 
         Name it by its id, as "model@version", by model or by version. Of several, the latest is meant.
         """
         return load(self._find(self.table, entry)["file"], images)
 
-    def compare(self, *entries: Any, images: PathLike | None = None) -> Comparison:
+    def compare(self, *entries: Any, images: ImagesLike | None = None) -> Comparison:
         """Compare entries, named as for `load`; by default the latest two."""
         return compare(self.reports(*entries, images=images))
 
-    def reports(self, *entries: Any, images: PathLike | None = None) -> list[Report]:
+    def reports(self, *entries: Any, images: ImagesLike | None = None) -> list[Report]:
         """The reports that `compare` compares, each named by its model and version."""
         table = self.table
         rows = [self._find(table, entry) for entry in entries or table.index[-2:]]

@@ -15,6 +15,7 @@ from detviz.analysis.metrics import average_precision, calibration, counts
 from detviz.analysis.metrics.thresholds import Requirement, thresholds
 from detviz.analysis.rows import detection_rows, object_rows
 from detviz.analysis.slices import attributes, sizes, weaknesses
+from detviz.data.images.stores import ImagesLike
 from detviz.data.tables import EvaluationData
 from detviz.errors import InputError, NoSuchTableError
 from detviz.matching.matches import Matching
@@ -258,12 +259,12 @@ class Report(Displayable):
         return suspects.loc[in_scope, list(ranking.PUBLIC_COLUMNS)].rename_axis("suspect")
 
 
-def load(path: PathLike, images: PathLike | None = None) -> Report:
+def load(path: PathLike, images: ImagesLike | None = None) -> Report:
     """Restore a report that `Report.save` wrote. The annotation files are not needed.
 
     Args:
         path: The saved file.
-        images: The folder of image files, if it is neither where it was nor has moved along with the file.
+        images: As for `evaluate`, if they are neither where they were nor have moved along with the file.
 
     Raises:
         InputError: The file is no saved report, is damaged or too large, or needs a newer detviz.

@@ -79,4 +79,4 @@ def describe_data(report: Report) -> str:
 def pixels_of(reports: Iterable[Report]) -> Pixels:
     """The pictures of reports on the same images, from the first that has a folder."""
     sides = [report.data for report in reports]
-    return Pixels.of(next((data for data in sides if data.image_folder), sides[0]))
+    return Pixels.of(next((data for data in sides if data.image_source), sides[0]))

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from numpy.typing import NDArray
 from detviz._support.columns import as_objects
 from detviz.data.images.records import image_names
 from detviz.data.images.source import ImageSource, Window
-from detviz.data.images.stores import FolderImages
 from detviz.data.tables import EvaluationData, Images
 from detviz.errors import InputError
 from detviz.rasters.tiles.windows import MosaicImages
@@ -42,9 +40,8 @@ class Pixels:
 
     @classmethod
     def of(cls, data: EvaluationData) -> "Pixels":
-        named = replace(data.images, id=data.image_ids)
-        pixels = cls(data.image_folder and FolderImages(data.image_folder), (), data.images.size)
-        pixels.file_names, pixels._images = image_names(named).tolist(), named
+        pixels = cls(data.image_source, (), data.images.size)
+        pixels.file_names, pixels._images = image_names(data.named_images).tolist(), data.named_images
         return pixels
 
     def region(self, image: int, window: Window | None, long_side: int) -> Region:

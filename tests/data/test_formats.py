@@ -80,7 +80,7 @@ def test_yolo_knows_its_images_and_those_without_a_label_file(tmp_path):
     config = writers.yolo(tmp_path)
     for source in (config, tmp_path, tmp_path / "labels" / "val"):
         dataset = Dataset.read(source)
-        assert dataset.image_folder == tmp_path / "images" / "val"
+        assert dataset.image_source.folder == tmp_path / "images" / "val"
         assert dataset.images.size.tolist() == [list(size) for size in writers.SIZES.values()]
     with pytest.raises(InputError, match=r"'train'.*splits on disk are 'val'"):
         Dataset.read(config, split="train")

@@ -13,6 +13,7 @@ from PIL import Image
 import detviz
 from detviz import InputError
 from detviz.data.fields import Fields
+from detviz.data.images.stores import FolderImages
 from detviz.data.tables import Provenance
 from detviz.geometry import KEYPOINTS
 from detviz.geometry.keypoints import KeypointGeometry
@@ -90,7 +91,7 @@ def test_every_field_of_the_tables_and_settings_is_stored(report, tmp_path):
         data,
         objects=filled(data.objects),
         predictions=filled(data.predictions),
-        image_folder=tmp_path,
+        image_source=FolderImages(tmp_path),
         name="streets",
         notices=("A notice.",),
         truth_source=Provenance("LVIS", tmp_path / "labels.json"),

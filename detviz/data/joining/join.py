@@ -48,7 +48,7 @@ def join(
         objects=_objects(inputs, conventions),
         predictions=predictions,
         class_fields=_class_fields(inputs, len(joined.names)),
-        image_folder=truth.image_folder,
+        image_source=truth.image_source,
         name=escape_surrogates(truth.name or "ground truth"),
         truth_source=Provenance(truth.format, truth.path),
         prediction_source=Provenance(predicted.format, predicted.path),
@@ -153,7 +153,7 @@ def _measurable(data: EvaluationData, inputs: InputPair, notices: list[str]) -> 
     for boxes in (data.objects, data.predictions):
         kept[boxes.image[np.isnan(boxes.xywh[:, 0])]] = False
     if unknown.all() and not kept.all():
-        searched = f", and none of its images is in {data.image_folder}" if data.image_folder else ""
+        searched = f", and none of its images is in {data.image_source}" if data.image_source else ""
         raise InputError(
             f"The boxes need the images' sizes, which {inputs.truth.label} does not give{searched}. "
             "Pass the folder that holds these images as images=."

@@ -10,7 +10,7 @@ import numpy as np
 
 from detviz.data.annotations import Annotations
 from detviz.data.fields import Fields
-from detviz.data.images.files import find_image
+from detviz.data.images.source import ImageSource
 from detviz.data.joining.images import image_keys, image_names
 from detviz.data.readers.outputs import Found, as_found
 from detviz.data.readers.per_image import gather
@@ -26,12 +26,13 @@ def run_over_images(function: Callable[[Path], Any], truth: Annotations, name: s
     """Call the function on each of the ground truth's images. A failure carries the work done so far."""
     from tqdm.auto import tqdm  # slow to import, and only this path shows progress
 
-    paths, keys = _image_paths(truth), image_keys(truth.images).tolist()
+    source, keys = _complete_source(truth), image_keys(truth.images).tolist()
     found: list[Found] = []
     try:
-        with tqdm(paths, desc=name, unit="image", delay=0.5) as progress:
-            for path, key in zip(progress, keys, strict=True):
-                found.append(_predict(function, path, key, name, truth.geometry))
+        with tqdm(keys, desc=name, unit="image", delay=0.5) as progress:
+            for row, key in enumerate(progress):
+                with source.local_file(truth.images, row) as path:
+                    found.append(_predict(function, path, key, name, truth.geometry))
     except (InputError, KeyboardInterrupt) as error:
         with keeping(_gathered(found, truth, name)):
             raise error
@@ -53,17 +54,15 @@ def keeping(predictions: Annotations) -> Iterator[None]:
         raise
 
 
-def _image_paths(truth: Annotations) -> list[Path]:
-    if truth.image_folder is None:
+def _complete_source(truth: Annotations) -> ImageSource:
+    if (source := truth.image_source) is None:
         raise InputError("A function needs image files to run on. Pass their folder as images=.")
-    names = image_names(truth.images).tolist()
-    paths = [find_image(truth.image_folder, str(name)) for name in names]
-    if missing := [name for name, path in zip(names, paths, strict=True) if path is None]:
+    if missing := image_names(truth.images)[source.missing(truth.images)].tolist():
         raise InputError(
-            f"{truth.image_folder} lacks {len(missing):,} of the ground truth's images "
-            f"({a_few(missing, 3)}), so the function cannot run on them. Correct images=, or add the files."
+            f"{source} lacks {len(missing):,} of the ground truth's images ({a_few(missing, 3)}), "
+            "so the function cannot run on them. Correct images=, or add the files."
         )
-    return [path for path in paths if path is not None]
+    return source
 
 
 def _predict(function: Callable[[Path], Any], path: Path, key: Any, name: str, geometry: str) -> Found:

@@ -11,6 +11,7 @@ import numpy as np
 from detviz._support.columns import as_boxes, as_objects, plain, refuse
 from detviz.data.annotations import Annotations, Origin, Request
 from detviz.data.fields import Fields
+from detviz.data.images.stores import FolderImages
 from detviz.data.readers.box_columns import are_fractions, described
 from detviz.data.readers.common import as_sizes, images_of, unknown_sizes
 from detviz.data.readers.headings import NamedColumns
@@ -71,8 +72,8 @@ def _read_detection_dataset(source: Any, request: Request) -> Annotations:
         found[path] = replace(item, columns={"class_name": names, **item.columns}) if names else item
     dataset = read_per_image(found, request)
     folders = {Path(path).absolute().parent for path in found}
-    if request.image_folder is None and len(folders) == 1 and (folder := folders.pop()).is_dir():
-        return dataset.with_image_folder(folder)
+    if request.image_source is None and len(folders) == 1 and (folder := folders.pop()).is_dir():
+        return dataset.with_image_source(FolderImages(folder))
     return dataset
 
 

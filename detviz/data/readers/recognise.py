@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from detviz._support.columns import plain
-from detviz._support.files import PathLike
 from detviz._support.loading import (
     LINES_SUFFIXES,
     parse_json,
@@ -20,7 +19,7 @@ from detviz._support.loading import (
     suffix_of,
 )
 from detviz.data.annotations import Annotations, Request
-from detviz.data.images.files import find_image
+from detviz.data.images.stores import FolderImages, ImagesLike, image_source
 from detviz.data.readers import coco, cvat, label_studio, labelme, per_image, voc, yolo
 from detviz.data.readers.folders import Listing, label_folder
 from detviz.data.readers.frames import TABLE_SUFFIXES
@@ -42,13 +41,13 @@ _SAVING = "Ultralytics saves predictions with save_json=True in val, or save_txt
 def read(
     source: Any,
     *,
-    images: PathLike | None = None,
+    images: ImagesLike | None = None,
     split: str | None = None,
     geometry: str = "box",
     role: str = "the data",
 ) -> Annotations:
     """Any source as a Dataset. Messages call an object in memory by its `role`."""
-    request = Request(role, _image_folder(images), split, geometry_named(geometry).name)
+    request = Request(role, image_source(images), split, geometry_named(geometry).name)
     if split is not None and not isinstance(source, str | os.PathLike):
         raise InputError(f"{role} is in memory and has no splits; split= is for a data.yaml or a folder.")
     if isinstance(source, Annotations):
@@ -57,14 +56,14 @@ def read(
         path = Path(source).expanduser()
         dataset = _read_path(path, replace(request, label=str(path)))
         dataset = replace(dataset, label=str(path), path=path.absolute(), name=dataset.name or _name_of(path))
-        if request.image_folder is None and dataset.image_folder is None:
-            request = replace(request, image_folder=_images_beside(path.absolute(), dataset))
+        if request.image_source is None and dataset.image_source is None:
+            request = replace(request, image_source=_images_beside(path.absolute(), dataset))
     else:
         dataset = replace(_read_object(source, request), label=role)
     dataset = replace(dataset, geometry=geometry)
-    if request.image_folder in (None, dataset.image_folder):
+    if request.image_source in (None, dataset.image_source):
         return dataset
-    return dataset.with_image_folder(request.image_folder)
+    return dataset.with_image_source(request.image_source)
 
 
 def _for_geometry(dataset: Annotations, geometry: str) -> Annotations:
@@ -84,21 +83,13 @@ def _for_geometry(dataset: Annotations, geometry: str) -> Annotations:
     )
 
 
-def _image_folder(images: Any) -> Path | None:
-    if images is None:
-        return None
-    if not (isinstance(images, str | os.PathLike) and os.path.isdir(folder := Path(images).expanduser())):  # noqa: PTH112
-        raise InputError(f"images={images!r} is not a folder. Pass the folder that holds the image files.")
-    return folder.absolute()
-
-
-def _images_beside(path: Path, dataset: Annotations) -> Path | None:
+def _images_beside(path: Path, dataset: Annotations) -> FolderImages | None:
     """Most tools save labels among the images; Pascal VOC has a folder for them."""
     if dataset.images.file_name is None or not len(dataset.images):
         return None
     home = path if path.is_dir() else path.parent
-    folders = (home, home / "JPEGImages", home.parent / "JPEGImages")
-    return next((folder for folder in folders if find_image(folder, dataset.images.file_name[0])), None)
+    folders = map(FolderImages, (home, home / "JPEGImages", home.parent / "JPEGImages"))
+    return next((folder for folder in folders if folder.holds(dataset.images.file_name[0])), None)
 
 
 def _name_of(path: Path) -> str:

@@ -71,7 +71,7 @@ def join_site(
     }
     notices = [*truth.notices, *predicted.notices, *joined.notices]
     notices += [f"{remark}: {a_few(which)}." for remark, which in remarks.items() if which]
-    data = replace(data, notices=tuple(notices), image_folder=layout.folder or data.image_folder)
+    data = replace(data, notices=tuple(notices), image_source=layout.image_source or data.image_source)
     return Site(data.name, predicted.name or "model", layout, data, rasters)
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz._support.extras import require
-from detviz.data.images.tiffs import TIFF_SUFFIXES, opened
+from detviz.data.images.tiffs import opened
 
-__all__ = ["DECIMALS", "TIFF_SUFFIXES", "Georeference", "read_header"]
+__all__ = ["DECIMALS", "Georeference", "read_header"]
 
 DECIMALS = 6  # of a pixel; what lies beyond is the rounding of map coordinates in the millions
 

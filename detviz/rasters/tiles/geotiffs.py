@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from detviz.data.images.tiffs import TIFF_SUFFIXES
 from detviz.data.tables import Images, to_corners
 from detviz.errors import InputError, a_few
 from detviz.rasters.tiles.edges import hull
-from detviz.rasters.tiles.georeference import DECIMALS, TIFF_SUFFIXES, Georeference, read_header
+from detviz.rasters.tiles.georeference import DECIMALS, Georeference, read_header
 from detviz.rasters.tiles.layout import Layout, Raster
 
 __all__ = ["read_geotiffs"]

@@ -60,5 +60,5 @@ class Layout:
         """The tiles as a data set without boxes."""
         none = Boxes(np.empty(0, np.int32), np.empty(0, np.int32), np.empty((0, 4)))
         return Annotations(
-            self.tiles, Classes(), none, image_folder=self.folder, label=self.source, geometry=geometry
+            self.tiles, Classes(), none, image_source=self.image_source, label=self.source, geometry=geometry
         )

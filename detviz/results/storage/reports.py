@@ -12,7 +12,8 @@ from typing import Any
 
 from detviz._support import files
 from detviz._support.files import PathLike
-from detviz.errors import InputError
+from detviz.data.images.source import ImageSource
+from detviz.data.images.stores import FolderImages, ImagesLike, SavedUrlImages, ZipImages, image_source
 from detviz.geometry import GEOMETRIES
 from detviz.matching.matches import Matching
 from detviz.matching.measuring import measure
@@ -51,7 +52,7 @@ def report_members(view: View, model: str, folder: Path) -> dict[str, Any]:
         "iou_threshold": view.assignment.iou_threshold,
         "confidence": view.point.setting,
         "scope": view.scope.key,
-        "image_folder": _stored_path(data.image_folder, folder),
+        "image_folder": _stored_images(data.image_source, folder),
         "truth_path": _stored_path(data.truth_source.path, folder),
         "prediction_path": _stored_path(data.prediction_source.path, folder),
     }
@@ -59,11 +60,10 @@ def report_members(view: View, model: str, folder: Path) -> dict[str, Any]:
     return {"report.json": described, **table_members(data), **overlaps}
 
 
-def restore(path: PathLike, images: PathLike | None) -> tuple[View, str]:
+def restore(path: PathLike, images: ImagesLike | None) -> tuple[View, str]:
     """Returns the saved view and its model's name."""
     source = Path(path).expanduser()
-    if images is not None and not Path(images).expanduser().is_dir():
-        raise InputError(f"{images} is not a folder. Pass the folder that holds the image files as images=.")
+    given = image_source(images)
     with open_archive(source) as archive:
         stored, described = upgraded(archive)
         folder = source.resolve().parent
@@ -71,9 +71,7 @@ def restore(path: PathLike, images: PathLike | None) -> tuple[View, str]:
         data = read_tables(archive, described, geometry)
         data = replace(
             data,
-            image_folder=Path(images).expanduser().absolute()
-            if images
-            else _found(stored["image_folder"], folder),
+            image_source=given or _found_images(stored["image_folder"], folder),
             truth_source=data.truth_source._replace(path=_found(stored["truth_path"], folder)),
             prediction_source=data.prediction_source._replace(path=_found(stored["prediction_path"], folder)),
         )
@@ -82,6 +80,22 @@ def restore(path: PathLike, images: PathLike | None) -> tuple[View, str]:
         matching = Matching(measured, settings)
         scope = stored["scope"] and tuple(stored["scope"])
         return View.of(matching, stored["iou_threshold"], stored["confidence"], scope), str(stored["model"])
+
+
+def _stored_images(source: ImageSource | None, folder: Path) -> dict[str, str] | None:
+    address = None if source is None else source.address
+    if isinstance(address, str):
+        return {"url": address}
+    stored = _stored_path(address, folder)
+    return {**stored, "zipped": source.within} if stored and isinstance(source, ZipImages) else stored
+
+
+def _found_images(stored: dict[str, str] | None, folder: Path) -> ImageSource | None:
+    if stored is not None and "url" in stored:
+        return SavedUrlImages(stored["url"])
+    if stored is None or (path := _found(stored, folder)) is None:
+        return None
+    return ZipImages(path, stored["zipped"]) if "zipped" in stored else FolderImages(path)
 
 
 def _stored_path(path: Path | None, folder: Path) -> dict[str, str] | None:
