@@ -8,15 +8,20 @@ from pathlib import Path
 import duckdb
 import pandas as pd
 
+from detviz._support.columns import refuse
 from detviz._support.loading import LARGEST_FILE, connect, literal_path, read_text, suffix_of
 from detviz.data.readers.headings import column_key
+from detviz.data.readers.other_formats import check_is_not_other_text
 from detviz.errors import InputError, a_few
 
-__all__ = ["TABLE_SUFFIXES", "read_frame"]
+__all__ = ["TABLE_SUFFIXES", "has_header", "read_frame"]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq")
 HEADER_WITHIN = 30  # lines
 MOST_ROWS = 200_000_000
+_GROUPED = re.compile(r"-?(?:[1-9]\d{0,2}(?:\.\d{3})*|0)(?:,\d+)?")
+_DECIMAL_POINT = re.compile(r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$", re.MULTILINE)
+_DECIMAL_COMMA = re.compile(r"^-?(0,\d+|\d+,(\d\d?|\d{4,}))$", re.MULTILINE)
 
 
 def read_frame(path: Path, expected: Collection[str], *, needed: int) -> pd.DataFrame:
@@ -26,6 +31,8 @@ def read_frame(path: Path, expected: Collection[str], *, needed: int) -> pd.Data
     """
     if suffix_of(path) in (".parquet", ".pq"):
         return _read_parquet(path)
+    if suffix_of(path) in (".xlsx", ".xls", ".xlsm", ".ods", ".numbers"):
+        raise InputError(f"{path} is a workbook, which detviz does not read. Save its sheet as CSV.")
     text = read_text(path, LARGEST_FILE)
     skipped, separator = _find_header(text, expected, needed, path)
     try:
@@ -51,18 +58,66 @@ def read_frame(path: Path, expected: Collection[str], *, needed: int) -> pd.Data
         raise InputError(
             f"{path} has two columns called {a_few(rows.columns[rows.columns.duplicated()])}. Keep one."
         )
+    return _without_thousands_points(rows, expected, separator, path)
+
+
+def has_header(path: Path, expected: Collection[str], *, needed: int) -> bool:
+    """Whether a text file is a table, as `read_frame` would find."""
+    return _header_in(read_text(path, LARGEST_FILE), expected, needed) is not None
+
+
+def _without_thousands_points(
+    rows: pd.DataFrame, expected: Collection[str], separator: str, path: Path
+) -> pd.DataFrame:
+    """Spreadsheets in much of Europe write 1200 as 1.200. The rest of the file must show that it is one."""
+    sample = {heading: "\n".join(cells) for heading, cells in rows.head(1000).items()}
+    grouped = [
+        heading
+        for heading, text in sample.items()
+        if not _DECIMAL_POINT.search(text)
+        and all(_GROUPED.fullmatch(cell) for cell in text.split())
+        and rows[heading].str.contains(".", regex=False).any()
+        and (rows[heading].str.fullmatch(_GROUPED.pattern) | (rows[heading] == "")).all()
+    ]
+    if not grouped:
+        return rows
+
+    def found(pattern: str, heading: str) -> pd.Series:
+        return rows[heading].str.fullmatch(pattern)
+
+    mixed = [heading for heading in grouped if found(r"-?\d+", heading).any()]
+    # A program that writes decimals either pads all of them with zeros, or none.
+    is_certain = separator != "," and any(found(r".*\.\d\d0", heading).any() for heading in mixed)
+    is_certain |= any(found(r".*(,\d+|\.\d+\.\d+)", heading).any() for heading in grouped)
+    if is_certain or any(_DECIMAL_COMMA.search(text) for text in sample.values()):
+        return rows.assign(**{h: rows[h].str.replace(".", "", regex=False) for h in grouped})
+    has_decimals = any(_DECIMAL_POINT.search(text) for text in sample.values())
+    for heading in grouped if separator == ";" and not has_decimals else mixed:
+        if column_key(heading) in expected and not found(r"-?\d{3}\..*", heading).any():
+            line = rows[heading].str.contains(".", regex=False).idxmax()
+            fix = "its point could mark decimals or thousands. Write numbers as 1234 or 1.2345"
+            refuse(f"{path}, line {line}", heading, rows[heading][line], fix)
     return rows
 
 
-def _find_header(text: str, expected: Collection[str], needed: int, path: Path) -> tuple[int, str]:
+def _header_in(text: str, expected: Collection[str], needed: int) -> tuple[int, str] | None:
+    """The lines before the header, and the separator."""
     lines = re.split(r"\r\n?|\n", text[:1_000_000], maxsplit=HEADER_WITHIN)[:HEADER_WITHIN]
     for number, line in enumerate(lines):
         separator = max(",;\t|", key=line.count)
         if sum(column_key(cell) in expected for cell in line.split(separator)) >= needed:
             return number, separator
+    return None
+
+
+def _find_header(text: str, expected: Collection[str], needed: int, path: Path) -> tuple[int, str]:
+    if (found := _header_in(text, expected, needed)) is not None:
+        return found
+    check_is_not_other_text(text, path)
+    first_line = (text[:80].splitlines() or [""])[0]
     raise InputError(
-        f"{path} starts with {lines[0][:80]!r} and has no header that names its columns. Add one, "
-        "such as file_name,xmin,ymin,xmax,ymax,label for boxes or file_name,weather for tags."
+        f"{path} starts with {first_line!r} and has no header that names its columns. "
+        "Add one, such as file_name,xmin,ymin,xmax,ymax,label for boxes or file_name,weather for tags."
     )
 
 

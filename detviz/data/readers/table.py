@@ -23,14 +23,14 @@ from detviz.data.readers.box_columns import (
     is_scalar,
 )
 from detviz.data.readers.common import as_sizes, images_of, names_by_image
-from detviz.data.readers.frames import read_frame
+from detviz.data.readers.frames import has_header, read_frame
 from detviz.data.readers.headings import NamedColumns, column_key
 from detviz.data.readers.shaped import SHAPE_KEYS, boxes_around
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError, a_few
 from detviz.geometry import GEOMETRIES
 
-__all__ = ["read_table", "read_table_file"]
+__all__ = ["is_table_file", "read_table", "read_table_file"]
 
 _EXPECTED = {*headings.IMAGE, *headings.OF_A_BOX, *headings.BOX, *SHAPE_KEYS.values()}
 _EXPECTED |= {*chain(*headings.BOX_LAYOUTS, *headings.IMAGE_SIZES)}
@@ -72,6 +72,11 @@ def _cells(column: pd.Series) -> NDArray[Any]:
     if pd.api.types.infer_dtype(cells) == "string":
         cells[cells == ""] = None
     return cells
+
+
+def is_table_file(path: Path) -> bool:
+    """Whether a text file has a header that names the columns of boxes."""
+    return has_header(path, _EXPECTED, needed=4)
 
 
 def read_table_file(path: Path, request: Request) -> Annotations:

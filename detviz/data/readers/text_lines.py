@@ -1,9 +1,8 @@
 """Text files with one box per line, one file per image: YOLO's, and those with class names or pixels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from math import prod
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,43 +10,60 @@ from numpy.typing import NDArray
 from detviz._support.columns import as_numbers, as_objects, refuse
 from detviz._support.loading import read_text
 from detviz.data.annotations import Origin
-from detviz.errors import InputError
+from detviz.data.readers.line_layouts import (
+    KeypointShape,
+    LineNumbers,
+    guess_keypoint_shape,
+    labelled_keypoint_shape,
+    tracked_lines,
+)
+from detviz.data.readers.other_formats import check_is_not_other_text
 
-__all__ = ["Lines", "read_lines"]
+__all__ = ["Lines", "parse_lines", "read_lines"]
 
 Floats = NDArray[np.float64]
 _LAYOUT = "a line is a class and four numbers, with or without a score"
-_POSE_WIDTHS = (55, 56)  # a box and COCO's 17 keypoints, without and with a score
 
 
 @dataclass(frozen=True, eq=False)
 class Lines:
-    file: NDArray[np.int32]
+    origin: Origin  # its `part` is each line's file
     labels: list[str]
     numbers: Floats
-    box_format: str
-    origin: Origin
+    box_format: str = "cxcywh_normalized"
     score: Floats | None = None
-    difficult: NDArray[np.bool_] | None = None
     assumed: tuple[str, ...] = ()  # what the numbers did not make certain
     shapes: NDArray[np.object_] | None = None  # polygons or keypoints, in the unit of the boxes
+    difficult: NDArray[np.bool_] | None = None
+    track: NDArray[np.object_] | None = None
 
 
-def read_lines(paths: list[str], *, keypoint_shape: tuple[int, ...] = (), geometry: str = "box") -> Lines:
-    """The layout is settled once for all files. A pose data set has (joints, 2 or 3) after each box."""
-    rows, file, number = [], [], []
+def read_lines(paths: list[str], *, keypoint_shape: KeypointShape = (), geometry: str = "box") -> Lines:
+    """The layout is settled once for all files. `keypoint_shape` is the data set's, if it has one."""
+    rows: list[list[str]] = []
+    file, number = [], []
     for index, path in enumerate(paths):
-        for line_number, line in enumerate(read_text(path).splitlines(), 1):
+        text = read_text(path)
+        if not rows:
+            check_is_not_other_text(text, path)
+        for line_number, line in enumerate(text.splitlines(), 1):
             if (words := line.split()) and not words[0].startswith("#"):
                 rows.append(words)
                 file.append(index)
                 number.append(line_number)
     origin = Origin("", "line", np.array(number, int), np.array(file, np.int32), tuple(paths))
+    return parse_lines(rows, origin, keypoint_shape, geometry)
+
+
+def parse_lines(rows: list[list[str]], origin: Origin, keypoint_shape: KeypointShape, geometry: str) -> Lines:
+    """From each line's words, which are used up."""
+    if not rows:
+        return Lines(origin, [], np.empty((0, 4)))
     difficult = np.array(
         [len(words) > 1 and words[-1] == "difficult" and bool(words.pop()) for words in rows], bool
     )
     labels = [words.pop(0) if words[0].isdigit() else _pop_name(words) for words in rows]
-    widths = np.array([len(words) for words in rows], int)
+    widths = np.array([len(words) for words in rows], np.intp)
     if (widths < 4).any():
         row = int((widths < 4).argmax())
         refuse(origin(row), "the line", " ".join([labels[row], *rows[row]]), _LAYOUT)
@@ -55,21 +71,8 @@ def read_lines(paths: list[str], *, keypoint_shape: tuple[int, ...] = (), geomet
     flat = as_numbers(
         list(chain.from_iterable(rows)), "a value", lambda i: origin(int(np.searchsorted(ends, i, "right")))
     )
-    shapes = None
-    if geometry == "keypoints" and widths.max(initial=0) > 5:
-        table, shapes = _split_keypoints(flat, widths, keypoint_shape, origin)
-        numbers, score, box_format, assumed = _from_boxes(table, origin)
-    elif geometry == "mask" and widths.max(initial=0) > 5:
-        (numbers, score, box_format), assumed = _from_outlines(flat, widths, origin), ()
-        outlines = (line[: len(line) // 2 * 2].tolist() for line in np.split(flat, ends[:-1]))
-        shapes = as_objects([[outline] if len(outline) > 4 else None for outline in outlines])
-    else:
-        keypoint_values = prod(keypoint_shape) if keypoint_shape else None
-        numbers, score, box_format, assumed = _interpret(flat, widths, keypoint_values, origin)
-    ignored = difficult if difficult.any() else None
-    return Lines(
-        np.array(file, np.int32), labels, numbers, box_format, origin, score, ignored, assumed, shapes
-    )
+    lines = Lines(origin, labels, np.empty((0, 4)), difficult=difficult if difficult.any() else None)
+    return _interpret(lines, LineNumbers(flat, widths), keypoint_shape, geometry)
 
 
 def _pop_name(words: list[str]) -> str:
@@ -80,77 +83,71 @@ def _pop_name(words: list[str]) -> str:
     return " ".join(name)
 
 
-def _interpret(
-    flat: Floats, widths: NDArray[Any], keypoint_values: int | None, origin: Origin
-) -> tuple[Floats, Floats | None, str, tuple[str, ...]]:
-    if not len(widths):
-        return np.empty((0, 4)), None, "cxcywh_normalized", ()
-    table = flat.reshape(len(widths), -1) if (widths == widths[0]).all() else None
-    if table is not None and _is_kitti(table):
-        raise InputError(f"{origin(0)} looks like KITTI's, which is not read. Keep the class and the 2D box.")
-    if table is not None and (plain := _without_extras(table, keypoint_values)) is not None:
-        return _from_boxes(plain, origin)
-    return *_from_outlines(flat, widths, origin), ()
-
-
-def _is_kitti(table: Floats) -> bool:
-    """Truncation, occlusion and an angle, then a box in pixels: as many numbers as a polygon could have."""
-    return table.shape[1] in (14, 15) and bool((table[:, :3] < 4).all() and table[:, 5].max() > 4)
-
-
-def _split_keypoints(
-    flat: Floats, widths: NDArray[Any], shape: tuple[int, ...], origin: Origin
-) -> tuple[Floats, NDArray[np.object_]]:
-    """The boxes with any score, which comes last, and the keypoints between."""
-    count = int(np.bincount(widths).argmax()) - 4
-    if len(shape) != 2:
-        shape = (17, 2) if count in (34, 35) else (count // 3, 3)
-    if (wrong := (widths != 4 + count) | (count - prod(shape) not in (0, 1))).any():
+def _interpret(lines: Lines, values: LineNumbers, stated: KeypointShape, geometry: str) -> Lines:
+    assert lines.origin.part is not None
+    shape = labelled_keypoint_shape(values, stated)
+    tracked = tracked_lines(values, lines.origin.part, shape)
+    if tracked.any():
+        lines = replace(lines, track=np.where(tracked, values.last.astype(np.int64), np.array(None)))
+        values = values.without_last(tracked)
+    if not shape and values.widths.max() > 5 and geometry != "mask":
+        shape = guess_keypoint_shape(values, must_be_poses=geometry == "keypoints")
+        if shape:
+            lines = replace(lines, assumed=(f"{shape[0]} keypoints of {shape[1]} numbers after each box",))
+        if shape and not tracked.any() and (values.widths == 6 + prod(shape)).all():  # a single track
+            return replace(_interpret(lines, values, shape, geometry), assumed=lines.assumed)
+    if shape:
+        lines = _from_poses(lines, values, shape, keep=geometry == "keypoints")
+    elif values.widths.max() <= 5 and not np.ptp(values.widths):
+        lines = _from_boxes(lines, values.first(values.widths[0]), may_swap=not tracked.any())
+    else:
+        lines = _from_outlines(lines, values, keep=geometry == "mask")
+    if lines.score is not None and (high := lines.score > 1.001).any():
         fix = (
-            f"a box and {shape[0]} keypoints of {shape[1]} numbers make {4 + prod(shape)}, or one more with "
+            "scores run from 0 to 1. Divide percentages by 100, and join a number that ends a class name "
+            "to it, as in speed_30"
+        )
+        refuse(lines.origin(row := int(high.argmax())), "the score", lines.score[row], fix)
+    if tracked.any() and lines.score is None:
+        return replace(lines, assumed=(*lines.assumed, "a track's id last, not a score"))
+    return lines
+
+
+def _from_poses(lines: Lines, values: LineNumbers, shape: KeypointShape, keep: bool) -> Lines:
+    """Unless the keypoints are to be kept, there may be plain boxes among the lines."""
+    width = 4 + prod(shape)
+    extras = values.widths - np.where((values.widths < 6) & (not keep), 4, width)
+    scored = bool(np.median(extras) > 0)
+    if (wrong := extras != scored).any():
+        fix = (
+            f"a box and {shape[0]} keypoints of {shape[1]} numbers make {width}, or one more with "
             "a score on every line. Correct the line, or kpt_shape in data.yaml"
         )
-        refuse(origin(row := int(wrong.argmax())), "the count of numbers", widths[row], fix)
-    table, joints = flat.reshape(len(widths), -1), slice(4, 4 + prod(shape))
-    return np.delete(table, joints, axis=1), as_objects(table[:, joints].reshape(-1, *shape).tolist())
+        refuse(lines.origin(row := int(wrong.argmax())), "the count of numbers", values.widths[row], fix)
+    lines = replace(_from_boxes(lines, values.first(4)), score=values.last if scored else None)
+    if not keep:
+        return lines
+    joints = values.first(width)[:, 4:].reshape(-1, *shape)
+    if shape[1] == 2 and not scored:  # without flags, Ultralytics marks a joint as unlabelled by a minus
+        joints[(joints < 0).any(axis=2)] = 0
+    return replace(lines, shapes=as_objects(joints.tolist()))
 
 
-def _without_extras(table: Floats, keypoint_values: int | None) -> Floats | None:
-    """The box and any score, if the lines are boxes, perhaps followed by keypoints or a track's id."""
-    width = table.shape[1]
-    if width <= 5:
-        return table
-    if width == 6 and (table[:, 5] % 1 == 0).all() and table[:, 5].max() > 1 >= np.median(table[:, 4]):
-        return table[:, :5]
-    has_visibility = width >= 10 and (width - 4) % 3 == 0 and np.isin(table[:, 6::3], (0, 1, 2)).all()
-    if has_visibility or width in (_POSE_WIDTHS[0], 4 + (keypoint_values or 0)):
-        return table[:, :4]
-    return table[:, [0, 1, 2, 3, -1]] if width in (_POSE_WIDTHS[1], 5 + (keypoint_values or 0)) else None
-
-
-def _from_boxes(table: Floats, origin: Origin) -> tuple[Floats, Floats | None, str, tuple[str, ...]]:
-    numbers, score, assumed = table[:, :4], None, []
-    if table.shape[1] == 5 and _score_is_first(table):
+def _from_boxes(lines: Lines, table: Floats, may_swap: bool = False) -> Lines:
+    numbers, score, assumed = table[:, :4], None, list(lines.assumed)
+    if table.shape[1] == 5 and may_swap and _score_is_first(table):
         numbers, score = table[:, 1:], table[:, 0].copy()
         assumed.append("the score second")
     elif table.shape[1] == 5:
         score = table[:, 4].copy()
-    if score is not None and (high := score > 1.001).any():
-        fix = (
-            "scores run from 0 to 1. Divide percentages by 100, drop track ids, and join a number that "
-            "ends a class name to it, as in speed_30"
-        )
-        refuse(origin(row := int(high.argmax())), "the score", score[row], fix)
-    numbers = np.ascontiguousarray(numbers)
-    if _are_fractions(numbers, origin):
-        return numbers, score, "cxcywh_normalized", tuple(assumed)
-    impossible = (numbers[:, 2:] < numbers[:, :2]).any(axis=1)
-    if impossible.any():
-        assumed.append(
-            f"left, top, width and height in pixels ({origin(int(impossible.argmax()))} cannot be corners)"
-        )
-        return numbers, score, "xywh", tuple(assumed)
-    return numbers, score, "xyxy", (*assumed, "corners in pixels")
+    lines = replace(lines, numbers=np.ascontiguousarray(numbers), score=score, assumed=tuple(assumed))
+    if _are_fractions(numbers, lines.origin):
+        return lines
+    if (impossible := (numbers[:, 2:] < numbers[:, :2]).any(axis=1)).any():
+        place = lines.origin(int(impossible.argmax()))
+        assumed.append(f"left, top, width and height in pixels ({place} cannot be corners)")
+        return replace(lines, box_format="xywh", assumed=tuple(assumed))
+    return replace(lines, box_format="xyxy", assumed=(*assumed, "corners in pixels"))
 
 
 def _score_is_first(table: Floats) -> bool:
@@ -176,21 +173,27 @@ def _are_fractions(numbers: Floats, origin: Origin) -> bool:
     return True
 
 
-def _from_outlines(flat: Floats, widths: NDArray[Any], origin: Origin) -> tuple[Floats, Floats | None, str]:
+def _from_outlines(lines: Lines, values: LineNumbers, keep: bool) -> Lines:
     """Polygons and rotated boxes as their envelopes, among which there may be plain boxes."""
+    origin, widths = lines.origin, values.widths
     scored = widths % 2 == 1
     if scored.any() and not scored.all():
         row = int((scored != (scored.mean() > 0.5)).argmax())
         refuse(origin(row), "the count of numbers", widths[row], "give a score on every line or on none")
-    last = np.cumsum(widths) - 1
-    points = (np.delete(flat, last) if scored[0] else flat).reshape(-1, 2)
-    starts = np.cumsum(widths // 2) - widths // 2
+    score, values = values.last if scored[0] else None, values.without_last(scored)
+    points, starts = values.flat.reshape(-1, 2), (values.ends - values.widths) // 2
     low, high = np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)
     numbers = np.hstack([(low + high) / 2, high - low])
     is_box = widths < 6
-    numbers[is_box] = np.hstack([points[starts[is_box]], points[starts[is_box] + 1]])
+    numbers[is_box] = values.first(4, is_box)
     fractions = _are_fractions(numbers, origin)
     if not fractions and is_box.any():
         row = int((is_box != (is_box.mean() > 0.5)).argmax())
         refuse(origin(row), "the count of numbers", widths[row], _LAYOUT)
-    return numbers, flat[last] if scored[0] else None, "cxcywh_normalized" if fractions else "cxcywh"
+    lines = replace(
+        lines, numbers=numbers, score=score, box_format=lines.box_format if fractions else "cxcywh"
+    )
+    if not keep:
+        return lines
+    outlines = (outline.tolist() for outline in np.split(values.flat, values.ends[:-1]))
+    return replace(lines, shapes=as_objects([[each] if len(each) > 4 else None for each in outlines]))
