@@ -1,8 +1,8 @@
 """Understand an object detector: how good it is, why it fails and on which objects."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from detviz._support.interrupts import import_whole
+from detviz._support.lazy import lazy_names
 from detviz.errors import ComparisonError, InputError
 
 if TYPE_CHECKING:
@@ -58,13 +58,7 @@ _HOMES = {
     "evaluate": "evaluation",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name in _SUBPACKAGES:
-        return import_whole(f"detviz.{name}")
-    if name in _HOMES:
-        return getattr(import_whole(f"detviz.{_HOMES[name]}"), name)
-    raise AttributeError(f"module 'detviz' has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, _HOMES, _SUBPACKAGES)
 
 
 def __dir__() -> list[str]:

@@ -1,5 +1,5 @@
-"""A synthetic data set to try detviz on: drawn streets, simulated detectors and planted label errors."""
+"""Synthetic data to try detviz on. `load` gives drawn streets with simulated detectors and label errors."""
 
-from detviz.demo.dataset import Demo, load
+from detviz.demo.streets.dataset import Demo, load
 
 __all__ = ["Demo", "load"]

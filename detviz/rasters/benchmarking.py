@@ -18,7 +18,7 @@ from detviz.data.tables import Boxes
 from detviz.errors import InputError
 from detviz.evaluation import evaluate
 from detviz.rasters import shapes
-from detviz.rasters.inputs.reading import for_each_survey, read_sites
+from detviz.rasters.inputs.reading import for_each_site, read_sites
 from detviz.rasters.inputs.resolution import check_tile_sizes
 from detviz.rasters.inputs.sites import LabelledRaster, Site
 from detviz.rasters.jobs import run_jobs
@@ -34,8 +34,8 @@ from detviz.results.report import Report
 __all__ = ["benchmark"]
 
 
-class Scored(NamedTuple):
-    """What one raster's job hands back."""
+class RasterScores(NamedTuple):
+    """One raster's counts, and its share of what is scored tile by tile."""
 
     counts: NDArray[np.int64]  # (all sizes and then each, 3, 1, IoU thresholds)
     tile_objects: Boxes  # both in tile pixels, within the area of interest
@@ -60,7 +60,7 @@ def benchmark(
     `best` is `search.best` or the file that it saved. Tile-level scores use `tile_ground_truth` if given, and
     otherwise the raster's labels cut into tiles. The inputs are those of `search_nms`.
     """
-    tile_truths = for_each_survey(tile_ground_truth, tiles, "tile_ground_truth", optional=True)
+    tile_truths = for_each_site(tile_ground_truth, tiles, "tile_ground_truth", optional=True)
     with read_sites(
         ground_truth,
         tile_predictions,
@@ -102,7 +102,7 @@ def _checked_choice(best: Any) -> Choice:
     return best
 
 
-def _score(raster: LabelledRaster, choice: Choice) -> Scored:
+def _score(raster: LabelledRaster, choice: Choice) -> RasterScores:
     objects, predictions = raster.counted_objects(), raster.predictions
     merged = suppress(predictions.ranked(choice), choice)
     scorer = raster.scorer(objects, merged, choice)
@@ -117,12 +117,12 @@ def _score(raster: LabelledRaster, choice: Choice) -> Scored:
     if raster.region is not None:
         cut, inside = shapes.clipped(predictions.on_raster(unmerged), raster.region)
         unmerged = predictions.on_tiles(cut.take(np.flatnonzero(inside)))
-    return Scored(
+    return RasterScores(
         np.array(counts), predictions.on_tiles(cut_into_tiles(objects, predictions.windows)), unmerged
     )
 
 
-def _tile_report(site: Site, scored: list[Scored], tile_truth: Any, choice: Choice) -> Report:
+def _tile_report(site: Site, scored: list[RasterScores], tile_truth: Any, choice: Choice) -> Report:
     tiles = np.sort(np.concatenate([raster.tiles for raster in site.rasters]))
 
     def on_all_tiles(parts: list[Boxes]) -> Annotations:
@@ -143,7 +143,7 @@ def _tile_report(site: Site, scored: list[Scored], tile_truth: Any, choice: Choi
         model=site.model,
         images=None if site.layout.tiles.file_name is None else site.layout.folder,
         class_agnostic=site.data.class_names.tolist() == [POOLED_NAME],
-        # Both were examined, and settled, when the survey was read.
+        # The input checks ran on both when the site was read.
         box_format="xywh",
         class_map={},
     )

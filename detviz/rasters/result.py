@@ -15,7 +15,7 @@ from detviz._support.spreadsheets import write_csv
 from detviz.analysis.ratios import ratio
 from detviz.data.tables import Boxes
 from detviz.errors import ComparisonError, InputError, unknown_name
-from detviz.rasters.inputs.sites import Site, notices_of, pick, raster_index
+from detviz.rasters.inputs.sites import Site, notices_of, raster_index, site_named
 from detviz.rasters.metrics.rf1 import MEASURES, SIZES, measures, over_rasters
 from detviz.rasters.metrics.tile_level import TILE_SCORES
 from detviz.rasters.reports import merged_report
@@ -31,12 +31,12 @@ SCORES = (*TILE_SCORES, "precision", "recall", "f1")
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """One trained model on every data set."""
+    """The scores of one trained model on every data set."""
 
     sites: list[Site]
     choice: Choice
     counts: NDArray[np.int64]  # (rasters, all sizes and then each, tp fp fn, 1, IoU thresholds)
-    tile_reports: list[Report]  # per survey
+    tile_reports: list[Report]  # per site
     tile_scores: list[pd.DataFrame]
 
     @cached_property
@@ -132,12 +132,12 @@ class Benchmark(Displayable):
     ) -> Report:
         """The full report of the merged predictions, by default at the lowest IoU threshold."""
         run = self._run(seed)
-        return merged_report([pick(run.sites, dataset)], run.choice, iou_threshold)
+        return merged_report([site_named(run.sites, dataset)], run.choice, iou_threshold)
 
     def tile_report(self, dataset: str | None = None, *, seed: Any = None) -> Report:
         """The full report of the unmerged predictions, with tiles as its images."""
         run = self._run(seed)
-        return run.tile_reports[run.sites.index(pick(run.sites, dataset))]
+        return run.tile_reports[run.sites.index(site_named(run.sites, dataset))]
 
     @table
     def _merged(self) -> pd.DataFrame:

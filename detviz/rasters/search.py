@@ -13,7 +13,7 @@ from detviz._support.display import Displayable
 from detviz.data.joining.input_pair import Conventions
 from detviz.errors import InputError, a_few
 from detviz.rasters.inputs.reading import read_sites
-from detviz.rasters.inputs.sites import LabelledRaster, Site, notices_of, pick, raster_index
+from detviz.rasters.inputs.sites import LabelledRaster, Site, notices_of, raster_index, site_named
 from detviz.rasters.jobs import run_jobs
 from detviz.rasters.metrics.rf1 import MEASURES, measures, over_rasters
 from detviz.rasters.reports import merged_report
@@ -144,7 +144,7 @@ class NmsSearch(Displayable):
         choice = replace(
             self.best, nms_threshold=self.nms_thresholds[row], score_threshold=self.score_thresholds[column]
         )
-        return merged_report([pick(self.sites, dataset)], choice, iou_threshold)
+        return merged_report([site_named(self.sites, dataset)], choice, iou_threshold)
 
     def cell(
         self, nms_threshold: float | None = None, score_threshold: float | None = None

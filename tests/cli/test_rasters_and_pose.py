@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from detviz import pose, rasters
-from detviz.pose.synthetic import generate_motion
+from detviz.demo.motion.walkers import generate_motion
 
 
 def site(name, **options):

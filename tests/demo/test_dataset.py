@@ -13,13 +13,14 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from pycocotools.mask import iou
 
-from detviz.demo import dataset, load, scenes
-from detviz.demo.figures import FIGURES
-from detviz.demo.generate import file_names
-from detviz.demo.light import LIGHTS
-from detviz.demo.pen import HEIGHT, WIDTH
-from detviz.demo.street import PANORAMA_WIDTH
-from detviz.demo.traffic import Actor
+from detviz.demo import load
+from detviz.demo.streets import dataset, scenes
+from detviz.demo.streets.generate import file_names
+from detviz.demo.streets.light import LIGHTS
+from detviz.demo.streets.pen import HEIGHT, WIDTH
+from detviz.demo.streets.sprites import SPRITES
+from detviz.demo.streets.street import PANORAMA_WIDTH
+from detviz.demo.streets.traffic import Actor
 from detviz.errors import InputError
 
 
@@ -87,7 +88,7 @@ def test_scenes_are_varied(demo, truth):
     assert len(Counter((image["condition"], image["camera"]) for image in truth.imgs.values())) == 6
 
 
-@pytest.mark.parametrize("name", [name for name, figure in FIGURES.items() if not figure.lift])
+@pytest.mark.parametrize("name", [name for name, figure in SPRITES.items() if not figure.lift])
 def test_boxes_are_tight(monkeypatch, name):
     monkeypatch.setattr(scenes, "populate", lambda camera, rng: [Actor(name, 0, 17)])
     monkeypatch.setattr(scenes, "spray", lambda *arguments: None)

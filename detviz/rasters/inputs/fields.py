@@ -1,4 +1,4 @@
-"""What entries hold beside their box: a mask, and the two scores that can be blended."""
+"""What a prediction or a label holds beside its box: a mask, and the two scores that can be blended."""
 
 import os
 import re

@@ -19,7 +19,7 @@ from detviz.rasters.inputs.sites import Site
 from detviz.rasters.settings import Choice
 from detviz.rasters.tiles.reading import read_tiles
 
-__all__ = ["for_each_survey", "read_sites"]
+__all__ = ["for_each_site", "read_sites"]
 
 
 @contextmanager
@@ -33,18 +33,18 @@ def read_sites(
     images: Any,
     reading: Conventions,
 ) -> Iterator[tuple[list[Site], Choice]]:
-    """The data sets, and the choice with its geometry settled: masks only if every input has them.
+    """The data sets, and the choice with an "auto" geometry decided: masks only if every input has them.
 
     An error or an interrupt within the block carries the predictions that a function has made.
     """
     if isinstance(tiles, Mapping) and not tiles:
         raise InputError("tiles is an empty dict. Give it the tiles of each data set, by name.")
-    truths = for_each_survey(ground_truth, tiles, "ground_truth")
-    sources = for_each_survey(tile_predictions, tiles, "tile_predictions")
-    folders = for_each_survey(images, tiles, "images", optional=True)
-    areas = for_each_survey(area_of_interest, tiles, "area_of_interest", optional=True)
+    truths = for_each_site(ground_truth, tiles, "ground_truth")
+    sources = for_each_site(tile_predictions, tiles, "tile_predictions")
+    folders = for_each_site(images, tiles, "images", optional=True)
+    areas = for_each_site(area_of_interest, tiles, "area_of_interest", optional=True)
     # All that is quick to check comes first, since a function may take hours over the tiles.
-    layouts = list(map(read_tiles, for_each_survey(tiles, tiles, "tiles"), folders))
+    layouts = list(map(read_tiles, for_each_site(tiles, tiles, "tiles"), folders))
     regions = list(map(read_regions, areas, layouts))
     labels = [read_labels(truth, layout, "box") for truth, layout in zip(truths, layouts, strict=True)]
 
@@ -57,11 +57,11 @@ def read_sites(
         predicted = [sides.predicted for sides in read]
         if choice.geometry == "mask" or any(side.boxes.shape is not None for side in predicted):
             labels = [read_labels(*given, choice.geometry) for given in zip(truths, layouts, strict=True)]
-        geometry = _settled(labels, predicted) if choice.geometry == "auto" else choice.geometry
+        geometry = _detected_geometry(labels, predicted) if choice.geometry == "auto" else choice.geometry
         sites = [
             join_site(
-                _as(geometry, truth),
-                replace(sides, predicted=_as(geometry, sides.predicted)),
+                _with_geometry(geometry, truth),
+                replace(sides, predicted=_with_geometry(geometry, sides.predicted)),
                 layout,
                 area,
                 reading,
@@ -73,7 +73,7 @@ def read_sites(
         yield sites, replace(choice, geometry=geometry)
 
 
-def for_each_survey(value: Any, tiles: Any, name: str, *, optional: bool = False) -> list[Any]:
+def for_each_site(value: Any, tiles: Any, name: str, *, optional: bool = False) -> list[Any]:
     """An argument's value per data set. What is not a dict by data set serves them all."""
     if not isinstance(tiles, Mapping):
         return [value]
@@ -88,8 +88,8 @@ def for_each_survey(value: Any, tiles: Any, name: str, *, optional: bool = False
     return [value.get(key) for key in tiles]
 
 
-def _settled(labels: list[Annotations], predicted: list[Annotations]) -> str:
-    """Outlines are not held against labels that are boxes, even if a map file spells those as polygons."""
+def _detected_geometry(labels: list[Annotations], predicted: list[Annotations]) -> str:
+    """Gives "mask" if all inputs are outlined, unless the labels alone are boxes written as polygons."""
 
     def only_boxes(sides: list[Annotations]) -> bool:
         masks = (
@@ -110,7 +110,7 @@ def _is_upright_box(ring: list[float]) -> bool:
     return bool((sides.min(axis=1) <= 0.1 * sides.max(axis=1)).all())
 
 
-def _as(geometry: str, dataset: Annotations) -> Annotations:
+def _with_geometry(geometry: str, dataset: Annotations) -> Annotations:
     """Without masks for boxes; with them otherwise, even if there is no row."""
     masks = MASK.parse([], dataset.origin) if dataset.boxes.shape is None else dataset.boxes.shape
     return replace(dataset, boxes=replace(dataset.boxes, shape=masks if geometry == "mask" else None))

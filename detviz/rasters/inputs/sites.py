@@ -1,4 +1,4 @@
-"""A survey is one data set, read and checked: its rasters with their labels and their tiles' predictions."""
+"""A site is one data set, read and checked: its rasters with their labels and their tiles' predictions."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,7 +15,7 @@ from detviz.rasters.settings import Choice
 from detviz.rasters.tiles.layout import Layout
 from detviz.rasters.tiles.placing import RasterPredictions
 
-__all__ = ["LabelledRaster", "Site", "notices_of", "pick", "raster_index"]
+__all__ = ["LabelledRaster", "Site", "notices_of", "raster_index", "site_named"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class LabelledRaster:
     name: str
     objects: Boxes  # with COCO's masks if any
     predictions: RasterPredictions  # in the model's own classes, which NMS goes by
-    labels: NDArray[np.int32]  # from those classes to the survey's
+    labels: NDArray[np.int32]  # from those classes to the site's
     region: Any  # the area of interest, or None
     tiles: NDArray[np.int32]  # rows of the layout
     pixel_area: float  # square metres
@@ -55,7 +55,8 @@ class Site:
         return Classes(name=self.data.class_names)
 
 
-def pick(sites: list[Site], name: str | None) -> Site:
+def site_named(sites: list[Site], name: str | None) -> Site:
+    """The site of this name; with None, the only one."""
     by_name = {site.name: site for site in sites}
     if name is None and len(sites) > 1:
         raise InputError(f"A report is of one data set. Pass dataset= with one of {a_few(by_name)}.")

@@ -1,4 +1,4 @@
-"""One raster's share of the tile predictions, and their way onto it."""
+"""Tile predictions, split by raster and moved from tile pixels to raster pixels."""
 
 from dataclasses import dataclass, replace
 

@@ -3,14 +3,14 @@
 from random import Random
 from typing import Any
 
-from detviz.demo.figures import FIGURES
-from detviz.demo.scenes import Box, Label, clip
+from detviz.demo.streets.scenes import Box, Label, clip
+from detviz.demo.streets.sprites import SPRITES
 
 __all__ = ["CATEGORY_IDS", "LOOKALIKES", "Record", "annotate", "plant_errors"]
 
 Record = dict[str, Any]
 
-CATEGORY_IDS = {name: number for number, name in enumerate(FIGURES, start=1)}
+CATEGORY_IDS = {name: number for number, name in enumerate(SPRITES, start=1)}
 LOOKALIKES = {"car": "van", "van": "car", "person": "cyclist", "cyclist": "person", "bus": "van"}
 ISSUES = ("missing_label", "wrong_class", "imprecise_box")
 ERRORS_PER_ISSUE = 12

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from random import Random
 
-from detviz.demo.figures import FIGURES
-from detviz.demo.labels import CATEGORY_IDS, LOOKALIKES, Record
-from detviz.demo.pen import WIDTH, Camera
-from detviz.demo.scenes import Box, Label, clip
+from detviz.demo.streets.labels import CATEGORY_IDS, LOOKALIKES, Record
+from detviz.demo.streets.pen import WIDTH, Camera
+from detviz.demo.streets.scenes import Box, Label, clip
+from detviz.demo.streets.sprites import SPRITES
 
 __all__ = ["DETECTORS", "Detector"]
 
@@ -73,8 +73,8 @@ def _shaken(xywh: Box, jitter: float, rng: Random) -> Box:
 
 def _false_alarm(rng: Random) -> Detection:
     """A box of a believable size, at a place where such an object could stand."""
-    name = rng.choices(list(FIGURES), weights=(6, 9, 2, 2, 3, 0.5, 1.5))[0]
-    figure, camera, depth = FIGURES[name], Camera(0), rng.uniform(16, 36)
+    name = rng.choices(list(SPRITES), weights=(6, 9, 2, 2, 3, 0.5, 1.5))[0]
+    figure, camera, depth = SPRITES[name], Camera(0), rng.uniform(16, 36)
     width, height = (side * camera.scale(depth) for side in (figure.length, figure.height))
     bottom = camera.project(0, figure.lift, depth)[1]
     xywh = rng.uniform(0, WIDTH - width), bottom - height, width, height

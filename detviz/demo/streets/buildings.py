@@ -5,8 +5,8 @@ from random import Random
 
 from PIL import ImageFont
 
-from detviz.demo.light import LAMPLIGHT, Colour, mix, shade
-from detviz.demo.pen import Pen
+from detviz.demo.streets.light import LAMPLIGHT, Colour, mix, shade
+from detviz.demo.streets.pen import Pen
 
 __all__ = ["GLASS", "LAMP_HEIGHT", "SHOP_HEIGHT", "SIGNS", "STOREY", "WALLS", "house", "lamp", "tree"]
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
-from detviz.demo.light import Colour, mix, shade
-from detviz.demo.pen import Pen, Point
+from detviz.demo.streets.light import Colour, mix, shade
+from detviz.demo.streets.pen import Pen, Point
 
-__all__ = ["FIGURES", "POLE", "Figure"]
+__all__ = ["POLE", "SPRITES", "Sprite"]
 
 PAINT = ("#e4572e", "#f4b63f", "#2a9d8f", "#3a7bd5", "#f3f1ea", "#2f4874", "#c8404f", "#8fcfc4", "#dfe4ea")
 CLOTHES = ("#e4572e", "#f4b63f", "#1f9e8f", "#3a7bd5", "#faf6ee", "#d9486e", "#7a5cc4", "#f08a4b")
@@ -172,7 +172,7 @@ def _pole(pen: Pen, rng: Random) -> None:
 
 
 @dataclass(frozen=True)
-class Figure:
+class Sprite:
     paint: Callable[[Pen, Random], None]
     length: float  # metres; the drawing stays within length and height
     height: float
@@ -180,13 +180,13 @@ class Figure:
     headlamp: Point | None = None
 
 
-POLE = Figure(_pole, 0.3, 2.5)
-FIGURES = {
-    "car": Figure(_car, 4.3, 1.5, headlamp=(2.05, 0.73)),
-    "person": Figure(_person, 1.0, 1.8),
-    "van": Figure(_van, 5.0, 2.3, headlamp=(2.4, 0.87)),
-    "cyclist": Figure(_cyclist, 1.8, 1.8),
-    "traffic light": Figure(_traffic_light, 0.5, 1.2, lift=POLE.height),
-    "bus": Figure(_bus, 9.2, 3.1, headlamp=(4.5, 0.75)),
-    "dog": Figure(_dog, 1.2, 0.75),
+POLE = Sprite(_pole, 0.3, 2.5)
+SPRITES = {
+    "car": Sprite(_car, 4.3, 1.5, headlamp=(2.05, 0.73)),
+    "person": Sprite(_person, 1.0, 1.8),
+    "van": Sprite(_van, 5.0, 2.3, headlamp=(2.4, 0.87)),
+    "cyclist": Sprite(_cyclist, 1.8, 1.8),
+    "traffic light": Sprite(_traffic_light, 0.5, 1.2, lift=POLE.height),
+    "bus": Sprite(_bus, 9.2, 3.1, headlamp=(4.5, 0.75)),
+    "dog": Sprite(_dog, 1.2, 0.75),
 }

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from random import Random
 
-from detviz.demo.figures import FIGURES
-from detviz.demo.pen import FOCAL_LENGTH, WIDTH, Camera
-from detviz.demo.street import AVENUE
+from detviz.demo.streets.pen import FOCAL_LENGTH, WIDTH, Camera
+from detviz.demo.streets.sprites import SPRITES
+from detviz.demo.streets.street import AVENUE
 
 __all__ = ["Actor", "populate"]
 
@@ -51,7 +51,7 @@ def _vehicles(camera: Camera, rng: Random, bustle: float) -> list[Actor]:
         while (x := x + 0.8 + rng.expovariate(bustle / 19)) < right:
             name = rng.choices(("car", "van", "bus"), weights=(66, 24, 10))[0]
             size = rng.uniform(0.94, 1.08)
-            length = FIGURES[name].length * size
+            length = SPRITES[name].length * size
             actors.append(Actor(name, x + length / 2, depth, facing, size))
             x += length
     return actors

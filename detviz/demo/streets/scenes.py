@@ -7,11 +7,11 @@ from random import Random
 import numpy as np
 from PIL import Image, ImageDraw
 
-from detviz.demo.figures import FIGURES, POLE, Figure
-from detviz.demo.light import Light
-from detviz.demo.pen import BEAM, HALO, HEIGHT, SHADOW, WIDTH, Camera, Pen, spray
-from detviz.demo.street import PANORAMA_WIDTH
-from detviz.demo.traffic import Actor, populate
+from detviz.demo.streets.light import Light
+from detviz.demo.streets.pen import BEAM, HALO, HEIGHT, SHADOW, WIDTH, Camera, Pen, spray
+from detviz.demo.streets.sprites import POLE, SPRITES, Sprite
+from detviz.demo.streets.street import PANORAMA_WIDTH
+from detviz.demo.streets.traffic import Actor, populate
 
 __all__ = ["Box", "Label", "clip", "draw_scene"]
 
@@ -31,7 +31,7 @@ class Label:
 @dataclass(frozen=True)
 class _Sprite:
     actor: Actor
-    figure: Figure
+    figure: Sprite
     image: Image.Image
     corner: tuple[int, int]
 
@@ -42,7 +42,7 @@ def draw_scene(street: Image.Image, light: Light, rng: Random) -> tuple[Image.Im
     covered = np.zeros((HEIGHT, WIDTH), bool)
     sprites, labels = [], []
     for actor in sorted(populate(camera, rng), key=lambda actor: actor.depth):
-        sprite = _sprite(actor, FIGURES[actor.name], camera, light, rng)
+        sprite = _sprite(actor, SPRITES[actor.name], camera, light, rng)
         if label := _claim(sprite, covered, LEAST_VISIBLE):
             labels.append(label)
             sprites.append(sprite)
@@ -62,7 +62,7 @@ def clip(xywh: Box) -> Box:
     return x1, y1, round(x2 - x1, 2), round(y2 - y1, 2)
 
 
-def _sprite(actor: Actor, figure: Figure, camera: Camera, light: Light, rng: Random) -> _Sprite:
+def _sprite(actor: Actor, figure: Sprite, camera: Camera, light: Light, rng: Random) -> _Sprite:
     scale = camera.scale(actor.depth) * actor.size
     x, y = camera.project(actor.x, figure.lift, actor.depth)
     half_width, height = math.ceil(figure.length / 2 * scale) + 2, math.ceil(figure.height * scale) + 2

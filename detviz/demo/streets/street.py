@@ -6,10 +6,10 @@ from random import Random
 import numpy as np
 from PIL import Image, ImageDraw
 
-from detviz.demo import buildings
-from detviz.demo.buildings import GLASS, LAMP_HEIGHT, SHOP_HEIGHT, SIGNS, STOREY, WALLS
-from detviz.demo.light import LAMPLIGHT, Colour, Light, mix, shade
-from detviz.demo.pen import HALO, HEIGHT, SHADOW, Camera, Pen, spray
+from detviz.demo.streets import buildings
+from detviz.demo.streets.buildings import GLASS, LAMP_HEIGHT, SHOP_HEIGHT, SIGNS, STOREY, WALLS
+from detviz.demo.streets.light import LAMPLIGHT, Colour, Light, mix, shade
+from detviz.demo.streets.pen import HALO, HEIGHT, SHADOW, Camera, Pen, spray
 
 __all__ = ["AVENUE", "PANORAMA_WIDTH", "draw_street"]
 

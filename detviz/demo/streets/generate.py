@@ -6,12 +6,12 @@ from random import Random
 
 import msgspec
 
-from detviz.demo.detectors import DETECTORS
-from detviz.demo.labels import CATEGORY_IDS, Record, annotate, plant_errors
-from detviz.demo.light import LIGHTS
-from detviz.demo.pen import HEIGHT, WIDTH
-from detviz.demo.scenes import Label, draw_scene
-from detviz.demo.street import draw_street
+from detviz.demo.streets.detectors import DETECTORS
+from detviz.demo.streets.labels import CATEGORY_IDS, Record, annotate, plant_errors
+from detviz.demo.streets.light import LIGHTS
+from detviz.demo.streets.pen import HEIGHT, WIDTH
+from detviz.demo.streets.scenes import Label, draw_scene
+from detviz.demo.streets.street import draw_street
 
 __all__ = ["CLEAN_GROUND_TRUTH", "GROUND_TRUTH", "IMAGES", "LABEL_ERRORS", "file_names", "generate"]
 

@@ -11,8 +11,15 @@ import PIL
 from platformdirs import user_cache_path
 
 from detviz._support.files import PathLike
-from detviz.demo.detectors import DETECTORS
-from detviz.demo.generate import CLEAN_GROUND_TRUTH, GROUND_TRUTH, IMAGES, LABEL_ERRORS, file_names, generate
+from detviz.demo.streets.detectors import DETECTORS
+from detviz.demo.streets.generate import (
+    CLEAN_GROUND_TRUTH,
+    GROUND_TRUTH,
+    IMAGES,
+    LABEL_ERRORS,
+    file_names,
+    generate,
+)
 from detviz.errors import InputError
 
 __all__ = ["Demo", "load"]

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from detviz._support.columns import as_objects
 from detviz._support.extras import require
 from detviz._support.files import PathLike, atomic_write
+from detviz.demo.forest.trees import SPACING, detect, paint, plant
 from detviz.errors import InputError
-from detviz.rasters import forest
 from detviz.rasters.neighbours import box_pairs
 
 __all__ = ["SyntheticRasters", "synthetic"]
@@ -82,7 +82,7 @@ class SyntheticRasters:
             raise InputError(
                 f"Rasters of over {MAX_PICTURE_SIDE:,} pixels a side are not drawn; plant fewer trees."
             )
-        return forest.paint(self.crowns[number], side, np.random.default_rng(number))
+        return paint(self.crowns[number], side, np.random.default_rng(number))
 
 
 def synthetic(
@@ -94,10 +94,10 @@ def synthetic(
     """
     if min(trees, rasters) < 1:
         raise InputError(f"trees and rasters must be at least 1; got {trees} and {rasters}.")
-    side = max(int(np.ceil((trees * 1.25) ** 0.5)) * forest.SPACING, TILE)
+    side = max(int(np.ceil((trees * 1.25) ** 0.5)) * SPACING, TILE)
     starts = np.unique([*range(0, side - TILE, STRIDE), side - TILE])
     windows = np.array([(x, y, TILE, TILE) for y in starts for x in starts])
-    crowns = [forest.plant(trees, side, np.random.default_rng([seed, number])) for number in range(rasters)]
+    crowns = [plant(trees, side, np.random.default_rng([seed, number])) for number in range(rasters)]
     images = [
         {"id": number + 1, "file_name": f"forest_{seed}_{number + 1}.png", "width": side, "height": side}
         for number in range(rasters)
@@ -137,7 +137,7 @@ def _predictions(
     crowns: NDArray[np.float64], windows: NDArray[np.int64], masks: bool, random: np.random.Generator
 ) -> pd.DataFrame:
     seen = box_pairs(_boxes(crowns), windows.astype(float), floor=0)
-    tile, outlines, score = forest.detect(crowns[seen.query], seen.target.astype(np.int64), windows, random)
+    tile, outlines, score = detect(crowns[seen.query], seen.target.astype(np.int64), windows, random)
     rows = pd.DataFrame(_boxes(outlines), columns=XYWH).assign(score=score.round(4))
     rows.insert(0, "image_id", tile)
     rows.insert(1, "category_id", 1)

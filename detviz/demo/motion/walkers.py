@@ -56,7 +56,7 @@ def generate_motion(folder: PathLike, *, frames: int = 240, seed: int = 0) -> Pa
         _write_sequence(root, sequence, np.stack(walkers)[:, None], random)
     for name in ("evaluation_config.toml", "dataset_properties.toml"):
         with atomic_write(root / name) as draft:
-            draft.write_bytes((resources.files("detviz.pose") / "example" / name).read_bytes())
+            draft.write_bytes((resources.files("detviz.demo.motion") / name).read_bytes())
     return root / "evaluation_config.toml"
 
 

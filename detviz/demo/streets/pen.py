@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image, ImageDraw
 
-from detviz.demo.light import Colour, Light, mix
+from detviz.demo.streets.light import Colour, Light, mix
 
 __all__ = ["BEAM", "FOCAL_LENGTH", "HALO", "HEIGHT", "SHADOW", "WIDTH", "Camera", "Pen", "Point", "spray"]
 

@@ -1,0 +1,1 @@
+"""Forests in overlapping tiles, and a simulated detector: `detviz.rasters.synthetic`."""

@@ -1,0 +1,1 @@
+"""Keypoint time series of people walking: `detviz.pose.generate_motion`."""

@@ -1,0 +1,1 @@
+"""Drawn streets, simulated detectors and planted label errors: `detviz.demo.load`."""
