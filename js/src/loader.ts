@@ -2,6 +2,7 @@
 import type { AnyModel, Host, RenderProps } from "@anywidget/types";
 import type * as App from "./app";
 import type { Opening } from "./protocol";
+import { reconnectIfTimedOut } from "./reconnect";
 
 type Loaded = { app: typeof App; bokeh(): Promise<unknown> };
 
@@ -43,6 +44,7 @@ async function fetchArchive(model: AnyModel, host?: Host): Promise<BlobPart> {
 }
 
 async function render({ model, el, host }: RenderProps) {
+  await reconnectIfTimedOut(model);
   const opening: Opening = JSON.parse(model.get("_opening"));
   const loading = versions.get(opening.version) ?? fetchArchive(model, host).then(unpack);
   versions.set(opening.version, loading);

@@ -20,6 +20,8 @@ SETTINGS = {
 }
 LAB = "lab/workspaces/{name}/tree"
 KERNEL_IS_IDLE = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+# anywidget logs this on a busy machine, and js/src/reconnect.ts recovers from it.
+TIMED_OUT = "[anywidget] Failed to initialize model."
 EVALUATE = """async (expression) => {
     const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
     const request = { code: expression.code, silent: true, user_expressions: { value: expression.value } };
@@ -109,7 +111,7 @@ class Tab:
         self.page.on("request", self._check_request)
 
     def _note(self, error):
-        if self.expected is None or self.expected not in error:
+        if TIMED_OUT not in error and (self.expected is None or self.expected not in error):
             self.problems.append(error)
 
     def _check_request(self, request):

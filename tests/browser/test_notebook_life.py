@@ -5,6 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.jupyter import TIMED_OUT, wait_until
 from tests.browser.test_report import SECTIONS, SETUP, card
 
 HOSTILE = '<img src=x onerror="window.ran = true">'
@@ -93,3 +94,31 @@ def test_twenty_widgets_survive_run_all_a_reload_and_a_restart(open_notebook):
     notebook.wait_for_kernel()
     expect(summaries.first).to_be_visible()
     expect(summaries.first).to_contain_text("mAP 50:95")
+
+
+# anywidget makes a URL for each widget's module, and then has two seconds to import it.
+STALL_EACH_MODULE = """() => {
+    const create = URL.createObjectURL;
+    URL.createObjectURL = (blob) => {
+        for (const end = Date.now() + 2200; blob.size < 5000 && Date.now() < end; );
+        return create(blob);
+    };
+}"""
+
+
+def test_a_widget_works_on_a_page_that_was_too_busy_to_load_it_in_time(open_notebook):
+    notebook = open_notebook(AWKWARD)
+    wait_until(lambda: notebook.python("'shown' in dir()"))
+    notebook.page.evaluate(STALL_EACH_MODULE)
+    errors = []
+    notebook.page.on("pageerror", lambda error: errors.append(error.message))
+    notebook.run(
+        "widget = reports['one perfect class'].widget()\n"
+        "shown.update(widget._repr_mimebundle_()[0], raw=True)\n"
+        "widget.section = 'Outcome counts'"
+    )
+    widget = notebook.widget()
+    expect(widget.panel).to_have_attribute("aria-label", "Outcome counts")
+    assert TIMED_OUT in errors
+    expect(card(widget.slide("Confidence", 0.9), "True positives")).to_have_text("0")
+    assert notebook.python("widget.confidence") == 0.9
