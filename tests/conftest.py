@@ -14,3 +14,13 @@ def real_data():
     if not (folder := os.environ.get("DETVIZ_DATA")):
         pytest.skip("set DETVIZ_DATA to the folder of public data sets")
     return Path(folder)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Whatever needs a browser, a notebook or the public data is slow without saying so."""
+    for item in items:
+        if item.path.parent.name in ("browser", "notebooks") or "real_data" in getattr(
+            item, "fixturenames", ()
+        ):
+            item.add_marker("slow")

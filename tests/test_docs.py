@@ -14,6 +14,7 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_examples_run_in_order(page, tmp_path, monkeypatch):
     names = {"__name__": "__main__"}
     monkeypatch.chdir(tmp_path)

@@ -39,6 +39,7 @@ in_parallel(endless, range(8))
 """
 
 
+@pytest.mark.slow
 def test_a_real_kernel_is_usable_after_each_interrupt(tmp_path, capsys):
     def run(code, on_output=lambda: None):
         printed = []

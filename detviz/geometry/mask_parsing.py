@@ -48,7 +48,8 @@ def encoded(pixels: Any) -> dict[str, Any]:
 def parsed_cell(text: str) -> Any:
     """The list or dict that a CSV cell spells; the text itself, for the message, if it spells none."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             # pandas writes a dict as Python does, which JSON's parser cannot read.
             return ast.literal_eval(text) if "'" in text else msgspec.json.decode(text)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

@@ -133,7 +133,7 @@ def _heatmap(result: PoseResult) -> Figure:
         name: part.pivot().droplevel(0).reindex(index=labels, columns=cameras)
         for name, part in _by_algorithm(result).items()
     }
-    everything = pd.concat(grids.values()).stack()
+    everything = pd.concat(grids.values()).melt()["value"]
     figure, panels = _panels(len(grids), 0.6 + 0.95 * len(cameras), 1.2 + 0.24 * len(labels), sharey=True)
     colours = "YlOrRd_r" if result.metric.higher_is_better else "YlOrRd"  # darker is always worse
     for axes, (name, grid) in zip(panels, grids.items(), strict=True):

@@ -26,7 +26,7 @@ def aggregate(
     runs = comparable_reports((reports,), caller="aggregate")
     if per_class:
         wide = leaderboard.per_class({name: report.per_class for name, report in runs.items()})
-        values = wide[list(leaderboard.CLASS_METRICS)].stack("metric")
+        values = wide[list(leaderboard.CLASS_METRICS)].stack("metric", future_stack=True)
     else:
         values = pd.DataFrame({name: report.summary for name, report in runs.items()}).rename_axis("metric")
     statistics = {name: getattr(values, name)(axis=1) for name in ("mean", "std", "min", "max", "count")}

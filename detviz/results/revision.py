@@ -8,6 +8,7 @@ import pandas as pd
 
 from detviz._support.caching import cached
 from detviz._support.display import Displayable
+from detviz._support.formats import score, signed
 from detviz.analysis.comparison import leaderboard
 from detviz.analysis.comparison.label_changes import CHANGES, PUBLIC_COLUMNS, label_changes
 from detviz.errors import ComparisonError, InputError, a_few, unknown_name
@@ -84,8 +85,7 @@ class Revision(Displayable):
 
     def __repr__(self) -> str:
         old, new, change = self.summary.loc["map"]
-        scores = f"{old:.3f} to {new:.3f} ({change:+z.3f})".replace("+nan", "n/a").replace("nan", "n/a")
-        return f"<Revision: {self.model}, mAP {scores}>"
+        return f"<Revision: {self.model}, mAP {score(old)} to {score(new)} ({signed(change)})>"
 
     @property
     def notices(self) -> list[str]:

@@ -29,7 +29,8 @@ def test_counts_and_gains_agree_with_hotcoco(seed, threshold):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_counts_agree_with_tidecv(seed):
-    with warnings.catch_warnings(action="ignore"):  # of its plotting libraries
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of its plotting libraries
         import tidecv
 
     data, truth, predictions = tidy_scene(seed), tidecv.Data("truth"), tidecv.Data("predictions")

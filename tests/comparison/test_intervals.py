@@ -50,6 +50,7 @@ def test_a_resample_equals_pycocotools_on_the_repeated_images(seed):
     assert bootstrap.mean_over_classes(drawn).item() == pytest.approx(expected["a"], abs=1e-12)
 
 
+@pytest.mark.slow
 def test_intervals_of_a_difference_cover_it():
     difference, own = coverage(*population(8000, 3), images=60, trials=100, resamples=100)
     assert 0.87 <= difference < 1

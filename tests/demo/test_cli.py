@@ -76,6 +76,7 @@ def test_demo_explains_an_unusable_folder(launches, tmp_path):
     assert "--folder" in result.stderr
 
 
+@pytest.mark.slow
 def test_jupyterlab_really_starts_on_the_first_tutorial(monkeypatch, tmp_path):
     for variable in "JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR":
         monkeypatch.setenv(variable, str(tmp_path))

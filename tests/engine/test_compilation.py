@@ -39,11 +39,13 @@ def finish(process):
 
 
 @pytest.mark.parametrize("switch", ["NUMBA_DISABLE_JIT", "NUMBA_BOUNDSCHECK"])
+@pytest.mark.slow
 def test_plain_python_and_checked_indices_give_the_same_numbers(switch, tmp_path):
     process = start("-m", "tests.engine.workout", NUMBA_CACHE_DIR=tmp_path, **{switch: 1})
     assert finish(process)[0] == pytest.approx(workout(), abs=1e-12, nan_ok=True)
 
 
+@pytest.mark.slow
 def test_several_processes_can_fill_a_cold_cache(tmp_path):
     results = [
         finish(process) for process in [start("-c", ONE_KERNEL, NUMBA_CACHE_DIR=tmp_path) for _ in range(3)]
@@ -53,6 +55,7 @@ def test_several_processes_can_fill_a_cold_cache(tmp_path):
     assert finish(start("-c", ONE_KERNEL, NUMBA_CACHE_DIR=tmp_path)) == ([1, 0, 2], "")
 
 
+@pytest.mark.slow
 def test_runs_where_no_cache_can_be_written(tmp_path):
     # A file in the place of each cache folder stops even root, which permissions would not.
     shutil.copytree(ROOT / "detviz", tmp_path / "detviz", ignore=shutil.ignore_patterns("__pycache__"))

@@ -35,6 +35,7 @@ def project(motion, tmp_path):
     return shutil.copytree(motion, tmp_path / "project")
 
 
+@pytest.mark.slow
 def test_each_instance_gets_its_folder(project, capsys):
     results = pose.run(project / "evaluation_config.toml")
     output = project / "experiment_eval"

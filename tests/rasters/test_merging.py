@@ -192,6 +192,7 @@ def test_bad_input_is_explained(change, message):
         rasters.merge_tiles(**{"tile_predictions": [box(1, [1, 1, 2, 2])], "tiles": PAIR} | change)
 
 
+@pytest.mark.slow
 def test_boxes_need_no_geospatial_library():
     script = """
 import sys

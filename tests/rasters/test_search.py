@@ -24,6 +24,7 @@ def as_coco(region, truth):
 @pytest.mark.parametrize("region", [None, REGION])
 @pytest.mark.parametrize("masks", [False, True])
 @pytest.mark.parametrize("nms", ["iou", "ioa-disambiguate"])
+@pytest.mark.slow
 def test_the_grid_equals_a_plain_reference(nms, masks, region):
     truth, predictions, tiles = mixed_forest(1, masks=masks)
     search = rasters.search_nms(
@@ -165,6 +166,7 @@ def test_a_failing_raster_fails_the_search_and_is_named(monkeypatch):
         rasters.search_nms(*forest(trees=5, rasters=2), executor=pool)
 
 
+@pytest.mark.slow
 def test_a_local_dask_cluster_gives_equal_results():
     distributed = pytest.importorskip("distributed")
     boxes, masks = forest(trees=50, rasters=3), forest(trees=20, rasters=2, masks=True)

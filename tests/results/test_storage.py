@@ -205,6 +205,7 @@ def test_other_files_are_refused(tmp_path):
             detviz.load(tmp_path / path)
 
 
+@pytest.mark.slow
 def test_damage_anywhere_is_refused_or_harmless(report, saved):
     sound, refused = saved.read_bytes(), 0
     for at in range(0, len(sound), 29):

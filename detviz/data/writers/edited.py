@@ -130,4 +130,5 @@ def number_text(value: float, decimals: int) -> str:
     >>> number_text(12.0, 4), number_text(0.1 + 0.2, 4)
     ('12', '0.3')
     """
-    return f"{value:z.{decimals}f}".rstrip("0").rstrip(".")
+    text = f"{value:.{decimals}f}".rstrip("0").rstrip(".")
+    return "0" if text == "-0" else text
