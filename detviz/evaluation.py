@@ -16,6 +16,7 @@ from detviz.data.joining.join import join
 from detviz.data.joining.shapes import fit_shapes_to_images, prepare_shapes
 from detviz.data.joining.tags import with_tags
 from detviz.data.readers import read
+from detviz.data.readers.coco import coco_document
 from detviz.data.readers.function import keeping, run_over_images
 from detviz.doctor import examine
 from detviz.errors import InputError
@@ -115,7 +116,8 @@ def evaluate(
         )
         data = with_tags(replace(data, geometry=shapes), tags, split_by, inputs.truth.images)
         if truth.path is None:  # a COCO document has fields beyond its tables, which an export must keep
-            source = ground_truth if truth.format in ("COCO", "LVIS") else truth
+            is_coco = truth.format in ("COCO", "LVIS")
+            source = coco_document(ground_truth) or ground_truth if is_coco else truth
             data = replace(data, truth_source=data.truth_source._replace(in_memory=source))
         name = predicted.name or "model" if model is None else str(model)
         del inputs  # what it alone holds need not stay in memory while matching
@@ -128,8 +130,8 @@ def _read_sides(
     def read_truth() -> Annotations:
         return read(ground_truth, images=images, split=split, geometry=geometry, role="ground_truth")
 
-    def read_predictions() -> Annotations:
-        return read(predictions, geometry=geometry, role="predictions")
+    def read_predictions(keypoint_shape: tuple[int, ...] = ()) -> Annotations:
+        return read(predictions, geometry=geometry, role="predictions", keypoint_shape=keypoint_shape)
 
     if callable(predictions):
         truth = read_truth()
@@ -141,7 +143,8 @@ def _read_sides(
         # While DuckDB reads a long result list, the interpreter is free for the ground truth.
         with collector_paused():
             return together(read_truth, read_predictions)
-    return read_truth(), read_predictions()
+    truth = read_truth()
+    return truth, read_predictions(truth.keypoint_shape)
 
 
 def _checked_classes(classes: Any) -> list[Any] | None:

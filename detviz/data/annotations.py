@@ -23,6 +23,7 @@ class Request:
     image_source: ImageSource | None = None
     split: str | None = None
     geometry: str = "box"
+    keypoint_shape: tuple[int, ...] = ()  # the ground truth's, for lines of text that do not say their own
 
     @property
     def image_folder(self) -> Path | None:
@@ -75,6 +76,7 @@ class Annotations:
     label: str = "the data"  # what messages call it
     origin: Origin = Origin("the data")
     geometry: str = "box"  # what it was read for
+    keypoint_shape: tuple[int, ...] = ()  # joints and numbers per joint, if it was read from lines of poses
     box_format: str = "xywh"  # how `stated` was understood
     stated: NDArray[np.float64] | None = (
         None  # the source's four numbers per box, unless they are `boxes.xywh`

@@ -110,6 +110,7 @@ def _axis_names(description: dict[str, Any], key: str, axis: int, size: int) -> 
     where = f"{_DESCRIPTION}[{key!r}]['axis{axis}']"
     axes = description.get(key)
     listed = axes.get(f"axis{axis}") if isinstance(axes, dict) else None
+    listed = [listed] if isinstance(listed, str | bytes) else listed  # as NICE Toolbox names a single label
     if not isinstance(listed, list | tuple):
         raise InputError(f"{where} is missing or not a list. List the {size:,} {AXES[axis]} names there.")
     if len(listed) != size:

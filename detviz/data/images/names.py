@@ -181,6 +181,15 @@ def _without_prefix(folders: Folders, stem: str, suffix: str) -> Key:
     return folders, UPLOAD_PREFIX.sub("", stem)
 
 
+def _flattened(depth: int | None) -> Spelling:
+    """Ultralytics' `val` names the predictions for a/b/1.jpg a_b_1, from the folder that all images share."""
+    return lambda folders, stem, _: ((), "_".join((*folders[-(depth or 0) :], stem))) if folders else None
+
+
+def _label_file(folders: Folders, stem: str, suffix: str) -> Key:
+    return None if folders or suffix else ((), stem)
+
+
 # What loses part of a name is applied to one side at a time, so names that differ in that part stay apart.
 _ROUNDS: tuple[tuple[Spelling, Spelling], ...] = (
     (_as_written, _as_written),
@@ -190,6 +199,7 @@ _ROUNDS: tuple[tuple[Spelling, Spelling], ...] = (
     (_loosely, _loosely),
     (_without_prefix, _as_uploaded),
     (_as_uploaded, _without_prefix),
+    *((_flattened(depth), _label_file) for depth in (None, 2, 1)),
 )
 
 

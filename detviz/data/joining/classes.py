@@ -70,6 +70,10 @@ class TruthClasses:
         counts = Counter(keys)
         return {key: name for key, name in zip(keys, self.names, strict=True) if counts[key] == 1}
 
+    def name_of(self, id_: Any) -> str | None:
+        """What the ground truth calls an id, and so what predictions that have only ids are called."""
+        return self.names[self.by_id[str(id_)]] if str(id_) in self.by_id else None
+
     def find(self, key: Any) -> int | None:
         """The class with this name or id; a number is an id first."""
         first, second = (self.by_name, self.by_id) if isinstance(key, str) else (self.by_id, self.by_name)
@@ -120,7 +124,8 @@ def join_classes(truth: TruthClasses, predicted: Classes, class_map: ClassMap | 
             name = f"id {target}" if truth.named and not isinstance(target, str) else str(target)
             row = names.setdefault(name, len(names))
         rows.append(row)
-    unused = [key for key in mapping if isinstance(key, str) and key not in stated and key not in ids]
+    used = {*ids, *(name or truth.name_of(id_) for id_, name in zip(ids, stated, strict=True))}
+    unused = [key for key in mapping if isinstance(key, str) and key not in used]
     alike = sorted(set(truth.names) - set(truth.by_loose_name.values()))
     findings = {
         "Predicted classes were joined to names that differ only in spelling": list(respelt),
@@ -133,7 +138,7 @@ def join_classes(truth: TruthClasses, predicted: Classes, class_map: ClassMap | 
 
 def _target(truth: TruthClasses, mapping: Mapping[Any, Any], id_: Any, name: str | None) -> Any:
     """The name or id under which a predicted class is looked up; None drops it."""
-    key = next((key for key in (name, id_) if key in mapping), None)
+    key = next((key for key in (name, id_, name or truth.name_of(id_)) if key in mapping), None)
     if key is None:
         has_namesake = name not in truth.by_name and f"{name} ({id_})" in truth.by_name
         return name if id_ is None or (name is not None and truth.named and not has_namesake) else id_

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from detviz.data.annotations import Annotations
 from detviz.data.joining.classes import ClassMap, JoinedClasses, TruthClasses, checked_class_map, join_classes
 from detviz.data.joining.images import find_images, image_keys
+from detviz.data.joining.scores import with_scores_from_fields
 from detviz.errors import InputError, Option, a_few, unknown_name
 from detviz.geometry.box_formats import BOX_FORMATS, InputSize, is_normalized, to_xywh
 
@@ -45,6 +46,7 @@ class InputPair:
 
     @staticmethod
     def of(truth: Annotations, predicted: Annotations) -> "InputPair":
+        predicted = with_scores_from_fields(predicted, truth)
         _check_roles(truth, predicted)
         rows, by_stem = find_images(truth.images, predicted.images, predicted.label)
         if len(rows) and (rows < 0).all():

@@ -3,34 +3,48 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz._support.columns import Values, Where, as_flags, as_numbers, as_objects, id_from_text
+from detviz._support.columns import (
+    Values,
+    Where,
+    all_none,
+    as_flags,
+    as_numbers,
+    as_objects,
+    factorize,
+    id_from_text,
+    refuse,
+)
 from detviz.data.annotations import Annotations
+from detviz.data.fields import Fields
 from detviz.data.readers import headings
 from detviz.data.readers.common import as_scores, classes_of
-from detviz.data.readers.headings import NamedColumns, column_key, headings_for
-from detviz.data.tables import Boxes, Classes
+from detviz.data.readers.headings import NamedColumns, column_key, heading_for, headings_for
+from detviz.data.tables import Classes
 from detviz.errors import InputError, a_few
 
 __all__ = [
     "NO_CLASS",
     "are_fractions",
+    "as_fields",
     "box_layout",
     "described",
     "envelopes",
     "flattened",
     "is_scalar",
-    "take_classes",
+    "take_flags",
+    "take_scores",
     "with_rotation",
-    "with_values",
 ]
 
 NO_CLASS = "object"
+_DECIMAL = re.compile(r"-?\d*[.,]\d+(e[-+]?\d+)?")
 # Keys whose dict holds more of the object's own values, with what goes before each of their names.
 _NESTED = dict.fromkeys((*headings.BOX, "attributes", "otherattributes", "flags", "relativecoordinates"), "")
 _NESTED["coordinates"] = "center_"  # Create ML's x and y
@@ -72,14 +86,19 @@ def are_fractions(numbers: NDArray[np.float64]) -> bool:
 
 def envelopes(quadrilaterals: Any, where: Where) -> NDArray[np.float64]:
     """(n, 4) corners around rows of x1, y1, ..., x4, y4."""
-    numbers = as_numbers(np.ravel(quadrilaterals), "a box coordinate", lambda index: where(index // 8))
+    for row, points in enumerate(quadrilaterals):
+        if not (isinstance(points, list | tuple | np.ndarray) and len(points) == 8):
+            refuse(where(row), "the rotated box", points, "it must be eight numbers. Correct or remove it")
+    numbers = as_numbers(
+        list(chain.from_iterable(quadrilaterals)), "a box coordinate", lambda index: where(index // 8)
+    )
     points = numbers.reshape(-1, 4, 2)
     return np.hstack([points.min(axis=1), points.max(axis=1)])
 
 
 def described(dataset: Annotations, columns: NamedColumns) -> Annotations:
     """Boxes that so far have only their place, with their classes and all else that the columns say."""
-    label, classes = take_classes(columns, dataset.origin, len(dataset.boxes))
+    label, classes = _take_classes(columns, dataset.origin, len(dataset.boxes))
     if classes is None:
         _check_no_class_is_left(columns)
         notice = f"{columns.label} has no label column, so all its boxes are of one class, {NO_CLASS!r}."
@@ -87,12 +106,24 @@ def described(dataset: Annotations, columns: NamedColumns) -> Annotations:
             notice += f" If {a_few(alike)} holds the classes, name it label."
         label, classes = classes_of([NO_CLASS] * len(label), dataset.origin)
         dataset = replace(dataset, notices=(*dataset.notices, notice)) if len(label) else dataset
-    dataset = replace(dataset, classes=classes, boxes=replace(dataset.boxes, label=label))
-    dataset = with_rotation(dataset, columns)
-    return replace(dataset, boxes=with_values(dataset.boxes, columns, dataset.origin))
+    boxes = replace(dataset.boxes, label=label)
+    if (scores := _merged(columns, headings.SCORE)) is not None:
+        boxes = replace(boxes, score=as_scores(scores, dataset.origin))
+    if (areas := _merged(columns, headings.AREA)) is not None:
+        area = as_numbers(areas, "the area", dataset.origin, optional=True)
+        boxes = replace(boxes, area=np.where(area >= 0, area, boxes.coco_area))
+    boxes = replace(
+        boxes,
+        crowd=take_flags(columns, headings.CROWD, dataset.origin),
+        ignore=take_flags(columns, headings.DIFFICULT, dataset.origin),
+        fields=as_fields(columns),
+    )
+    return with_rotation(replace(dataset, classes=classes, boxes=boxes))
 
 
-def take_classes(columns: NamedColumns, where: Where, count: int) -> tuple[NDArray[np.int32], Classes | None]:
+def _take_classes(
+    columns: NamedColumns, where: Where, count: int
+) -> tuple[NDArray[np.int32], Classes | None]:
     """Each box's class, and the class table; None if no column holds classes."""
     ids, names = _merged(columns, headings.CLASS_ID), _merged(columns, headings.CLASS_NAME)
     if (either := _merged(columns, headings.CLASS_NAME_OR_ID)) is not None:
@@ -107,33 +138,55 @@ def take_classes(columns: NamedColumns, where: Where, count: int) -> tuple[NDArr
     return (np.zeros(count, np.int32), None) if names is None else classes_of(names, where)
 
 
-def with_values(boxes: Boxes, columns: NamedColumns, where: Where) -> Boxes:
-    """With the scores, flags and areas among the columns, and all the others as fields."""
-    if (scores := _merged(columns, headings.SCORE)) is not None:
-        boxes = replace(boxes, score=as_scores(scores, where))
-    for name, keys in (("crowd", headings.CROWD), ("ignore", headings.DIFFICULT)):
-        stated = [as_flags(columns.left.pop(key), key, where) for key in headings_for(keys, columns.left)]
-        if raised := [flags for flags in (getattr(boxes, name), *stated) if flags is not None]:
-            boxes = replace(boxes, **{name: np.logical_or.reduce(raised)})
-    if (areas := _merged(columns, headings.AREA)) is not None:
-        area = as_numbers(areas, "the area", where, optional=True)
-        boxes = replace(boxes, area=np.where(area >= 0, area, boxes.coco_area))
-    return boxes
+def take_scores(columns: NamedColumns, where: Where) -> NDArray[np.float64] | None:
+    """Among a labelling tool's attributes, where a `confidence` may as well be "high" or "low"."""
+    stated = columns.left.get(columns.find(headings.SCORE), ())
+    if all(value is None or (isinstance(value, str) and not re.search(r"\d", value)) for value in stated):
+        return None
+    return as_scores(columns.left.pop(columns.find(headings.SCORE)), where)
 
 
-def with_rotation(dataset: Annotations, columns: NamedColumns, unit: str | None = None) -> Annotations:
-    """Boxes that are turned about their centre become their envelopes.
+def take_flags(columns: NamedColumns, keys: tuple[str, ...], where: Where) -> NDArray[np.bool_] | None:
+    """The rows that any of these columns flags, or None if there are none."""
+    stated = [as_flags(columns.left.pop(key), key, where) for key in headings_for(keys, columns.left)]
+    raised = [flags for flags in stated if flags is not None]
+    return np.logical_or.reduce(raised) if raised else None
+
+
+def as_fields(columns: NamedColumns) -> Fields:
+    """The columns that are left, with `track_id` under that name, and numbers that were text as numbers."""
+    if (tracks := columns.take(headings.TRACK)) is not None:
+        columns.left["track_id"] = [
+            int(id_) if isinstance(id_, float) and not id_ % 1 else id_ for id_ in tracks
+        ]
+    return Fields({str(key): _typed(values) for key, values in columns.left.items() if not all_none(values)})
+
+
+def _typed(values: Values) -> NDArray[Any]:
+    column = values if isinstance(values, np.ndarray) else as_objects(values)
+    if pd.api.types.infer_dtype(column) != "string":
+        return column
+    codes, texts = factorize(column)
+    stated = [None if pd.isna(text) else id_from_text(text) for text in texts]
+    if not all(_DECIMAL.fullmatch(text) for text in stated if isinstance(text, str)):
+        return column
+    return as_objects([float(v.replace(",", ".")) if isinstance(v, str) else v for v in stated])[codes]
+
+
+def with_rotation(dataset: Annotations, unit: str | None = None, enclosing: Any = False) -> Annotations:
+    """Boxes that a field turns about their centre become their envelopes, except the `enclosing` rows.
 
     `unit` is for a format that is known to turn them so. Elsewhere, an angle beside corners may as well
     describe a box that encloses the object already.
     """
-    if (heading := columns.find(headings.ROTATION)) is None:
+    fields = Fields(dataset.boxes.fields)
+    if (heading := heading_for(headings.ROTATION, fields)) is None:
         return dataset
     try:
-        angle = np.nan_to_num(as_numbers(columns.left[heading], heading, dataset.origin, optional=True))
+        angle = as_numbers(fields.pop(heading), heading, dataset.origin, optional=True)
     except InputError:  # words, such as "front" and "side"
         return dataset
-    if not angle.any():
+    if not (angle := np.where(enclosing, 0, np.nan_to_num(angle))).any():
         return dataset
     named = re.search("deg|rad", column_key(heading))
     if unit is None and named is None and not dataset.box_format.startswith("cxcywh"):
@@ -143,17 +196,23 @@ def with_rotation(dataset: Annotations, columns: NamedColumns, unit: str | None 
             "it otherwise."
         )
     if (unit := unit or (named[0] if named else "deg" if np.abs(angle).max() > 2 * np.pi else None)) is None:
-        raise InputError(f"{columns.label}: {heading!r} could be in degrees or radians. Name it by its unit.")
+        raise InputError(
+            f"{dataset.origin(0)}: {heading!r} could be in degrees or radians. Name it by its unit."
+        )
     xywh = dataset.boxes.xywh
     if np.isnan(xywh).any() and np.isnan(dataset.images.size).any():
         raise InputError(
-            f"{columns.label}: fractions of an image cannot be turned by {heading!r} without its size. "
+            f"{dataset.origin(0)}: fractions of an image cannot be turned by {heading!r} without its size. "
             "Add image_width and image_height."
         )
     angle = np.radians(angle) if unit == "deg" else angle
     size = np.abs(np.cos(angle))[:, None] * xywh[:, 2:] + np.abs(np.sin(angle))[:, None] * xywh[:, :1:-1]
     turned = np.hstack([xywh[:, :2] + (xywh[:, 2:] - size) / 2, size])
-    return replace(dataset, boxes=replace(dataset.boxes, xywh=turned), box_format="xywh", stated=None)
+    boxes = replace(dataset.boxes, xywh=turned, fields=fields)
+    notice = (
+        f"{np.count_nonzero(angle):,} boxes are turned by {heading!r}, and are scored by their envelopes."
+    )
+    return replace(dataset, boxes=boxes, box_format="xywh", stated=None, notices=(*dataset.notices, notice))
 
 
 def is_scalar(value: Any) -> bool:

@@ -14,7 +14,6 @@ from detviz._support.columns import (
     Where,
     all_none,
     as_boxes,
-    as_flags,
     as_name,
     as_numbers,
     as_objects,
@@ -24,10 +23,14 @@ from detviz._support.columns import (
 )
 from detviz.data.annotations import Annotations, Origin, Request
 from detviz.data.fields import Fields
-from detviz.data.readers.common import SCORE_NAMES, as_scores, as_sizes, classes_of, images_of
+from detviz.data.readers import headings
+from detviz.data.readers.box_columns import envelopes, take_flags, take_scores, with_rotation
+from detviz.data.readers.common import as_scores, as_sizes, classes_of, images_of, unknown_sizes
+from detviz.data.readers.headings import NamedColumns, heading_for, headings_for
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError, a_few
 from detviz.geometry import GEOMETRIES, KEYPOINTS, MASK, Geometry, Shapes
+from detviz.geometry.box_formats import to_xywh
 from detviz.geometry.keypoints import Poses
 from detviz.geometry.skeleton import Skeleton
 
@@ -35,6 +38,7 @@ __all__ = [
     "RESULTS",
     "SHAPE_KEYS",
     "Columns",
+    "coco_document",
     "dataset_from_columns",
     "read_document",
     "read_results",
@@ -46,7 +50,7 @@ RESULTS = "COCO results"
 SHAPE_KEYS = tuple(geometry.keys[0] for geometry in GEOMETRIES.values() if geometry.keys)
 # The keys that become columns of `Boxes`. Any other is kept as a field.
 _READ_KEYS = {"id", "image_id", "category_id", "bbox", "area", "iscrowd", "ignore", "num_keypoints"}
-_READ_KEYS |= {"file_name", "category_name", *SHAPE_KEYS, *SCORE_NAMES}
+_READ_KEYS |= {"score", *SHAPE_KEYS}
 
 
 class Columns(Fields):
@@ -108,13 +112,66 @@ def dataset_from_columns(
         classes = _read_categories(categories, Origin(request.label, "category"))
         assert classes.id is not None
         boxes = replace(boxes, label=_refer(classes.id, used, label, "categories", origin, notices))
-    if notices:
-        kept = np.flatnonzero((boxes.image >= 0) & (boxes.label >= 0))
-        boxes, origin = replace(boxes.take(kept), position=kept), replace(origin, number=kept + 1)
+        _check_names(boxes, classes, origin)
+    elif (names := _stated_texts(boxes.fields, headings.CLASS_NAME)) is not None:
+        label, classes = classes_of(columns["category_id"], origin, names=names)
+        boxes = replace(boxes, label=label)
     kind = "LVIS" if "neg_category_ids" in images.fields else "COCO"
     if isinstance(boxes.shape, Poses):
         boxes = replace(boxes, shape=replace(boxes.shape, skeleton=Skeleton.of_categories(categories or ())))
-    return Annotations(images, classes, boxes, notices=tuple(notices), format=kind, origin=origin)
+    dataset = Annotations(images, classes, boxes, notices=tuple(notices), format=kind, origin=origin)
+    dataset = _turned(dataset, columns)
+    if not notices:
+        return dataset
+    kept = np.flatnonzero((boxes.image >= 0) & (boxes.label >= 0))
+    boxes = replace(dataset.boxes.take(kept), position=kept)
+    return replace(dataset, boxes=boxes, origin=replace(origin, number=kept + 1))
+
+
+def coco_document(source: Any) -> Any:
+    """The document in a `pycocotools.COCO`, or the part of it that torchvision's `CocoDetection` serves."""
+    if isinstance(getattr(source, "dataset", None), Mapping):
+        return source.dataset
+    rows = None
+    while hasattr(source, "indices") and hasattr(source, "dataset"):  # torch's Subset
+        rows, source = [int(source.indices[row]) for row in rows or range(len(source))], source.dataset
+    if not (hasattr(source, "coco") and hasattr(source, "ids")):
+        return None
+    document, ids = source.coco.dataset, set(source.ids if rows is None else (source.ids[r] for r in rows))
+    return document | {
+        "images": [image for image in document["images"] if image["id"] in ids],
+        "annotations": [each for each in document.get("annotations", ()) if each["image_id"] in ids],
+    }
+
+
+def _turned(dataset: Annotations, columns: Columns) -> Annotations:
+    """CVAT keeps a rotated box unturned, with degrees in its `attributes`. A mask's box encloses it."""
+    if heading_for(headings.ROTATION, dataset.boxes.fields) is None:
+        return dataset
+    is_cvats = any(isinstance(each, Mapping) and "rotation" in each for each in columns["attributes"])
+    outlined = [_is_filled(shape) for shape in columns["segmentation"]] if dataset.boxes.shape is None else []
+    enclosing = outlined or dataset.boxes.shape is not None
+    return with_rotation(dataset, "deg" if is_cvats else None, enclosing)
+
+
+def _stated_texts(fields: Fields, keys: tuple[str, ...]) -> Any:
+    """The preferred one of these fields that has text for every entry, or None."""
+    columns = (fields[key] for key in headings_for(keys, fields))
+    return next((c for c in columns if set(map(type, c)) <= {str, np.str_} and len(c) and all(c)), None)
+
+
+def _check_names(boxes: Boxes, classes: Classes, origin: Origin) -> None:
+    """An annotation that names another of the categories than its id does."""
+    names = _stated_texts(boxes.fields, (*headings.CLASS_NAME, *headings.CLASS_NAME_OR_ID))
+    if names is None or classes.name is None:
+        return
+    by_id = classes.name[boxes.label]
+    if (
+        differs := (names != by_id) & pd.Series(names).isin(classes.name).to_numpy() & (boxes.label >= 0)
+    ).any():
+        row = int(differs.argmax())
+        fix = f"its category_id is that of {by_id[row]!r}. Correct one of them"
+        refuse(origin(row), "the class name", names[row], fix)
 
 
 def read_results(entries: Sequence[Any], request: Request) -> Annotations:
@@ -124,35 +181,43 @@ def read_results(entries: Sequence[Any], request: Request) -> Annotations:
 
 
 def results_from_columns(columns: Columns, origin: Origin, geometry: str) -> Annotations:
-    def filled(name: str) -> Any:
-        values = columns[name]
-        return values if set(map(type, values)) <= {str, np.str_} and len(values) and all(values) else None
-
     boxes = _read_boxes(columns, len(columns["image_id"]), origin, GEOMETRIES[geometry], results=True)
-    file_names = filled("file_name")
+    file_names = _stated_texts(boxes.fields, headings.FILE_NAME)
     by_name = file_names is not None and columns["image_id"][0] is None
     image, images = images_of(file_names if by_name else columns["image_id"], origin)
     if file_names is not None:
         names = np.empty(len(images), object)
-        names[image] = as_objects(file_names)
+        names[image] = file_names
+        if (names[image] != file_names).any():  # Ultralytics gives 1.jpg and 01.jpg one id
+            image, names = distinct_ids(file_names, "the file name", origin)
+            images = Images(unknown_sizes(len(names)))
         images = replace(images, file_name=names)
-    label, classes = classes_of(columns["category_id"], origin, names=filled("category_name"))
-    return Annotations(
-        images, classes, replace(boxes, image=image, label=label), format=RESULTS, origin=origin
-    )
+    class_names = _stated_texts(boxes.fields, (*headings.CLASS_NAME, *headings.CLASS_NAME_OR_ID))
+    label, classes = classes_of(columns["category_id"], origin, names=class_names)
+    fields = Fields({k: v for k, v in boxes.fields.items() if v is not file_names and v is not class_names})
+    boxes = replace(boxes, image=image, label=label, fields=fields)
+    return _turned(Annotations(images, classes, boxes, format=RESULTS, origin=origin), columns)
 
 
 def _read_boxes(
     columns: Columns, count: int, where: Where, geometry: Geometry, results: bool = False
 ) -> Boxes:
     """Every column but the image, the class and the id."""
-    score = next((s for name in SCORE_NAMES if (s := as_scores(columns[name], where)) is not None), None)
+    others = NamedColumns(columns.others(), where(0) if count else "")
+    if (score := as_scores(columns["score"], where)) is None:
+        score = take_scores(others, where)
     # A detector's `area` and `iscrowd` mean nothing to COCO's protocol.
     scored = results and score is not None
     areas = () if scored else columns["area"]
     xywh, lacking = _stated_boxes(columns["bbox"], count, where)
+    if len(lacking) == count and "poly" in others.left:  # Ultralytics' rotated boxes
+        xywh, lacking = to_xywh(envelopes(others.left["poly"].tolist(), where), "xyxy"), []
+    crowd = None
+    if not scored:
+        others.left |= {name: flags for name in ("iscrowd", "ignore") if not all_none(flags := columns[name])}
+        crowd = take_flags(others, headings.CROWD, where)
     unplaced = np.zeros(count, np.int32)
-    boxes = Boxes(unplaced, unplaced, xywh, score=score, fields=columns.others())
+    boxes = Boxes(unplaced, unplaced, xywh, score=score, crowd=crowd, fields=Fields(others.left))
     if geometry.keys:
         boxes = _with_shapes(boxes, columns, where, geometry)
     if lacking or not all_none(areas):
@@ -163,12 +228,7 @@ def _read_boxes(
             xywh[lacking], area[lacking] = _around_shapes(columns, lacking, where)
         given = as_numbers(areas, "the area", where, optional=True) if not all_none(areas) else area
         boxes = replace(boxes, area=np.where(given >= 0, given, area))
-    if scored:
-        return boxes
-    stated = {name: columns[name] for name in ("iscrowd", "ignore")}
-    flags = [as_flags(values, name, where) for name, values in stated.items() if not all_none(values)]
-    raised = [flag for flag in flags if flag is not None]
-    return replace(boxes, crowd=np.logical_or.reduce(raised)) if raised else boxes
+    return boxes
 
 
 def _stated_boxes(stated: Values, count: int, where: Where) -> tuple[NDArray[np.float64], list[int]]:
@@ -241,13 +301,17 @@ def _own_ids(records: _Records, origin: Origin) -> NDArray[Any]:
 
 def _read_images(images: Any, origin: Origin) -> Images:
     records = _Records(images, origin)
+    keys = NamedColumns(dict.fromkeys(images[0]), origin.label)
+    name = "file_name" if "file_name" in keys.left else keys.find(headings.FILE_NAME) or "file_name"
     # LVIS names its files only by their address, which ends in the COCO folder and file name.
-    names = [_text(r.get("file_name")) or "/".join(_text(r.get("coco_url")).split("/")[-2:]) for r in images]
+    names = [_text(r.get(name)) or "/".join(_text(r.get("coco_url")).split("/")[-2:]) for r in images]
+    sizes = [("width", "height"), *headings.IMAGE_SIZES]
+    width, height = keys.find_together(sizes).values() or ("width", "height")
     return Images(
-        size=as_sizes(records["width"], records["height"], origin),
+        size=as_sizes(records[width], records[height], origin),
         id=_own_ids(records, origin),
         file_name=as_objects(names) if any(names) else None,
-        fields=Fields.of_records(images, without=("id", "file_name", "width", "height")),
+        fields=Fields.of_records(images, without=("id", name, width, height)),
     )
 
 

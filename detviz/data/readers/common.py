@@ -24,7 +24,6 @@ from detviz.data.tables import Classes, Images
 from detviz.errors import InputError
 
 __all__ = [
-    "SCORE_NAMES",
     "as_scores",
     "as_sizes",
     "classes_of",
@@ -32,9 +31,6 @@ __all__ = [
     "names_by_image",
     "unknown_sizes",
 ]
-
-
-SCORE_NAMES = ("score", "scores", "confidence", "confidence-model", "conf")
 
 
 def unknown_sizes(count: int) -> NDArray[np.float64]:

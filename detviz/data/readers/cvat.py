@@ -29,10 +29,10 @@ def read_cvat(root: Element, path: Path, geometry: str = "box") -> Annotations:
             if shape.tag not in ("box", "polygon", "ellipse", "mask"):
                 drawings.skipped.append(shape.tag)
                 continue
-            stated = {item.get("name"): item.text for item in shape.findall("attribute")}
-            score = shape.get("score") or stated.get("score") or stated.get("confidence")
+            stated = {str(item.get("name")): item.text for item in shape.findall("attribute")}
+            stated |= {key: value for key in ("score", "occluded") if (value := shape.get(key))}
             mask = _mask(shape, image) if geometry == "mask" else None
-            drawings.add_box(shape.get("label"), _corners(shape), score, stated.get("difficult"), mask)
+            drawings.add_box(shape.get("label"), _corners(shape), stated, mask)
     declared = [name.text for name in root.findall("meta//labels/label/name") if name.text]
     return drawings.dataset(declared=declared)
 

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from detviz._support.columns import as_boxes, as_flags, as_objects
+from detviz._support.columns import as_boxes, as_objects
 from detviz.data.annotations import Annotations, Origin
 from detviz.data.fields import Fields
 from detviz.data.images.files import is_image, path_parts
-from detviz.data.readers.common import as_scores, as_sizes, classes_of
+from detviz.data.readers.box_columns import as_fields, take_flags, take_scores
+from detviz.data.readers.common import as_sizes, classes_of
+from detviz.data.readers.headings import CROWD, DIFFICULT, NamedColumns
 from detviz.data.tables import Boxes, Images
 from detviz.errors import InputError, a_few
 from detviz.geometry import MASK
@@ -27,7 +29,7 @@ class Drawings:
     fields: list[dict[str, Any]] = field(default_factory=list)
     stated_names: list[str] = field(default_factory=list)
     counts: list[int] = field(default_factory=list)
-    boxes: list[tuple[Any, Any, Any, Any]] = field(default_factory=list)
+    boxes: list[tuple[Any, Any, dict[str, Any]]] = field(default_factory=list)
     masks: list[Any] = field(default_factory=list)  # per box; None for a plain one
     skipped: list[str] = field(default_factory=list)  # the kinds of the shapes that have no box
 
@@ -49,18 +51,17 @@ class Drawings:
         self.stated_names.append(stated or stem)
         self.add_image(path, stated if stated and name is None else stem + suffix, width, height, fields)
 
-    def add_box(
-        self, label: Any, corners: Any, score: Any = None, difficult: Any = None, mask: Any = None
-    ) -> None:
-        """A box x1, y1, x2, y2 in the last image. Values may still be text."""
-        self.boxes.append((label, corners, score, difficult))
+    def add_box(self, label: Any, corners: Any, attributes: dict[str, Any], mask: Any = None) -> None:
+        """A box x1, y1, x2, y2 in the last image, with its score, flags and so on. Values may be text."""
+        self.boxes.append((label, corners, attributes))
         self.masks.append(mask)
         self.counts[-1] += 1
 
     def dataset(self, *, declared: Sequence[str] = (), notices: Sequence[str] = ()) -> Annotations:
         origin = Origin.of_parts(self.places, self.counts, "object")
         names, widths, heights = ([image[i] for image in self.images] for i in range(3))
-        labels, corners, scores, difficult = ([box[i] for box in self.boxes] for i in range(4))
+        labels, corners, attributes = ([box[i] for box in self.boxes] for i in range(3))
+        columns = NamedColumns(Fields.of_records(attributes), self.format)
         self._check_unique(names)
         images = Images(
             as_sizes(widths, heights, self.places.__getitem__),
@@ -72,8 +73,10 @@ class Drawings:
             np.repeat(np.arange(len(names), dtype=np.int32), np.array(self.counts, int)),
             label,
             as_boxes(corners, origin),
-            score=as_scores(scores, origin),
-            ignore=as_flags(difficult, "difficult", origin),
+            score=take_scores(columns, origin),
+            crowd=take_flags(columns, CROWD, origin),
+            ignore=take_flags(columns, DIFFICULT, origin),
+            fields=as_fields(columns),
         )
         if self.geometry == "keypoints":
             raise InputError(f"Keypoints are not read from {self.format}. Export them as COCO keypoints.")

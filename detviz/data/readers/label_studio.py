@@ -92,7 +92,7 @@ def _add_task(drawings: Drawings, place: str, data: Mapping[str, Any], results: 
         )
         points = _points(region, percent)
         mask = [points.ravel().tolist()] if "points" in region else None
-        drawings.add_box(labels[0], envelope(points), region["score"], mask=mask)
+        drawings.add_box(labels[0], envelope(points), {"score": region["score"]}, mask)
 
 
 def _points(region: Mapping[str, Any], percent: Any) -> Any:

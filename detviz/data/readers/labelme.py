@@ -10,6 +10,7 @@ from PIL import Image
 
 from detviz.data.annotations import Annotations
 from detviz.data.images.files import path_parts
+from detviz.data.readers.box_columns import flattened, is_scalar
 from detviz.data.readers.drawn import Drawings
 from detviz.data.readers.shaped import ellipse, pasted
 from detviz.errors import InputError
@@ -17,6 +18,7 @@ from detviz.geometry.box_formats import envelope
 
 __all__ = ["read_labelme"]
 
+_DRAWING = ("label", "points", "shape_type", "mask", "description", "direction", "kie_linking")
 _OPEN_SHAPES = ("point", "points", "line", "linestrip")
 
 
@@ -66,7 +68,8 @@ def _add_shapes(drawings: Drawings, shapes: list[Any]) -> None:
     for shape, parts in objects.values():
         corners = envelope(np.vstack(parts))
         mask = _mask(shape, parts, drawings.images[-1][1:]) if drawings.geometry == "mask" else None
-        drawings.add_box(shape["label"], corners, shape.get("score"), shape.get("difficult"), mask)
+        stated = {key: v for key, v in flattened(shape).items() if key not in _DRAWING and is_scalar(v)}
+        drawings.add_box(shape["label"], corners, stated, mask)
 
 
 def _mask(shape: Mapping[str, Any], parts: list[Any], image_size: Any) -> Any:

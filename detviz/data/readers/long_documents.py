@@ -15,6 +15,7 @@ from detviz._support.columns import as_objects
 from detviz._support.threads import stop_if_abandoned
 from detviz.data.annotations import Annotations, Request
 from detviz.data.readers.coco import SHAPE_KEYS, Columns, dataset_from_columns
+from detviz.data.readers.headings import ROTATION, heading_for
 from detviz.data.readers.long_lists import as_list, spans
 from detviz.geometry import GEOMETRIES
 
@@ -42,6 +43,9 @@ def read_document_file(data: bytes, request: Request) -> Annotations | None:
         document = msgspec.json.decode(data, type=_Document)
         columns = _columns(memoryview(document.annotations), GEOMETRIES[request.geometry].keys[:1])
     except (ValueError, OverflowError, RecursionError, msgspec.DecodeError):
+        return None
+    is_turned = any(isinstance(each, dict) and each.get("rotation") for each in columns["attributes"])
+    if is_turned or heading_for(ROTATION, columns):  # only boxes without a mask turn, and those were skipped
         return None
     return dataset_from_columns(columns, document.images, document.categories, request)
 

@@ -1,6 +1,8 @@
 """Formats that are known and not read. Naming them spares a search for the mistake in a sound file."""
 
 import re
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from detviz.errors import InputError
@@ -46,12 +48,12 @@ def check_is_not_other_text(text: str, path: str | Path) -> None:
 
 
 def check_is_not_other_json(path: Path) -> None:
-    """For a file that could not be read. Its keys may occur in sound files too, so they only explain."""
-    with path.open(errors="replace") as file:
-        start = file.read(GLANCE)
-    for name, pattern in _BY_KEYS.items():
-        if re.search(pattern, start):
-            raise _not_read(path, name)
+    """For a file or folder that could not be read. Sound files may have these keys too."""
+    for file in islice(path.rglob("*.json"), 3) if path.is_dir() else [path]:
+        with suppress(OSError), file.open(errors="replace") as stream:
+            start = stream.read(GLANCE)
+            if name := next((name for name, keys in _BY_KEYS.items() if re.search(keys, start)), None):
+                raise _not_read(file, name) from None
 
 
 def _not_read(path: str | Path, name: str) -> InputError:

@@ -66,10 +66,10 @@ def is_one_image(value: Mapping[Any, Any]) -> bool:
     )
 
 
-def as_found(value: Any, place: str, geometry: str = "box", usual: str | None = None) -> Found:
-    """Copy one image's boxes out of whatever holds them. `usual` is their layout, if the source has one."""
+def as_found(value: Any, place: str, geometry: str = "box", bbox: str = "xyxy") -> Found:
+    """Copy one image's boxes out of whatever holds them. `bbox` is the layout of one object's `bbox`."""
     try:
-        found = _recognise(value, place, geometry, usual)
+        found = _recognise(value, place, geometry, bbox)
         stated = {**found.columns, **({} if found.shapes is None else {geometry: found.shapes})}
         uneven = {key: len(column) for key, column in stated.items() if len(column) != len(found.boxes)}
     except InputError:
@@ -83,11 +83,11 @@ def as_found(value: Any, place: str, geometry: str = "box", usual: str | None = 
     return found
 
 
-def _recognise(value: Any, place: str, geometry: str, usual: str | None = None) -> Found:
+def _recognise(value: Any, place: str, geometry: str, bbox: str = "xyxy") -> Found:
     if value is None or isinstance(value, Found):
         return value or Found()
     if isinstance(value, Mapping):
-        return _from_mapping(value, place, geometry, usual)
+        return _from_mapping(value, place, geometry, bbox)
     if hasattr(value, "columns") and hasattr(value, "to_dicts"):  # Polars, which Ultralytics' `to_df` gives
         return _from_objects(value.to_dicts(), place, geometry, "xywh")
     if isinstance(value, pd.DataFrame):
@@ -95,7 +95,7 @@ def _recognise(value: Any, place: str, geometry: str, usual: str | None = None) 
             value.astype(object).where(value.notna(), None).to_dict("records"), place, geometry, "xywh"
         )
     if (columns := _as_mapping(value, geometry)) is not None:
-        return _from_mapping(columns, place, geometry, usual)
+        return _from_mapping(columns, place, geometry, bbox)
     if isinstance(value, str | PurePath):
         refuse(place, "this", str(value), "give one file or folder. Evaluate each model, then compare them")
     rows = plain(value)
@@ -104,9 +104,9 @@ def _recognise(value: Any, place: str, geometry: str, usual: str | None = None) 
     if len(rows) == 1 and (
         is_one_image(rows[0]) if isinstance(rows[0], Mapping) else hasattr(rows[0], "boxes")
     ):
-        return _recognise(rows[0], place, geometry, usual)  # a batch of one
+        return _recognise(rows[0], place, geometry, bbox)  # a batch of one
     if not rows or isinstance(rows[0], Mapping):
-        return _from_objects(rows, place, geometry, usual)
+        return _from_objects(rows, place, geometry, bbox)
     return _from_rows(rows, place)
 
 
@@ -153,12 +153,12 @@ def _ultralytics_results(results: Any, geometry: str) -> Mapping[str, Any]:
     return values
 
 
-def _from_mapping(values: Mapping[Any, Any], place: str, geometry: str, usual: str | None) -> Found:
+def _from_mapping(values: Mapping[Any, Any], place: str, geometry: str, bbox: str) -> Found:
     """A list per key, as torchvision has, or the objects under one key; beside them, facts of the image."""
     others = {key: value for key, value in values.items() if value is not None}
     inner = heading_for(_LISTS, values)
     if inner is not None and heading_for((*_PLURAL_BOXES, "masks"), others) is None:
-        found = _recognise(others.pop(inner, None), place, geometry, usual)
+        found = _recognise(others.pop(inner, None), place, geometry, bbox)
         # MMDetection keeps the ground truth beside the predictions; other lists belong to these boxes.
         beside = _columns_among({k: v for k, v in others.items() if column_key(k) not in _LISTS}, found)
         return _with_image(replace(found, columns={**beside, **found.columns}), others)
@@ -167,7 +167,7 @@ def _from_mapping(values: Mapping[Any, Any], place: str, geometry: str, usual: s
         raise InputError(
             f"{place} has logits and no scores. Give the output of post_process_object_detection."
         )
-    box_headings, layout = box_layout(columns, usual or ("xywh" if "bbox" in others else "xyxy"))
+    box_headings, layout = box_layout(columns, "xywh" if "bbox" in others else "xyxy")
     if box_headings and hasattr(boxes := others[box_headings[0]], "canvas_size"):  # torchvision's own type
         layout, columns.left["canvas_size"] = boxes.format.name.lower(), boxes.canvas_size
     elif "detection_boxes" in others:  # TensorFlow's object detection API
@@ -179,9 +179,7 @@ def _from_mapping(values: Mapping[Any, Any], place: str, geometry: str, usual: s
     return _with_image(found, {k: v for k, v in columns.left.items() if k not in found.columns})
 
 
-def _from_objects(
-    objects: Sequence[Mapping[Any, Any]], place: str, geometry: str, usual: str | None
-) -> Found:
+def _from_objects(objects: Sequence[Mapping[Any, Any]], place: str, geometry: str, bbox: str) -> Found:
     """A dict per box. A bare list of four numbers holds corners, unless the keys are COCO's."""
     if not objects:
         return Found()
@@ -189,8 +187,8 @@ def _from_objects(
     keys = dict.fromkeys(chain.from_iterable(records))
     columns = NamedColumns({key: [record.get(key) for record in records] for key in keys}, place)
     is_coco = heading_for(("categoryid", "category"), first) is not None and "bbox" in first
-    box_headings, layout = box_layout(columns, usual or ("xywh" if is_coco else "xyxy"))
-    if first.keys() >= {"class", "confidence", "x", "width"} and usual is None:  # Roboflow's inference
+    box_headings, layout = box_layout(columns, "xywh" if is_coco else (bbox if "bbox" in first else "xyxy"))
+    if first.keys() >= {"class", "confidence", "x", "width"} and bbox == "xyxy":  # Roboflow's inference
         layout = "cxcywh"
         columns.left.pop("class_id", None)  # the project's own numbering, which no export of it shares
     if modes := columns.left.pop("bbox_mode", None):  # Detectron2's data sets

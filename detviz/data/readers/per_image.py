@@ -20,7 +20,7 @@ from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError
 from detviz.geometry import GEOMETRIES
 
-__all__ = ["gather", "read_per_image"]
+__all__ = ["gather", "named_images", "read_per_image"]
 
 
 def read_per_image(source: Any, request: Request) -> Annotations:
@@ -47,10 +47,10 @@ def read_per_image(source: Any, request: Request) -> Annotations:
     else:
         fix = "give a path, COCO data, a table or boxes per image"
         refuse(request.label, "the type", type(source).__name__, fix)
-    return gather(found, _named_images(found, request.label), request.label, request.geometry)
+    return gather(found, named_images(found, request.label), request.label, request.geometry)
 
 
-def _named_images(found: Sequence[Found], label: str) -> Images:
+def named_images(found: Sequence[Found], label: str) -> Images:
     keys = [str(item.key) if hasattr(item.key, "__fspath__") else plain(item.key) for item in found]
     if all(key is None for key in keys):
         return Images(unknown_sizes(len(found)))

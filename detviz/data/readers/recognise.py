@@ -1,6 +1,7 @@
 """Choosing the reader for a file, a folder or an object."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -20,13 +21,27 @@ from detviz._support.loading import (
 )
 from detviz.data.annotations import Annotations, Request
 from detviz.data.images.stores import FolderImages, ImagesLike, image_source
-from detviz.data.readers import coco, cvat, label_studio, labelme, per_image, voc, yolo
+from detviz.data.readers import (
+    coco,
+    cvat,
+    headings,
+    hugging_face,
+    label_studio,
+    labelme,
+    per_image,
+    voc,
+    yolo,
+)
+from detviz.data.readers.box_columns import box_layout, flattened
 from detviz.data.readers.folders import Listing, label_folder
 from detviz.data.readers.frames import TABLE_SUFFIXES
+from detviz.data.readers.headings import NamedColumns, heading_for
 from detviz.data.readers.long_documents import read_document_file
 from detviz.data.readers.long_results import read_result_array, read_result_file
+from detviz.data.readers.ndjson import is_ndjson, read_ndjson
+from detviz.data.readers.other_formats import check_is_not_other_json
 from detviz.data.readers.outputs import is_one_image
-from detviz.data.readers.table import read_table, read_table_file
+from detviz.data.readers.table import is_table_file, read_table, read_table_file
 from detviz.errors import InputError, a_few
 from detviz.geometry import geometry_named
 
@@ -45,10 +60,11 @@ def read(
     split: str | None = None,
     geometry: str = "box",
     role: str = "the data",
+    keypoint_shape: tuple[int, ...] = (),
 ) -> Annotations:
     """Any source as a Dataset. Messages call an object in memory by its `role`."""
-    request = Request(role, image_source(images), split, geometry_named(geometry).name)
-    if split is not None and not isinstance(source, str | os.PathLike):
+    request = Request(role, image_source(images), split, geometry_named(geometry).name, keypoint_shape)
+    if split is not None and not (isinstance(source, str | os.PathLike) or hugging_face.is_dataset(source)):
         raise InputError(f"{role} is in memory and has no splits; split= is for a data.yaml or a folder.")
     if isinstance(source, Annotations):
         dataset = _for_geometry(source, geometry)
@@ -106,15 +122,23 @@ def _read_path(path: Path, request: Request) -> Annotations:
         return _read_folder(path, request) if path.is_dir() else _read_file(path, request)
     except MemoryError:
         raise InputError(f"{path} does not fit in the memory that is free. Split it.") from None
+    except InputError:
+        check_is_not_other_json(path)
+        raise
 
 
 def _read_file(path: Path, request: Request) -> Annotations:
     suffix = suffix_of(path)
     if suffix in (".yaml", ".yml"):
         return yolo.read_config(path, request)
+    records = parse_json_lines(read_bytes(path), path) if suffix in LINES_SUFFIXES else []
+    if is_ndjson(records):
+        return read_ndjson(records, path, request)
     if request.split is not None:
         raise InputError(f"{path} has no splits; split= is for a data.yaml or a folder of label folders.")
-    if suffix in TABLE_SUFFIXES:
+    if suffix in (".parquet", ".pq") and hugging_face.has_row_per_image(path):
+        return hugging_face.read_parquet([path], request)
+    if suffix in TABLE_SUFFIXES or (suffix == ".txt" and is_table_file(path)):
         return read_table_file(path, request)
     if suffix == ".xml":
         root = read_xml(path)
@@ -126,7 +150,10 @@ def _read_file(path: Path, request: Request) -> Annotations:
     if suffix == ".txt":
         return yolo.read_labels(Listing(path.parent, [path.name]), request, whole_folder=False)
     if suffix in LINES_SUFFIXES:
-        return _read_object(parse_json_lines(read_bytes(path), path), request)
+        is_hugging_faces = path.name == "metadata.jsonl"
+        return (
+            hugging_face.read_rows(records, request) if is_hugging_faces else _read_object(records, request)
+        )
     if suffix == ".json":
         return _read_json(path, request)
     if suffix in (".pt", ".pth", ".onnx", ".engine"):
@@ -143,7 +170,8 @@ def _read_json(path: Path, request: Request) -> Annotations:
     data = read_bytes(path)
     if (dataset := read_document_file(data, request)) is not None:
         return dataset
-    content = parse_json(data, path)
+    is_lines = re.match(rb"\s*\{[^\n]*\}\s*\n\{", data)  # JSON Lines under the name of JSON
+    content = parse_json_lines(data, path) if is_lines else parse_json(data, path)
     del data
     return _read_object(content, request)
 
@@ -151,7 +179,10 @@ def _read_json(path: Path, request: Request) -> Annotations:
 def _read_folder(folder: Path, request: Request) -> Annotations:
     if (config := yolo.find_config(folder)) is not None:
         return yolo.read_config(config, request)
-    listing = Listing.of(label_folder(folder, request.split))
+    is_on_the_hub = any(folder.glob("*-of-*.parquet")) or any(folder.glob("data/*-of-*.parquet"))
+    listing = Listing.of(folder if is_on_the_hub else label_folder(folder, request.split))
+    if (dataset := hugging_face.read_folder(listing, request)) is not None:
+        return dataset
     kinds = {
         ".xml": listing.having(".xml"),
         ".txt": yolo.label_files(listing),
@@ -179,27 +210,44 @@ def _is_run(folder: Path) -> bool:
 
 
 def _read_object(source: Any, request: Request) -> Annotations:
-    if isinstance(getattr(source, "dataset", None), Mapping):  # pycocotools.COCO and its look-alikes
-        source = source.dataset
-    if isinstance(source, pd.DataFrame):
-        return read_table(source, request)
+    if hugging_face.is_dataset(source):
+        return hugging_face.read_dataset(source, request)
+    if (document := coco.coco_document(source)) is not None:
+        while hasattr(source, "indices"):
+            source = source.dataset
+        folder = Path(getattr(source, "root", "") or os.devnull).absolute()  # torchvision's
+        return replace(
+            coco.read_document(document, request), image_folder=folder if folder.is_dir() else None
+        )
     if hasattr(source, "columns") and hasattr(source, "to_pandas"):  # Polars, Arrow
-        return read_table(source.to_pandas(), request)
+        source = source.to_pandas()
+    if isinstance(source, pd.DataFrame):
+        is_nested = len(source) and hugging_face.holds_many_boxes(source.head(1).to_dict("records")[0])
+        return (
+            hugging_face.read_frame_of_images(source, request) if is_nested else read_table(source, request)
+        )
     if hasattr(source, "ndim") and hasattr(source, "tolist"):
         return read_result_array(
             source if isinstance(source, np.ndarray) else np.array(plain(source)), request
         )
     if isinstance(source, Mapping):
-        if "annotations" in source or "images" in source:
+        if "images" in source or ("annotations" in source and "file_name" not in source):
             return coco.read_document(source, request)
         if "shapes" in source:
             return labelme.read_labelme([(request.label, None, source)], request.geometry)
     if isinstance(source, list | tuple) and (not source or isinstance(source[0], Mapping)):
         first = source[0] if source else {"category_id": None}
-        if "category_id" in first and not first.keys() & {"x", "xmin", "x1"}:
-            return coco.read_results(source, request)
-        if "data" in first:
+        if "data" in first and "category_id" not in first:
             return label_studio.read_label_studio(source, request)
+        if not is_one_image(first) and _is_coco_result(first):
+            return coco.read_results(source, request)
         if not is_one_image(first) and all(isinstance(row, Mapping) for row in source):
             return read_table(pd.DataFrame(source, dtype=object), request)
     return per_image.read_per_image(source, request)
+
+
+def _is_coco_result(entry: Mapping[Any, Any]) -> bool:
+    """Rather than a row of a table, which may have its box and its image under other keys."""
+    has_other_box = box_layout(NamedColumns(flattened(entry), ""), "xywh")[0] not in ([], ["bbox"])
+    has_other_id = "image_id" not in entry and heading_for(headings.IMAGE_ID, entry) is not None
+    return "category_id" in entry and not has_other_box and not has_other_id

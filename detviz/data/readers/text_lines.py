@@ -36,6 +36,7 @@ class Lines:
     shapes: NDArray[np.object_] | None = None  # polygons or keypoints, in the unit of the boxes
     difficult: NDArray[np.bool_] | None = None
     track: NDArray[np.object_] | None = None
+    keypoint_shape: KeypointShape = ()
 
 
 def read_lines(paths: list[str], *, keypoint_shape: KeypointShape = (), geometry: str = "box") -> Lines:
@@ -124,7 +125,9 @@ def _from_poses(lines: Lines, values: LineNumbers, shape: KeypointShape, keep: b
             "a score on every line. Correct the line, or kpt_shape in data.yaml"
         )
         refuse(lines.origin(row := int(wrong.argmax())), "the count of numbers", values.widths[row], fix)
-    lines = replace(_from_boxes(lines, values.first(4)), score=values.last if scored else None)
+    lines = replace(
+        _from_boxes(lines, values.first(4)), score=values.last if scored else None, keypoint_shape=shape
+    )
     if not keep:
         return lines
     joints = values.first(width)[:, 4:].reshape(-1, *shape)

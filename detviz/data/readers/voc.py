@@ -1,10 +1,12 @@
 """Pascal VOC: one XML file per image."""
 
 from collections.abc import Sequence
+from typing import Any
 from xml.etree.ElementTree import Element
 
 from detviz._support.loading import read_xml
 from detviz.data.annotations import Annotations
+from detviz.data.readers.box_columns import with_rotation
 from detviz.data.readers.drawn import Drawings
 from detviz.errors import InputError
 from detviz.geometry.box_formats import envelope
@@ -16,7 +18,7 @@ _NOTHING = Element("absent")
 
 def read_voc(paths: Sequence[str], names: Sequence[str] | None = None) -> Annotations:
     """Coordinates are taken as written, with no shift of one pixel. `names` are the paths within a folder."""
-    drawings = Drawings("VOC")
+    drawings, is_cvats = Drawings("VOC"), False
     for index, path in enumerate(paths):
         root = read_xml(path)
         if root.tag != "annotation":
@@ -28,12 +30,18 @@ def read_voc(paths: Sequence[str], names: Sequence[str] | None = None) -> Annota
         drawings.add_file(
             path, names[index] if names else None, stated, size.findtext("width"), size.findtext("height"), {}
         )
+        is_cvats = is_cvats or root.find("object/attributes/attribute[name='rotation']") is not None
         for item in root.findall("object"):
-            text = item.findtext
-            drawings.add_box(
-                text("name"), _corners(item), text("score") or text("confidence"), text("difficult")
-            )
-    return drawings.dataset()
+            drawings.add_box(item.findtext("name"), _corners(item), _attributes(item))
+    return with_rotation(drawings.dataset(), "deg" if is_cvats else None)
+
+
+def _attributes(item: Element) -> dict[str, Any]:
+    """The object's plain elements, and those that CVAT lists under `attributes`."""
+    listed = {
+        each.findtext("name", ""): each.findtext("value") for each in item.findall("attributes/attribute")
+    }
+    return listed | {child.tag: child.text for child in item if child.tag != "name" and not len(child)}
 
 
 def _child(parent: Element, tag: str) -> Element:

@@ -170,7 +170,7 @@ def _assemble(
     certain: bool = False,
 ) -> Annotations:
     """From each label file's path and its image's stem, and the image files."""
-    keypoint_shape = () if config is None else config.keypoint_shape
+    keypoint_shape = (config.keypoint_shape if config else ()) or request.keypoint_shape
     lines = read_lines(list(stems), keypoint_shape=keypoint_shape, geometry=request.geometry)
     images, rows = _image_table(list(stems.values()), split_folder, files)
     dataset = from_lines(lines, images, rows, config, request, certain=certain)
@@ -206,6 +206,7 @@ def from_lines(
         notices=tuple(notices),
         format="YOLO" if classes.id is not None else "text",
         origin=lines.origin,
+        keypoint_shape=lines.keypoint_shape,
     ).written_as(lines.box_format)
 
 
