@@ -1,4 +1,4 @@
-"""The input doctor: tries other readings of the predictions, so that a slip cannot pass as a low score."""
+"""The input doctor: scores a sample under other conventions, so that no mistake passes as a weak model."""
 
 from detviz.doctor.examination import examine
 

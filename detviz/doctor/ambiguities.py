@@ -1,4 +1,4 @@
-"""Questions that a format leaves open. They are settled here, and a notice says how."""
+"""What a format leaves open, such as whether an id is a file stem. Each answer comes with a notice."""
 
 from dataclasses import replace
 from typing import Any
@@ -13,9 +13,9 @@ from detviz.doctor.sample import Sample
 from detviz.errors import InputError, a_few, remedy
 from detviz.geometry.box_formats import FITS
 
-__all__ = ["settle_class_keys", "settle_class_offset", "settle_fit", "settle_images"]
+__all__ = ["infer_class_keys", "infer_class_offset", "infer_fit", "infer_images"]
 
-CLEARLY_CLOSER = 1.5
+CLEARLY_CLOSER = 1.5  # in coverage
 _FIT_NAMES = {
     "letterbox": "letterboxed",
     "stretch": "stretched",
@@ -24,42 +24,42 @@ _FIT_NAMES = {
 }
 
 
-def settle_images(inputs: InputPair, conventions: Conventions) -> tuple[InputPair, Conventions]:
+def infer_images(inputs: InputPair, conventions: Conventions) -> tuple[InputPair, Conventions]:
     truth, predicted = inputs.truth.images, inputs.predicted.images
     if is_anonymous(predicted) and not is_anonymous(truth) and len(predicted):
-        return _settle_order(inputs, conventions), conventions
+        return _infer_order(inputs, conventions), conventions
     rows = rival_rows(truth, predicted, inputs.predicted.label, by_stem=inputs.by_stem)
     if rows is None:
         return inputs, conventions
     # With files called 1.jpg, 2.jpg and so on, an id may be the ground truth's id or the file's stem.
     rival = replace(inputs, image_rows=rows, by_stem=not inputs.by_stem)
-    if Sample(rival).closeness(conventions) > CLEARLY_CLOSER * Sample(inputs).closeness(conventions):
+    if Sample(rival).coverage(conventions) > CLEARLY_CLOSER * Sample(inputs).coverage(conventions):
         inputs = rival
     meaning = "file stems" if inputs.by_stem else "the ground truth's ids, not file stems"
     notice = f"Judging by overlap, the image ids in {inputs.predicted.label} are {meaning}."
     return (inputs.noting(notice) if inputs is rival or inputs.by_stem else inputs), conventions
 
 
-def _settle_order(inputs: InputPair, conventions: Conventions) -> InputPair:
+def _infer_order(inputs: InputPair, conventions: Conventions) -> InputPair:
     """A list without image ids may follow the ground truth's order or, as many data loaders do, its ids."""
     by_id = np.argsort(image_keys(inputs.truth.images), kind="stable").astype(np.int32)
     orders = {"the ground truth's order": inputs, "order of id": replace(inputs, image_rows=by_id)}
-    order = max(orders, key=lambda name: Sample(orders[name]).closeness(conventions))
+    order = max(orders, key=lambda name: Sample(orders[name]).coverage(conventions))
     return orders[order].noting(f"The predictions name no images, and were taken to be in {order}.")
 
 
-def settle_fit(inputs: InputPair, conventions: Conventions) -> tuple[InputPair, Conventions]:
-    canvas = conventions.input_size
-    if canvas is None or canvas.fit is not None:
+def infer_fit(inputs: InputPair, conventions: Conventions) -> tuple[InputPair, Conventions]:
+    size = conventions.input_size
+    if size is None or size.fit is not None:
         return inputs, conventions
-    readings = {fit: replace(conventions, input_size=replace(canvas, fit=fit)) for fit in FITS}
+    candidates = {fit: replace(conventions, input_size=replace(size, fit=fit)) for fit in FITS}
     sample = Sample(inputs)
-    fit = max(FITS, key=lambda fit: sample.closeness(readings[fit]))
-    notice = f"Judging by overlap, images were {_FIT_NAMES[fit]} to {canvas.width:g} × {canvas.height:g}."
-    return inputs.noting(notice), readings[fit]
+    fit = max(FITS, key=lambda fit: sample.coverage(candidates[fit]))
+    notice = f"Judging by overlap, images were {_FIT_NAMES[fit]} to {size.width:g} × {size.height:g}."
+    return inputs.noting(notice), candidates[fit]
 
 
-def settle_class_keys(inputs: InputPair, conventions: Conventions) -> tuple[InputPair, Conventions]:
+def infer_class_keys(inputs: InputPair, conventions: Conventions) -> tuple[InputPair, Conventions]:
     """Where one side has only ids and the other only names, nothing joins them but a `class_map`."""
     ours, theirs = inputs.truth.classes, inputs.predicted.classes
     comparable = any(
@@ -68,7 +68,7 @@ def settle_class_keys(inputs: InputPair, conventions: Conventions) -> tuple[Inpu
     if conventions.class_map is not None or not (len(ours) and len(inputs.predicted.boxes)):
         return inputs, conventions
     if comparable:
-        return _settle_numerals(inputs, conventions)
+        return _infer_numerals(inputs, conventions)
     keys, names = theirs.keys(), inputs.classes.names
     if any(inputs.classes.find(key) is not None for key in keys):
         return inputs, conventions
@@ -85,7 +85,7 @@ def settle_class_keys(inputs: InputPair, conventions: Conventions) -> tuple[Inpu
     )
 
 
-def _settle_numerals(inputs: InputPair, conventions: Conventions) -> tuple[InputPair, Conventions]:
+def _infer_numerals(inputs: InputPair, conventions: Conventions) -> tuple[InputPair, Conventions]:
     """Where classes are called 0 to 9, as digits and dice are, a number may be a name or an id."""
     theirs = inputs.predicted.classes
     if theirs.id is None or (theirs.name is not None and inputs.classes.named):
@@ -97,14 +97,14 @@ def _settle_numerals(inputs: InputPair, conventions: Conventions) -> tuple[Input
     if np.array_equal(inputs.joined_classes(by_name).rows, inputs.joined_classes(conventions).rows):
         return inputs, conventions
     sample = Sample(inputs)
-    if sample.trial(by_name).map <= sample.trial(conventions).map:
+    if sample.evaluate(by_name).map <= sample.evaluate(conventions).map:
         return inputs, conventions
     return inputs.noting(
         f"Judging by overlap, the classes of {inputs.predicted.label} are names, not ids."
     ), by_name
 
 
-def settle_class_offset(inputs: InputPair, conventions: Conventions) -> tuple[InputPair, Conventions]:
+def infer_class_offset(inputs: InputPair, conventions: Conventions) -> tuple[InputPair, Conventions]:
     """Ultralytics writes the class index in predictions.json; some of its versions add 1."""
     names_files = inputs.by_stem or inputs.predicted.images.file_name is not None
     ours, theirs = inputs.truth.classes.id, inputs.predicted.classes.id
@@ -129,11 +129,14 @@ def settle_class_offset(inputs: InputPair, conventions: Conventions) -> tuple[In
         in_range = [offset for offset, shift in shifts.items() if (lookup(ours, theirs + shift) >= 0).all()]
     else:
         return inputs, conventions
-    readings = {offset: replace(conventions, class_map=class_map) for offset, class_map in maps.items()}
+    candidates = {offset: replace(conventions, class_map=class_map) for offset, class_map in maps.items()}
     if len(in_range) == 1 and inputs.classes.named:  # without names, the range of true ids is unknown
         offset, evidence = in_range[0], "the range of ids"
     else:
         sample = Sample(inputs)
-        offset, evidence = max(readings, key=lambda offset: sample.trial(readings[offset]).map), "overlap"
+        offset, evidence = (
+            max(candidates, key=lambda offset: sample.evaluate(candidates[offset]).map),
+            "overlap",
+        )
     notice = f"Judging by {evidence}, category_id in {inputs.predicted.label} is the class index + {offset}."
-    return inputs.noting(notice), readings[offset]
+    return inputs.noting(notice), candidates[offset]

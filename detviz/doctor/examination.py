@@ -6,113 +6,115 @@ from typing import Any
 import numpy as np
 
 from detviz.data.joining.input_pair import Conventions, InputPair
-from detviz.doctor.alternatives import class_readings, describe, layout_readings, spell
-from detviz.doctor.ambiguities import settle_class_keys, settle_class_offset, settle_fit, settle_images
-from detviz.doctor.input_size import canvas_readings, refined
+from detviz.doctor.alternatives import best_conventions, describe, differing_options
+from detviz.doctor.ambiguities import infer_class_keys, infer_class_offset, infer_fit, infer_images
 from detviz.doctor.numbering import FEWEST_FOUND, check_class_order, check_image_offset
-from detviz.doctor.sample import SOUND_MAP, Sample, Trial
+from detviz.doctor.orientation import Orientation, best_orientation
+from detviz.doctor.sample import GOOD_MAP, Sample, SampleScore
+from detviz.doctor.scores import check_score_direction, score_range_notices
 from detviz.doctor.synonyms import check_synonyms
 from detviz.doctor.truth_layout import check_truth_fits, check_truth_scores
 from detviz.errors import InputError, Message, Option, option_list, remedy
 
 __all__ = ["examine"]
 
-GLANCE = 0.25  # of the sample
-CLEAR_GAIN = 1.08
+QUICK_SHARE = 0.25  # of the full sample, which is drawn only if this part raises a doubt
 CHANCE_MAP = 0.005
-CUT_SCORE = 0.1  # evaluation runs keep scores down to 0.001 or 0.05; demos start at 0.25
-CUT_EVIDENCE = 20  # predictions
 
 
 def examine(
     inputs: InputPair, given: Conventions, *, classes: list[Any] | None = None, class_agnostic: bool = False
 ) -> tuple[InputPair, Conventions]:
-    """Settle what the formats leave open, and raise InputError if another reading is decisively better.
+    """Returns the inputs, with notices of what was assumed, and the conventions to read them by.
 
-    Options in `given` are believed. The sides come back with notices of what was assumed.
+    Raises InputError if other conventions score decisively better. Options in `given` are believed.
     """
-    inputs, conventions = settle_fit(*settle_images(inputs, given))
+    inputs, conventions = infer_fit(*infer_images(inputs, given))
     if not class_agnostic:
-        inputs, conventions = settle_class_keys(*settle_class_offset(inputs, conventions))
-    glance = Sample(inputs, pooled=class_agnostic, share=GLANCE)
-    inputs = _check_conventions(glance, conventions, given)
+        inputs, conventions = infer_class_keys(*infer_class_offset(inputs, conventions))
+    quick = Sample(inputs, class_agnostic=class_agnostic, share=QUICK_SHARE)
+    # Inverted scores hide the right boxes from the other checks, so they come first.
+    notices = check_score_direction(quick, conventions, believed=given.box_format is not None)
+    notices += _check_conventions(quick, conventions, given)
     if not class_agnostic and given.class_map != {}:
         check_synonyms(inputs, conventions, classes)
     if not class_agnostic and given.class_map is None:
-        inputs = inputs.noting(*check_class_order(glance, conventions))
-    return _note_scores(inputs), conventions
+        notices += check_class_order(quick, conventions)
+    return inputs.noting(*notices, *score_range_notices(inputs)), conventions
 
 
-def _check_conventions(glance: Sample, conventions: Conventions, given: Conventions) -> InputPair:
-    inputs = glance.inputs
-    insists = given.box_format == inputs.predicted.box_format
-    if len(glance):
-        if not insists:
-            inputs = inputs.noting(*check_truth_fits(glance))
-        as_read = glance.trial(conventions)
-        if not as_read.is_broken() and _best_reading(glance, conventions, given, as_read)[0] == conventions:
-            return inputs
-    sample = Sample(inputs, pooled=glance.pooled)
+def _check_conventions(quick: Sample, conventions: Conventions, given: Conventions) -> list[str]:
+    """Raises InputError for a sure mistake in boxes or ids; returns notices of the less sure ones."""
+    inputs, notices = quick.inputs, []
+    checks_truth = given.box_format != inputs.predicted.box_format
+    if len(quick):
+        notices = check_truth_fits(quick) if checks_truth else []
+        if not _raises_doubt(quick, conventions, given):
+            return notices
+    sample = Sample(inputs, class_agnostic=quick.class_agnostic)
     if not len(sample):
-        return inputs
-    as_read = sample.trial(conventions)
-    best, trial = _best_reading(sample, conventions, given, as_read)
-    if as_read.is_broken() and not insists:
-        check_truth_scores(sample, conventions, as_read, trial)
+        return notices
+    as_read = sample.evaluate(conventions)
+    best, scored = best_conventions(sample, conventions, given, as_read)
+    turned = best_orientation(sample, conventions, as_read, other_layouts=given.box_format is None)
+    if turned is not None and turned.scored.map > scored.map:
+        return notices + _report_orientation(inputs, turned, conventions, given, as_read)
+    if as_read.is_near_zero() and checks_truth:
+        check_truth_scores(sample, conventions, as_read, scored)
         check_image_offset(sample, conventions, as_read)
-    if not trial.outscores(as_read):
-        if as_read.map == 0:
-            _check_units(sample, conventions)
-        return _note_nothing_found(inputs, as_read)
-    finding = Message(
-        f"{inputs.predicted.label} seems to hold {describe(best, conventions)}: on a sample, mAP is "
-        f"{as_read.map:.3f} as read and {trial.map:.3f} with ",
-        spell(best, conventions),
-        ".",
-    )
-    if trial.surely_beats(as_read):
-        raise InputError(
-            finding, " Pass that, or ", _insisting(inputs, best, conventions), " to score it as it is."
+    if scored.beats(as_read):
+        finding = _finding(
+            inputs, describe(best, conventions), differing_options(best, conventions), as_read, scored
         )
-    is_worth_a_word = trial.map > as_read.map + (SOUND_MAP if as_read.map else SOUND_MAP / 2)
-    doubt = Message(finding, " There are too few objects to be sure.")
-    return inputs.noting(doubt) if is_worth_a_word else inputs
+        fix = Message("Pass that, or ", _options_to_keep(inputs, best, conventions), " to score it as it is.")
+        return notices + _report(finding, fix, as_read, scored)
+    if as_read.map == 0:
+        _check_units(sample, conventions)
+    if as_read.map < CHANCE_MAP and len(as_read.hits) >= FEWEST_FOUND:
+        notices.append(
+            "Hardly any prediction lies on an object of its class, and no other convention does better. "
+            "Unless the model is untrained, check that both sides mean the same images and classes."
+        )
+    return notices
 
 
-def _best_reading(
-    sample: Sample, conventions: Conventions, given: Conventions, as_read: Trial
-) -> tuple[Conventions, Trial]:
-    # Boxes first, whatever their classes, so that two mistakes at once cannot hide each other.
-    best = conventions if given.box_format else _closest_boxes(sample, conventions, as_read)
-    trial = as_read if best == conventions else sample.trial(best)
-    others = class_readings(sample, best, trial) if given.class_map is None else ()
-    trials = [(other, sample.trial(other)) for other in others]
-    renumbered = max(trials, key=lambda pair: pair[1].map, default=None)
-    return renumbered if renumbered is not None and renumbered[1].outscores(trial) else (best, trial)
+def _raises_doubt(sample: Sample, conventions: Conventions, given: Conventions) -> bool:
+    as_read = sample.evaluate(conventions)
+    return (
+        as_read.is_near_zero()
+        or best_conventions(sample, conventions, given, as_read)[0] != conventions
+        or best_orientation(sample, conventions, as_read, other_layouts=False) is not None
+    )
 
 
-def _closest_boxes(sample: Sample, conventions: Conventions, as_read: Trial) -> Conventions:
-    """The candidate that deserves a full trial. A better score tries fewer."""
-    layouts = layout_readings(sample, conventions, as_read)
-    best, closeness = conventions, sample.closeness(conventions)
-    # Simpler readings come first, and only a clear gain replaces one.
-    for other in layouts:
-        if (gained := sample.closeness(other)) > CLEAR_GAIN * closeness:
-            best, closeness = other, gained
-    if conventions.input_size is not None or as_read.is_sound():
-        return best
-    bar = CLEAR_GAIN * closeness
-    for layout in layouts if as_read.is_broken() else [conventions]:
-        for rough in canvas_readings(sample, layout):
-            if sample.closeness(rough) > bar:
-                gained, other = refined(sample, rough)
-                if gained > CLEAR_GAIN * closeness:
-                    best, closeness = other, gained
-    return best
+def _report_orientation(
+    inputs: InputPair, turned: Orientation, conventions: Conventions, given: Conventions, as_read: SampleScore
+) -> list[str]:
+    meaning = " and ".join(filter(None, [describe(turned.conventions, conventions), turned.meaning]))
+    finding = _finding(inputs, meaning, turned.correction, as_read, turned.scored)
+    if given.box_format is not None and turned.scored.significantly_beats(as_read):
+        return [finding]  # the layout is believed, but says nothing of the origin
+    fix = "Correct the boxes, or pass {box_format} to score them as they are."
+    return _report(finding, remedy(fix, box_format=inputs.box_format(conventions)), as_read, turned.scored)
 
 
-def _insisting(inputs: InputPair, better: Conventions, conventions: Conventions) -> Message:
-    """The options that keep the current reading."""
+def _finding(
+    inputs: InputPair, meaning: str, change: str, as_read: SampleScore, better: SampleScore
+) -> Message:
+    scores = f"mAP is {as_read.map:.3f} as read and {better.map:.3f} with "
+    return Message(f"{inputs.predicted.label} seems to hold {meaning}: on a sample, {scores}", change, ".")
+
+
+def _report(finding: Message, fix: Message, as_read: SampleScore, better: SampleScore) -> list[str]:
+    """Raises InputError if the gain is beyond chance; otherwise returns a notice if the gain is large."""
+    if better.significantly_beats(as_read):
+        raise InputError(finding, " ", fix)
+    is_large = better.map > as_read.map + (GOOD_MAP if as_read.map else GOOD_MAP / 2)
+    return [Message(finding, " There are too few objects to be sure.")] if is_large else []
+
+
+def _options_to_keep(inputs: InputPair, better: Conventions, conventions: Conventions) -> Message:
+    """Returns the options that make the doctor accept the current conventions."""
     options = []
     if replace(better, class_map=conventions.class_map) != conventions:
         options.append(Option("box_format", inputs.box_format(conventions)))
@@ -122,7 +124,7 @@ def _insisting(inputs: InputPair, better: Conventions, conventions: Conventions)
 
 
 def _check_units(sample: Sample, conventions: Conventions) -> None:
-    """Fractions against pixels, which no reading mends if sizes are unknown or the truth is at fault."""
+    """Raises InputError if one side holds fractions and the other pixels, even where sizes are unknown."""
     inputs = sample.inputs
     ours = np.nan_to_num(inputs.truth_boxes(conventions, sample.object_rows)).max(initial=0)
     theirs = sample.boxes(conventions).max()
@@ -138,27 +140,3 @@ def _check_units(sample: Sample, conventions: Conventions) -> None:
             f"so one side seems to hold fractions of the image and the other pixels. ",
             fix,
         )
-
-
-def _note_nothing_found(inputs: InputPair, as_read: Trial) -> InputPair:
-    if as_read.map >= CHANCE_MAP or len(as_read.quality) < FEWEST_FOUND:
-        return inputs
-    return inputs.noting(
-        "Hardly any prediction lies on an object of its class, and no other convention does better. Unless "
-        "the model is untrained, check that both sides mean the same images and classes."
-    )
-
-
-def _note_scores(inputs: InputPair) -> InputPair:
-    score = inputs.predicted.boxes.score
-    if score is None or len(score) < CUT_EVIDENCE:
-        return inputs
-    lowest = np.fmin.reduce(score)
-    if not lowest >= CUT_SCORE:
-        return inputs
-    if lowest == np.nanmax(score):
-        return inputs.noting(f"Every score is {lowest:g}, so AP cannot rank the predictions.")
-    return inputs.noting(
-        f"No score is below {np.floor(lowest * 100) / 100:.2f}, so the predictions look cut at a confidence, "
-        "which lowers AP. Papers keep scores down to about 0.001."
-    )

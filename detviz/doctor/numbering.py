@@ -7,7 +7,7 @@ import numpy as np
 
 from detviz._support.columns import lookup
 from detviz.data.joining.input_pair import Conventions
-from detviz.doctor.sample import Sample, Trial
+from detviz.doctor.sample import Sample, SampleScore
 from detviz.engine.matcher import match
 from detviz.errors import InputError, remedy
 
@@ -21,28 +21,28 @@ MANY_CLASSES = 5
 FAR_BETTER = 5
 
 
-def check_class_order(glance: Sample, conventions: Conventions) -> list[str]:
-    """Predicted ids that each sit on another class, as when the model lists the same names in another order.
+def check_class_order(quick: Sample, conventions: Conventions) -> list[str]:
+    """Raises InputError if predicted ids each lie on another class, as with the same names in another order.
 
-    A model that is merely confused mixes its classes, or pours several into one. What bad luck or a few
-    wrong names could explain is returned as a notice.
+    A model that is merely confused mixes its classes, or merges several into one. Returns a notice where bad
+    luck or a few wrong names could explain it.
     """
-    inputs, ids = glance.inputs, glance.inputs.predicted.classes.id
+    inputs, ids = quick.inputs, quick.inputs.predicted.classes.id
     if (
         ids is None
         or inputs.predicted.classes.name is not None
-        or len(_exchanged(glance, conventions)[0]) < 2
+        or len(_swapped_classes(quick, conventions)[0]) < 2
     ):
         return []
-    exchanged, involved = _exchanged(Sample(inputs), conventions)
-    if len(exchanged) < 2 or (found := sum(exchanged.values())) < FEWEST_FOUND:
+    swapped, involved = _swapped_classes(Sample(inputs), conventions)
+    if len(swapped) < 2 or (found := sum(swapped.values())) < FEWEST_FOUND:
         return []
-    seen = [f"{ids[label]} on {inputs.classes.names[true_label]!r}" for label, true_label in exchanged]
+    seen = [f"{ids[label]} on {inputs.classes.names[true_label]!r}" for label, true_label in swapped]
     finding = f"on a sample, it puts class {', '.join(seen[:4])}"
     meant = inputs.joined_classes(conventions).rows
-    displaced = {meant[label] for label, _ in exchanged} & {true_label for _, true_label in exchanged}
+    displaced = {meant[label] for label, _ in swapped} & {true_label for _, true_label in swapped}
     could_be_guessed = 2 * found - involved < BEYOND_CHANCE * involved**0.5  # as by tossing a coin
-    if could_be_guessed or (len(displaced) < 2 and len(exchanged) < MANY_CLASSES):
+    if could_be_guessed or (len(displaced) < 2 and len(swapped) < MANY_CLASSES):
         return [f"{inputs.predicted.label} confuses whole classes, or numbers them otherwise: {finding}."]
     raise InputError(
         f"{inputs.predicted.label} seems to number its classes in another order than {inputs.truth.label}: "
@@ -52,8 +52,8 @@ def check_class_order(glance: Sample, conventions: Conventions) -> list[str]:
     )
 
 
-def _exchanged(sample: Sample, conventions: Conventions) -> tuple[dict[tuple[int, int], int], int]:
-    """The objects behind each (predicted, true) pair of unlike classes that mostly go together.
+def _swapped_classes(sample: Sample, conventions: Conventions) -> tuple[dict[tuple[int, int], int], int]:
+    """Returns the number of objects for each (predicted, true) pair of unlike classes that go together.
 
     The second value counts all the objects that those predicted classes sit on.
     """
@@ -61,17 +61,17 @@ def _exchanged(sample: Sample, conventions: Conventions) -> tuple[dict[tuple[int
     best = overlaps.where(match(overlaps, [0.5]).pair > 0)
     labels, true_labels = sample.label[best.query].tolist(), sample.object_label[best.target].tolist()
     predicted, true = Counter(labels), Counter(true_labels)
-    exchanged = {
+    swapped = {
         (label, true_label): count
         for (label, true_label), count in Counter(zip(labels, true_labels, strict=True)).most_common()
         if meant[label] != true_label
         and count >= max(FEWEST_PER_CLASS, LEAST_SHARE * predicted[label], LEAST_SHARE * true[true_label])
     }
-    return exchanged, sum(predicted[label] for label, _ in exchanged)
+    return swapped, sum(predicted[label] for label, _ in swapped)
 
 
-def check_image_offset(sample: Sample, conventions: Conventions, as_read: Trial) -> None:
-    """Image ids counted from 0 on one side and from 1 on the other."""
+def check_image_offset(sample: Sample, conventions: Conventions, as_read: SampleScore) -> None:
+    """Raises InputError if image ids count from 0 on one side and from 1 on the other."""
     inputs = sample.inputs
     ours, theirs = inputs.truth.images.id, inputs.predicted.images.id
     if ours is None or theirs is None or not ours.dtype == theirs.dtype == np.int64:
@@ -80,14 +80,16 @@ def check_image_offset(sample: Sample, conventions: Conventions, as_read: Trial)
         rows = lookup(ours, theirs + offset)
         if np.count_nonzero(rows >= 0) <= len(rows) / 2:
             continue
-        trial = Sample(replace(inputs, image_rows=rows), pooled=sample.pooled).trial(conventions)
-        if trial.is_broken() or np.count_nonzero(trial.quality) < FEWEST_FOUND:
+        scored = Sample(replace(inputs, image_rows=rows), class_agnostic=sample.class_agnostic).evaluate(
+            conventions
+        )
+        if scored.is_near_zero() or np.count_nonzero(scored.hits) < FEWEST_FOUND:
             continue
         # One lucky hit on a rare class lifts mAP, so the objects must bear it out too.
-        if trial.map > FAR_BETTER * as_read.map and trial.quality.mean() > 2 * as_read.quality.mean():
+        if scored.map > FAR_BETTER * as_read.map and scored.hits.mean() > 2 * as_read.hits.mean():
             raise InputError(
                 f"{inputs.predicted.label} seems to hold image ids one too {fault}: on a sample, mAP is "
-                f"{as_read.map:.3f} as read and {trial.map:.3f} with {offset:+} on each. ",
+                f"{as_read.map:.3f} as read and {scored.map:.3f} with {offset:+} on each. ",
                 remedy(
                     "Correct them, or pass {box_format} to score both sides as they are.",
                     box_format=inputs.predicted.box_format,

@@ -18,13 +18,13 @@ LEAST_SHARE = 0.3  # of the true class's objects, found by as many of the other 
 
 
 def check_synonyms(inputs: InputPair, conventions: Conventions, wanted: list[Any] | None) -> None:
-    """Raise an InputError that spells out the `class_map`. Only the `wanted` classes matter, if any are."""
+    """Raises an InputError that gives the `class_map`. Only the `wanted` classes matter, if any are."""
     truth, predicted = inputs.classes, inputs.predicted
     rows = inputs.joined_classes(conventions).rows
     keys = predicted.classes.keys()
     stated = conventions.class_map if isinstance(conventions.class_map, dict) else {}
-    strangers = (rows >= len(truth.names)) & np.array([key not in stated for key in keys], bool)
-    if not strangers.any():
+    unknown = (rows >= len(truth.names)) & np.array([key not in stated for key in keys], bool)
+    if not unknown.any():
         return
     unpredicted = np.ones(len(truth.names), bool)
     used = rows[np.unique(predicted.boxes.label)]
@@ -34,14 +34,16 @@ def check_synonyms(inputs: InputPair, conventions: Conventions, wanted: list[Any
             np.arange(len(unpredicted)), np.array([truth.find(key) for key in wanted], float)
         )
     objects = unpredicted[truth.rows[inputs.truth.boxes.label]]
-    sample = Sample(inputs, objects=objects, predictions=strangers[predicted.boxes.label])
+    sample = Sample(inputs, objects=objects, predictions=unknown[predicted.boxes.label])
     pairs = _pairs(sample, conventions)
     if max(pairs.values(), default=0) < FEWEST_OBJECTS:
         return
     renames = {keys[label]: truth.names[true_label] for label, true_label in sorted(pairs)}
     kept = {key: truth.names[row] for key, row in zip(keys, rows, strict=True) if 0 <= row < len(truth.names)}
     class_map = {**(kept if isinstance(conventions.class_map, str) else stated), **renames}
-    as_read, better = (sample.trial(r).map for r in (conventions, replace(conventions, class_map=class_map)))
+    as_read, better = (
+        sample.evaluate(each).map for each in (conventions, replace(conventions, class_map=class_map))
+    )
     key, name = next(iter(renames.items()))
     raise InputError(
         f"{predicted.label} seems to call classes by other names: its {key!r} boxes sit on {name!r}. On a "
@@ -53,7 +55,7 @@ def check_synonyms(inputs: InputPair, conventions: Conventions, wanted: list[Any
 
 
 def _pairs(sample: Sample, conventions: Conventions) -> dict[tuple[int, int], int]:
-    """For each predicted class and the true class that it mostly sits on: the objects that it finds there."""
+    """Returns, by predicted class and the true class that it mostly lies on, the objects found there."""
     overlaps = sample.overlaps(conventions)
     matched = overlaps.where(match(overlaps, [0.5]).pair > 0)
     labels, true_labels = sample.label[matched.query], sample.object_label[matched.target]

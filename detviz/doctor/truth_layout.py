@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.doctor.alternatives import MEANINGS
-from detviz.doctor.sample import Sample, Trial
+from detviz.doctor.sample import Sample, SampleScore
 from detviz.errors import InputError, remedy
 from detviz.geometry.box_formats import is_normalized, to_xywh
 
@@ -22,7 +22,7 @@ MOST_SHARE_MISFIT, LEAST_SHARE_MIXED = 0.01, 0.1
 
 
 def check_truth_fits(sample: Sample) -> list[str]:
-    """Labels that leave their images unless they are read otherwise. Returns what is only worth a notice.
+    """Raises InputError if labels leave their images but fit in another layout; returns a notice if unsure.
 
     If the predictions share the mistake, the score looks sound and only this shows it. Boxes that really go
     on beyond the image, as CrowdHuman's do, seldom fit another layout. Where they do, as large and central
@@ -33,8 +33,8 @@ def check_truth_fits(sample: Sample) -> list[str]:
     scale, stated = np.tile(size, 2), truth.numbers[rows]
 
     def misfits(numbers: NDArray[np.float64], layout: str) -> int:
-        corner, inputs = np.hsplit(to_xywh(numbers, layout) / scale, 2)
-        return ((inputs < 0) | (corner < -OVERHANG) | (corner + inputs > 1 + OVERHANG)).any(axis=1).sum()
+        corner, sides = np.hsplit(to_xywh(numbers, layout) / scale, 2)
+        return ((sides < 0) | (corner < -OVERHANG) | (corner + sides > 1 + OVERHANG)).any(axis=1).sum()
 
     outside = misfits(stated, truth.box_format)
     if outside < max(FEWEST_OUTSIDE, LEAST_SHARE_OUTSIDE * len(rows)):
@@ -45,21 +45,23 @@ def check_truth_fits(sample: Sample) -> list[str]:
         if misfits(stated, layout) > MOST_SHARE_MISFIT * len(rows):
             continue
         if misfits(mixed, layout) >= max(FEWEST_OUTSIDE, LEAST_SHARE_MIXED * len(rows)):
-            raise _mislaid(sample.inputs, layout, f"{evidence}, and fit it when read so")
+            raise _wrong_layout(sample.inputs, layout, f"{evidence}, and fit it when read so")
         return [f"In a sample of {truth.label}, {evidence}. They would fit it as {_meaning(layout)}."]
     return []
 
 
-def check_truth_scores(sample: Sample, conventions: Conventions, as_read: Trial, best: Trial) -> None:
-    """Labels that are found once they are read otherwise, more than by the `best` reading of predictions."""
+def check_truth_scores(
+    sample: Sample, conventions: Conventions, as_read: SampleScore, best: SampleScore
+) -> None:
+    """Raises InputError if another layout of the labels beats the `best` conventions for the predictions."""
     inputs = sample.inputs
     for layout in _other_layouts(inputs):
         if (to_xywh(inputs.truth.numbers[sample.object_rows], layout)[:, 2:] >= 0).all():
             other = replace(inputs, truth=inputs.truth.written_as(layout))
-            trial = Sample(other, pooled=sample.pooled).trial(conventions)
-            if trial.surely_beats(as_read) and trial.outscores(best):
-                evidence = f"mAP is {as_read.map:.3f} as read and {trial.map:.3f} when read so"
-                raise _mislaid(inputs, layout, evidence)
+            scored = Sample(other, class_agnostic=sample.class_agnostic).evaluate(conventions)
+            if scored.significantly_beats(as_read) and scored.beats(best):
+                evidence = f"mAP is {as_read.map:.3f} as read and {scored.map:.3f} when read so"
+                raise _wrong_layout(inputs, layout, evidence)
 
 
 def _other_layouts(inputs: InputPair) -> Iterator[str]:
@@ -71,7 +73,7 @@ def _meaning(layout: str) -> str:
     return MEANINGS[layout.removesuffix("_normalized")]
 
 
-def _mislaid(inputs: InputPair, layout: str, evidence: str) -> InputError:
+def _wrong_layout(inputs: InputPair, layout: str, evidence: str) -> InputError:
     found, expected = _meaning(layout), _meaning(inputs.truth.box_format)
     return InputError(
         f"{inputs.truth.label} seems to hold {found}: on a sample, {evidence}. Write its boxes as "

@@ -179,6 +179,72 @@ def test_a_weak_model_is_not_accused(seed):
     )
 
 
+def turned(x, y, w, h, width, height):
+    return {
+        "y measured up from the bottom": [x, height - y - h, w, h],
+        "corners and y measured up from the bottom": [x, height - y - h, x + w, height - y],
+        "x measured from the right": [width - x - w, y, w, h],
+        "top edges measured up from the bottom": [x, height - y, w, h],
+        "lower edges as y": [x, y + h, w, h],
+        "coordinates from the image's centre": [x - width / 2, y - height / 2, w, h],
+        "boxes on images turned by 180°": [width - x - w, height - y - h, w, h],
+        "boxes on images turned clockwise": [height - y - h, x, h, w],
+        "boxes on images turned anticlockwise": [y, width - x - w, h, w],
+    }
+
+
+def oriented(simulated, meaning):
+    return with_boxes(*simulated, lambda box, size: np.array(turned(*box, *size)[meaning]))
+
+
+@pytest.mark.parametrize("meaning", turned(*range(6)))
+def test_other_coordinate_systems(meaning, simulated):
+    with pytest.raises(InputError, match=f"seems to hold {meaning}: "):
+        detviz.evaluate(simulated.truth, oriented(simulated, meaning))
+
+
+def test_flipped_y_is_caught_without_image_sizes():
+    rng = np.random.default_rng(0)
+    truth = pd.DataFrame(rng.uniform(20, 200, (100, 4)), columns=["x", "y", "w", "h"])
+    truth = truth.assign(image_id=np.arange(100) // 2, label="cat")
+    with pytest.raises(InputError, match=r"from the bottom: .* and 1\.000 with"):
+        detviz.evaluate(truth, truth.assign(y=480 - truth.y - truth.h, score=rng.random(100)))
+
+
+def test_a_stated_layout_turns_the_error_for_flipped_y_into_a_notice(simulated):
+    flipped = oriented(simulated, "y measured up from the bottom")
+    assert "from the bottom" in detviz.evaluate(simulated.truth, flipped, box_format="xywh").notices[0]
+
+
+def test_inverted_scores(real_data):
+    folder = real_data / "coco-val2017-150"
+    table = pd.read_json(folder / "predictions" / "detr-resnet-50.json")
+    inputs = folder / "instances.json", table.assign(score=1 - table.score)
+    with pytest.raises(InputError, match=r"lower is better: .* 0\.0\d+ as read and 0\.4\d+ with 1 - score"):
+        detviz.evaluate(*inputs)
+    assert "lower is better" in detviz.evaluate(*inputs, box_format="xywh").notices[0]
+
+
+def test_inverted_scores_among_many_stray_boxes(simulated):
+    right = [a | {"score": 0.1} for a in simulated.truth["annotations"]]
+    strays = [p | {"bbox": [n, n, 3, 3], "score": 0.9} for p in right for n in range(4)]
+    keys = ("image_id", "category_id", "bbox", "score")
+    with pytest.raises(InputError, match="lower is better"):
+        detviz.evaluate(simulated.truth, [{key: p[key] for key in keys} for p in right + strays])
+
+
+@pytest.mark.parametrize("anchor", [0, 0.5])
+@pytest.mark.parametrize("factor", [0.6, 0.8, 1.25, 1.5])
+def test_small_or_large_boxes_on_central_objects_are_not_accused(factor, anchor):
+    rng = np.random.default_rng(0)
+    sides = rng.uniform([250, 200], [400, 300], (100, 2))
+    boxes = np.hstack([rng.normal([320, 240], 15, (100, 2)) - sides / 2, sides])
+    scaled = np.hstack([boxes[:, :2] + anchor * (1 - factor) * sides, factor * sides])
+    objects = [(n, "cat", box) for n, box in enumerate(boxes, 1)]
+    found = [(n, "cat", box, rng.random()) for n, box in enumerate(scaled, 1)]
+    assert not any("seems" in notice for notice in detviz.evaluate(*draw(objects, found, images=100)).notices)
+
+
 def test_the_nearest_of_two_close_scales_is_named(real_data):
     folder = real_data / "roboflow-masks-test"
     truth, right = (
