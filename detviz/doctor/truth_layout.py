@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz.data.joining.input_pair import Conventions, InputPair
-from detviz.doctor.alternatives import MEANINGS
+from detviz.doctor.alternatives import CLEAR_GAIN, MEANINGS, unbiased_coverage
 from detviz.doctor.sample import Sample, SampleScore
 from detviz.errors import InputError, remedy
 from detviz.geometry.box_formats import is_normalized, to_xywh
@@ -57,9 +57,14 @@ def check_truth_scores(
     inputs = sample.inputs
     for layout in _other_layouts(inputs):
         if (to_xywh(inputs.truth.numbers[sample.object_rows], layout)[:, 2:] >= 0).all():
-            other = replace(inputs, truth=inputs.truth.written_as(layout))
-            scored = Sample(other, class_agnostic=sample.class_agnostic).evaluate(conventions)
-            if scored.significantly_beats(as_read) and scored.beats(best):
+            other = Sample(
+                replace(inputs, truth=inputs.truth.written_as(layout)), class_agnostic=sample.class_agnostic
+            )
+            scored = other.evaluate(conventions)
+            if not (scored.significantly_beats(as_read) and scored.beats(best)):
+                continue
+            bias = unbiased_coverage(sample, conventions, other.overlaps(conventions))
+            if CLEAR_GAIN * other.coverage(conventions) > bias:
                 evidence = f"mAP is {as_read.map:.3f} as read and {scored.map:.3f} when read so"
                 raise _wrong_layout(inputs, layout, evidence)
 
