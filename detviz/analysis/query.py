@@ -14,9 +14,23 @@ from numpy.typing import NDArray
 
 from detviz.errors import unknown_name
 
-__all__ = ["Column", "Condition", "Filter", "LazyTable", "Value", "Values", "between", "equals", "select"]
+__all__ = [
+    "LARGEST_EXACT_INTEGER",
+    "Column",
+    "Condition",
+    "Filter",
+    "LazyTable",
+    "Value",
+    "Values",
+    "as_value",
+    "between",
+    "equals",
+    "select",
+]
 
 Value = Annotated[Any, "string | number | boolean | null"]  # one cell
+LARGEST_EXACT_INTEGER = 2**53  # in JavaScript
+
 Values = NDArray[Any] | pd.Categorical
 Column = Callable[[NDArray[np.int64]], Values]
 
@@ -28,6 +42,8 @@ class Condition(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_
     values: tuple[Value, ...] | None = None
     low: float | None = None
     high: float | None = None
+    ordered: bool = False  # rows come in the order of `values`, whatever else the query sorts by
+    label: str = ""  # for a reader, where the column and its values would not say it
 
 
 class Filter(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -40,23 +56,31 @@ class Filter(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         return Filter(self.table, (*self.where, *conditions))
 
 
-def equals(column: str, *values: Any) -> Condition:
-    return Condition(
-        column, tuple(value.item() if isinstance(value, np.generic) else value for value in values)
-    )
+def as_value(value: Any) -> Value:
+    """What stands for a value in a filter, which travels as JSON: the value itself, or else its text.
+
+    >>> as_value(np.int64(3)), as_value(pd.Timestamp("2024-05-01")), as_value(2**60)
+    (3, '2024-05-01 00:00:00', '1152921504606846976')
+    """
+    value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+    is_exact = isinstance(value, int) and abs(value) <= LARGEST_EXACT_INTEGER
+    return value if is_exact or value is None or isinstance(value, str | float) else str(value)
 
 
-def between(column: str, low: float | None, high: float | None = None) -> Condition:
-    return Condition(
-        column, low=None if low is None else float(low), high=None if high is None else float(high)
-    )
+def equals(column: str, *values: Any, label: str = "") -> Condition:
+    return Condition(column, tuple(map(as_value, values)), label=label)
+
+
+def between(column: str, low: float | None, high: float | None = None, *, label: str = "") -> Condition:
+    low, high = (None if end is None else float(end) for end in (low, high))
+    return Condition(column, low=low, high=high, label=label)
 
 
 def select(table: str, **wanted: Any) -> Filter:
     """A filter by equality; a list stands for any of its values.
 
-    >>> select("objects", outcome=["tp", "fn"]).where
-    (Condition(column='outcome', values=('tp', 'fn'), low=None, high=None),)
+    >>> select("objects", outcome=["tp", "fn"]).where[0].values
+    ('tp', 'fn')
     """
     listed = {column: value if isinstance(value, list) else [value] for column, value in wanted.items()}
     return Filter(table, tuple(equals(column, *values) for column, values in listed.items()))
@@ -122,6 +146,10 @@ class LazyTable:
             codes, distinct = pd.factorize(self[column])
             found |= np.array([*(text.lower() in str(value).lower() for value in distinct), False])[codes]
         return self.take(found)
+
+    def in_order_of(self, condition: Condition) -> "LazyTable":
+        places = pd.Index(list(dict.fromkeys(condition.values or ())))
+        return self.take(np.argsort(places.get_indexer(pd.Index(self[condition.column])), kind="stable"))
 
     def sort(self, column: str, *, descending: bool = False) -> "LazyTable":
         """A stable sort with missing values last."""

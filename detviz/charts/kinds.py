@@ -119,8 +119,10 @@ class Heatmap(Block):
     column_label: str = ""
     legend: dict[str, str] = msgspec.field(default_factory=lambda: {"": ACCENT})  # name -> colour or ""
     tones: Positions | None = None  # per cell, a position in `legend`
-    opens: Opens = None  # per cell; or per row, if `key` is the objects' column that holds a cell's column
-    key: str = ""
+    opens: Opens = None  # per cell; or, with `keys`, per position in `legend`
+    keys: Sequence[
+        tuple[str, str]
+    ] = ()  # for each of those, the table's columns that name a cell's row and column
     counts: Numbers | None = None
     sets: Annotated[Any, "Record<string, Value>[] | null"] = None  # per cell, the options that a click sets
     marked: Sequence[int] = ()  # cells to bring forward

@@ -149,10 +149,12 @@ class Pck(_AgainstTruth, frozen=True, kw_only=True):
     threshold: Annotated[float, msgspec.Meta(ge=0)]
 
     def measure(self, blocks: list[Block]) -> list[NDArray[Any]]:
-        predicted, truth = blocks
-        correct = (_distance(predicted, truth) <= self.threshold).astype(np.float32)
-        correct[~present(truth)] = np.nan
+        correct = (self.distances(blocks) <= self.threshold).astype(np.float32)
+        correct[~present(blocks[1])] = np.nan
         return [correct]
+
+    def distances(self, blocks: list[Block]) -> Values:
+        return _distance(blocks[0], blocks[1])
 
     def errors(self, values: Values) -> Values:
         return 1 - values

@@ -50,7 +50,7 @@ class Comparison(Displayable):
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{name} {score:.3f}" for name, score in self.ranking["map"].items())
-        outcome = "Tie" if self.winner_name is None else f"{self.winner_name} wins"
+        outcome = "Tie" if self.winner_name is None else f"{self.winner_name} leads"
         return f"<Comparison: {outcome}; mAP {scores.replace(' nan', ' n/a')}>"
 
     @property

@@ -95,7 +95,6 @@ def _columns(words: Words) -> dict[str, tuple[str, ...]]:
         "mistakes": ("Mistakes", "False positives plus false negatives."),
         "priority": ("Priority", "How strongly the predictions speak against the label, from 0 to 1."),
         "ignored": ("Ignored", "A crowd or other object that does not count, or a prediction on one."),
-        "matched": ("Matches an object",),
     }
 
 
@@ -105,7 +104,11 @@ _ERRORS = {
     "both": ("Both", "Overlapping too little, and only with an object of another class."),
     "duplicate": ("Duplicate", "On an object that a better-scoring prediction already took."),
     "background": ("Background", "Overlapping no object by 0.1 or more."),
-    "missed": ("Missed", "An unmatched object that no classification or localization error aims at."),
+    "missed": (
+        "Missed outright",
+        "An object that no prediction matches at any score, "
+        "and that no classification or localization error aims at.",
+    ),
 }
 WORDS = {
     words.geometry: words

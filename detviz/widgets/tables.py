@@ -1,12 +1,16 @@
 """A report's tables as the widgets list them, and how their rows are pictured."""
 
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from detviz._support.columns import as_objects
 from detviz.analysis.errors.confusion import confused
+from detviz.analysis.errors.joints import joint_names, misplaced_joints
 from detviz.analysis.label_issues import ranking
 from detviz.analysis.metrics.registry import METRICS, OUTCOMES
 from detviz.analysis.query import Column, LazyTable
@@ -17,6 +21,7 @@ from detviz.matching.operating_point import View
 from detviz.results.report import Report
 from detviz.widgets.shell.blocks import Field
 from detviz.widgets.shell.protocol import Panel, TableLayout
+from detviz.widgets.wording import joined
 
 __all__ = ["TableRef", "box_tables", "report_layouts", "report_table"]
 
@@ -24,7 +29,7 @@ __all__ = ["TableRef", "box_tables", "report_layouts", "report_table"]
 class TableRef(NamedTuple):
     """One of a report's tables. In a widget that holds several reports, `owner` says whose."""
 
-    kind: str  # "objects", "detections", "images" or "suspects"
+    kind: str  # "objects", "detections", "confusions", "images" or "suspects"
     owner: str = ""
 
     @property
@@ -43,6 +48,7 @@ def report_table(report: Report, kind: str) -> LazyTable:
     build = {
         "objects": _object_rows,
         "detections": _detection_rows,
+        "confusions": _confusion_rows,
         "images": _image_rows,
         "suspects": _suspect_rows,
     }
@@ -54,18 +60,51 @@ def _detection_rows(view: View) -> LazyTable:
 
 
 def _object_rows(view: View) -> LazyTable:
-    table, score = object_rows(view), view.matching.score
-
-    def partner_score(rows: NDArray[np.int64]) -> NDArray[np.float64]:
-        partner, scores = np.asarray(table.columns["partner"](rows)), np.full(len(rows), np.nan)
-        scores[partner >= 0] = score[partner[partner >= 0]]
-        return scores
-
-    def misclassified(rows: NDArray[np.int64]) -> NDArray[np.bool_]:
-        return confused(view.point).prediction_of.row[rows] >= 0
-
+    table = object_rows(view)
     drawn = _drawn_columns(view.data.geometry, view.matching.objects)
-    return table.with_columns({"partner_score": partner_score, "misclassified": misclassified, **drawn})
+    joints = _joint_columns(view) if joint_names(view.data) else {}
+    return table.with_columns({"partner_score": _scores(view, table.columns["partner"]), **drawn, **joints})
+
+
+def _confusion_rows(view: View) -> LazyTable:
+    """Each confused object beside the prediction that took it for another class.
+
+    As one of `objects`, its partner may instead be a prediction of its own class under the confidence.
+    """
+    table, (prediction, iou) = _object_rows(view), confused(view.point).prediction_of
+
+    def pairs(rows: NDArray[np.int64]) -> NDArray[np.object_]:
+        classes = zip(table.columns["class"](rows), table.columns["predicted_class"](rows), strict=True)
+        return as_objects([f"{true} → {predicted}" for true, predicted in classes])
+
+    columns: dict[str, Any] = {
+        "partner": prediction.take,
+        "partner_score": _scores(view, prediction.take),
+        "iou": iou.take,
+    }
+    table = table.with_columns(columns | {"pair": pairs}).take(prediction[table.rows] >= 0)
+    return dataclasses.replace(table, name="confused_object")
+
+
+def _scores(view: View, predictions: Column) -> Column:
+    def scores(rows: NDArray[np.int64]) -> NDArray[np.float64]:
+        found, values = np.asarray(predictions(rows)), np.full(len(rows), np.nan)
+        values[found >= 0] = view.matching.score[found[found >= 0]]
+        return values
+
+    return scores
+
+
+def _joint_columns(view: View) -> dict[str, Column]:
+    """`misplaced` holds a line from each misplaced joint to its prediction, and `why` names them."""
+
+    def column(describe: Callable[[dict[str, list[float]]], Any]) -> Column:
+        return lambda rows: as_objects([describe(misplaced_joints(view.point, row)) for row in rows])
+
+    return {
+        "misplaced": column(lambda joints: tuple(map(tuple, joints.values()))),
+        "why": column(lambda joints: f"Misplaced, and ringed: {joined(list(joints))}." if joints else ""),
+    }
 
 
 def _image_rows(view: View) -> LazyTable:
@@ -102,12 +141,13 @@ def report_layouts(owner: str = "", title: str = "Predictions") -> dict[str, Tab
 
     verdict = ("outcome", "reason", "partner", "iou")
     suspect_scenes = scenes("object", "detection")
-    return {
+    shown = {
         objects: boxes(
             "object",
             scenes("row", "partner"),
             badges=("reason", "outcome"),
             details=[Field("partner_score", label="Score"), Field("iou")],
+            why="why",
             download=(
                 "image_id",
                 "file_name",
@@ -145,6 +185,10 @@ def report_layouts(owner: str = "", title: str = "Predictions") -> dict[str, Tab
             why="why",
             download=ranking.PUBLIC_COLUMNS,
         ),
+    }
+    nouns = ("confused object", "confused objects")
+    return shown | {
+        TableRef("confusions", owner).name: replace(shown[objects], noun=nouns, title="pair", badges=())
     }
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from detviz.analysis.query import Filter
 from detviz.widgets.shell.blocks import Span
 
-__all__ = ["ENOUGH_OBJECTS", "counted", "joined", "plural"]
+__all__ = ["ENOUGH_OBJECTS", "counted", "joined", "leaders", "plural"]
 
 ENOUGH_OBJECTS = 10  # to single out a class without blaming chance
 
@@ -29,3 +31,13 @@ def joined(words: Sequence[str]) -> str:
     'a, b and c'
     """
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def leaders(values: pd.Series, verb: str, verbs: str) -> list[str | Span]:
+    """Every name that has the highest value, then the verb, so that a tie names no one best.
+
+    >>> [getattr(part, "text", part) for part in leaders(pd.Series({"a": 2, "b": 2, "c": 1}), "has", "have")]
+    ['a and b', ' each have']
+    """
+    names = values.index[values == values.max()].tolist()
+    return [Span(joined(names)), f" {verb}" if len(names) == 1 else f" each {verbs}"]

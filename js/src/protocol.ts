@@ -15,6 +15,8 @@ export type Condition = {
   values?: Value[] | null;
   low?: number | null;
   high?: number | null;
+  ordered?: boolean;
+  label?: string;
 };
 export type Filter = {
   table: string;
@@ -76,7 +78,7 @@ export type Heatmap = {
   legend: Record<string, string>;
   tones: Positions | null;
   opens: Opens;
-  key: string;
+  keys: [string, string][];
   counts: Numbers | null;
   sets: Record<string, Value>[] | null;
   marked: number[];
@@ -236,10 +238,7 @@ export type NumberInput = {
   kind: "number";
   key: string;
   label: string;
-  value: number;
-  minimum: number;
-  maximum: number | null;
-  step: number;
+  value: number | string;
 };
 export type Span = {
   text: string;
@@ -351,6 +350,8 @@ export type TableLayout = {
   descending: boolean;
   download: string[];
   legend: string[] | null;
+  place: string;
+  identity: string;
 };
 export type ReviewStatus = {
   problem: string;

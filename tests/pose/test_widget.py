@@ -219,3 +219,24 @@ def test_an_exports_examples_are_the_worst_rows_and_promise_no_count(motion):
 def test_a_misspelt_grouping_names_the_nearest(motion):
     with pytest.raises(InputError, match="Did you mean 'camera'"):
         evaluated(motion, "pck").widget(options={"group_by": "camra"})
+
+
+def test_points_that_are_all_wrong_come_furthest_first_and_say_where_they_are(motion):
+    widget, distances = evaluated(motion, "pck").widget(), evaluated(motion, "distance_error").values()
+    shown = rows(widget, select("points", algorithm="shaky", label="left_wrist", outcome="wrong"))
+    place = ["sequence", "subject", "camera", "frame"]
+    own = distances.query("algorithm == 'shaky' and label == 'left_wrist'").set_index(place)["distance_error"]
+    off_by = own.reindex(pd.MultiIndex.from_frame(shown.frame(place))).fillna(np.inf).to_numpy()
+    assert len(set(off_by)) > 10
+    assert off_by.tolist() == sorted(off_by, reverse=True)
+    first = shown.take([0]).frame([*place, widget.content.about.layouts["points"].place]).iloc[0]
+    assert first.iloc[-1] == " · ".join(first[place[:3]])
+
+
+def test_wrong_decisions_come_surest_first(motion):
+    result = evaluated(motion, "roc_auc", algorithm="shaky")
+    values = result.values().set_index(["recording", "subject", "label", "frame"])["predictions"]
+    alarms = rows(result.widget(), select("points", outcome="fp")).frame(values.index.names)
+    scores = values[pd.MultiIndex.from_frame(alarms)]
+    assert scores.nunique() > 3
+    assert scores.is_monotonic_decreasing

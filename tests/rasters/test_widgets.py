@@ -9,7 +9,7 @@ from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Heatmap
 from detviz.widgets.shell.blocks import Cards, Controls, Later, Lead, Span, Table, walk
 from detviz.widgets.shell.protocol import Query, State, encode
-from tests.rasters.scenes import forest, mixed_forest, tile, truth_of
+from tests.rasters.scenes import box, forest, mixed_forest, tile, truth_of
 
 
 def claims(blocks):
@@ -100,3 +100,14 @@ def test_a_model_that_finds_nothing_is_shown_and_exported(tmp_path):
     for result in (search := rasters.search_nms(*inputs), rasters.benchmark(*inputs, search)):
         assert check_claims(result) > 2
         assert result.to_html(tmp_path / "page.html").stat().st_size > 0
+
+
+def test_what_merging_removed_is_not_called_never_proposed():
+    trees = [[20, 20, 20, 20], [32, 20, 20, 20], [60, 60, 20, 20]]  # the first two overlap by 0.25
+    inputs = truth_of(*trees), [box(1, trees[0], 0.9), box(1, trees[1], 0.8)], [tile(1, 0)]
+    widget = rasters.search_nms(*inputs, nms_thresholds=[0.1, 0.5], score_thresholds=[0.5]).widget()
+    reasons = {}
+    for nms_threshold in (0.1, 0.5):
+        state = State("Search", options={"nms_threshold": nms_threshold})
+        reasons[nms_threshold] = list(widget.content.table(state, "objects")["reason"].dropna())
+    assert reasons == {0.1: ["removed_in_merging", "never_proposed"], 0.5: ["never_proposed"]}

@@ -146,3 +146,18 @@ def test_a_line_joins_only_entries_on_the_same_test(history):
     assert list(plotted(widget)) == ["other labels"]
     widget.options = {"model": list(widget.content.tracks)[1]}
     assert plotted(widget) == progress
+
+
+def test_the_widget_names_the_iou_of_each_recall(history):
+    history.record(trained(1).at(iou_threshold=0.75), version="strict")
+    widget = history.widget()
+    assert {"net at IoU 0.50", "net at IoU 0.75"} <= set(widget.content.tracks)
+    assert "are at IoU 0.75." in widget._opening
+    table = widget.content.blocks(widget.state)[-1]
+    assert "iou_threshold" in [field.key for field in table.fields]
+    assert table.data["iou_threshold"].tolist() == [0.75, 0.5, 0.5, 0.5]
+
+
+def test_the_widget_says_that_progress_needs_one_model_name(history):
+    assert "one model name" in history.plot("other")._opening
+    assert "one model name" not in history.plot("net")._opening

@@ -36,9 +36,10 @@ def promises(block):
                 [(curve.opens, curve.counts)] if single else zip(curve.opens, curve.counts, strict=True)
             )
     elif isinstance(block, Heatmap):
-        for row, column, count in zip(block.cell_row, block.cell_column, block.counts, strict=True):
-            key = "class" if row == len(block.rows) - 1 else block.key
-            yield block.opens[row].narrowed(equals(key, block.columns[column])), count
+        cells = zip(block.cell_row, block.cell_column, block.tones, block.counts, strict=True)
+        for row, column, tone, count in cells:
+            names = block.rows[row], block.columns[column]
+            yield block.opens[tone].narrowed(*map(equals, block.keys[tone], names)), count
     elif isinstance(block, Table) and block.data is not None:
         for field in (field for field in block.fields if field.opens and field.format == "count"):
             for at, (_, row) in enumerate(block.data.reset_index().iterrows()):
@@ -157,7 +158,7 @@ def test_a_missing_or_damaged_image_spoils_only_itself(tmp_path):
     good, damaged, missing = (answer["value"] for answer in json.loads(answers))
     assert (good["window"], len(buffers)) == ([100, 0, 400, 100], 1)
     assert (damaged["problem"], missing["problem"]) == (
-        "1.jpg cannot be read as an image.",
+        "1.jpg cannot be read as an image: it is damaged, or in a format that Pillow lacks.",
         "2.jpg is not in the image folder.",
     )
 

@@ -11,9 +11,9 @@ from detviz.analysis.ratios import ratio
 from detviz.data.tables import EvaluationData
 from detviz.engine.keypoints import joint_similarity
 from detviz.geometry.keypoints import KeypointGeometry
-from detviz.matching.operating_point import Assignment, View
+from detviz.matching.operating_point import Assignment, OperatingPoint, View
 
-__all__ = ["MISPLACED_BELOW", "joint_errors", "joint_names", "per_joint"]
+__all__ = ["MISPLACED_BELOW", "joint_errors", "joint_names", "misplaced_joints", "per_joint"]
 
 MISPLACED_BELOW = 0.5  # a joint's own similarity
 
@@ -49,6 +49,18 @@ def per_joint(view: View) -> pd.DataFrame:
         "misplaced_share": ratio(misplaced, support),
     }
     return pd.DataFrame(columns).set_axis(pd.Index(joint_names(matching.data), name="joint"))
+
+
+def misplaced_joints(point: OperatingPoint, row: int) -> dict[str, list[float]]:
+    """By name, the true x and y and then the predicted ones, for one object. Empty unless it is found."""
+    if not point.found[row]:
+        return {}
+    matching, names = point.matching, joint_names(point.matching.data)
+    true = matching.objects.instances.shape.joints[row]
+    predicted = matching.predictions.instances.shape.joints[point.assignment.prediction_of.row[row]]
+    ends = np.hstack([joints.reshape(-1, 3)[:, :2] for joints in (true, predicted)]).round(1)
+    misplaced = np.flatnonzero(joint_errors(point.assignment).similarity[row] < MISPLACED_BELOW)
+    return {names[joint]: ends[joint].tolist() for joint in misplaced}
 
 
 @cached

@@ -20,13 +20,15 @@ OUTCOMES = ("tp", "fp", "fn")
 class RowSet:
     """The objects or predictions with one of these outcomes, and with any further values in `where`."""
 
-    kind: Literal["objects", "detections"]
+    kind: Literal["objects", "detections", "confusions"]
     outcomes: tuple[str, ...]
     noun: tuple[str, str]  # after a count: singular, plural
     where: tuple[tuple[str, Any], ...] = ()
 
     def count(self, counts: Any) -> Any:
-        """How many rows have these outcomes, given a number or a column for each. `where` is not applied."""
+        """How many rows have these outcomes, given a number or a column for each. It is too many for
+        a set with `where`, or of confusions, whose rows must be counted themselves.
+        """
         return sum(counts[outcome] for outcome in self.outcomes)
 
 
@@ -35,7 +37,7 @@ KEPT = RowSet("detections", ("tp", "fp"), ("kept prediction", "kept predictions"
 FOUND = RowSet("detections", ("tp",), ("found", "found"))
 FALSE = RowSet("detections", ("fp",), ("false", "false"))
 MISSED = RowSet("objects", ("fn",), ("missed", "missed"))
-CONFUSED = RowSet("objects", ("fn",), ("confused", "confused"), (("misclassified", True),))
+CONFUSED = RowSet("confusions", ("fn",), ("confused", "confused"))
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,6 @@ METRICS = {
     ),
     "false_alarms_per_image": Metric("False alarms per image", "False positives divided by images.", FALSE),
     "confidence": Metric(
-        "Confidence", "Predictions that score at least this are kept.", KEPT, short="confidence"
+        "Confidence", "Predictions that score at least this are kept.", KEPT, "exact", "confidence"
     ),
 }

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from detviz.analysis.metrics.rounding import rounded_confidence
 from detviz.analysis.ratios import rates
 from detviz.analysis.uncertainty import rate_interval, share_interval
 from detviz.engine.ordering import grouped
@@ -96,14 +97,16 @@ def _choose(
     meeting, wanted = np.flatnonzero(margin >= 0), requirement.describe(requirement.value)
     if not meeting.size:
         best = margin.argmax()
-        reachable = f"{requirement.describe(curve[requirement.metric][best])}, at {score[last[best]]:.3g}"
+        reached = requirement.describe(curve[requirement.metric][best])
+        reachable = f"{reached}, at {rounded_confidence(view.matching, score[last[best]])}"
         return {"met": False, "note": f"No confidence reaches {wanted}. The best is {reachable}."}
 
     chosen = meeting[0 if requirement.metric == "recall" else -1]
     row = {name: values[chosen] for name, values in curve.items()}
     low, high = _interval(view, requirement.metric, ranked[: last[chosen] + 1], objects)
     note = (
-        f"Confidence {row['confidence']:.3g} gives {requirement.describe(row[requirement.metric])}: "
+        f"Confidence {rounded_confidence(view.matching, row['confidence'])} gives "
+        f"{requirement.describe(row[requirement.metric])}: "
         f"it finds {row['tp']:,} of {len(objects):,} objects, with {row['fp']:,} false "
         f"{'alarm' if row['fp'] == 1 else 'alarms'}."
     )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
 from detviz._support.caching import cached
+from detviz.analysis.query import as_value
 from detviz.data.tables import Boxes
 from detviz.engine.pairs import find_pairs
 from detviz.matching.matches import Matching
@@ -77,14 +78,18 @@ def border(matching: Matching) -> pd.Categorical:
 
 @cached
 def image_tags(matching: Matching) -> dict[str, pd.Categorical]:
-    """Per image: the user's tags, then other image fields that take a few recurring values."""
+    """Per image: the user's tags, then other image fields that take a few recurring values.
+
+    Values are as filters name them, so a date is its text.
+    """
     named, found = matching.data.tags, {}
     for name, values in matching.data.images.fields.items():
         if name in named or name in BOOKKEEPING_FIELDS or infer_dtype(values) not in PLAIN_VALUES:
             continue
         if 2 <= pd.Series(values, dtype=object).nunique() <= min(MOST_FIELD_VALUES, matching.images / 2):
             found[name] = pd.Categorical(values)
-    return named | dict(list(found.items())[:MOST_FIELDS])
+    tags = named | dict(list(found.items())[:MOST_FIELDS])
+    return {name: values.rename_categories(as_value) for name, values in tags.items()}
 
 
 OBJECT_ATTRIBUTES: dict[str, Callable[[Matching], pd.Categorical]] = {

@@ -6,12 +6,14 @@ from typing import Any, Generic, Protocol, TypeVar
 import pandas as pd
 
 from detviz._support.display import Displayable
+from detviz._support.formats import formatted
 from detviz._support.plain_text import printable, text_table
+from detviz.analysis.metrics.rounding import confidence_text
 from detviz.matching.operating_point import View
 from detviz.results.gates.rules import Gate, Gates
 from detviz.results.tables import table
 
-__all__ = ["STATUSES", "GateResult", "shown_value"]
+__all__ = ["STATUSES", "GateResult", "rounded_value"]
 
 STATUSES = ("fail", "warn", "pass")  # the worst first
 _VERBS = {"fail": "fails", "warn": "gets a warning from", "pass": "passes"}
@@ -103,7 +105,7 @@ class GateResult(Displayable, Generic[GatedReport]):
         if math.isnan(confidence):
             return f"{checked}. There are no predictions to choose a confidence from."
         origin = "chosen for the best F1 on this same data" if chosen else "a fixed setting"
-        return f"{checked} and confidence {confidence:.3f}, {origin}."
+        return f"{checked} and confidence {confidence_text(self.report.view.matching, confidence)}, {origin}."
 
     def __repr__(self) -> str:
         rows = self.table
@@ -121,16 +123,14 @@ class GateResult(Displayable, Generic[GatedReport]):
         return "\n\n".join([*parts, self.conditions])
 
 
-def shown_value(value: float, gate: Gate) -> str:
-    """Three decimals, or as many as it takes not to seem to meet a floor that the value misses.
+def rounded_value(value: float, gate: Gate) -> float:
+    """To three decimals, or as many as it takes not to seem to meet a floor that the value misses.
 
-    >>> shown_value(0.69996, Gate("map", 0.7, 0.5)), shown_value(0.70004, Gate("map", 0.7, 0.5))
-    ('0.69996', '0.700')
+    >>> rounded_value(0.69996, Gate("map", 0.7, 0.5)), rounded_value(0.70004, Gate("map", 0.7, 0.5))
+    (0.69996, 0.7)
     """
-    if math.isnan(value):
-        return "n/a"
-    spellings = (f"{value:.{digits}f}" for digits in range(3, 17))
-    return next((text for text in spellings if gate.status(float(text)) == gate.status(value)), str(value))
+    roundings = (round(float(value), digits) for digits in range(3, 17))
+    return next((rounded for rounded in roundings if gate.status(rounded) == gate.status(value)), value)
 
 
 def _row(gate: Gate, class_name: str | None, value: float) -> dict[str, Any]:
@@ -150,5 +150,7 @@ def _margin(row: dict[str, Any]) -> float:
 
 def _printed(rows: pd.DataFrame) -> str:
     gates = map(Gate, rows["metric"], rows["pass_floor"], rows["warn_floor"])
-    shown = rows.assign(value=list(map(shown_value, rows["value"], gates)))
+    shown = rows.assign(value=list(map(rounded_value, rows["value"], gates)))
+    for column in ("value", "pass_floor", "warn_floor"):
+        shown[column] = [formatted(number, "exact") for number in shown[column]]
     return text_table(shown.rename(columns={"pass_floor": "passes at", "warn_floor": "warns at"}))

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from detviz.analysis.metrics.rounding import confidence_text
 from detviz.analysis.query import Filter, equals, select
 from detviz.charts.kinds import Bars, Block
+from detviz.results.report import Report
 from detviz.widgets import marks
 from detviz.widgets.comparison.layouts import CHANGE_TERMS
 from detviz.widgets.comparison.page import Page, changes_table
@@ -45,7 +47,7 @@ def fixed_and_broken(page: Page) -> Sequence[Block]:
         counted(count["fixed"], "object", opens["fixed"]),
         " and breaks ",
         counted(count["broken"], "object", opens["broken"]),
-        ".",
+        f". {_confidences(page, before.value, after.value)}",
     ]
     cards = [
         Card(
@@ -61,6 +63,22 @@ def fixed_and_broken(page: Page) -> Sequence[Block]:
         for change, title in TITLES.items()
     }
     return [controls, Lead(sentence), Cards(cards), Switch(dict(cases), title="Reasons")]
+
+
+def _confidences(page: Page, *names: str) -> str:
+    """What is fixed and broken depends on them as much as on the models."""
+
+    def described(report: Report) -> str:
+        if isinstance(confidence := report.confidence, dict):
+            return "a confidence per class"
+        return f"confidence {confidence_text(report.view.matching, confidence)}"
+
+    first, second = (described(page.comparison.reports[name]) for name in names)
+    return (
+        f"Both are at {first}."
+        if first == second
+        else f"{names[0]} is at {first}, and {names[1]} at {second}."
+    )
 
 
 def _reasons(page: Page, opens: Filter, reasons: pd.Series, title: str) -> list[Block]:

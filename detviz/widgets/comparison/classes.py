@@ -12,12 +12,9 @@ from detviz.charts.kinds import Bars, Block, Heatmap, Series
 from detviz.widgets.comparison.grouped import as_matrix, legible, metric_bars
 from detviz.widgets.comparison.page import Model, Page
 from detviz.widgets.glossary import TERMS
-from detviz.widgets.marks import (
-    NO_OBJECTS,
-    metric_rows,
-)
+from detviz.widgets.marks import NO_OBJECTS, metric_rows
 from detviz.widgets.shell.blocks import Controls, Dropdown, Field, Lead, Span, Switch, Table
-from detviz.widgets.wording import ENOUGH_OBJECTS, counted, plural
+from detviz.widgets.wording import ENOUGH_OBJECTS, counted, leaders, plural
 
 __all__ = ["by_class", "comparison"]
 
@@ -52,15 +49,18 @@ def comparison(page: Page) -> Sequence[Block]:
     table = _sorted(page, order.value)
     scored = table[table["support"] > 0]
     won = {model: scored[scored["best"] == model.name] for model in page.ranked}
-    most = max(won, key=lambda model: len(won[model]))
+    counts = pd.Series({model.name: len(classes) for model, classes in won.items()})
     tied = scored["best"].isna().sum()
     ties = f"; {tied:,} {'is' if tied == 1 else 'are'} tied." if tied else "."
-    sentence: list[str | Span] = [Span(most.name), f" has the highest AP in {len(won[most]):,} of "]
+    sentence = [*leaders(counts, "has", "have"), f" the highest AP in {counts.max():,} of "]
     wins = Series(
         "Classes won",
-        [len(classes) for classes in won.values()],
+        counts,
         [model.color for model in won],
-        [model.objects(equals("class", *classes.index)) for model, classes in won.items()],
+        [
+            model.objects(equals("class", *classes.index, label="Classes won"))
+            for model, classes in won.items()
+        ],
         [classes["support"].sum() for classes in won.values()],
     )
     return [

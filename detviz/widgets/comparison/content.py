@@ -5,11 +5,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from detviz._support.formats import score
-from detviz.analysis.query import LazyTable
+from detviz.analysis.query import Filter, LazyTable, equals
 from detviz.charts.kinds import Block
+from detviz.errors import InputError
 from detviz.matching.settings import checked_confidence
 from detviz.results.comparison import Comparison
 from detviz.widgets.comparison import changes, classes, errors, images, layouts, lead, overview
@@ -42,6 +44,8 @@ SECTIONS: dict[str, Callable[[Page], Sequence[Block]]] = {
 
 
 class ComparisonContent(Content):
+    option_names = ("before", "after", "class_order", "group_by")
+
     def __init__(self, comparison: Comparison, target: str | None = None) -> None:
         """With a `target`, it has the changes that lead to that model only."""
         self.base = comparison
@@ -60,7 +64,9 @@ class ComparisonContent(Content):
 
         first = self._first.base
         self.pixels = pixels_of(comparison.reports.values())
-        self.start = State(next(iter(SECTIONS)), None, first.iou_threshold, first.view.point.setting)
+        setting = first.view.point.setting
+        is_shared = all(report.view.point.setting == setting for report in comparison.reports.values())
+        self.start = State(next(iter(SECTIONS)), None, first.iou_threshold, setting if is_shared else None)
         self.about = About(
             title=" vs ".join(comparison.reports) if len(self.models) == 2 else f"{len(self.models)} models",
             subtitle=describe_data(first),
@@ -80,7 +86,7 @@ class ComparisonContent(Content):
 
     def summary(self) -> Sequence[Fact]:
         scores = [Fact(f"{name} mAP", score(value)) for name, value in self.base.ranking["map"].items()]
-        return [Fact("Winner", self.base.winner_name or "Tie"), *scores]
+        return [Fact("Highest mAP", self.base.winner_name or "Tie"), *scores]
 
     def table(self, state: State, name: str) -> LazyTable:
         if own := self._own.get(name):
@@ -91,19 +97,40 @@ class ComparisonContent(Content):
         build = layouts.image_table if name == IMAGES else partial(layouts.change_table, *self._pairs[name])
         return self._shared_tables.get((page.comparison, name), lambda: build(page))
 
-    def tables_of(self, row_name: str) -> list[str]:
-        """The tables whose index has this name."""
-        own = [name for name, table in self._own.items() if table.kind == f"{row_name}s"]
-        return own or list(self._pairs)
+    def filter_for(self, state: State, rows: Any, opened: str | None) -> Filter:
+        """Every model has its own objects and predictions, so rows are recognised by what they hold."""
+        if not isinstance(rows, pd.DataFrame) or rows.index.name not in ("object", "detection", "difference"):
+            return super().filter_for(state, rows, opened)
+        own = [name for name, table in self._own.items() if table.kind == f"{rows.index.name}s"]
+        given = (
+            rows[~rows.index.duplicated()]
+            .sort_index()
+            .drop(columns="annotation_id", errors="ignore")
+            .astype(str)
+        )
+        for name in own or self._pairs:
+            held = self.table(state, name).where([equals("row", *rows.index)]).frame().astype(str)
+            shared = held.columns.intersection(given.columns)
+            if held[shared].equals(given[shared]):
+                return self.exactly(state, name, rows.index.to_numpy())
+        raise InputError(
+            "These rows are no model's at the scope and thresholds shown. Take them from widget.comparison."
+        )
 
     def dial(self, state: State) -> Dial:
         if isinstance(state.confidence, int | float):
             return Dial(state.confidence, best="auto")
         automatic = state.confidence == "auto"
-        return Dial(text="auto" if automatic else "per class", best="auto", is_best=automatic)
+        text = "auto" if automatic else "per class" if state.confidence else "per model"
+        return Dial(text=text, best="auto", is_best=automatic)
 
     def checked_confidence(self, confidence: Any, iou_threshold: float | None) -> Any:
-        """Unlike a report's, "auto" stays as it is: it stands for one number per model."""
+        """Unlike a report's, "auto" stays as it is: it stands for one number per model.
+
+        None leaves each model at its own, where they came with different ones, as a history's entries may.
+        """
+        if confidence is None and self.start.confidence is None:
+            return None
         if isinstance(setting := checked_confidence(confidence), dict):
             self.base.at(confidence=setting)  # refuses an unknown class
         return setting

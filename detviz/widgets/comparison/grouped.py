@@ -8,9 +8,7 @@ from detviz.analysis.query import Filter, equals
 from detviz.charts.kinds import Bars, Block, ColumnChart, Heatmap, Series
 from detviz.widgets.comparison.page import Model, Page
 from detviz.widgets.glossary import TERMS
-from detviz.widgets.marks import (
-    metric_rows,
-)
+from detviz.widgets.marks import metric_rows
 
 __all__ = ["MOST_SIDE_BY_SIDE", "as_matrix", "legible", "metric_bars"]
 

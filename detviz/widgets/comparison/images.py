@@ -4,21 +4,22 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
-from detviz.analysis.query import Filter, between, select
+from detviz.analysis.query import Filter, between, equals, select
 from detviz.charts.colors import MUTED
 from detviz.charts.kinds import Bars, Block, ColumnChart, Series
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE, legible
 from detviz.widgets.comparison.page import IMAGES, Model, Page
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.shell.blocks import Field, Gallery, Lead, Span, Switch, Table
-from detviz.widgets.wording import counted
+from detviz.widgets.wording import counted, leaders
 
 __all__ = ["analysis", "comparison", "to_inspect"]
 
 DISPUTED = Filter(IMAGES, (between("spread", 0.3),))
 HARD = Filter(IMAGES, (between("best_f1", None, 0.5),))
-TIED = select(IMAGES, standing="tied")
+TIED = Filter(IMAGES, (equals("standing", "tied", label="Highest F1 is shared"),))
 
 
 def comparison(page: Page) -> Sequence[Block]:
@@ -54,9 +55,9 @@ def analysis(page: Page) -> Sequence[Block]:
     opens = [*(select(IMAGES, best=model.name) for model in page.ranked), TIED]
     counts = [page.count(rows) for rows in opens]
     most = int(np.argmax(counts[:-1]))
-    sentence: list[str | Span] = [
-        Span(page.ranked[most].name),
-        " has the highest F1 on ",
+    sentence = [
+        *leaders(pd.Series(counts[:-1], [model.name for model in page.ranked]), "has", "have"),
+        " the highest F1 on ",
         _counted(page, opens[most]),
         "; on ",
         _counted(page, TIED),
@@ -72,7 +73,7 @@ def analysis(page: Page) -> Sequence[Block]:
 
 def to_inspect(page: Page) -> Sequence[Block]:
     leader = page.leader
-    behind = select(IMAGES, **{f"place_{leader.key}": "behind"})
+    behind = Filter(IMAGES, (equals(f"place_{leader.key}", "behind", label=f"{leader.name} falls behind"),))
     sentence: list[str | Span] = [
         "The models disagree widely on ",
         _counted(page, DISPUTED),
@@ -89,11 +90,12 @@ def to_inspect(page: Page) -> Sequence[Block]:
     def gallery(rows: Filter, column: str, descending: bool, note: str) -> list[Block]:
         return [Gallery(rows, {note: (column, descending)}, note=note + more)]
 
-    who = "Winner" if page.comparison.winner else leader.name
     cases = {
         "Biggest disagreement": gallery(DISPUTED, "spread", True, "The widest spread of F1 first."),
         "Hard for all": gallery(HARD, "best_f1", False, "The lowest best F1 first. Check the labels too."),
-        f"{who} falls behind": gallery(behind, f"gap_{leader.key}", True, "The widest gap in F1 first."),
+        f"{leader.name} falls behind": gallery(
+            behind, f"gap_{leader.key}", True, "The widest gap in F1 first."
+        ),
     }
     return [Lead(sentence), Switch(dict(cases), title="Images")]
 

@@ -32,7 +32,6 @@ _TERMS = {
     "spread": Term("F1 spread", "The highest F1 of any model on the image, minus the lowest."),
     "best_f1": Term("Best F1", "The highest F1 of any model on the image."),
     "best": Term("Best model", "The model with the highest score; none where that is shared."),
-    "standing": Term("Result"),
     "delta": Term("From best", "This model's mAP minus the highest mAP."),
     "p_best": Term("Resamples won", "The share of resamples in which this model has the highest mAP."),
     "score_before": Term("Score before", "The first model's score for its prediction here."),
@@ -45,7 +44,6 @@ def terms(models: Sequence[Model]) -> dict[str, Term]:
     for model in models:
         own[f"f1_{model.key}"] = Term(f"F1 of {model.name}", TERMS["f1"].hint)
         own[f"gap_{model.key}"] = Term(f"Gap of {model.name}", "The image's best F1 minus this model's.")
-        own[f"place_{model.key}"] = Term(model.name)
     return _TERMS | CHANGE_TERMS | own
 
 
@@ -87,7 +85,14 @@ def image_table(page: Page) -> LazyTable:
 def change_table(before: Model, after: Model, page: Page) -> LazyTable:
     rows = page.comparison.change_rows(before.name, after.name)
     ids = rows["annotation_id"].astype(object).where(rows["annotation_id"].notna(), None)  # not floats
-    table = LazyTable.of(rows.assign(annotation_id=ids), name="difference", public=changes.PUBLIC_COLUMNS)
+    # A change is an object, or one model's prediction. Unlike its position, no threshold moves that.
+    kind = np.select([rows["change"] == "false_alarm_gone", rows["change"] == "false_alarm_new"], [1, 2])
+    identity = (
+        3 * np.choose(kind, [rows["object_before"], rows["detection_before"], rows["detection_after"]]) + kind
+    )
+    table = LazyTable.of(
+        rows.assign(annotation_id=ids, identity=identity), name="difference", public=changes.PUBLIC_COLUMNS
+    )
     shared = image_columns(page.report(before).view.matching, rows["image"].to_numpy())
     return table.with_columns(shared)
 
@@ -128,4 +133,5 @@ def _change_layout(before: Model, after: Model) -> TableLayout:
         badges=("reason",),
         details=[Field("score_before", label="Before"), Field("score_after", label="After")],
         download=changes.PUBLIC_COLUMNS,
+        identity="identity",
     )

@@ -14,7 +14,7 @@ from detviz.matching.sampling_units import SINGLE_IMAGES, sampling_units
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import Page
 from detviz.widgets.marks import NO_OBJECTS
-from detviz.widgets.shell.blocks import Controls, Dropdown, Field, Later, Lead, Table
+from detviz.widgets.shell.blocks import Controls, Dropdown, Field, Later, Lead, Span, Table
 
 __all__ = ["banners", "is_it_real"]
 
@@ -51,7 +51,9 @@ def _later_by_scope(page: Page, compute: Callable[[], Sequence[Block]]) -> list[
 def _banner(page: Page) -> list[Block]:
     verdict = page.comparison.overall_verdict(group_by=_group_by(page))
     sentences = f"{verdict.lead} {verdict.grouping}".strip()
-    return [Lead([sentences], tone="good" if verdict.status == "clear" else "warn")]
+    if verdict.status != "clear":
+        return [Lead([sentences], tone="warn")]
+    return [Lead([Span(f"{verdict.winner} wins"), f". {sentences}"], tone="good")]
 
 
 def _upsets(page: Page) -> list[Block]:
@@ -98,7 +100,7 @@ def _overall(page: Page) -> list[Block]:
             rivals.index.tolist(),
             [leads],
             "delta",
-            title=f"Lead of {models[0].name}",
+            title=_title(page, models[0].name),
             half=half,
             half_when_wide=True,
         ),
@@ -144,9 +146,13 @@ def _lead_bars(page: Page, leads: pd.DataFrame, names: list[str], opens: list[Fi
         [_margins(leads["delta"], leads["delta_low"], leads["delta_high"], opens, counts)],
         "delta",
         support=counts,
-        title=f"Lead of {page.leader.name} by {kind}",
+        title=f"{_title(page, page.leader.name)} by {kind}",
         note=f"Over the best other model, given {ENOUGH_UNITS} images or groups. Grey is too close to call.",
     )
+
+
+def _title(page: Page, model: str) -> str:
+    return f"Lead of {model}" if page.comparison.winner_name else f"{model} against the others"
 
 
 def _margins(margin: pd.Series, low: pd.Series, high: pd.Series, opens: Any, counts: Any) -> Series:

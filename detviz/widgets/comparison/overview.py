@@ -1,4 +1,4 @@
-"""The sections that speak of whole models: who wins, by which metrics, and with what counts."""
+"""The sections that speak of whole models: which leads, by which metrics, and with what counts."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz._support.formats import score, signed
+from detviz._support.formats import formatted, score, signed
 from detviz.analysis.comparison.leaderboard import best_of
 from detviz.analysis.metrics.registry import AP_HEADLINES, HEADLINES, METRICS, OUTCOMES, RATES
+from detviz.analysis.metrics.rounding import rounded_confidence
 from detviz.analysis.query import select
 from detviz.charts.kinds import Bars, Block, Curve, Lines
 from detviz.matching.notices import describe_cap
@@ -35,7 +36,7 @@ from detviz.widgets.shell.blocks import (
     Span,
     Table,
 )
-from detviz.widgets.wording import counted, joined
+from detviz.widgets.wording import counted, joined, leaders
 
 __all__ = ["LEAD_SECTION", "key_metrics", "outcome_counts", "overview"]
 
@@ -57,7 +58,10 @@ def overview(page: Page) -> Sequence[Block]:
 
 def key_metrics(page: Page) -> Sequence[Block]:
     ranking, models = page.comparison.ranking, page.ranked
-    table = ranking[["delta", *HEADLINES, "confidence"]]
+    confidences = [
+        rounded_confidence(page.report(m).view.matching, ranking["confidence"][m.name]) for m in models
+    ]
+    table = ranking[["delta", *HEADLINES]].assign(confidence=confidences)
 
     def field(metric: str) -> Field:
         opens = [model.opens(metric) for model in models]
@@ -70,7 +74,7 @@ def key_metrics(page: Page) -> Sequence[Block]:
     fields = [Field("model", "text"), field("map"), Field("delta", "delta"), *map(field, HEADLINES[1:])]
     return [
         _best_by_metric(ranking[list(HEADLINES)]),
-        Table([*fields, Field("confidence")], table, title="Every model"),
+        Table([*fields, Field("confidence", "exact")], table, title="Every model"),
         *(bars if len(models) <= MOST_SIDE_BY_SIDE else []),
         _tradeoff(page),
     ]
@@ -82,15 +86,15 @@ def outcome_counts(page: Page) -> Sequence[Block]:
     opens = {outcome: [model.opens(outcome) for model in models] for outcome in OUTCOMES}
     series = [term_series(o, ranking[o], opens[o]) for o in OUTCOMES]
     finder, quietest = page.model(str(ranking["tp"].idxmax())), page.model(str(ranking["fp"].idxmin()))
-    table = ranking[list(OUTCOMES)]
-    table["false_alarms_per_image"] = ranking["fp"] / len(page.table(IMAGES))
+    table = ranking[list(OUTCOMES)].assign(false_alarms_per_image=ranking["fp"] / len(page.table(IMAGES)))
     fields = [Field(o, "count", f"{TERMS[o].label}s", opens=opens[o]) for o in OUTCOMES]
     sentence: list[str | Span] = [
-        Span(finder.name),
-        " finds the most, with ",
+        *leaders(ranking["tp"], "finds", "find"),
+        " the most, with ",
         counted(ranking["tp"].max(), "true positive", finder.opens("tp")),
-        *([", and"] if quietest == finder else [". ", Span(quietest.name)]),
-        " raises the fewest false alarms, with ",
+        ". ",
+        *leaders(-ranking["fp"], "raises", "raise"),
+        " the fewest false alarms, with ",
         counted(ranking["fp"].min(), "false positive", quietest.opens("fp")),
         ".",
     ]
@@ -121,13 +125,13 @@ def _outcome(page: Page) -> Lead:
         return Lead([Span("Tie"), f": {joined(level)} share the highest mAP, {best}."])
     margin = score(-ranking["delta"].iloc[1])
     return Lead(
-        [Span(f"{page.leader.name} wins"), f" with a mAP of {best}, {margin} ahead of {ranking.index[1]}."]
+        [Span(page.leader.name), f" has the highest mAP, {best}, which is {margin} above {ranking.index[1]}."]
     )
 
 
 def _card(page: Page, model: Model) -> Card:
     row: Any = page.comparison.ranking.loc[model.name]
-    first = "Winner" if page.comparison.winner else "Tie"
+    first = "Highest mAP" if page.comparison.winner else "Tie"
     standing = first if row["rank"] == 1 else f"{signed(row['delta'])} from the best"
     opens, count = metric_rows("map", row, model.key)
     return Card(
@@ -172,17 +176,25 @@ def _data_set(page: Page) -> list[Fact]:
 
 def _settings(page: Page) -> list[Fact]:
     report = page.report(page.leader)
-    setting, matching = report.view.point.setting, report.view.matching
-    chosen = "each model's best F1" if setting == "auto" else "per class"
+    setting, matching = _shared_confidence(page), report.view.matching
+    chosen = "each model's best F1" if setting == "auto" else "per class" if setting else "each model's own"
     threshold = page.terms["iou_threshold"]
     return [
         Fact("Geometry", matching.data.geometry.name),
         Fact(f"{threshold.label} threshold", f"{report.iou_threshold:.2f}", threshold.hint),
         Fact(
-            "Confidence", score(setting) if isinstance(setting, float) else chosen, TERMS["confidence"].hint
+            "Confidence",
+            formatted(setting, "exact") if isinstance(setting, float) else chosen,
+            TERMS["confidence"].hint,
         ),
         Fact("Cap", describe_cap(matching), "The most predictions that are scored."),
     ]
+
+
+def _shared_confidence(page: Page) -> Any:
+    """The models' setting, or None if they differ in it."""
+    first, *others = (page.report(model).view.point.setting for model in page.models)
+    return first if all(other == first for other in others) else None
 
 
 def _best_by_metric(scores: pd.DataFrame) -> Lead:
@@ -204,7 +216,7 @@ def _tradeoff(page: Page) -> Lines:
         table = page.report(model).confidence_curve
         return Curve(model.name, table.index, table["f1"], model.color)
 
-    setting = page.report(page.leader).view.point.setting
+    setting = _shared_confidence(page)
     return Lines(
         [curve(model) for model in page.models],
         "Confidence",

@@ -13,9 +13,7 @@ from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE, as_matrix
 from detviz.widgets.comparison.images import TIED
 from detviz.widgets.comparison.page import IMAGES, Model, Page
 from detviz.widgets.glossary import TERMS
-from detviz.widgets.marks import (
-    metric_rows,
-)
+from detviz.widgets.marks import SIZE_NOTE, metric_rows
 
 __all__ = ["strengths"]
 
@@ -38,7 +36,7 @@ def _scores(page: Page) -> Heatmap:
         opens, counts = zip(*behind, strict=True)
         return Series(model.name, scores.loc[model.name], model.color, opens, counts)
 
-    labels = [*(TERMS[metric].label for metric in SHOWN), *(f"AP {size}" for size in present)]
+    labels = [*(TERMS[metric].label for metric in SHOWN), *(f"AP, {size}" for size in present)]
     matrix = as_matrix(Bars(labels, [series(model) for model in page.ranked]))
     best = best_of(scores.T).to_numpy(object)
     is_best = best[:, None] == scores.index.to_numpy(object)
@@ -46,6 +44,7 @@ def _scores(page: Page) -> Heatmap:
     return replace(
         matrix,
         title="Where each model leads",
+        note=SIZE_NOTE if present else "",
         legend={"": ""} | {f"{m.name} is best": m.color for m in compress(page.ranked, leads)},
         tones=(is_best * np.cumsum(leads)).ravel(),
         contrast=0,
@@ -60,7 +59,12 @@ def _wins(page: Page) -> Bars:
     def series(model: Model | None) -> Series:
         won = classes[classes["best"] == model.name if model else classes["best"].isna()]
         images = select(IMAGES, best=model.name) if model else TIED
-        opens = [(model or page.leader).objects(equals("class", *won.index)), images]
+        opens = [
+            (model or page.leader).objects(
+                equals("class", *won.index, label="Classes won" if model else "Tied classes")
+            ),
+            images,
+        ]
         name, color = (model.name, model.color) if model else ("Tied", MUTED)
         count = page.count(images)
         return Series(name, [len(won), count][rows], color, opens[rows], [won["support"].sum(), count][rows])

@@ -1,7 +1,6 @@
 """`HistoryWidget`: a model's progress over its versions, and the table of entries."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from copy import copy
 from typing import Any
@@ -20,11 +19,7 @@ from detviz.results.history import History
 from detviz.results.report import Report, load
 from detviz.widgets.glossary import TERMS, WORDS
 from detviz.widgets.joined import JoinedPixels, shifted
-from detviz.widgets.marks import (
-    metric_card,
-    metric_fact,
-    metric_filter,
-)
+from detviz.widgets.marks import metric_card, metric_fact, metric_filter
 from detviz.widgets.pixels import Pixels
 from detviz.widgets.shell.blocks import (
     Cards,
@@ -57,6 +52,7 @@ class HistoryContent(Content):
     """The entries as they were when it was made. An entry's report is loaded when its objects are opened."""
 
     pixels: JoinedPixels
+    option_names = ("model",)
     _is_export = False
 
     def __init__(self, history: History, model: str | None) -> None:
@@ -111,11 +107,15 @@ class HistoryContent(Content):
         cards = [metric_card(key, latest, self.about.terms, str(latest.name)) for key in HEADLINES]
         return [
             _progress(track),
+            *_how_to_join(track, self.entries),
             *([Controls([choice])] if len(self.tracks) > 1 else []),
-            Cards([card if latest.name in held else replace(card, opens=None) for card in cards]),
+            Cards(
+                [card if latest.name in held else replace(card, opens=None) for card in cards],
+                note=f"Precision, recall and F1 are at {_threshold(latest)}.",
+            ),
             *notices,
             _chart(track, AP_HEADLINES, "Average precision", held),
-            _chart(track, RATES, "At each entry's confidence", held),
+            _chart(track, RATES, f"At {_threshold(latest)} and each entry's confidence", held),
             _table(self.entries, held),
         ]
 
@@ -145,11 +145,16 @@ class HistoryWidget(Shell):
 def _tracks(entries: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """The entries of each model on each test, by a name for that, the most recently recorded first."""
     tracks = [track.iloc[::-1] for _, track in entries.iloc[::-1].groupby(SAME_TEST, sort=False)]
-    tests = Counter(track["model"].iloc[0] for track in tracks)
+    firsts = pd.DataFrame([track.iloc[0] for track in tracks], columns=entries.columns)
     named = {}
     for track in tracks:
         first = track.iloc[0]
-        name = first["model"] if tests[first["model"]] == 1 else f"{first['model']} on {_test(first)}"
+        own = firsts[firsts["model"] == first["model"]]
+        name = first["model"]
+        if len(own[["fingerprint", "scope", "images"]].drop_duplicates()) > 1:
+            name += f" on {_test(first)}"
+        if own["iou_threshold"].nunique() > 1:
+            name += f" at {_threshold(first)}"
         named[f"{name}, from entry {first.name}" if name in named else name] = track
     return named
 
@@ -174,6 +179,10 @@ def _test(entry: pd.Series) -> str:
     return f"{entry['dataset']} ({entry['scope']})" if entry["scope"] else entry["dataset"]
 
 
+def _threshold(entry: pd.Series) -> str:
+    return f"{WORDS[entry['geometry']].measure} {entry['iou_threshold']:.2f}"
+
+
 def _versions(track: pd.DataFrame) -> list[str]:
     return [version or f"#{number}" for number, version in enumerate(track["version"], 1)]
 
@@ -188,6 +197,17 @@ def _progress(track: pd.DataFrame) -> Lead:
     if maps[-1] == maps.max():
         return Lead([*parts, "No earlier entry is better."])
     return Lead([*parts, "The best is ", Span(versions[maps.argmax()]), f", with {score(maps.max())}."])
+
+
+def _how_to_join(track: pd.DataFrame, entries: pd.DataFrame) -> list[Block]:
+    """Models are named after their files by default, so each version may look like a model of its own."""
+    if len(track) > 1 or entries["model"].nunique() == 1:
+        return []
+    hint = (
+        "A line joins the entries of one model name. To see progress, evaluate every version with the same "
+        'model="…", and record it with its own version="…".'
+    )
+    return [Lead([hint], quiet=True)]
 
 
 def _chart(track: pd.DataFrame, metrics: Sequence[str], title: str, held: pd.Index) -> Lines:
@@ -228,9 +248,11 @@ def _table(entries: pd.DataFrame, held: pd.Index) -> Table:
         Field("time", "text", "Recorded", "In UTC."),
         *([Field("dataset", "text", "Data set")] if shown["dataset"].nunique() > 1 else []),
         Field("entry", "text", hint="What history.load() and history.compare() take."),
-        *map(field, ("map", "precision", "recall")),
+        field("map"),
+        Field("iou_threshold", "number", hint="The threshold at which precision and recall are counted."),
+        *map(field, ("precision", "recall")),
     ]
-    data = shown.reset_index()[["model", "version", "time", "dataset", "entry", *HEADLINES]]
+    data = shown.reset_index()[["model", "version", "time", "dataset", "entry", "iou_threshold", *HEADLINES]]
     note = (
         ""
         if len(held) == len(entries)

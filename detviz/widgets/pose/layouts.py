@@ -5,7 +5,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from detviz.charts.colors import COLORS, MUTED, ORANGE, SKY
-from detviz.pose.metrics import Decision, MissingPoints
+from detviz.pose.metrics import Decision, MissingPoints, Pck
 from detviz.widgets.glossary import TERMS, Term
 from detviz.widgets.pose.stills import REACH
 from detviz.widgets.pose.study import FRAMES, POINTS, Study
@@ -89,11 +89,12 @@ def layouts(study: Study) -> dict[str, TableLayout]:
             descending=True,
             download=PUBLIC[table],
             legend=legend,
+            place="file_name",
         )
 
-    where = [Field(name, "text") for name in ("camera", "subject") if name in study.groupings][:1]
     has_badge = metric.is_flag or isinstance(metric, Decision)
-    frames = listed(FRAMES, [error, *where])
-    points = listed(POINTS, [*([] if has_badge else [error]), Field("label", "text")])
+    frames = listed(FRAMES, [error])
+    distance = [Field("severity", "number", "Off by")] if isinstance(metric, Pck) else []
+    points = listed(POINTS, [*(distance if has_badge else [error]), Field("label", "text")])
     shapes = TableLayout(("shape", "shapes"), overlay, scenes, "class", legend=legend)
     return {FRAMES: frames, POINTS: points, TRUTH: shapes, PREDICTED: shapes}

@@ -100,7 +100,8 @@ def _standing(study: Study) -> Lead:
         return Lead([leader, " scores ", Span(score(value)), " on ", points, f". {_direction(study)}"])
     second, behind = others[0]
     if behind == value:
-        return Lead([leader, " and ", Span(second.name, second.worst()), f" tie at {score(value)}."])
+        level = joined([run.name for run, own in study.standings if own == value])
+        return Lead([Span(level), f" tie at {score(value)}."])
     against = f" does best, with {score(value)} against {score(behind)} for "
     return Lead([leader, against, Span(second.name, second.worst()), f". {_direction(study)}"])
 

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from detviz._support.caching import cached
 from detviz.analysis.query import Column
+from detviz.pose.arrays import NamedArray
 from detviz.pose.frames import errors_of, frame_times, totals
-from detviz.pose.metrics import Decision, MissingPoints, Values
+from detviz.pose.metrics import Decision, DecisionCurve, MissingPoints, Pck, Values
 from detviz.pose.result import PoseResult
 from detviz.widgets.shell.recent import Recent
 
@@ -42,6 +43,8 @@ class Strands:
         self._members = [self.views + own for own in _groups(labels["view"].to_numpy())]
         self._stored: Recent[Values] = Recent(8)
         self._points: Recent[Measures] = Recent(16)
+        self._operands: Recent[list[NamedArray]] = Recent(1)
+        self._severities: Recent[Values] = Recent(64)
 
     def scored(self, strand: int) -> NDArray[np.int64]:
         """The rows of a strand that have a value."""
@@ -74,6 +77,7 @@ class Strands:
             "time": timeline("time", float),
             "error": measure("error", float),
             "count": measure("count", int),
+            "severity": _by_strand(lambda at: self._severities.get(at, lambda: self._severity(at)), float),
             "outcome": lambda rows: pd.Categorical.from_codes(codes(rows), OUTCOMES),
         }
 
@@ -114,6 +118,30 @@ class Strands:
                 errors > 0
             )
         return {"error": errors, "count": ~np.isnan(values[0, 0]), "outcome": outcome}
+
+    def _severity(self, strand: int) -> Values:
+        """What ranks points that are just right or wrong: how far off each is, or else its frame's error."""
+        metric, named = self._result.metric, self.names.iloc[strand]
+        if strand < self.views:
+            return self._of_view(strand)["error"]
+        if isinstance(metric, Pck):
+            return np.nan_to_num(self._distances(metric, named), nan=np.inf)  # not predicted at all
+        if isinstance(metric, DecisionCurve):
+            values, (errors,) = self._read(np.array([strand]))
+            threshold = self._result.threshold_of(self._result.store.recordings[named["recording"]])
+            return np.abs(values[0, 0] - threshold) * np.where(errors > 0, 1, -1)
+        return self._of_view(named["view"])["error"]
+
+    def _distances(self, metric: Pck, named: pd.Series) -> Values:
+        """A result keeps only whether each point is within the threshold, so these come from its files."""
+        recording, store = named["recording"], self._result.store
+        operands = self._operands.get(recording, lambda: metric.operands(store.inputs(recording), []))
+        names = operands[0].names
+        subject, camera = (names[axis].index(named[axis]) for axis in ("subject", "camera"))
+        label = [names["label"].index(named["label"])]
+        blocks = [operand.take("label", label).block(subject, camera, slice(None)) for operand in operands]
+        scored = pd.Index(names["frame"]).get_indexer(pd.Index(self._timeline(recording)["frame"]))
+        return metric.distances(blocks)[scored, 0]
 
     @cached
     def _blame(self, strand: int) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:

@@ -13,7 +13,7 @@ from detviz._support.caching import cached
 from detviz.analysis.query import Column, Condition, LazyTable
 from detviz.analysis.rows import CORNERS
 from detviz.errors import InputError
-from detviz.pose.metrics import MissingPoints
+from detviz.pose.metrics import Decision, MissingPoints
 from detviz.widgets.pose.drawing import CANVAS, Drawing, Figure
 from detviz.widgets.pose.layouts import PLACE, PREDICTED, PUBLIC, TRUTH
 from detviz.widgets.pose.stills import Poses, Signals, stills
@@ -54,8 +54,11 @@ class Tables:
         else:
             rows = listed["row"] if "row" in listed else self._search(name, where)
         table = replace(self.named(name), rows=rows)
-        # Of equal errors, the frame with more labels is the worse.
-        return table.sort("count", descending=True) if name == FRAMES else table
+        # Of equal errors, the frame with more labels is the worse, and so is the point that is further off.
+        if name == FRAMES:
+            return table.sort("count", descending=True)
+        is_right_or_wrong = self._study.metric.is_flag or isinstance(self._study.metric, Decision)
+        return table.sort("severity", descending=True) if name == POINTS and is_right_or_wrong else table
 
     def _search(self, name: str, where: Sequence[Condition]) -> NDArray[np.int64]:
         """Strand by strand, so that memory holds only what is found."""

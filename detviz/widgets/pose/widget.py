@@ -48,6 +48,8 @@ class BlankFrames(Pixels):
 
 
 class PoseContent(Content):
+    option_names = ("group_by", "distribution_by", "curves_by", "clip", "subject", "camera", "algorithm")
+
     def __init__(self, result: PoseResult, *, examples: bool = False) -> None:
         self.study = study = Study(result, examples=examples)
         self.pixels = BlankFrames(None, (), np.empty((0, 2)))

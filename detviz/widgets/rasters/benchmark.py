@@ -20,11 +20,7 @@ from detviz.rasters.settings import Choice
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.joined import shifted
-from detviz.widgets.marks import (
-    metric_card,
-    metric_filter,
-    objects_filter,
-)
+from detviz.widgets.marks import metric_card, metric_filter, objects_filter
 from detviz.widgets.rasters.content import RASTER_RATES, RASTER_TERMS, RasterContent, threshold
 from detviz.widgets.rasters.pixels import tile_pixels
 from detviz.widgets.shell import blocks
@@ -55,6 +51,8 @@ SIZE_LABELS = ("under 9 m²", "9–25 m²", "25–49 m²", "49–100 m²", "from
 
 
 class BenchmarkContent(RasterContent):
+    option_names = ("iou", "seed")
+
     def __init__(self, result: Benchmark) -> None:
         self.result, self.runs = result, {str(seed): run for seed, run in result.runs.items()}
         has_sizes = result.sizes["objects"].any()  # if not, a notice says what they need
@@ -94,8 +92,10 @@ class BenchmarkContent(RasterContent):
         return report.at(iou_threshold=0.5, confidence=0.0)
 
     def _seed(self, state: State) -> str:
-        chosen = str(state.options.get("seed"))
-        return chosen if chosen in self.runs else next(iter(self.runs))
+        chosen = state.options.get("seed")
+        return blocks.Dropdown.of(
+            {"seed": "" if chosen is None else str(chosen)}, "seed", "", list(self.runs)
+        ).value
 
     def _summary(self, state: State) -> list[Block]:
         summary, notices = self.result.summary, self.result.notices

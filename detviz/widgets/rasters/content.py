@@ -11,20 +11,18 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from detviz.analysis.metrics.registry import OUTCOMES
-from detviz.analysis.query import Filter, LazyTable, select
+from detviz.analysis.query import Column, Filter, LazyTable, select
+from detviz.charts.colors import OLIVE
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.rasters.inputs.sites import Site
 from detviz.rasters.metrics.rf1 import SIZES, size_bins
 from detviz.rasters.reports import merged_report
 from detviz.rasters.settings import Choice, describe_iou
+from detviz.rasters.suppression.losses import removed_scores
 from detviz.widgets.glossary import TERMS, WORDS, Term
 from detviz.widgets.joined import JoinedPixels
 from detviz.widgets.live import LiveReport
-from detviz.widgets.marks import (
-    metric_card,
-    metric_field,
-    metric_filter,
-)
+from detviz.widgets.marks import metric_card, metric_field, metric_filter
 from detviz.widgets.rasters.pixels import raster_pixels
 from detviz.widgets.shell import blocks
 from detviz.widgets.shell.blocks import Card, Field, Table
@@ -36,13 +34,18 @@ from detviz.widgets.wording import plural
 
 __all__ = ["RASTER_RATES", "RASTER_TERMS", "RasterContent", "threshold"]
 
+TABLES = ("objects", "detections", "images")
 WEIGHTED = "Rasters are weighted by their objects."
+REMOVED = "removed_in_merging"  # a reason for a miss that only rasters have
 RASTER_TERMS = {
     "f1": Term("RF1", f"F1 on whole rasters, after merging, with no cap. {WEIGHTED}", TERMS["f1"].color),
     **{key: replace(TERMS[key], hint=f"{TERMS[key].hint} {WEIGHTED}") for key in ("precision", "recall")},
     "map": Term("Tile mAP", f"{TERMS['map'].hint} On tiles, before merging."),
     "ap50": replace(TERMS["ap50"], label="Tile AP50"),
     "mar": Term("Tile mAR", f"{TERMS['mar'].hint} On tiles, before merging."),
+    REMOVED: Term(
+        "Removed in merging", "A tile's prediction fits it, but NMS or the edge band removed that.", OLIVE
+    ),
     "file_name": Term("Raster"),
     "dataset": Term("Data set"),
     "ground_size": Term("Size", "Area on the ground."),
@@ -71,13 +74,14 @@ class RasterContent(Content):
         self.weighted = WEIGHTED if rasters > 1 else ""
         self.averaged = f", averaged over {len(self.ious)} IoU thresholds" if len(self.ious) > 1 else ""
         data = sites[0].name if len(sites) == 1 else plural(len(sites), "data set")
-        layouts = {name: layout for name, layout in report_layouts().items() if name != "suspects"}
+        layouts = {name: layout for name, layout in report_layouts().items() if name in TABLES}
         ious = describe_iou(choice.iou_thresholds) if len(self.ious) > 1 else next(iter(self.ious))
         subtitle = f"{data} · {plural(rasters, 'raster')} · IoU {ious}"
         terms = WORDS[choice.geometry].terms | RASTER_TERMS
         self.about = About(title, subtitle, sections, layouts, operating_point=False, terms=terms)
         self.pixels, self.start = JoinedPixels(map(raster_pixels, sites)), State(sections[0])
         self._reports: Recent[LiveReport] = Recent(2)
+        self._removed: Recent[NDArray[np.float64]] = Recent(4)
 
     @abstractmethod
     def merging(self, state: State) -> tuple[list[Site], Choice]:
@@ -90,8 +94,9 @@ class RasterContent(Content):
 
     def iou(self, state: State) -> str:
         """Where the scores are means over several IoU thresholds, the one at which objects are shown."""
-        chosen = str(state.options.get("iou"))
-        return chosen if chosen in self.ious else next(iter(self.ious))
+        chosen = state.options.get("iou")
+        options = {"iou": threshold(chosen) if isinstance(chosen, float) else chosen}
+        return blocks.Dropdown.of(options, "iou", "", list(self.ious)).value
 
     def at_iou(self, state: State) -> str:
         """Ends a title or a count where the scores beside it are of more thresholds than that."""
@@ -111,7 +116,27 @@ class RasterContent(Content):
             return pd.Categorical.from_codes(size_bins(area[rows] * pixel_area[image(rows)]), pd.Index(SIZES))
 
         table = table.with_columns({"dataset": lambda rows: datasets[image(rows)]})
-        return table.with_columns({"ground_size": ground_size}) if name == "objects" else table
+        if name != "objects":
+            return table
+        return table.with_columns({"ground_size": ground_size, "reason": self._miss_reasons(state, table)})
+
+    def _miss_reasons(self, state: State, objects: LazyTable) -> Column:
+        """The merged report never saw what merging removed, and would call it never proposed."""
+        (sites, choice), iou = self.merging(state), self.ious[self.iou(state)]
+
+        def measure() -> NDArray[np.float64]:
+            return np.concatenate(
+                [removed_scores(one, choice, iou) for site in sites for one in site.rasters]
+            )
+
+        def reasons(rows: NDArray[np.int64]) -> pd.Categorical:
+            reason = pd.Categorical(objects.columns["reason"](rows)).add_categories([REMOVED])
+            best = self._removed.get((id(sites), choice.nms_threshold, iou), measure)[rows]
+            enough = np.where(reason == "never_proposed", 0, choice.score_threshold)
+            reason[(reason.codes >= 0) & (best >= enough)] = REMOVED
+            return reason
+
+        return reasons
 
     def iou_control(self, state: State) -> list[blocks.Dropdown]:
         if len(self.ious) == 1 or self.fixed:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import traitlets
 from msgspec import structs
 
 from detviz._support.formats import score
@@ -14,9 +13,7 @@ from detviz.charts.kinds import Block, Heatmap
 from detviz.rasters.inputs.sites import Site
 from detviz.rasters.search import NmsSearch
 from detviz.rasters.settings import Choice
-from detviz.widgets.marks import (
-    metric_fact,
-)
+from detviz.widgets.marks import metric_fact
 from detviz.widgets.rasters.content import RASTER_RATES, RASTER_TERMS, RasterContent, threshold
 from detviz.widgets.shell.blocks import Button, Cards, Controls, Fact, Later, Lead, Notices, Span
 from detviz.widgets.shell.protocol import State
@@ -29,9 +26,15 @@ HEIGHT = 870  # the default grid and its cell's numbers, without scrolling
 
 
 class SearchContent(RasterContent):
+    option_names = ("iou", *AXES)
+
     def __init__(self, search: NmsSearch) -> None:
         super().__init__("Threshold search", ["Search"], search.sites, search.best)
         self.search, self.cells = search, search.table
+
+    def check_options(self, options: dict[str, Any]) -> None:
+        super().check_options(options)
+        self.position(State(options=options))
 
     def position(self, state: State) -> int:
         """The chosen cell's row in the search's table."""
@@ -118,8 +121,3 @@ class SearchWidget(Shell):
 
     def __init__(self, search: NmsSearch, **traits: Any) -> None:
         super().__init__(SearchContent(search), **{"height": HEIGHT} | traits)
-
-    @traitlets.validate("options")
-    def _check_cell(self, proposal: Any) -> dict[str, Any]:
-        self.content.position(State(options=proposal.value))
-        return proposal.value

@@ -5,18 +5,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz._support.formats import percent, score
+from detviz._support.formats import formatted, percent, score
 from detviz.analysis.metrics.registry import RATES
-from detviz.analysis.query import Filter, between, select
+from detviz.analysis.metrics.rounding import confidence_text, rounded_confidence
+from detviz.analysis.query import Filter, between, equals
 from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Block, ColumnChart, Curve, Lines
 from detviz.errors import InputError
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS, words_for
-from detviz.widgets.marks import (
-    metric_card,
-    term_series,
-)
+from detviz.widgets.marks import metric_card, term_series
 from detviz.widgets.shell.blocks import (
     Button,
     Cards,
@@ -30,13 +28,14 @@ from detviz.widgets.shell.blocks import (
     Table,
 )
 
-__all__ = ["confidence"]
+__all__ = ["OPTIONS", "confidence"]
 
 REQUIREMENTS = {
     "Precision at least": ("precision", 0.9),
     "Recall at least": ("recall", 0.8),
     "False alarms per image at most": ("false_alarms_per_image", 0.5),
 }
+OPTIONS = ("requirement", "applies", *(metric for metric, _ in REQUIREMENTS.values()))
 CHOOSE = "Choose a confidence"
 
 
@@ -59,7 +58,11 @@ def _lead(report: Report) -> Lead:
     summary, view = report.summary, report.view
     best = view.assignment.best_confidence
     over = "" if view.scope.key is None else "Over all images, "
-    parts: list[str | Span] = [f"{over}F1 peaks at ", Span(f"confidence {best:.3f}"), ". "]
+    parts: list[str | Span] = [
+        f"{over}F1 peaks at ",
+        Span(f"confidence {confidence_text(view.matching, best)}"),
+        ". ",
+    ]
     if summary["tp"] + summary["fp"]:
         claimed = float(view.matching.score[np.append(view.tp, view.fp)].mean())
         gap = claimed - summary["precision"]
@@ -95,23 +98,23 @@ def _rates(report: Report) -> list[Lines]:
 
 
 def _requirement(report: Report, options: dict[str, Any]) -> list[Block]:
-    label = options.get("requirement", next(iter(REQUIREMENTS)))
-    applies = options.get("applies", "all classes together")
-    metric, default = REQUIREMENTS[label]
-    target, per_class = options.get(metric, default), applies == "each class"
-    controls: list[Dropdown | NumberInput | Button] = [
-        Dropdown("requirement", "Require", list(REQUIREMENTS), label),
-        NumberInput(metric, "", target, maximum=None if metric == "false_alarms_per_image" else 1),
-        Dropdown("applies", "for", ["all classes together", "each class"], applies),
-    ]
+    required = Dropdown.of(options, "requirement", "Require", list(REQUIREMENTS))
+    applies = Dropdown.of(options, "applies", "for", ["all classes together", "each class"])
+    metric, default = REQUIREMENTS[required.value]
+    target, per_class = options.get(metric, default), applies.value == "each class"
+    controls: list[Dropdown | NumberInput | Button] = [required, NumberInput(metric, "", target), applies]
     try:
         table = report.thresholds(**{metric: target}, per_class=per_class)
     except InputError as error:
-        return [Controls(controls, title=CHOOSE), Lead([str(error)], tone="warn")]
+        return [
+            Controls(controls, title=CHOOSE),
+            Lead([str(error).replace(metric, TERMS[metric].label)], tone="warn"),
+        ]
     met = table.loc[table["met"], "confidence"]
     if len(met):
         chosen = met.to_dict() if per_class else met.iloc[0]
         controls.append(Button("Apply", {"confidence": chosen}, primary=True))
+    table["confidence"] = [rounded_confidence(report.view.matching, value) for value in table["confidence"]]
     outcome = _per_class_thresholds(table) if per_class else _threshold(table.iloc[0], metric)
     return [Controls(controls, title=CHOOSE), outcome]
 
@@ -127,13 +130,13 @@ def _threshold(row: pd.Series, metric: str) -> Lead:
     )
     interval = f"95 % interval {score(row['low'])} to {score(row['high'])}"
     said = f" gives {name} {score(row[metric])} ({interval}), with {costs}."
-    return Lead([Span(f"Confidence {row['confidence']:.3f}"), said], tone="good")
+    return Lead([Span(f"Confidence {formatted(row['confidence'], 'exact')}"), said], tone="good")
 
 
 def _per_class_thresholds(table: pd.DataFrame) -> Table:
     fields = [
         Field("class", "text"),
-        Field("confidence", hint="The confidence that meets the requirement; n/a where none does."),
+        Field("confidence", "exact", hint="The confidence that meets the requirement; n/a where none does."),
         *(Field(key) for key in ("precision", "recall")),
         Field("false_alarms_per_image", label="False alarms"),
         Field("low", hint="The low end of a 95 % interval for the required metric."),
@@ -146,9 +149,9 @@ def _per_class_thresholds(table: pd.DataFrame) -> Table:
 
 def _in_bins(bins: pd.DataFrame, matched: list[int]) -> list[Filter]:
     edges = zip(bins["low"], [*bins["high"][:-1], None], strict=True)  # the last bin holds a score of 1
-    return [
-        select("detections", matched=matched).narrowed(between("score", low, high)) for low, high in edges
-    ]
+    label = "Not ignored" if len(matched) > 1 else "Matches an object" if matched[0] else "Matches no object"
+    counted = Filter("detections", (equals("matched", *matched, label=label),))
+    return [counted.narrowed(between("score", low, high)) for low, high in edges]
 
 
 def _distribution(bins: pd.DataFrame) -> ColumnChart:

@@ -21,9 +21,17 @@ MOST_PAIRS = 200
 LEGEND = {
     "Correct": COLORS["tp"],
     "Wrong class": COLORS["classification"],
-    "Missed": COLORS["fn"],
+    "Missed, not confused": COLORS["fn"],
     "False alarm": COLORS["fp"],
 }
+# For each of those, the table that a cell opens, and the columns that name its true and predicted class.
+OF_OBJECTS = ("class", "predicted_class")
+CELLS = (
+    ("objects", OF_OBJECTS),
+    ("confusions", OF_OBJECTS),
+    ("objects", OF_OBJECTS),
+    ("detections", ("true_class", "class")),
+)
 
 
 def confusion(report: Report, _options: dict[str, Any]) -> list[Block]:
@@ -38,7 +46,7 @@ def confusion(report: Report, _options: dict[str, Any]) -> list[Block]:
 
 
 def _pair_filter(true: str, predicted: str) -> Filter:
-    return select("objects", **{"class": true, "predicted_class": predicted})
+    return select("confusions", **{"class": true, "predicted_class": predicted})
 
 
 def _lead(report: Report, pairs: pd.DataFrame) -> Lead:
@@ -53,7 +61,7 @@ def _lead(report: Report, pairs: pd.DataFrame) -> Lead:
     return Lead(
         [
             "The model gives ",
-            counted(pairs["count"].sum(), "object", select("objects", misclassified=True)),
+            counted(pairs["count"].sum(), "object", Filter("confusions")),
             " the wrong class; ",
             Span(percent(report.summary["classification_accuracy"])),
             " of those it locates get the right one. ",
@@ -90,9 +98,6 @@ def _matrix(report: Report, pairs: pd.DataFrame) -> Switch:
     place = np.full(none + 1, len(order))
     place[order] = np.arange(len(order))
     shown = names[order].tolist()
-    opens = [select("objects", **{"class": name}) for name in shown] + [
-        select("detections", true_class=FALSE_ALARM)
-    ]
 
     def heatmap(values: Any, format: Any) -> list[Block]:
         return [
@@ -107,8 +112,8 @@ def _matrix(report: Report, pairs: pd.DataFrame) -> Switch:
                 column_label="Predicted",
                 legend=LEGEND,
                 tones=np.select([true == predicted, predicted == none, true == none], [0, 2, 3], 1),
-                opens=opens,
-                key="predicted_class",
+                opens=[Filter(table) for table, _ in CELLS],
+                keys=[keys for _, keys in CELLS],
                 counts=count,
                 square=True,
             )

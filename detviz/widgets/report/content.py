@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 
 from detviz.analysis.metrics.registry import HEADLINES
+from detviz.analysis.metrics.rounding import confidence_text, summary_to_show
 from detviz.charts.kinds import Block
 from detviz.matching.settings import checked_confidence
 from detviz.results.gates.rules import Gates
 from detviz.results.report import Report
 from detviz.widgets.glossary import words_for
 from detviz.widgets.live import LiveReport, describe_data
-from detviz.widgets.marks import (
-    metric_fact,
-)
+from detviz.widgets.marks import metric_fact
 from detviz.widgets.pixels import Pixels
 from detviz.widgets.report import classes, confidence, confusion, errors, outcomes, overview, pictures, sizes
 from detviz.widgets.report.gates import gate_blocks
@@ -45,6 +44,8 @@ SECTIONS: dict[str, Section] = {
 
 
 class ReportContent(LiveReport, Content):
+    option_names = confidence.OPTIONS
+
     def __init__(self, report: Report, gates: Any = None) -> None:
         super().__init__(report)
         self.gates = None if gates is None else Gates.of(gates)
@@ -66,7 +67,7 @@ class ReportContent(LiveReport, Content):
         return [*gates, *SECTIONS[state.section](report, state.options)]
 
     def summary(self) -> Sequence[Fact]:
-        summary, terms = self.base.summary, self.about.terms
+        summary, terms = summary_to_show(self.base.view.matching, self.base.summary), self.about.terms
         gates = [Fact("Gates", self.base.check(self.gates).status)] if self.gates else []
         return [
             *gates,
@@ -86,7 +87,8 @@ class ReportContent(LiveReport, Content):
         best = report.view.assignment.best_confidence
         if isinstance(report.confidence, dict):
             return Dial(text="per class", best=best)
-        return Dial(report.confidence, best=best, is_best=report.confidence == best)
+        text = confidence_text(report.view.matching, report.confidence)
+        return Dial(report.confidence, text, best, report.confidence == best)
 
     def images_by_interest(self, state: State) -> list[int]:
         """The hardest images and those of the top suspects in turn, then the rest."""

@@ -60,7 +60,7 @@ def _why_counts_differ(report: Report) -> Lead:
             " and ",
             counted(summary["fn"], "false negative", metric_filter("fn")),
             "). AP ranks every prediction, so errors are counted at every score and the confidence does "
-            "not move them. And an object is “missed” here only if no wrong-class or loose "
+            "not move them. And an object is “missed outright” only if no wrong-class or loose "
             f"{words_for(report).shape} aims at it.",
         ],
         quiet=True,

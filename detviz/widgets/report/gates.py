@@ -4,16 +4,14 @@ from typing import Any
 
 import pandas as pd
 
+from detviz._support.formats import formatted
 from detviz.analysis.metrics.registry import METRICS
 from detviz.charts.kinds import Block
-from detviz.results.gates.result import GateResult, shown_value
+from detviz.results.gates.result import GateResult, rounded_value
 from detviz.results.gates.rules import Gate
 from detviz.results.report import Report
 from detviz.widgets.glossary import words_for
-from detviz.widgets.marks import (
-    metric_field,
-    metric_filter,
-)
+from detviz.widgets.marks import metric_field, metric_filter
 from detviz.widgets.shell.blocks import Card, Cards, Field, Lead, Span, Table
 from detviz.widgets.tables import report_table
 from detviz.widgets.wording import joined, plural
@@ -51,9 +49,9 @@ def _card(report: Report, gate: Gate) -> Card:
     status = gate.status(value)
     return Card(
         f"{term.label}: {LABELS[status].lower()}",
-        shown_value(value, gate),
-        f"{term.hint} It passes from {gate.pass_floor:g} and fails under {gate.warn_floor:g}.",
-        f"Needs {gate.pass_floor:g}\n{plural(count, *METRICS[gate.key].rows.noun)}",
+        formatted(rounded_value(value, gate), "exact"),
+        f"{term.hint} It passes from {gate.pass_floor:.12g} and fails under {gate.warn_floor:.12g}.",
+        f"Needs {gate.pass_floor:.12g}\n{plural(count, *METRICS[gate.key].rows.noun)}",
         opens,
         count,
         meter=value,
@@ -66,13 +64,15 @@ def _classes(result: GateResult, short: pd.DataFrame) -> Table:
     terms = words_for(result.report).terms
     labels = {gate.metric: terms[gate.class_key or gate.key].label for gate in result.gates.gated}
     shown = short.reset_index(drop=True).join(counts.reset_index(drop=True))
-    shown = shown.assign(metric=shown["metric"].map(labels), status=shown["status"].map(LABELS))
+    gates = {gate.metric: gate for gate in result.gates.gated}
+    values = [rounded_value(value, gates[metric]) for metric, value in shown[["metric", "value"]].to_numpy()]
+    shown = shown.assign(value=values, metric=shown["metric"].map(labels), status=shown["status"].map(LABELS))
     fields = [
         Field("class", "text"),
         Field("metric", "text", "Gate"),
         Field("status", "text"),
-        Field("value"),
-        Field("pass_floor", label="Needs"),
+        Field("value", "exact"),
+        Field("pass_floor", "exact", "Needs"),
         metric_field("support"),
         metric_field("fn", label="Missed"),
         metric_field("fp", label="False"),

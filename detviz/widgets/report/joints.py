@@ -22,8 +22,8 @@ def joint_blocks(report: Report) -> list[Block]:
         return []
     names, support = joints.index.tolist(), joints["support"]
     measured, misplaced = (
-        [Filter("objects", (between(f"joint:{name}", 0, below),)) for name in names]
-        for below in (None, MISPLACED_BELOW)
+        [Filter("objects", (between(f"joint:{name}", 0, below, label=f"{label}: {name}"),)) for name in names]
+        for below, label in ((None, "Found, with the joint"), (MISPLACED_BELOW, "Misplaced"))
     )
     error = Series("Mean error, pixels", joints["mean_error"], ACCENT, measured, support)
     color = TERMS["localization"].color

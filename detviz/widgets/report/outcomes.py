@@ -8,10 +8,7 @@ from detviz.analysis.query import select
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS, words_for
-from detviz.widgets.marks import (
-    metric_filter,
-    metric_series,
-)
+from detviz.widgets.marks import metric_filter, metric_series
 from detviz.widgets.report.classes import present_classes
 from detviz.widgets.shell.blocks import Card, Cards, Lead, Span
 from detviz.widgets.wording import counted

@@ -4,6 +4,7 @@ from typing import Any
 
 from detviz._support.formats import score
 from detviz.analysis.metrics.registry import AP_HEADLINES, HEADLINES, RATES
+from detviz.analysis.metrics.rounding import summary_to_show
 from detviz.analysis.query import Filter
 from detviz.charts.kinds import Block
 from detviz.matching.notices import describe_cap
@@ -85,7 +86,10 @@ def _weak_slices(report: Report) -> list[Block]:
 
 def _metrics(report: Report) -> Facts:
     terms = words_for(report).terms
-    facts = [metric_fact(str(key), value, terms) for key, value in report.summary.items()]
+    facts = [
+        metric_fact(str(key), value, terms)
+        for key, value in summary_to_show(report.view.matching, report.summary).items()
+    ]
     return Facts(facts, title="All metrics")
 
 

@@ -9,11 +9,7 @@ from detviz.analysis.query import Filter, between, select
 from detviz.charts.kinds import Block
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS, words_for
-from detviz.widgets.marks import (
-    kept_filter,
-    metric_field,
-    metric_filter,
-)
+from detviz.widgets.marks import kept_filter, metric_field, metric_filter
 from detviz.widgets.report.classes import present_classes
 from detviz.widgets.shell.blocks import Card, Cards, Empty, Field, Gallery, Lead, Span, Switch, Table
 from detviz.widgets.wording import counted
@@ -58,7 +54,7 @@ def hardest(report: Report, _options: dict[str, Any]) -> list[Block]:
     flawed, hopeless = int((images["f1"] < 1).sum()), int((images["f1"] == 0).sum())
     if not flawed:
         return [Empty("No image has a mistake at this operating point.")]
-    with_mistakes = Filter("images", (between("f1", None, 1),))
+    with_mistakes = Filter("images", (between("f1", None, 1, label="With a mistake"),))
     parts: list[str | Span] = [
         "The model makes a mistake on ",
         counted(flawed, "image", with_mistakes),

@@ -8,13 +8,7 @@ from detviz._support.formats import percent, score
 from detviz.analysis.query import equals
 from detviz.charts.kinds import Block, ColumnChart
 from detviz.results.report import Report
-from detviz.widgets.marks import (
-    NO_OBJECTS,
-    SIZE_NOTE,
-    error_mix,
-    metric_series,
-    objects_filter,
-)
+from detviz.widgets.marks import NO_OBJECTS, SIZE_NOTE, error_mix, metric_series, objects_filter
 from detviz.widgets.shell.blocks import Empty, Lead, Span
 from detviz.widgets.wording import counted
 

@@ -4,15 +4,11 @@ import numpy as np
 import pandas as pd
 
 from detviz._support.formats import percent, score
+from detviz.analysis.metrics.rounding import confidence_text
 from detviz.analysis.query import Filter, equals
 from detviz.results.report import Report
 from detviz.widgets.glossary import words_for
-from detviz.widgets.marks import (
-    error_filter,
-    metric_filter,
-    objects_filter,
-    threshold,
-)
+from detviz.widgets.marks import error_filter, metric_filter, objects_filter, threshold
 from detviz.widgets.shell.blocks import Lead, Span
 from detviz.widgets.wording import ENOUGH_OBJECTS, counted, plural
 
@@ -26,7 +22,7 @@ ERROR_NOUNS = {  # the gap is for the geometry's word
     "both": "loose {} with the wrong class",
     "duplicate": "duplicate {}",
     "background": "{} on background",
-    "missed": "missed {}",
+    "missed": "{} that no prediction aims at",
 }
 
 
@@ -70,7 +66,7 @@ def _how_good(report: Report) -> Parts:
     at = (
         "its per-class confidences"
         if np.isnan(summary["confidence"])
-        else f"confidence {summary['confidence']:.3f}"
+        else f"confidence {confidence_text(report.view.matching, summary['confidence'])}"
     )
     return [f"{report.model} reaches ", Span(f"mAP {score(summary['map'])}"), f". At {at} it ", *finds]
 

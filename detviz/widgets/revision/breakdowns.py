@@ -11,10 +11,7 @@ from detviz.analysis.query import Filter, between, equals, select
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.revision import SIDES, Revision
 from detviz.widgets.glossary import TERMS
-from detviz.widgets.marks import (
-    metric_rows,
-    objects_filter,
-)
+from detviz.widgets.marks import metric_rows, objects_filter
 from detviz.widgets.revision.marks import CHANGED, IMAGES, REVISED, SIDE_COLORS
 from detviz.widgets.shell.blocks import Empty, Field, Gallery, Lead, Span, Switch, Table
 from detviz.widgets.wording import ENOUGH_OBJECTS, counted, plural
@@ -23,8 +20,8 @@ __all__ = ["by_class", "by_image"]
 
 BY_CLASS = ("ap", "precision", "recall", "f1")
 SMALLEST_CHANGE = 1e-9
-ROSE = Filter(IMAGES, (between("f1_change", SMALLEST_CHANGE),))
-FELL = Filter(IMAGES, (between("f1_change", None, -SMALLEST_CHANGE),))
+ROSE = Filter(IMAGES, (between("f1_change", SMALLEST_CHANGE, label="F1 rises"),))
+FELL = Filter(IMAGES, (between("f1_change", None, -SMALLEST_CHANGE, label="F1 falls"),))
 COUNTS = (
     Field("labels_changed", "count", "Changed", opens=select(CHANGED)),
     Field("support_original", "count", "Objects before", TERMS["support"].hint, objects_filter("original")),

@@ -18,7 +18,7 @@ from detviz.widgets.glossary import Term
 from detviz.widgets.revision.marks import CHANGED, IMAGES, SIDE_COLORS, kinds_of_change
 from detviz.widgets.shell.blocks import Field
 from detviz.widgets.shell.protocol import Panel, TableLayout
-from detviz.widgets.tables import box_tables, report_layouts, report_table
+from detviz.widgets.tables import TableRef, box_tables, report_layouts, report_table
 
 __all__ = ["BUILDERS", "TERMS", "layouts"]
 
@@ -47,7 +47,7 @@ def layouts(revision: Revision) -> dict[str, TableLayout]:
     shown = {CHANGED: _change_layout(scored, legend), IMAGES: _image_layout(scored)}
     for position, side in enumerate(SIDES):
         own = report_layouts(side)
-        for name in box_tables(side):
+        for name in (*box_tables(side), TableRef("confusions", side).name):
             focused = replace(own[name].tile[0], title=side.title(), color=SIDE_COLORS[side])
             both = [focused if at == position else panel for at, panel in enumerate(scored)]
             shown[name] = replace(own[name], tile=[focused], scenes={"Both": both, side.title(): [focused]})
@@ -133,5 +133,9 @@ BUILDERS: dict[str, Callable[[Revision], LazyTable]] = {
     CHANGED: _change_rows,
     IMAGES: _image_rows,
     **{f"labels_{side}": partial(_label_rows, side) for side in SIDES},
-    **{name: partial(_report_rows, own.owner, own.kind) for name, own in box_tables(*SIDES).items()},
+    **{
+        TableRef(kind, side).name: partial(_report_rows, side, kind)
+        for side in SIDES
+        for kind in ("objects", "detections", "confusions")
+    },
 }

@@ -7,7 +7,7 @@ from detviz.results.revision import Revision
 __all__ = ["CHANGED", "IMAGES", "REVISED", "SIDE_COLORS", "changed", "kinds_of_change"]
 
 CHANGED, IMAGES = "label_changes", "revised_images"
-REVISED = Filter(IMAGES, (between("labels_changed", 1),))
+REVISED = Filter(IMAGES, (between("labels_changed", 1, label="With a changed label"),))
 SIDE_COLORS = {"original": MUTED, "revised": ACCENT}
 
 

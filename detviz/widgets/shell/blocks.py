@@ -156,10 +156,7 @@ class Dropdown(msgspec.Struct, tag_field="kind", tag="dropdown"):
 class NumberInput(msgspec.Struct, tag_field="kind", tag="number"):
     key: str
     label: str
-    value: float
-    minimum: float = 0
-    maximum: float | None = None
-    step: float = 0.01
+    value: float | str  # text is what the reader typed, where that is no number
 
 
 class Button(msgspec.Struct, tag_field="kind", tag="button"):

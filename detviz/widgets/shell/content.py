@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from detviz.analysis.query import LazyTable
+from detviz.analysis.query import Condition, Filter, LazyTable
 from detviz.charts.kinds import Block
-from detviz.errors import unknown_name
+from detviz.errors import InputError, unknown_name
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.pixels import Pixels
 from detviz.widgets.shell.blocks import Fact
@@ -25,6 +26,7 @@ class Content(ABC):
     about: About
     pixels: Pixels
     start: State  # the state in which it opens
+    option_names: Sequence[str] = ()  # the keys of its sections' controls
 
     @abstractmethod
     def blocks(self, state: State) -> Sequence[Block]:
@@ -44,6 +46,33 @@ class Content(ABC):
     def checked_confidence(self, confidence: Any, iou_threshold: float | None) -> Any:
         """The value that the `confidence` trait takes when it is set to this."""
         return confidence
+
+    def check_options(self, options: dict[str, Any]) -> None:
+        if unknown := [key for key in options if key not in self.option_names]:
+            raise unknown_name("option", unknown[0], self.option_names)
+
+    def filter_for(self, state: State, rows: Any, opened: str | None) -> Filter:
+        """Exactly these rows of a result's table, in their order. `opened` names the table on screen."""
+        index = rows.index if isinstance(rows, pd.DataFrame) else pd.Index([])
+        # Where several tables hold such rows, they most likely come from the one that is open.
+        for name in [*filter(None, [opened]), *self.about.layouts]:
+            table = self.table(state, name)
+            if index.name == table.name:
+                return self.exactly(state, name, index.to_numpy())
+            if index.name == "image_id" and table.name == "image":
+                found = pd.Index(table["image_id"]).get_indexer(index)
+                return self.exactly(state, name, table.rows[found[found >= 0]])
+        raise InputError(
+            "selection takes None, or rows of a table such as report.objects, detections, per_image or "
+            "annotation_issues with their index kept."
+        )
+
+    def exactly(self, state: State, name: str, rows: NDArray[Any]) -> Filter:
+        identity = self.about.layouts[name].identity
+        values = rows if identity == "row" else self.table(state, name).columns[identity](rows)
+        return Filter(
+            name, (Condition(identity, tuple(values.tolist()), ordered=True, label="Chosen in Python"),)
+        )
 
     def introduction(self) -> About:
         """`about` as the front end gets it, with the whole glossary."""

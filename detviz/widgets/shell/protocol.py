@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from detviz.analysis.query import Condition, Filter, LazyTable, Value
+from detviz.analysis.query import LARGEST_EXACT_INTEGER, Condition, Filter, LazyTable, Value
 from detviz.charts.kinds import Block
 from detviz.widgets.glossary import Term
 from detviz.widgets.shell.blocks import Field
@@ -26,8 +26,6 @@ __all__ = [
     "encode",
     "listed",
 ]
-
-LARGEST_EXACT_INTEGER = 2**53  # in JavaScript
 
 
 class State(msgspec.Struct, frozen=True):
@@ -61,6 +59,8 @@ class Query(msgspec.Struct, frozen=True, omit_defaults=True):
         """Filter, search and sort, as js/src/data/query.ts does in an export."""
         table = table.where(self.where)
         table = table.search(self.text, self.search) if self.text else table
+        if order := next((condition for condition in self.where if condition.ordered), None):
+            return table.in_order_of(order)
         return table.sort(self.sort, descending=self.descending) if self.sort else table
 
 
@@ -92,13 +92,15 @@ class TableLayout(msgspec.Struct):
     download: Sequence[str] = ()  # the columns of its CSV
     # The terms that its shapes have as `outcome`, where those are not a detector's.
     legend: Sequence[str] | None = None
+    place: str = ""  # a column that says where a row is, for a line of its own on its tile
+    identity: str = "row"  # the column that names the same row at every operating point
 
 
 class Dial(msgspec.Struct):
     """Where the confidence control stands on one page."""
 
     value: float | None = None  # None where classes or models differ
-    text: str = ""  # shown in place of a value
+    text: str = ""  # the value with the digits that make it true, or what is shown in place of one
     best: float | str | None = None  # what its "Best F1" button sets
     is_best: bool = False
 

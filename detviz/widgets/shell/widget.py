@@ -13,8 +13,8 @@ from IPython.display import display
 
 from detviz._support.files import PathLike
 from detviz._support.plain_text import printable
-from detviz.analysis.query import Filter, equals
-from detviz.errors import InputError, unknown_name
+from detviz.analysis.query import Filter
+from detviz.errors import unknown_name
 from detviz.matching.settings import checked_iou
 from detviz.widgets.shell.answers import Answerer
 from detviz.widgets.shell.assets import LOADER, shared_assets
@@ -118,23 +118,10 @@ class Shell(anywidget.AnyWidget):
 
     @selection.setter
     def selection(self, rows: pd.DataFrame | None) -> None:
-        self.selection_filter = None if rows is None else self._filter_for(rows)
-
-    def _filter_for(self, rows: Any) -> Filter:
-        index = rows.index if isinstance(rows, pd.DataFrame) else pd.Index([])
+        opened = self.selection_filter["table"] if self.selection_filter else None
         with self._lock:
-            # Where several tables hold such rows, they most likely come from the one that is open.
-            opened = [self.selection_filter["table"]] if self.selection_filter else []
-            for name in [*opened, *self.content.about.layouts]:
-                table = self.content.table(self.state, name)
-                if index.name == table.name:
-                    return Filter(name, (equals("row", *index.tolist()),))
-                if index.name == "image_id" and table.name == "image":
-                    return Filter(name, (equals("row", *table.where([equals("image_id", *index)]).rows),))
-        raise InputError(
-            "selection takes None, or rows of a table such as report.objects, detections, per_image or "
-            "annotation_issues with their index kept."
-        )
+            chosen = None if rows is None else self.content.filter_for(self.state, rows, opened)
+        self.selection_filter = chosen
 
     # Traits are checked when they are set, so that a mistake shows in the cell that made it.
 
@@ -159,6 +146,11 @@ class Shell(anywidget.AnyWidget):
     def _check_confidence(self, proposal: Any) -> Any:
         with self._lock:
             return self.content.checked_confidence(proposal.value, self.iou_threshold)
+
+    @traitlets.validate("options")
+    def _check_options(self, proposal: Any) -> dict[str, Any]:
+        self.content.check_options(proposal.value)
+        return proposal.value
 
     @traitlets.validate("selection_filter")
     def _check_filter(self, proposal: Any) -> Any:

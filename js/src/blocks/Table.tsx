@@ -1,6 +1,7 @@
 import { useMemo, useState } from "preact/hooks";
 import { csvLines, saveCsv, saveRows } from "../data/download";
 import { format, heading, isNumeric, term } from "../data/format";
+import { distinguished } from "../data/names";
 import { equals, filterAt, select, take, toRows } from "../data/query";
 import type * as Protocol from "../protocol";
 import { canSet, useSession } from "../shell/context";
@@ -18,11 +19,11 @@ import {
 import { useRows } from "../shell/hooks";
 import { Frame } from "./Frame";
 
-type CellProps = { field: Protocol.Field; row: Protocol.Row; keys: string[] };
+type CellProps = { field: Protocol.Field; row: Protocol.Row; keys: string[]; among: string[] };
 
 const inFull = (value: unknown) => (typeof value === "string" && isLongName(value) ? value : undefined);
 
-function Cell({ field, row, keys }: CellProps) {
+function Cell({ field, row, keys, among }: CellProps) {
   const session = useSession();
   const { about, set } = session;
   const value = row[field.key];
@@ -36,7 +37,12 @@ function Cell({ field, row, keys }: CellProps) {
       </button>
     );
   }
-  const opens = filterAt(field.opens, row.row, ...keys.map((key) => equals(key, row[key])));
+  // An image's number means nothing to a reader, so its chip shows the name.
+  const within = keys.map((key) => ({
+    ...equals(key, row[key]),
+    ...(key === "image" && { label: `${term(about, "file_name").label}: ${row.file_name}` }),
+  }));
+  const opens = filterAt(field.opens, row.row, ...within);
   const count = field.format === "count" ? (value as number) : null;
   return (
     <Opener
@@ -51,7 +57,7 @@ function Cell({ field, row, keys }: CellProps) {
           <span style={{ width: `${100 * Number(value)}%`, background: field.bar }} />
         </span>
       )}
-      {field.bar ? <span class="metered">{text}</span> : <Name text={text} />}
+      {field.bar ? <span class="metered">{text}</span> : <Name text={distinguished(text, among)} />}
     </Opener>
   );
 }
@@ -106,6 +112,8 @@ export function Table({ block }: { block: Protocol.Table }) {
       <IconButton icon="download" label="Download CSV" onClick={download} />
     </>
   );
+  const labels = block.fields.map((field) => heading(about, field).label);
+  const models = (block.data?.model ?? []) as string[];
   const align = (field: Protocol.Field) => (isNumeric(field.format) ? "numeric" : "");
 
   return (
@@ -126,7 +134,7 @@ export function Table({ block }: { block: Protocol.Table }) {
                     aria-label={inFull(heading(about, field).label)}
                     onClick={() => sortBy(field)}
                   >
-                    <Name text={heading(about, field).label} />
+                    <Name text={distinguished(heading(about, field).label, labels)} />
                   </button>
                 </th>
               ))}
@@ -149,7 +157,12 @@ export function Table({ block }: { block: Protocol.Table }) {
                         <Name text={format(row[field.key], field.format)} />
                       </button>
                     ) : (
-                      <Cell field={field} row={row} keys={block.keys} />
+                      <Cell
+                        field={field}
+                        row={row}
+                        keys={block.keys}
+                        among={field.key === "model" ? models : []}
+                      />
                     )}
                   </td>
                 ))}

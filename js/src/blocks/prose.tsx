@@ -1,4 +1,5 @@
 // The blocks made of words and single numbers.
+import { distinguished } from "../data/names";
 import type * as Protocol from "../protocol";
 import { defined, Icon, Message, Name, Opener, Swatch } from "../shell/controls";
 import { Frame } from "./Frame";
@@ -53,6 +54,7 @@ export function Lead({ block }: { block: Protocol.Lead }) {
 }
 
 export function Cards({ block }: { block: Protocol.Cards }) {
+  const labels = block.cards.map((card) => card.label);
   return (
     <Frame block={block}>
       <div class="card-row" data-cards={block.cards.length}>
@@ -66,7 +68,7 @@ export function Cards({ block }: { block: Protocol.Cards }) {
           >
             <span class="caption">
               <Swatch color={card.color} />
-              <Name text={card.label} />
+              <Name text={distinguished(card.label, labels)} />
             </span>
             <span class="value">{card.value}</span>
             {card.meter !== null && (

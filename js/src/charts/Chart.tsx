@@ -71,7 +71,8 @@ export function Chart({ block }: { block: AnyChart }) {
     setWanted(0);
   };
   // Papers are white, whatever the notebook's theme.
-  const download = () => saveSvg(bokeh, block.title || state.section, draw(block, shown, width, INKS.light));
+  const download = () =>
+    saveSvg(bokeh, block.title || state.section, block.note, draw(block, shown, width, INKS.light));
   const tools = (
     <>
       {(paging.total > paging.size || text) && <Search value={text} onChange={search} />}

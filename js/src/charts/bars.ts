@@ -1,7 +1,7 @@
 // Horizontal bars: side by side, stacked, or with intervals.
 import { format } from "../data/format";
 import type { Bars } from "../protocol";
-import { shortened, textWidth, widest } from "../shell/text";
+import { shortened, textWidth, widest, widestShortened } from "../shell/text";
 import { colorAt, extent, legendOf, markAt } from "./categories";
 import { type Box, Drawing, type Ink } from "./drawing";
 import { byName } from "./paging";
@@ -102,7 +102,11 @@ function columnWidths(chart: Bars, shown: number[], width: number, end: number) 
   );
   const values = widestOf([end, ...(chart.shares ? shown.map((i) => sumAt(chart, i)) : [])]);
   return {
-    names: Math.min(widest(shown.map((i) => chart.categories[i])), width * (chart.support ? 0.38 : 0.5)),
+    names: widestShortened(
+      shown.map((i) => chart.categories[i]),
+      width * (chart.support ? 0.38 : 0.5),
+      chart.categories,
+    ),
     supports: chart.support ? Math.max(supports, textWidth(chart.support_label) - 4) : 0,
     before: hasIntervals(chart) ? values + 4 : 0,
     after: hasIntervals(chart) ? 12 : values,
@@ -129,7 +133,7 @@ export function drawBars(chart: Bars, shown: number[], width: number, ink: Ink) 
   );
   if (chart.support) d.label(range[0], 0, chart.support_label, { ...aside, y_offset: 8 });
   shown.forEach((i, row) => {
-    const [middle, name] = [(row + 0.5) * step, shortened(chart.categories[i], names)];
+    const [middle, name] = [(row + 0.5) * step, shortened(chart.categories[i], names, chart.categories)];
     d.label(range[0], middle, name, { align: "right", x_offset: -10 - supports - before });
     if (chart.support) d.label(range[0], middle, format(chart.support[i], "count"), aside);
     (chart.stacked ? addStack : addLanes)(d, chart, { i, top: row * step + gap / 2, thickness });

@@ -1,7 +1,7 @@
 import { format } from "../data/format";
 import { equals, filterAt, narrowed } from "../data/query";
 import type { Heatmap } from "../protocol";
-import { shortened, textWidth, widest } from "../shell/text";
+import { shortened, textWidth, widestShortened } from "../shell/text";
 import { type Box, Drawing, type Ink } from "./drawing";
 import { byName, type Paging } from "./paging";
 
@@ -50,10 +50,18 @@ export function drawHeatmap(chart: Heatmap, shown: number[], width: number, ink:
   const rows = chart.square ? [...shown, chart.rows.length - 1] : shown;
   const columns = chart.square ? rows : chart.columns.map((_, i) => i);
   const spare = Math.min(width - 64 - columns.length * (chart.square ? SMALLEST_CELL : 62), width * 0.4);
-  const nameWidth = Math.min(widest(rows.map((i) => chart.rows[i])), Math.max(spare, 120));
+  const nameWidth = widestShortened(
+    rows.map((i) => chart.rows[i]),
+    Math.max(spare, 120),
+    chart.rows,
+  );
   const left = Math.ceil(nameWidth) + (chart.row_label ? 30 : 12);
   const level = Math.min((width - left - 4) / columns.length, chart.square ? 200 : 260);
-  const headWidth = Math.min(widest(columns.map((i) => chart.columns[i])), Math.max(level - 10, 110));
+  const headWidth = widestShortened(
+    columns.map((i) => chart.columns[i]),
+    Math.max(level - 10, 110),
+    chart.columns,
+  );
   const slanted = headWidth + 3 > level;
   const overhang = slanted ? Math.min(headWidth * 0.7, 34) : 4;
   const cell = Math.min((width - left - overhang) / columns.length, chart.square && slanted ? 64 : level);
@@ -80,13 +88,13 @@ export function drawHeatmap(chart: Heatmap, shown: number[], width: number, ink:
   d.label(0, rows.length / 2, chart.row_label, { color: ink.muted, angle: Math.PI / 2, x_offset: 8 - left });
   d.label(columns.length / 2, 0, chart.column_label, { color: ink.muted, y_offset: top - 8 });
   for (const [y, i] of rows.entries()) {
-    d.label(0, y + 0.5, shortened(chart.rows[i], nameWidth), { align: "right", x_offset: -8 });
+    d.label(0, y + 0.5, shortened(chart.rows[i], nameWidth, chart.rows), { align: "right", x_offset: -8 });
   }
   for (const [x, i] of columns.entries()) {
     const style = slanted
       ? ({ align: "left", angle: Math.PI / 3.6, y_offset: 7 } as const)
       : { y_offset: 11 };
-    d.label(x + 0.5, 0, shortened(chart.columns[i], headWidth), style);
+    d.label(x + 0.5, 0, shortened(chart.columns[i], headWidth, chart.columns), style);
   }
 
   const boxAt = (x: number, y: number) => {
@@ -113,14 +121,15 @@ export function drawHeatmap(chart: Heatmap, shown: number[], width: number, ink:
     d.label(x + 0.5, y + 0.5, written, { color: alpha > 0.72 ? "#ffffff" : ink.text, weight });
     if (marked.size === 1 && marked.has(at)) outline(d, boxAt(x, y), ink.text, 2);
     else if (marked.has(at)) outline(d, boxAt(x, y), tones[tone][1], 1.2);
-    const filter = filterAt(chart.opens, chart.key ? row : at);
-    // The last row of a confusion matrix holds predictions, whose own class is the column.
-    const key = chart.square && row === chart.rows.length - 1 ? "class" : chart.key;
+    const filter = filterAt(chart.opens, chart.keys.length ? tone : at);
+    const within = (chart.keys[tone] ?? []).map((key, axis) =>
+      equals(key, axis ? chart.columns[column] : chart.rows[row]),
+    );
     const names = [`${chart.row_label} ${chart.rows[row]}`, `${chart.column_label} ${chart.columns[column]}`];
     d.marks.push({
       ...boxAt(x, y),
       tip: [...names.map((name) => name.trim()), text].join("\n"),
-      opens: filter && chart.key ? narrowed(filter, equals(key, chart.columns[column])) : filter,
+      opens: filter && narrowed(filter, ...within),
       count: chart.counts?.[at] ?? (chart.format === "count" ? value : null),
       sets: chart.sets ? { options: chart.sets[at] } : undefined,
     });

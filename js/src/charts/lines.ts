@@ -57,7 +57,7 @@ function addStrips(d: Drawing, chart: Lines, curves: Curve[]) {
 
 /** As many names as fit, counted from the last. */
 function addNames(d: Drawing, { x_names, y_range }: Lines) {
-  const names = x_names.map((name) => shortened(name, 90));
+  const names = x_names.map((name) => shortened(name, 90, x_names));
   const every = Math.ceil((widest(names) + 10) * d.pixel.x);
   names.forEach((name, x) => {
     if ((names.length - 1 - x) % every === 0)

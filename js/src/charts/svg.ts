@@ -6,6 +6,7 @@ import { createFigure } from "./figure";
 
 const SVG = "http://www.w3.org/2000/svg";
 const LINE = 20;
+const MARGIN = 10;
 
 function add(parent: Element, tag: string, attributes: Record<string, string | number>, text = "") {
   const element = parent.appendChild(document.createElementNS(SVG, tag));
@@ -14,9 +15,9 @@ function add(parent: Element, tag: string, attributes: Record<string, string | n
   return element;
 }
 
-/** Draws the legend, which on screen is HTML, and returns its height. */
-function addLegend(svg: Element, { legend, width, ink }: Drawing) {
-  let [x, y] = [4, 0];
+/** Draws the legend, which on screen is HTML, and returns where it ends. */
+function addLegend(svg: Element, { legend, width, ink }: Drawing, top: number) {
+  let [x, y] = [4, top];
   for (const { name, color } of legend) {
     const needed = textWidth(name) + 30;
     if (x > 4 && x + needed > width) [x, y] = [4, y + LINE];
@@ -24,10 +25,25 @@ function addLegend(svg: Element, { legend, width, ink }: Drawing) {
     add(svg, "text", { x: x + 15, y: y + 14, fill: ink.text, "font-family": FONT, "font-size": 11.5 }, name);
     x += needed;
   }
-  return legend.length ? y + LINE : 0;
+  return legend.length ? y + LINE : top;
 }
 
-export async function saveSvg(bokeh: Host["bokeh"], name: string, drawing: Drawing) {
+/** Draws text in as many lines as it takes, and returns where it ends. */
+function addParagraph(svg: Element, text: string, top: number, width: number, style: Record<string, string>) {
+  const lines: string[] = [];
+  for (const word of text.split(" ").filter(Boolean)) {
+    const longer = `${lines.at(-1)} ${word}`;
+    if (lines.length && textWidth(longer) < width) lines[lines.length - 1] = longer;
+    else lines.push(word);
+  }
+  for (const [at, line] of lines.entries()) {
+    add(svg, "text", { x: 4, y: top + at * LINE + 14, "font-family": FONT, ...style }, line);
+  }
+  return top + lines.length * LINE;
+}
+
+/** A file that stands alone: on a white ground, with the chart's title and note. */
+export async function saveSvg(bokeh: Host["bokeh"], name: string, note: string, drawing: Drawing) {
   const offstage = document.body.appendChild(document.createElement("div"));
   offstage.style.cssText = "position: fixed; top: 0; visibility: hidden";
   const figure = await createFigure(bokeh, offstage, drawing, "svg");
@@ -37,9 +53,15 @@ export async function saveSvg(bokeh: Host["bokeh"], name: string, drawing: Drawi
 
   const svg = document.createElementNS(SVG, "svg");
   add(svg, "title", {}, name);
-  const top = addLegend(svg, drawing);
-  add(svg, "g", { transform: `translate(0 ${top})` }).append(...plot.childNodes);
-  const [width, height] = [drawing.width, drawing.height + top];
+  const { ink } = drawing;
+  add(svg, "rect", { width: "100%", height: "100%", fill: ink.surface });
+  const body = add(svg, "g", { transform: `translate(${MARGIN} ${MARGIN})` });
+  const heading = { fill: ink.text, "font-size": "13", "font-weight": "600" };
+  let top = addParagraph(body, name, 0, drawing.width / 1.25, heading); // it is measured smaller and lighter
+  top = addParagraph(body, note, top, drawing.width - 8, { fill: ink.muted, "font-size": "11.5" });
+  top = addLegend(body, drawing, top);
+  add(body, "g", { transform: `translate(0 ${top})` }).append(...plot.childNodes);
+  const [width, height] = [drawing.width + 2 * MARGIN, drawing.height + top + 2 * MARGIN];
   for (const [key, value] of Object.entries({ width, height, viewBox: `0 0 ${width} ${height}` })) {
     svg.setAttribute(key, String(value));
   }

@@ -27,6 +27,12 @@ export function select(columns: Columns, query: Omit<Query, "table" | "having">)
     const holds = (value: unknown) => value !== null && String(value).toLowerCase().includes(text);
     positions = positions.filter((i) => query.search?.some((name) => holds(columns[name][i])));
   }
+  const order = query.where?.find((condition) => condition.ordered);
+  if (order) {
+    const places = new Map([...new Set<unknown>(order.values)].map((value, place) => [value, place]));
+    const placeOf = (i: number) => places.get(columns[order.column][i]) as number;
+    return positions.sort((a, b) => placeOf(a) - placeOf(b));
+  }
   const key = query.sort && columns[query.sort];
   return key ? positions.sort((a, b) => compare(key[a], key[b], query.descending)) : positions;
 }

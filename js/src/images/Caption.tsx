@@ -1,4 +1,5 @@
 import { format, heading, term } from "../data/format";
+import { distinguished } from "../data/names";
 import type { Field, Row, TableLayout } from "../protocol";
 import { useSession } from "../shell/context";
 import { Swatch } from "../shell/controls";
@@ -8,7 +9,14 @@ export function columnsOf(source: TableLayout) {
   const panels = [source.tile, ...Object.values(source.scenes)].flat();
   const focus = panels.flatMap((panel) => [panel.focus_object, panel.focus_detection]);
   const place = "image file_name image_width image_height x1 y1 x2 y2".split(" ");
-  const told = [source.title, source.why, ...source.badges, ...source.details.map((field) => field.key)];
+  const told = [
+    source.title,
+    source.why,
+    source.place,
+    source.identity,
+    ...source.badges,
+    ...source.details.map((field) => field.key),
+  ];
   return [...new Set([...place, ...focus, ...told])].filter(Boolean);
 }
 
@@ -28,12 +36,13 @@ export function Badge({ source, row }: { source: TableLayout; row: Row }) {
 export function Details({ fields, row }: { fields: Field[]; row: Row }) {
   const { about } = useSession();
   const known = fields.filter((field) => (row[field.key] ?? null) !== null);
+  const labels = fields.map((field) => heading(about, field).label);
   if (!known.length) return null;
   return (
     <span class="details">
       {known.map((field) => (
         <span key={field.key}>
-          {heading(about, field).label} <b>{format(row[field.key], field.format)}</b>
+          {distinguished(heading(about, field).label, labels)} <b>{format(row[field.key], field.format)}</b>
         </span>
       ))}
     </span>

@@ -17,7 +17,9 @@ export function Gallery({ block }: { block: Protocol.Gallery }) {
   const [text, setText] = useState("");
   const [order, setOrder] = useState(orders[0]);
   const [kind, setKind] = useState(kinds[0]);
-  const [name, setName] = useState(ALL_CLASSES);
+  const [wanted, setName] = useState(ALL_CLASSES);
+  // Another scope may lack the class, or the menu itself. A filter that is not on screen must not apply.
+  const name = block.classes.length > 1 && block.classes.includes(wanted) ? wanted : ALL_CLASSES;
 
   const ofClass = name === ALL_CLASSES ? [] : [equals("class", name)];
   // The first kind is "any", which without a class must keep the images that hold nothing too.

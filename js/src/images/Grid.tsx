@@ -8,6 +8,7 @@ import { Tile } from "./Tile";
 
 const GAP = 12;
 const CAPTION = 42;
+const LINE = 18;
 const PANEL_TITLE = 20;
 const ROWS_PER_STEP = 24;
 const TALLEST = 8e6; // browsers cap an element's height, so longer lists scroll proportionally
@@ -52,7 +53,8 @@ export function Grid({ query, scene }: { query: Query; scene?: string }) {
     height: Math.round((tileWidth / panels) * (source.crops ? 0.82 : 0.7)),
   };
   const titled = source.tile.some((panel) => panel.title);
-  const step = Math.max(size.height, 0) + (titled ? PANEL_TITLE : 0) + CAPTION + GAP;
+  const step =
+    Math.max(size.height, 0) + (titled ? PANEL_TITLE : 0) + CAPTION + (source.place ? LINE : 0) + GAP;
   const fullHeight = Math.ceil(total / across) * step;
   const height = Math.min(fullHeight, TALLEST);
   const past =

@@ -1,5 +1,6 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Window } from "../data/methods";
+import { distinguished } from "../data/names";
 import type { Panel, Row } from "../protocol";
 import { useSession } from "../shell/context";
 import { Name, Swatch } from "../shell/controls";
@@ -30,6 +31,7 @@ function panelSize(panels: number, area: Size, frame: Window | null): Size {
 
 type ViewProps = {
   panel: Panel;
+  title: string;
   row: Row;
   size: Size;
   scene: Omit<Scene, "shapes">;
@@ -38,7 +40,7 @@ type ViewProps = {
   onShapes(shapes: Shape[]): void;
 };
 
-function PanelView({ panel, row, size, scene, hidden, onCamera, onShapes }: ViewProps) {
+function PanelView({ panel, title, row, size, scene, hidden, onCamera, onShapes }: ViewProps) {
   const { about } = useSession();
   const { shapes: all, pending } = useShapes(panel, row);
   const shapes = useMemo(
@@ -47,7 +49,7 @@ function PanelView({ panel, row, size, scene, hidden, onCamera, onShapes }: View
   );
   const [hovered, setHovered] = useState<Shape | undefined>(undefined);
   const highlighted = hovered && shapes.includes(hovered) ? hovered : undefined;
-  const covered: Window[] = panel.title ? [[0, 0, textWidth(panel.title) + 44, 28]] : [];
+  const covered: Window[] = panel.title ? [[0, 0, textWidth(title) + 44, 28]] : [];
   useEffect(() => onShapes(all), [all]);
   return (
     <div class="picture" aria-busy={pending}>
@@ -59,7 +61,7 @@ function PanelView({ panel, row, size, scene, hidden, onCamera, onShapes }: View
       {panel.title && (
         <span class="panel-title">
           <Swatch color={panel.color} />
-          <Name text={panel.title} />
+          <Name text={title} />
         </span>
       )}
       {highlighted && <span class="readout">{describe(about, highlighted)}</span>}
@@ -82,6 +84,7 @@ export function Panels({ panels, hidden, onShapes, ...looking }: PanelsProps) {
     extent,
   );
 
+  const titles = panels.map((panel) => panel.title);
   const report = (position: number, found: Shape[]) => {
     shapes.current = panels.map((_, at) => (at === position ? found : (shapes.current[at] ?? [])));
     if (!frame) setExtent(union([[0, 0, 1, 1], ...shapes.current.flat().map((shape) => shape.box)]));
@@ -95,6 +98,7 @@ export function Panels({ panels, hidden, onShapes, ...looking }: PanelsProps) {
           <PanelView
             key={`${position}${panel.objects}${panel.detections}`}
             {...{ panel, row, size, hidden }}
+            title={distinguished(panel.title, titles)}
             scene={{ ...scene, labels: labels ? "all" : "none" }}
             onCamera={onAim}
             onShapes={(found) => report(position, found)}

@@ -1,4 +1,5 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { distinguished } from "../data/names";
 import type { Panel, Row, TableLayout } from "../protocol";
 import { Name, Swatch } from "../shell/controls";
 import { useCall } from "../shell/hooks";
@@ -7,9 +8,9 @@ import { around, boxOf, fit, frameOf, type Size, union, visible } from "./camera
 import { paint } from "./paint";
 import { useShapes } from "./shapes";
 
-type PictureProps = { panel: Panel; row: Row; crop: boolean; size: Size };
+type PictureProps = { panel: Panel; title: string; row: Row; crop: boolean; size: Size };
 
-function Picture({ panel, row, crop, size }: PictureProps) {
+function Picture({ panel, title, row, crop, size }: PictureProps) {
   const ref = useRef<HTMLCanvasElement>(null);
   const cropCamera = crop ? around(boxOf(row), frameOf(row), size) : null;
   const window = cropCamera && visible(cropCamera, size);
@@ -37,7 +38,7 @@ function Picture({ panel, row, crop, size }: PictureProps) {
       {panel.title && (
         <span class="panel-title">
           <Swatch color={panel.color} />
-          <Name text={panel.title} />
+          <Name text={title} />
         </span>
       )}
       <canvas ref={ref} style={{ width: `${size.width}px`, height: `${size.height}px` }} />
@@ -49,6 +50,7 @@ type TileProps = { source: TableLayout; row: Row; size: Size; left: number; top:
 
 export function Tile({ source, row, size, left, top, onOpen }: TileProps) {
   const panels = source.tile.length;
+  const titles = source.tile.map((panel) => panel.title);
   const each = { width: Math.floor((size.width - 2 * (panels - 1)) / panels), height: size.height };
   return (
     <button
@@ -59,7 +61,14 @@ export function Tile({ source, row, size, left, top, onOpen }: TileProps) {
     >
       <span class="pictures">
         {source.tile.map((panel, position) => (
-          <Picture key={position} panel={panel} row={row} crop={source.crops} size={each} />
+          <Picture
+            key={position}
+            panel={panel}
+            title={distinguished(panel.title, titles)}
+            row={row}
+            crop={source.crops}
+            size={each}
+          />
         ))}
       </span>
       <span class="line">
@@ -68,6 +77,11 @@ export function Tile({ source, row, size, left, top, onOpen }: TileProps) {
         </span>
         {source.crops && <Details fields={source.details.slice(0, 1)} row={row} />}
       </span>
+      {source.place && (
+        <span class="line">
+          <span class="footnote">{String(row[source.place])}</span>
+        </span>
+      )}
       <span class="line">
         <Badge source={source} row={row} />
         <Details fields={source.details.slice(source.crops ? 1 : 0)} row={row} />

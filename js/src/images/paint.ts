@@ -21,6 +21,7 @@ type Context = CanvasRenderingContext2D;
 type Project = (x: number, y: number) => [number, number];
 
 const BLANK = "#2b303b";
+const MISPLACED = "#ffc233";
 const CROWDED = 1500; // past this many visible shapes, they are drawn plainly to stay fluid
 const MOST_LABELS = 120;
 const LABEL_HEIGHT = 16;
@@ -30,8 +31,10 @@ function onCanvas([x1, y1, x2, y2]: Window, project: Project): Window {
   return [left, top, right - left, bottom - top];
 }
 
+const linesOf = ({ row }: Shape) => row as { outline?: number[][]; skeleton?: number[][] };
+
 function trace(path: Path2D, shape: Shape, project: Project) {
-  const { outline, skeleton } = shape.row as { outline?: number[][]; skeleton?: number[][] };
+  const { outline, skeleton } = linesOf(shape);
   const follow = (points: number[]) => {
     for (let i = 0; i < points.length; i += 2)
       path[i ? "lineTo" : "moveTo"](...project(points[i], points[i + 1]));
@@ -54,16 +57,25 @@ function trace(path: Path2D, shape: Shape, project: Project) {
 function strokeShapes(context: Context, shapes: Shape[], project: Project, width: number, alpha: number) {
   const paths = new Map<string, { path: Path2D; like: Shape }>();
   for (const shape of shapes) {
-    const style = `${shape.truth}${shape.color}`;
+    const style = `${shape.truth}${shape.color}${shape.outcome}`;
     const group = paths.get(style) ?? { path: new Path2D(), like: shape };
     paths.set(style, group);
     trace(group.path, shape, project);
   }
   for (const { path, like } of paths.values()) {
-    context.setLineDash(like.truth ? [2.6 * width + 1, 1.8 * width + 1] : []);
-    // A dark edge keeps a line visible on any photograph.
-    Object.assign(context, { strokeStyle: "#000", lineWidth: width + 1.6, globalAlpha: 0.35 * alpha });
+    const dashes = like.truth ? [2.6 * width + 1, 1.8 * width + 1] : [];
+    // A dark edge keeps a line visible on any photograph. A miss has no solid prediction to draw the eye,
+    // and its violet is dark, so it lies on an unbroken white line instead.
+    const isMiss = like.outcome === "fn";
+    const edge = { strokeStyle: "#000", lineWidth: width + (isMiss ? 2.2 : 1.6) };
+    context.setLineDash(isMiss ? [] : dashes);
+    Object.assign(context, { ...edge, globalAlpha: (isMiss ? 0.6 : 0.35) * alpha });
     context.stroke(path);
+    if (isMiss) {
+      Object.assign(context, { strokeStyle: "#fff", lineWidth: width, globalAlpha: alpha });
+      context.stroke(path);
+    }
+    context.setLineDash(dashes);
     Object.assign(context, { strokeStyle: like.color, lineWidth: width, globalAlpha: alpha });
     context.stroke(path);
   }
@@ -71,7 +83,46 @@ function strokeShapes(context: Context, shapes: Shape[], project: Project, width
   context.globalAlpha = 1;
 }
 
-/** Each label takes the first free place at its box's corners; the most telling shapes choose first. */
+/** A ring round each predicted joint that is far off, with a line to where it belongs. */
+function ringMisplacedJoints(context: Context, shapes: Shape[], project: Project, radius: number) {
+  const path = new Path2D();
+  for (const line of shapes.flatMap(({ row }) => (row.misplaced ?? []) as number[][])) {
+    const [x, y] = project(line[2], line[3]);
+    path.moveTo(...project(line[0], line[1]));
+    path.lineTo(x, y);
+    path.moveTo(x + radius, y);
+    path.arc(x, y, radius, 0, 2 * Math.PI);
+  }
+  Object.assign(context, { strokeStyle: "#0008", lineWidth: 4 }).stroke(path);
+  Object.assign(context, { strokeStyle: MISPLACED, lineWidth: 2 }).stroke(path);
+}
+
+/**
+ * Where a label of this width may go, best first: at a box's corners, or on the highest and lowest point of a
+ * mask or skeleton, whose box is not drawn.
+ */
+function placesFor(shape: Shape, project: Project, width: number): [number, number][] {
+  const { outline, skeleton } = linesOf(shape);
+  // The largest ring is the object; others are specks or holes.
+  const lines = outline?.length
+    ? [outline.reduce((a, b) => (b.length > a.length ? b : a))]
+    : (skeleton ?? []);
+  const points = lines.flatMap((line) => line.flatMap((x, i) => (i % 2 ? [] : [project(x, line[i + 1])])));
+  if (points.length) {
+    const [topX, top] = points.reduce((a, b) => (b[1] < a[1] ? b : a));
+    const [bottomX, bottom] = points.reduce((a, b) => (b[1] > a[1] ? b : a));
+    return [width / 2, 4, width - 4].flatMap((left): [number, number][] => [
+      [topX - left, top - LABEL_HEIGHT - 1],
+      [bottomX - left, bottom + 1],
+      [topX - left, Math.max(top, 0)],
+    ]);
+  }
+  const [left, top, boxWidth, boxHeight] = onCanvas(shape.box, project);
+  const ys = [top - LABEL_HEIGHT - 1, top + boxHeight + 1, Math.max(top, 0)];
+  return [left - 1, left + boxWidth - width + 1].flatMap((x) => ys.map((y): [number, number] => [x, y]));
+}
+
+/** Each label takes the first free place at its shape; the most telling shapes choose first. */
 function placeLabels(context: Context, shapes: Shape[], project: Project, size: Size, covered: Window[]) {
   const importance = (shape: Shape) => Number(shape.focused) * 2 + Number(shape.outcome !== "tp");
   const hasFocus = shapes.some((shape) => shape.focused);
@@ -79,16 +130,15 @@ function placeLabels(context: Context, shapes: Shape[], project: Project, size: 
   context.font = `600 11px ${FONT}`;
   context.textBaseline = "middle";
   for (const shape of shapes.toSorted((a, b) => importance(b) - importance(a)).slice(0, MOST_LABELS)) {
-    const [left, top, boxWidth, boxHeight] = onCanvas(shape.box, project);
+    const [, , boxWidth, boxHeight] = onCanvas(shape.box, project);
     if (!shape.focused && Math.max(boxWidth, boxHeight) < 22) continue;
     const text = shortened(labelOf(shape), Math.min(size.width - 12, 240));
     const width = Math.min(context.measureText(text).width + 8, size.width);
-    const xs = [left - 1, left + boxWidth - width + 1].map((x) =>
-      Math.max(0, Math.min(x, size.width - width)),
-    );
-    const ys = [top - LABEL_HEIGHT - 1, top + boxHeight + 1, Math.max(top, 0)];
-    const place = xs
-      .flatMap((x) => ys.map((y): Window => [x, y, x + width, y + LABEL_HEIGHT]))
+    const place = placesFor(shape, project, width)
+      .map(([wanted, y]): Window => {
+        const x = Math.max(0, Math.min(wanted, size.width - width));
+        return [x, y, x + width, y + LABEL_HEIGHT];
+      })
       .filter(([, y1, , y2]) => y1 >= 0 && y2 <= size.height)
       .find((a) => !taken.some((b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3]));
     if (!place) continue;
@@ -132,6 +182,7 @@ export function paint(canvas: HTMLCanvasElement, size: Size, scene: Scene) {
       fading,
     );
   strokeShapes(context, focused, project, small ? 2 : 2.6, 1);
+  ringMisplacedJoints(context, focused, project, small ? 5 : 8);
 
   const all = scene.labels === "all" && seen !== null && seen.length <= 2 * MOST_LABELS;
   const wanted = scene.labels === "none" ? [] : all ? seen : focused;

@@ -21,8 +21,10 @@ export type Shape = {
 
 const NEUTRAL = "#ffffff";
 const KEPT = equals("outcome", "tp", "fp", "ignored");
-/** `outline` holds closed rings and `skeleton` open lines, each as [x, y, x, y, …], where a geometry has them. */
-const COLUMNS = "x1 y1 x2 y2 class outcome reason score iou annotation_id outline skeleton".split(" ");
+/** `outline` holds closed rings and `skeleton` open lines, each as [x, y, x, y, …], where a geometry has them. `misplaced` holds a line from each misplaced joint to its prediction. */
+const COLUMNS = "x1 y1 x2 y2 class outcome reason score iou annotation_id outline skeleton misplaced".split(
+  " ",
+);
 
 const brightened = new Map<string, string>();
 

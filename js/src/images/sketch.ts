@@ -30,7 +30,8 @@ function packed(shapes: Shape[]): Packed {
   const inks = [new Map<string, number>(), new Map<string, number>()];
   shapes.forEach(({ box, color, outcome }, i) => {
     const urgent = Number(outcome !== "tp");
-    if (!inks[urgent].has(color)) inks[urgent].set(color, inkOf(color, urgent ? 255 : QUIET));
+    const ink = outcome === "fn" ? `color-mix(in srgb, ${color} 45%, white)` : color; // violet is lost on trees
+    if (!inks[urgent].has(color)) inks[urgent].set(color, inkOf(ink, urgent ? 255 : QUIET));
     made.boxes.set(box, 4 * i);
     made.inks[i] = inks[urgent].get(color) as number;
     made.urgent[i] = urgent;

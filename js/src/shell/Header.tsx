@@ -7,18 +7,24 @@ import { defined, IconButton } from "./controls";
 type SliderProps = {
   name: "iou_threshold" | "confidence";
   value: number | null;
-  placeholder?: string;
+  /** The value as it should read, or what stands in its place. */
+  text?: string;
   minimum: number;
   step: number;
   digits: number;
 };
 
-function Slider({ name, value, placeholder, minimum, step, digits }: SliderProps) {
+function Slider({ name, value, text, minimum, step, digits }: SliderProps) {
   const { about, set, exportNote } = useSession();
   const [typed, setTyped] = useState<string | null>(null);
   const { label, hint } = term(about, name);
-  const commit = (text: string) => {
-    const number = Number.parseFloat(text.replace(",", "."));
+  // What is shown must give what is in force when it is typed elsewhere, however many digits that takes.
+  const shown =
+    value === null
+      ? ""
+      : text || (Number(value.toFixed(digits)) === value ? value.toFixed(digits) : String(value));
+  const commit = (entered: string) => {
+    const number = Number.parseFloat(entered.replace(",", "."));
     if (number >= minimum && number <= 1) set({ [name]: number });
     setTyped(null);
   };
@@ -42,9 +48,9 @@ function Slider({ name, value, placeholder, minimum, step, digits }: SliderProps
         inputMode="decimal"
         aria-label={`${label} value`}
         disabled={exportNote !== null}
-        style={{ width: `${value === null ? (placeholder?.length ?? 4) : digits + 2.6}ch` }}
-        placeholder={placeholder}
-        value={typed ?? value?.toFixed(digits) ?? ""}
+        style={{ width: `${value === null ? (text?.length ?? 4) : shown.length + 0.6}ch` }}
+        placeholder={text}
+        value={typed ?? shown}
         onInput={(event) => setTyped(event.currentTarget.value)}
         onChange={(event) => commit(event.currentTarget.value)}
       />
@@ -90,7 +96,7 @@ export function Header({ choices, dial, onFullScreen }: HeaderProps) {
             <Slider
               name="confidence"
               value={confidence}
-              placeholder={dial?.text}
+              text={dial?.value === confidence ? dial.text : undefined}
               minimum={0}
               step={0.01}
               digits={3}

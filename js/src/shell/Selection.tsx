@@ -8,10 +8,10 @@ import { Icon, IconButton } from "./controls";
 import { useFocus, useRows } from "./hooks";
 
 /** Columns whose values are glossary terms. A class that happens to be called "both" is not one. */
-const TERM_COLUMNS = new Set(["outcome", "reason", "error", "issue", "change"]);
+const TERM_COLUMNS = new Set(["outcome", "reason", "error", "issue", "change", "verdict"]);
 
-function describe(about: About, { column, values, low, high }: Condition) {
-  if (column === "row") return "Chosen in Python";
+function describe(about: About, { column, values, low, high, label }: Condition) {
+  if (label) return label;
   const word = (value: unknown) => (TERM_COLUMNS.has(column) ? term(about, value).label : String(value));
   const [from, below] = [format(low, "number"), format(high, "number")];
   const range =

@@ -1,5 +1,7 @@
 // Measures text, and cuts it to fit, for what is drawn on a canvas.
 
+import { distinguished } from "../data/names";
+
 export const FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, sans-serif';
 
 let ruler: CanvasRenderingContext2D | null = null;
@@ -16,9 +18,10 @@ export function widest(texts: string[]) {
 
 const ARROW = " → "; // between the two names of a pair, which are cut one by one
 
-/** Cut in the middle: the names of runs and checkpoints often differ only at their end. */
-export function shortened(text: string, width: number): string {
-  const line = text.replace(/\s+/g, " ");
+/** Cut in the middle, since names often differ only at their end; but first, of what it shares with `among`. */
+export function shortened(text: string, width: number, among: string[] = []): string {
+  const whole = text.replace(/\s+/g, " ");
+  const line = textWidth(whole) <= width ? whole : distinguished(whole, among);
   if (textWidth(line) <= width) return line;
   const pair = line.split(ARROW);
   if (pair.length === 2) {
@@ -31,4 +34,9 @@ export function shortened(text: string, width: number): string {
   let letters = Math.min(line.length - 1, 60);
   while (letters > 3 && textWidth(keeping(letters)) > width) letters--;
   return keeping(Math.max(letters, 3));
+}
+
+/** The width of the widest of some names, once each is cut to fit. */
+export function widestShortened(texts: string[], width: number, among: string[]) {
+  return widest(texts.map((text) => shortened(text, width, among)));
 }
