@@ -11,8 +11,10 @@ from detviz._support.loading import collector_paused
 from detviz._support.threads import together
 from detviz.data.annotations import Annotations
 from detviz.data.images.stores import ImagesLike
+from detviz.data.joining.declared_sizes import with_checked_sizes
 from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.data.joining.join import join
+from detviz.data.joining.network_pixels import in_original_pixels
 from detviz.data.joining.shapes import fit_shapes_to_images, prepare_shapes
 from detviz.data.joining.tags import with_tags
 from detviz.data.readers import read
@@ -100,6 +102,8 @@ def evaluate(
     truth, predicted = _read_sides(ground_truth, predictions, images, split, geometry)
     with keeping(predicted) if callable(predictions) else nullcontext(), collector_paused():
         settings = replace(settings, protocol=default_protocol(truth.format))
+        truth = with_checked_sizes(truth, predicted, conventions)
+        truth, conventions = in_original_pixels(truth, predicted, conventions)
         inputs, conventions = prepare_shapes(InputPair.of(truth, predicted), conventions, shapes)
         shapes = shapes.fitted(
             inputs.truth.boxes.shape, inputs.predicted.boxes.shape, (truth.label, predicted.label)

@@ -23,7 +23,9 @@ def text_option(metavar: str, help: str, *names: str) -> Any:
     return Option(*names, metavar=metavar, help=help)
 
 
-Images = Annotated[str | None, text_option("FOLDER", "The image files, for pictures and missing sizes.")]
+Images = Annotated[
+    str | None, text_option("FOLDER", "The images, for pictures and missing sizes; also a zip file or a URL.")
+]
 BoxFormat = Annotated[
     str | None, text_option("LAYOUT", "Of predictions: xywh, xyxy, cxcywh, yxyx, yxhw; or with _normalized.")
 ]

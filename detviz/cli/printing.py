@@ -8,6 +8,7 @@ from detviz._support.plain_text import printable, text_table
 from detviz.analysis.comparison.significance import Verdict
 from detviz.cli.terminal import headings
 from detviz.cli.wording import in_flags
+from detviz.matching.notices import describe_left_out
 from detviz.results.comparison import Comparison
 from detviz.results.gates.result import GateResult
 from detviz.results.report import Report
@@ -90,7 +91,9 @@ def comparison_json(comparison: Comparison, ranking: pd.DataFrame, verdict: Verd
 def _data(report: Report) -> str:
     view = report.view
     scope = "" if view.scope.key is None else " ({}={})".format(*view.scope.key)
-    counts = f"{view.scope.includes.sum():,} images, {len(view.regular):,} objects"
+    counts = (
+        f"{view.scope.includes.sum():,} images, {len(view.regular):,} objects{describe_left_out(view.data)}"
+    )
     name = view.data.name  # a predictions.json among the labels is named after the same folder
     return printable(f"{counts}{scope}" if name == report.model else f"{name}{scope}: {counts}")
 
@@ -102,6 +105,7 @@ def _described(report: Report) -> dict[str, Any]:
         "dataset": view.data.name,
         "scope": None if view.scope.key is None else dict(zip(("tag", "value"), view.scope.key, strict=True)),
         "images": int(view.scope.includes.sum()),
+        "left_out": view.data.left_out,
         "geometry": view.data.geometry.name,
         "iou_threshold": report.iou_threshold,
         "confidence": report.confidence,

@@ -1,15 +1,17 @@
 """One side of an evaluation, as read from a file or an object."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import Self
 
+from detviz._support.columns import as_objects
 from detviz.data.images.source import ImageSource
 from detviz.data.images.stores import FolderImages
 from detviz.data.tables import Boxes, Classes, Images
+from detviz.errors import a_few
 from detviz.geometry.box_formats import is_normalized, to_xywh
 
 __all__ = ["Annotations", "Origin", "Request"]
@@ -82,6 +84,10 @@ class Annotations:
         None  # the source's four numbers per box, unless they are `boxes.xywh`
     )
 
+    lists_every_image: bool = True  # False for label files, since an image without objects needs none
+    image_sets: dict[str, NDArray[np.int32]] = field(default_factory=dict)  # each split's image rows
+    measured: tuple[int, ...] = ()  # the image rows whose size was read from the image
+
     @property
     def numbers(self) -> NDArray[np.float64]:
         """(n, 4), the boxes as the source wrote them."""
@@ -115,10 +121,29 @@ class Annotations:
             renamed = self.under_stated_names()
             if not source.missing(renamed.images.take(np.arange(1))):
                 return renamed.with_image_source(source)
-        size = self.images.size.copy()
+        whole = self if self.lists_every_image else self.with_background_images(source.others(self.images))
+        size = whole.images.size.copy()
         unknown = np.flatnonzero(np.isnan(size).any(axis=1))
-        size[unknown] = source.sizes(self.images, unknown.tolist())
-        return replace(self.with_sizes(size), image_source=source)
+        size[unknown] = source.sizes(whole.images, unknown.tolist())
+        measured = (*self.measured, *unknown[size[unknown, 0] > 0].tolist())
+        return replace(whole.with_sizes(size), image_source=source, measured=measured, lists_every_image=True)
+
+    def with_background_images(self, names: list[str]) -> Self:
+        """The same data, and after its images these, which have no objects."""
+        if not names:
+            return self
+        added = Images(np.full((len(names), 2), np.nan), file_name=as_objects(names))
+        notice = (
+            f"{len(names):,} images have no label file, and count as holding no objects: {a_few(names, 3)}."
+        )
+        return replace(
+            self,
+            images=Images.concat([self.images, added]),
+            stated_names=None
+            if self.stated_names is None
+            else np.append(self.stated_names, as_objects(names)),
+            notices=(*self.notices, notice),
+        )
 
     def __repr__(self) -> str:
         counts = f"{len(self.images):,} images, {len(self.boxes):,} boxes, {len(self.classes):,} classes"

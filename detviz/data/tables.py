@@ -160,6 +160,7 @@ class EvaluationData:
     image_source: ImageSource | None = None  # gives the pixels of a row of `named_images`
     name: str = "ground truth"  # of the data set, for display
     notices: tuple[str, ...] = ()
+    left_out: dict[str, str] = field(default_factory=dict)  # images that could not be scored, and why
     truth_source: Provenance = field(default_factory=Provenance)
     prediction_source: Provenance = field(default_factory=Provenance)
 
@@ -202,6 +203,7 @@ class EvaluationData:
             predictions=joined("predictions"),
             tags={name: pd.Categorical(values) for name, values in Fields.concat(tags, lengths).items()},
             notices=tuple(dict.fromkeys(notice for part in parts for notice in part.notices)),
+            left_out={name: reason for part in parts for name, reason in part.left_out.items()},
         )
 
     def take_images(self, rows: NDArray[np.integer]) -> "EvaluationData":

@@ -5,17 +5,23 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from detviz._support.caching import cached
-from detviz.data.tables import Boxes
+from detviz.data.tables import Boxes, EvaluationData
 from detviz.errors import a_few
 from detviz.matching.matches import Matching
 from detviz.matching.operating_point import OperatingPoint
 from detviz.matching.sampling_units import sampling_units
 
-__all__ = ["describe_cap", "notices"]
+__all__ = ["describe_cap", "describe_left_out", "notices"]
 
 
 def describe_cap(matching: Matching) -> str:
     return str(matching.cap or "none")
+
+
+def describe_left_out(data: EvaluationData) -> str:
+    """What a one-line summary ends with: "; 3 images left out", or nothing."""
+    count = len(data.left_out)
+    return f"; {count:,} image{'s' * (count > 1)} left out" if count else ""
 
 
 def notices(point: OperatingPoint) -> list[str]:

@@ -19,7 +19,7 @@ from detviz.data.images.stores import ImagesLike
 from detviz.data.tables import EvaluationData
 from detviz.errors import InputError, NoSuchTableError
 from detviz.matching.matches import Matching
-from detviz.matching.notices import notices
+from detviz.matching.notices import describe_left_out, notices
 from detviz.matching.operating_point import Assignment, OperatingPoint, View
 from detviz.matching.scopes import find_scope, scope_keys
 from detviz.matching.settings import checked_confidence, checked_iou
@@ -50,7 +50,7 @@ class Report(Displayable):
     def __repr__(self) -> str:
         scope = "" if self.view.scope.key is None else " ({}: {})".format(*self.view.scope.key)
         score = "n/a" if np.isnan(self.summary["map"]) else f"{self.summary['map']:.3f}"
-        return f"<Report: {self.model} on {self.data.name}{scope}, mAP {score}>"
+        return f"<Report: {self.model} on {self.data.name}{scope}, mAP {score}{describe_left_out(self.data)}>"
 
     @property
     def data(self) -> EvaluationData:
@@ -99,6 +99,11 @@ class Report(Displayable):
         """What was skipped, assumed or capped."""
         return notices(self.view.point)
 
+    @table
+    def left_out(self) -> pd.DataFrame:
+        """The images that were to be scored and could not be: `file_name` and `reason`. Gates fail on any."""
+        return pd.DataFrame(list(self.data.left_out.items()), columns=["file_name", "reason"], dtype=str)
+
     # Deciding and keeping
 
     def check(self, gates: Any = None) -> GateResult:
@@ -111,7 +116,7 @@ class Report(Displayable):
     def save(self, path: PathLike) -> Path:
         """Write one file, such as `report.detviz`, from which `detviz.load` restores the whole report.
 
-        It replaces an earlier saved report, but no other file. Images are referred to by their folder.
+        It replaces an earlier saved report, but no other file. Images are referred to by where they are.
         """
         return reports.save(self.view, self.model, path)
 

@@ -134,7 +134,7 @@ def test_a_damaged_image_spoils_only_itself(tmp_path):
     save(tmp_path / "images" / "val" / "b.jpg", "not an image")
     report = detviz.evaluate(config, writers.frame())
     assert (report.summary["tp"], report.summary["fp"], report.summary["fn"]) == (2, 0, 0)
-    assert any("damaged" in notice and "'b'" in notice for notice in report.notices)
+    assert any("damaged" in notice and "'b.jpg'" in notice for notice in report.notices)
 
 
 @pytest.mark.parametrize(

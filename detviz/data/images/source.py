@@ -59,6 +59,10 @@ class ImageSource(ABC):
         """The rows that are known to have no image here, without reading any."""
         return []
 
+    def others(self, images: ImageTable) -> list[str]:
+        """The images that lie among the table's and are not in it, named as the table would name them."""
+        return []
+
     def size(self, images: ImageTable, row: int) -> tuple[int, int]:
         """The upright width and height of the image itself, whatever the table says."""
         with self._named(images, row) as content:

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
+from posixpath import basename, dirname, join, splitext
 from typing import Any
 from urllib.parse import quote
 from weakref import WeakKeyDictionary
@@ -108,6 +109,25 @@ class _Files(ImageSource):
 
     def missing(self, images: ImageTable) -> list[int]:
         return [row for row in range(len(images.size)) if len(self._paths(images, row)) != 1]
+
+    def others(self, images: ImageTable) -> list[str]:
+        try:
+            files = [path for path in self._list() if is_image(path)]
+        except UnreadableImageError:  # a web server need not list its folders
+            return []
+        names = list(map(str, image_names(images)))
+        match = match_names(files, names)
+        pairs = [(files[row], name) for row, name in zip(match.rows.tolist(), names, strict=True) if row >= 0]
+        # From each folder that holds labelled images to what the table calls it.
+        folders = {dirname(path): dirname(name) for path, name in pairs}
+        taken = {splitext(path)[0] for path, _ in pairs}
+        taken |= {splitext(files[row])[0] for rows in match.several_known.values() for row in rows}
+        unlabelled = {splitext(path)[0]: path for path in files if dirname(path) in folders}
+        return [
+            join(folders[dirname(path)], basename(path))
+            for stem, path in unlabelled.items()
+            if stem not in taken
+        ]
 
     def _file_name(self, images: ImageTable, row: int) -> str:
         paths = self._paths(images, row)

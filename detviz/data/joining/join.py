@@ -11,12 +11,13 @@ from detviz._support.columns import as_objects, refuse
 from detviz._support.plain_text import escape_surrogates
 from detviz.data.annotations import Annotations
 from detviz.data.fields import Fields
+from detviz.data.joining.counted import counted_images
 from detviz.data.joining.images import image_keys, image_names
 from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.data.joining.selection import pool_classes, select_classes
 from detviz.data.readers.coco import RESULTS
 from detviz.data.tables import Boxes, EvaluationData, Provenance
-from detviz.errors import InputError, a_few
+from detviz.errors import a_few
 
 __all__ = ["join"]
 
@@ -55,7 +56,7 @@ def join(
     )
     data = ignore_rules(data)
     notices += data.notices
-    kept = _measurable(data, inputs, notices) & _wanted(data, inputs, only_predicted_images, notices)
+    data, kept = counted_images(data, inputs, only_predicted_images, notices)
     rows = np.flatnonzero(kept)
     data = data.take_images(rows[np.argsort(data.image_ids[rows], kind="stable")])
     data = select_classes(data, classes, inputs.classes)
@@ -142,49 +143,3 @@ def _scores(predicted: Annotations, notices: list[str]) -> NDArray[np.float64]:
         fix = " Ultralytics writes scores with save_conf=True." if predicted.format == "YOLO" else ""
         notices.append(notice + fix)
     return np.fmin(score, 1.0)
-
-
-def _measurable(data: EvaluationData, inputs: InputPair, notices: list[str]) -> NDArray[np.bool_]:
-    """The images whose boxes could all be put in pixels."""
-    unknown = np.isnan(data.images.size[:, 0])
-    kept = np.ones(len(unknown), bool)
-    if not unknown.any():
-        return kept
-    for boxes in (data.objects, data.predictions):
-        kept[boxes.image[np.isnan(boxes.xywh[:, 0])]] = False
-    if unknown.all() and not kept.all():
-        searched = f", and none of its images is in {data.image_source}" if data.image_source else ""
-        raise InputError(
-            f"The boxes need the images' sizes, which {inputs.truth.label} does not give{searched}. "
-            "Pass the folder that holds these images as images=."
-        )
-    if not kept.all():
-        notices.append(
-            f"Left out {(~kept).sum():,} images whose file is missing or damaged, because their boxes "
-            f"need its size: {a_few(data.image_ids[~kept].tolist())}."
-        )
-    return kept
-
-
-def _wanted(
-    data: EvaluationData, inputs: InputPair, only_predicted: bool, notices: list[str]
-) -> NDArray[np.bool_]:
-    total = len(data.images)
-    named = np.zeros(total, bool)
-    named[inputs.image_rows[inputs.image_rows >= 0]] = True
-    if only_predicted:
-        if not named.any():
-            raise InputError("only_predicted_images=True leaves no image, because there are no predictions.")
-        if not named.all():
-            notices.append(
-                f"Left out {(~named).sum():,} of {total:,} images, which the predictions do not name."
-            )
-        return named
-    predicted = np.zeros(total, bool)
-    predicted[data.predictions.image] = True
-    if bare := (~predicted).sum():
-        have, their = ("has", "its") if bare == 1 else ("have", "their")
-        notice = f"{bare:,} of {total:,} images {have} no predictions; {their} objects count as missed."
-        subset = " If the model ran on a subset, pass only_predicted_images=True."
-        notices.append(notice + (subset if 0 < named.sum() < total / 2 else ""))
-    return np.ones(total, bool)

@@ -116,6 +116,11 @@ def dataset_from_columns(
     elif (names := _stated_texts(boxes.fields, headings.CLASS_NAME)) is not None:
         label, classes = classes_of(columns["category_id"], origin, names=names)
         boxes = replace(boxes, label=label)
+    if boxes.id is not None and (repeats := int(pd.Index(boxes.id).duplicated().sum())):
+        notices.append(
+            f"{repeats:,} annotations repeat the id of another. Each is scored, whereas pycocotools would "
+            "take the last of them in place of the others."
+        )
     kind = "LVIS" if "neg_category_ids" in images.fields else "COCO"
     if isinstance(boxes.shape, Poses):
         boxes = replace(boxes, shape=replace(boxes.shape, skeleton=Skeleton.of_categories(categories or ())))

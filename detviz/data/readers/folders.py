@@ -39,6 +39,8 @@ class Listing:
 def label_folder(folder: Path, split: str | None) -> Path:
     """Step down from a data set's root to the labels of one split."""
     inner = next((folder / name for name in _LABEL_FOLDERS if (folder / name).is_dir()), None)
+    if inner is None and len(years := list(folder.glob("VOC*/Annotations"))) == 1:  # as in VOCdevkit
+        inner = years[0]
     if inner is not None:
         return label_folder(inner, split)
     present = [name for names in SPLITS.values() for name in names if (folder / name).is_dir()]

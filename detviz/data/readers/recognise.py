@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,12 +33,15 @@ from detviz.data.readers import (
     voc,
     yolo,
 )
+from detviz.data.readers.archives import read_archive, zip_around
 from detviz.data.readers.box_columns import box_layout, flattened
 from detviz.data.readers.folders import Listing, label_folder
 from detviz.data.readers.frames import TABLE_SUFFIXES
 from detviz.data.readers.headings import NamedColumns, heading_for
+from detviz.data.readers.image_sets import find_image_sets, read_image_sets
 from detviz.data.readers.long_documents import read_document_file
 from detviz.data.readers.long_results import read_result_array, read_result_file
+from detviz.data.readers.mixed import holds_labels, read_kinds
 from detviz.data.readers.ndjson import is_ndjson, read_ndjson
 from detviz.data.readers.other_formats import check_is_not_other_json
 from detviz.data.readers.outputs import is_one_image
@@ -70,7 +74,12 @@ def read(
         dataset = _for_geometry(source, geometry)
     elif isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
+        if (archive := zip_around(path)) is not None:
+            reader = partial(read, images=request.image_source, split=split, geometry=geometry, role=role)
+            return read_archive(path, archive, partial(reader, keypoint_shape=keypoint_shape))
         dataset = _read_path(path, replace(request, label=str(path)))
+        if role != "predictions" and _may_lack_images(path, dataset):
+            dataset = replace(dataset, lists_every_image=False)
         dataset = replace(dataset, label=str(path), path=path.absolute(), name=dataset.name or _name_of(path))
         if request.image_source is None and dataset.image_source is None:
             request = replace(request, image_source=_images_beside(path.absolute(), dataset))
@@ -99,12 +108,20 @@ def _for_geometry(dataset: Annotations, geometry: str) -> Annotations:
     )
 
 
+def _may_lack_images(path: Path, dataset: Annotations) -> bool:
+    """Whether this is a folder with a label file per image, and nothing has listed the images yet."""
+    is_per_image = dataset.format in ("VOC", "LabelMe", "YOLO", "text", "mixed") and not dataset.image_sets
+    return is_per_image and dataset.image_source is None and path.is_dir()
+
+
 def _images_beside(path: Path, dataset: Annotations) -> FolderImages | None:
     """Most tools save labels among the images; Pascal VOC has a folder for them."""
     if dataset.images.file_name is None or not len(dataset.images):
         return None
     home = path if path.is_dir() else path.parent
-    folders = map(FolderImages, (home, home / "JPEGImages", home.parent / "JPEGImages"))
+    folders = map(
+        FolderImages, (home, home / "JPEGImages", home.parent / "JPEGImages", *home.glob("VOC*/JPEGImages"))
+    )
     return next((folder for folder in folders if folder.holds(dataset.images.file_name[0])), None)
 
 
@@ -160,7 +177,7 @@ def _read_file(path: Path, request: Request) -> Annotations:
         raise InputError(f"{path} is a model, and detviz reads what a model predicts. {_SAVING}")
     raise InputError(
         f"{path} is not a kind of file that detviz reads. Give a .json, .csv, .parquet, .xml or .yaml file, "
-        "or a folder of label files. Unpack an archive first, and save a workbook as CSV."
+        "or a folder of label files. Unpack an archive that is no zip file, and save a workbook as CSV."
     )
 
 
@@ -179,6 +196,9 @@ def _read_json(path: Path, request: Request) -> Annotations:
 def _read_folder(folder: Path, request: Request) -> Annotations:
     if (config := yolo.find_config(folder)) is not None:
         return yolo.read_config(config, request)
+    lists = find_image_sets(folder)
+    if lists and (files := Listing.of(label_folder(folder, None)).having(".xml")).names:
+        return read_image_sets(files, lists, request.split)
     is_on_the_hub = any(folder.glob("*-of-*.parquet")) or any(folder.glob("data/*-of-*.parquet"))
     listing = Listing.of(folder if is_on_the_hub else label_folder(folder, request.split))
     if (dataset := hugging_face.read_folder(listing, request)) is not None:
@@ -191,18 +211,26 @@ def _read_folder(folder: Path, request: Request) -> Annotations:
     suffix, files = max(kinds.items(), key=lambda kind: len(kind[1].names))
     if not files.names and not {"args.yaml", "results.csv"} <= set(listing.names):  # that is a training log
         files = listing.having(*TABLE_SUFFIXES)
+    if sum(any(holds_labels(Path(path), key) for path in kind.paths) for key, kind in kinds.items()) > 1:
+        return read_kinds(kinds, suffix, partial(_read_label_files, request=request))
     if len(files.names) == 1 and not files.names[0].lower().endswith(".txt"):
         return _read_file(Path(files.paths[0]), replace(request, label=files.paths[0], split=None))
-    if suffix == ".xml" and kinds[suffix].names:
+    if kinds[suffix].names:
+        return _read_label_files(suffix, files, request)
+    if not listing.names:  # a model that finds nothing writes no file
+        return yolo.read_labels(listing, request)
+    fix = _SAVING if _is_run(folder) else "Pass the labels' file or folder."
+    raise InputError(f"{folder} holds no label files, only {a_few(listing.names, 3)}. {fix}")
+
+
+def _read_label_files(suffix: str, files: Listing, request: Request) -> Annotations:
+    if suffix == ".xml":
         return voc.read_voc(files.paths, files.names)
     if suffix == ".json":
         named = zip(files.paths, files.names, strict=True)
         documents = ((path, name, parse_json(read_bytes(path), path)) for path, name in named)
         return labelme.read_labelme(documents, request.geometry)
-    if suffix == ".txt" or not listing.names:  # a model that finds nothing writes no file
-        return yolo.read_labels(kinds[".txt"], request)
-    fix = _SAVING if _is_run(folder) else "Pass the labels' file or folder."
-    raise InputError(f"{folder} holds no label files, only {a_few(listing.names, 3)}. {fix}")
+    return yolo.read_labels(files, request)
 
 
 def _is_run(folder: Path) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz._support.columns import as_holdable, as_objects
+from detviz._support.columns import as_holdable, as_name, as_objects
 from detviz._support.plain_text import escape_surrogates
 from detviz.data.fields import Fields
 from detviz.data.tables import Boxes, EvaluationData, Images, Provenance
@@ -72,6 +72,7 @@ def table_members(data: EvaluationData) -> dict[str, Any]:
         "truth_format": data.truth_source.format,
         "prediction_format": data.prediction_source.format,
         "notices": data.notices,
+        "left_out": data.left_out,
         "split_by": data.split_by,
         "tags": [
             {"name": name, "values": tag.categories.tolist(), "codes": tag.codes.tolist()}
@@ -144,6 +145,7 @@ def read_tables(archive: Archive, described: dict[str, Any], geometry: Geometry)
         class_fields=fields("classes"),
         name=escape_surrogates(described["name"]),
         notices=tuple(map(escape_surrogates, described["notices"])),
+        left_out={as_name(name): as_name(why) for name, why in described.get("left_out", {}).items()},
         truth_source=Provenance(described["truth_format"]),
         prediction_source=Provenance(described["prediction_format"]),
     )
