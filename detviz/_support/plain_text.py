@@ -32,7 +32,7 @@ def escape_surrogates(text: str) -> str:
         is_byte = "\udc80" <= found[0] <= "\udcff"
         return quote(found[0], errors="surrogateescape" if is_byte else "surrogatepass")
 
-    return text if text.isascii() else _SURROGATE.sub(escape, text)
+    return text if text.isascii() or not _SURROGATE.search(text) else _SURROGATE.sub(escape, text)
 
 
 def printable(text: object) -> str:

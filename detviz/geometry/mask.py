@@ -13,6 +13,7 @@ from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
 from detviz.engine.ragged import Ragged
 from detviz.engine.runs import run_areas, shared_pixels
+from detviz.errors import Message, remedy
 from detviz.geometry.base import Geometry, Instances, Side, StoredColumn, Words, check_pixels
 from detviz.geometry.mask_column import FARTHEST_POINT, Masks
 from detviz.geometry.mask_parsing import parse_masks
@@ -71,7 +72,9 @@ class MaskGeometry(Geometry):
         # A model may draw nothing within a box; a label without an outline is a box that was never outlined.
         if masks.is_absent.any() and (side.is_truth or masks.is_absent.all()):
             lacking = f"{masks.is_absent.sum():,} of {len(masks):,} have none"
-            fix = f"{lacking}. Give each polygons or RLE, or pass geometry='box'"
+            fix = Message(
+                f"{lacking}. ", remedy("Give each polygons or RLE, or pass {geometry}", geometry="box")
+            )
             refuse(side.where(int(masks.is_absent.argmax())), "the segmentation", None, fix)
         envelope_area = masks.xywh[:, 2] * masks.xywh[:, 3]
         if (empty := np.flatnonzero(envelope_area == 0)).size:
@@ -151,6 +154,9 @@ def _note_misfits(stated: Floats, enclosing: Floats, side: Side) -> None:
     misfit = (stated > MISFIT_RATIO * enclosing) | (enclosing > MISFIT_RATIO * stated)
     if misfit.sum() > len(misfit) / 2:
         side.notices.append(
-            f"{misfit.sum():,} of {len(misfit):,} boxes in {side.label} do not fit their masks. Matching "
-            "uses the masks alone, but COCO's size ranges use these boxes: correct them, or pass box_format."
+            Message(
+                f"{misfit.sum():,} of {len(misfit):,} boxes in {side.label} do not fit their masks. Matching "
+                "uses the masks alone, but COCO's size ranges use these boxes: ",
+                remedy("correct them, or pass {box_format}."),
+            )
         )

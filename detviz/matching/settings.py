@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from detviz.engine.matcher import COCO_THRESHOLDS
-from detviz.errors import InputError, unknown_name
+from detviz.errors import InputError, Option, Phrase, unknown_name
 from detviz.matching.measuring import OVERLAP_FLOOR
 from detviz.matching.protocols import COCO, Cap, Protocol
 
@@ -35,13 +35,20 @@ class Settings:
         if _is_number(cap) and isinstance(cap, Integral) and int(cap) >= 1:
             object.__setattr__(self, "max_detections", int(cap))
         elif not (cap is None or isinstance(cap, Cap) or _is_auto(cap)):
-            raise InputError(f"max_detections must be 'auto', a whole number from 1, or None; got {cap!r}.")
+            raise InputError(
+                Option("max_detections"),
+                " must be 'auto', a whole number from 1, or ",
+                Phrase("None", "none"),
+                f"; got {cap!r}.",
+            )
 
 
 def checked_iou(threshold: Any) -> float:
     """The threshold as a float; one of COCO's takes COCO's rounding, so that 0.9 means one thing."""
     if not _is_number(threshold) or not OVERLAP_FLOOR <= threshold <= 1:
-        raise InputError(f"iou_threshold must be a number from {OVERLAP_FLOOR} to 1; got {threshold!r}.")
+        raise InputError(
+            Option("iou_threshold"), f" must be a number from {OVERLAP_FLOOR} to 1; got {threshold!r}."
+        )
     on_grid = COCO_THRESHOLDS[np.abs(COCO_THRESHOLDS - threshold) < 1e-12]
     return float(on_grid[0] if on_grid.size else threshold)
 
@@ -52,16 +59,16 @@ def checked_confidence(confidence: Any) -> Confidence:
         return "auto"
     if isinstance(confidence, Mapping | pd.Series):
         return {
-            str(name): _checked_score(value, f"confidence for class {name!r} must be")
+            str(name): _checked_score(value, f"for class {name!r} must be")
             for name, value in confidence.items()
             if not (_is_number(value) and pd.isna(value))
         }
-    return _checked_score(confidence, "confidence must be 'auto', a dict by class name, or")
+    return _checked_score(confidence, "must be 'auto', a mapping by class name, or")
 
 
 def _checked_score(value: Any, requirement: str) -> float:
     if not _is_number(value) or not 0 <= value <= 1:
-        raise InputError(f"{requirement} a number from 0 to 1; got {value!r}.")
+        raise InputError(Option("confidence"), f" {requirement} a number from 0 to 1; got {value!r}.")
     return float(value)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from detviz.data.images.names import match_names
 from detviz.data.tables import EvaluationData
-from detviz.errors import ComparisonError, a_few
+from detviz.errors import ComparisonError, Phrase, a_few
 from detviz.matching.fingerprints import predictions_fingerprint, truth_classes
 from detviz.matching.matches import Matching
 from detviz.matching.operating_point import Assignment, OperatingPoint, View
@@ -98,7 +98,9 @@ def _check_predictions(versions: Versions) -> None:
         how = f"{one:,} and {other:,}" if one != other else "they differ in image, class, box or score"
         raise ComparisonError(
             f"The two reports have different predictions ({how}). A revision scores the same predictions "
-            "against two sets of labels; to compare models on one set, use compare()."
+            "against two sets of labels; to compare models on one set, use ",
+            Phrase("compare()", "compare"),
+            ".",
         )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from detviz.errors import ComparisonError, a_few
+from detviz.errors import ComparisonError, Message, Option, Phrase, a_few, remedy
 from detviz.matching.fingerprints import (
     images_fingerprint,
     predictions_fingerprint,
@@ -60,8 +60,8 @@ def check_same_images(reports: Named) -> None:
     if names := _first_difference(reports, lambda report: images_fingerprint(report.view.matching)):
         ids = {name: reports[name].data.image_ids.tolist() for name in names}
         raise ComparisonError(
-            f"{_both(names)} were evaluated on different images: {_unshared(ids)}. "
-            "Evaluate both on the same ground truth, without only_predicted_images=True."
+            f"{_both(names)} were evaluated on different images: {_unshared(ids)}. ",
+            remedy("Evaluate both on the same ground truth, without {only_predicted_images}."),
         )
 
 
@@ -69,8 +69,8 @@ def check_same_classes(reports: Named) -> None:
     if names := _first_difference(reports, lambda report: truth_classes(report.view.matching)):
         classes = {name: truth_classes(reports[name].view.matching) for name in names}
         raise ComparisonError(
-            f"{_both(names)} have different ground truth classes: {_unshared(classes)}. "
-            "Evaluate both on the same ground truth, with the same classes= and class_agnostic=."
+            f"{_both(names)} have different ground truth classes: {_unshared(classes)}. ",
+            remedy("Evaluate both on the same ground truth, with the same {classes} and {class_agnostic}."),
         )
 
 
@@ -90,17 +90,22 @@ def _check_same_objects(reports: Named) -> None:
 
 def check_same_settings(reports: Named, *, ignore: Iterable[str] = ()) -> None:
     """Geometry, error order, cap, IoU and confidence, but for the options named in `ignore`."""
-    problems = []
+    problems: list[object] = []
     for option, (title, read) in _SETTINGS.items():
         if option not in ignore and (names := _first_difference(reports, read)):
             values = " but ".join(f"{_shown(read(reports[name]))} for {name!r}" for name in names)
             live = option in ("iou_threshold", "confidence")
             fix = (
-                f"Call .at({option}=...) on each report" if live else f"Evaluate each with the same {option}="
+                Phrase(
+                    f"Call .at({option}=...) on each report",
+                    f"Pass --{option.replace('_', '-')} to set it for all",
+                )
+                if live
+                else Message("Evaluate each with the same ", Option(option, ...))
             )
-            problems.append(f"The {title} differs: {values}. {fix}.")
+            problems += [" " if problems else "", f"The {title} differs: {values}. ", fix, "."]
     if problems:
-        raise ComparisonError(" ".join(problems))
+        raise ComparisonError(*problems)
 
 
 def check_same_scope(reports: Named) -> None:
@@ -109,7 +114,9 @@ def check_same_scope(reports: Named) -> None:
         scopes = " but ".join(f"{_describe_scope(reports[name])} for {name!r}" for name in names)
         raise ComparisonError(
             f"The scope holds different images: {scopes}. "
-            "Compare the whole reports, evaluated with the same tags, and call .scope() on the result."
+            "Compare the whole reports, evaluated with the same tags, and ",
+            Phrase("call .scope() on the result", "pass --scope"),
+            ".",
         )
 
 
@@ -131,8 +138,8 @@ def _check_none_twice(reports: Iterable[Report]) -> None:
         matchings = one.view.matching, other.view.matching
         if one.model == other.model and len(set(map(predictions_fingerprint, matchings))) == 1:
             raise ComparisonError(
-                f"The report for {one.model!r} is given twice: the same name and the same predictions. "
-                "Leave one out, or evaluate it under another name with model=."
+                f"The report for {one.model!r} is given twice: the same name and the same predictions. ",
+                remedy("Leave one out, or evaluate it under another name with {model}."),
             )
 
 

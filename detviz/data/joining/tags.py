@@ -22,7 +22,7 @@ from detviz.data.readers.common import images_of
 from detviz.data.readers.frames import read_frame
 from detviz.data.readers.headings import FILE_NAME, IMAGE, column_key
 from detviz.data.tables import EvaluationData, Images
-from detviz.errors import InputError, a_few, unknown_name
+from detviz.errors import InputError, Option, a_few, remedy, unknown_name
 
 __all__ = ["with_tags"]
 
@@ -62,7 +62,9 @@ def _names(split_by: Any, default: Iterable[str]) -> tuple[str, ...]:
     listed = list(names) if np.iterable(names) else [names]
     if not all(isinstance(name, str) for name in listed):
         raise InputError(
-            f"split_by is {split_by!r}; give a tag's name or a list of names, and values as tags=."
+            Option("split_by"),
+            f" is {split_by!r}; ",
+            remedy("give a tag's name or a list of names, and values as {tags}."),
         )
     return tuple(dict.fromkeys(listed))
 

@@ -15,7 +15,7 @@ from detviz.data.joining.images import image_keys, image_names
 from detviz.data.readers.outputs import Found, as_found
 from detviz.data.readers.per_image import gather
 from detviz.data.tables import Images
-from detviz.errors import InputError, a_few
+from detviz.errors import InputError, Message, a_few, remedy
 
 __all__ = ["keeping", "run_over_images"]
 
@@ -50,17 +50,18 @@ def keeping(predictions: Annotations) -> Iterator[None]:
             f"The predictions for {len(predictions.images):,} images are kept as this error's `predictions` "
             "(in a notebook, `sys.last_value.predictions`), which evaluate takes in place of the function."
         )
-        error.args = (f"{error}\n{kept}".strip(),)
+        error.args = (Message(error, "\n" if error.args else "", kept),)
         raise
 
 
 def _complete_source(truth: Annotations) -> ImageSource:
     if (source := truth.image_source) is None:
-        raise InputError("A function needs image files to run on. Pass their folder as images=.")
+        raise InputError("A function needs image files to run on. ", remedy("Pass their folder as {images}."))
     if missing := image_names(truth.images)[source.missing(truth.images)].tolist():
         raise InputError(
-            f"{source} lacks {len(missing):,} of the ground truth's images ({a_few(missing, 3)}), "
-            "so the function cannot run on them. Correct images=, or add the files."
+            f"{source} lacks {len(missing):,} of the ground truth's images ({a_few(missing, 3)}), so the "
+            "function cannot run on them. ",
+            remedy("Correct {images}, or add the files."),
         )
     return source
 

@@ -23,7 +23,7 @@ from detviz.data.readers.outputs import as_found, is_one_image
 from detviz.data.readers.per_image import gather, named_images
 from detviz.data.readers.table import read_table
 from detviz.data.tables import Classes
-from detviz.errors import InputError, a_few
+from detviz.errors import InputError, Message, a_few, remedy
 
 __all__ = [
     "has_row_per_image",
@@ -53,8 +53,12 @@ def read_dataset(source: Any, request: Request) -> Annotations:
         dataset = read_dataset(source[split], replace(request, split=None))
         return replace(dataset, notices=(*notices, *dataset.notices))
     if request.split is not None or not hasattr(source, "num_rows"):
-        fix = "Give split= only with a DatasetDict" if request.split else "Load it without streaming=True"
-        raise InputError(f"{request.label} cannot be read as it is. {fix}.")
+        fix = (
+            remedy("Give {split} only with a DatasetDict")
+            if request.split
+            else "Load it without streaming=True"
+        )
+        raise InputError(f"{request.label} cannot be read as it is. ", fix, ".")
     table, features = source.with_format("arrow")[:], source.features.to_dict()  # this copies no picture
     column = next((name for name, kind in features.items() if _is_picture(kind)), None)
     rows = table.drop_columns([column] if column else []).to_pylist()
@@ -176,7 +180,7 @@ def _choose_split(present: list[str], request: Request) -> tuple[str, tuple[str,
             return split, ()
         raise InputError(f"{request.label} has no split {request.split!r}; it has {a_few(present)}.")
     split = next((name for same in SPLITS.values() for name in same if name in present), present[0])
-    notice = f"Read the {split!r} split of {request.label}; split= chooses another."
+    notice = Message(f"Read the {split!r} split of {request.label}; ", remedy("{split} chooses another."))
     return split, (notice,) if len(present) > 1 else ()
 
 

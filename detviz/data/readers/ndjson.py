@@ -16,7 +16,7 @@ from detviz.data.readers.text_lines import parse_lines
 from detviz.data.readers.yolo import from_lines
 from detviz.data.readers.yolo_config import Config
 from detviz.data.tables import Images
-from detviz.errors import InputError, a_few
+from detviz.errors import InputError, Message, a_few, remedy
 
 __all__ = ["is_ndjson", "read_ndjson"]
 
@@ -58,7 +58,7 @@ def _read(header: Any, records: dict[int, Any], path: Path, request: Request) ->
     )
     dataset = from_lines(lines, images, np.arange(len(names), dtype=np.int32), config, request, certain=True)
     if request.split is None and present != ["val"]:
-        notice = f"Read the {split!r} split of {path}; split= chooses another."
+        notice = Message(f"Read the {split!r} split of {path}; ", remedy("{split} chooses another."))
         dataset = replace(dataset, notices=(notice, *dataset.notices))
     dataset = replace(dataset, stated_names=converted)
     folder = path.absolute().parent / str(header.get("path") or "") / "images" / split

@@ -27,7 +27,7 @@ from detviz.data.readers.frames import has_header, read_frame
 from detviz.data.readers.headings import NamedColumns, column_key
 from detviz.data.readers.shaped import SHAPE_KEYS, boxes_around
 from detviz.data.tables import Boxes, Classes, Images
-from detviz.errors import InputError, a_few
+from detviz.errors import InputError, a_few, remedy
 from detviz.geometry import GEOMETRIES
 
 __all__ = ["is_table_file", "read_table", "read_table_file"]
@@ -62,7 +62,9 @@ class _Table(NamedColumns):
         return replace(self.origin, number=self.lines[rows])
 
     def lacks(self, what: str, example: str) -> InputError:
-        return InputError(f"{self.label} has no {what} among {a_few(self.headings, 12)}. Name it {example}.")
+        return InputError(
+            f"{self.label} has no ", what, f" among {a_few(self.headings, 12)}. Name it {example}."
+        )
 
 
 def _cells(column: pd.Series) -> NDArray[Any]:
@@ -92,7 +94,9 @@ def read_table(frame: pd.DataFrame, request: Request) -> Annotations:
     image, images = _read_images(table)
     shapes = table.pop(headings.SHAPES.get(request.geometry, ()))
     if shapes is None and request.geometry != "box" and len(frame):
-        raise table.lacks(f"column of shapes for geometry={request.geometry!r}", SHAPE_KEYS[request.geometry])
+        raise table.lacks(
+            remedy("column of shapes for {geometry}", geometry=request.geometry), SHAPE_KEYS[request.geometry]
+        )
     if box_headings:
         numbers, rows = _read_numbers(table, box_headings, shapes)
     elif shapes is not None:

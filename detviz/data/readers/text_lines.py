@@ -19,14 +19,14 @@ from detviz.data.readers.line_layouts import (
 )
 from detviz.data.readers.other_formats import check_is_not_other_text
 
-__all__ = ["Lines", "parse_lines", "read_lines"]
+__all__ = ["LabelLines", "parse_lines", "read_lines"]
 
 Floats = NDArray[np.float64]
 _LAYOUT = "a line is a class and four numbers, with or without a score"
 
 
 @dataclass(frozen=True, eq=False)
-class Lines:
+class LabelLines:
     origin: Origin  # its `part` is each line's file
     labels: list[str]
     numbers: Floats
@@ -39,7 +39,7 @@ class Lines:
     keypoint_shape: KeypointShape = ()
 
 
-def read_lines(paths: list[str], *, keypoint_shape: KeypointShape = (), geometry: str = "box") -> Lines:
+def read_lines(paths: list[str], *, keypoint_shape: KeypointShape = (), geometry: str = "box") -> LabelLines:
     """The layout is settled once for all files. `keypoint_shape` is the data set's, if it has one."""
     rows: list[list[str]] = []
     file, number = [], []
@@ -56,10 +56,12 @@ def read_lines(paths: list[str], *, keypoint_shape: KeypointShape = (), geometry
     return parse_lines(rows, origin, keypoint_shape, geometry)
 
 
-def parse_lines(rows: list[list[str]], origin: Origin, keypoint_shape: KeypointShape, geometry: str) -> Lines:
+def parse_lines(
+    rows: list[list[str]], origin: Origin, keypoint_shape: KeypointShape, geometry: str
+) -> LabelLines:
     """From each line's words, which are used up."""
     if not rows:
-        return Lines(origin, [], np.empty((0, 4)))
+        return LabelLines(origin, [], np.empty((0, 4)))
     difficult = np.array(
         [len(words) > 1 and words[-1] == "difficult" and bool(words.pop()) for words in rows], bool
     )
@@ -72,7 +74,7 @@ def parse_lines(rows: list[list[str]], origin: Origin, keypoint_shape: KeypointS
     flat = as_numbers(
         list(chain.from_iterable(rows)), "a value", lambda i: origin(int(np.searchsorted(ends, i, "right")))
     )
-    lines = Lines(origin, labels, np.empty((0, 4)), difficult=difficult if difficult.any() else None)
+    lines = LabelLines(origin, labels, np.empty((0, 4)), difficult=difficult if difficult.any() else None)
     return _interpret(lines, LineNumbers(flat, widths), keypoint_shape, geometry)
 
 
@@ -84,7 +86,7 @@ def _pop_name(words: list[str]) -> str:
     return " ".join(name)
 
 
-def _interpret(lines: Lines, values: LineNumbers, stated: KeypointShape, geometry: str) -> Lines:
+def _interpret(lines: LabelLines, values: LineNumbers, stated: KeypointShape, geometry: str) -> LabelLines:
     assert lines.origin.part is not None
     shape = labelled_keypoint_shape(values, stated)
     tracked = tracked_lines(values, lines.origin.part, shape)
@@ -114,7 +116,7 @@ def _interpret(lines: Lines, values: LineNumbers, stated: KeypointShape, geometr
     return lines
 
 
-def _from_poses(lines: Lines, values: LineNumbers, shape: KeypointShape, keep: bool) -> Lines:
+def _from_poses(lines: LabelLines, values: LineNumbers, shape: KeypointShape, keep: bool) -> LabelLines:
     """Unless the keypoints are to be kept, there may be plain boxes among the lines."""
     width = 4 + prod(shape)
     extras = values.widths - np.where((values.widths < 6) & (not keep), 4, width)
@@ -136,7 +138,7 @@ def _from_poses(lines: Lines, values: LineNumbers, shape: KeypointShape, keep: b
     return replace(lines, shapes=as_objects(joints.tolist()))
 
 
-def _from_boxes(lines: Lines, table: Floats, may_swap: bool = False) -> Lines:
+def _from_boxes(lines: LabelLines, table: Floats, may_swap: bool = False) -> LabelLines:
     numbers, score, assumed = table[:, :4], None, list(lines.assumed)
     if table.shape[1] == 5 and may_swap and _score_is_first(table):
         numbers, score = table[:, 1:], table[:, 0].copy()
@@ -176,7 +178,7 @@ def _are_fractions(numbers: Floats, origin: Origin) -> bool:
     return True
 
 
-def _from_outlines(lines: Lines, values: LineNumbers, keep: bool) -> Lines:
+def _from_outlines(lines: LabelLines, values: LineNumbers, keep: bool) -> LabelLines:
     """Polygons and rotated boxes as their envelopes, among which there may be plain boxes."""
     origin, widths = lines.origin, values.widths
     scored = widths % 2 == 1

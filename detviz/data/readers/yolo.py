@@ -16,7 +16,7 @@ from detviz.data.fields import Fields
 from detviz.data.images.files import SUFFIXES, image_sizes, is_image, path_parts
 from detviz.data.readers.common import classes_of
 from detviz.data.readers.folders import SPLITS, Listing, label_folder
-from detviz.data.readers.text_lines import Lines, read_lines
+from detviz.data.readers.text_lines import LabelLines, read_lines
 from detviz.data.readers.yolo_config import (
     NAME_FILES,
     Config,
@@ -178,7 +178,7 @@ def _assemble(
 
 
 def from_lines(
-    lines: Lines,
+    lines: LabelLines,
     images: Images,
     rows: NDArray[np.int32],
     config: Config | None,
@@ -231,7 +231,7 @@ def _image_table(stems: list[str], split_folder: str, files: Listing) -> tuple[I
 
 
 def _classes(
-    lines: Lines, config: Config | None, certain: bool, notices: list[str]
+    lines: LabelLines, config: Config | None, certain: bool, notices: list[str]
 ) -> tuple[NDArray[np.int32], Classes]:
     label, classes = classes_of(lines.labels, lines.origin)
     if classes.name is not None:

@@ -13,7 +13,7 @@ from detviz._support.columns import as_name
 from detviz._support.loading import parse_json, read_bytes, read_text, read_yaml
 from detviz.data.images.files import path_parts
 from detviz.data.readers.folders import SPLITS
-from detviz.errors import InputError, a_few
+from detviz.errors import InputError, Message, a_few, remedy
 
 __all__ = ["NAME_FILES", "Config", "choose_split", "find_config", "nearest_config", "twin_folder"]
 
@@ -126,7 +126,11 @@ def choose_split(config: Config, wanted: str | None) -> tuple[list[Path], tuple[
     if lost := [entry for entry, place in zip(entries[split], places[split], strict=True) if place is None]:
         raise InputError(f"{config.path}: {a_few(lost)} of {split!r} was not found. Correct or remove it.")
     is_plain = wanted is not None or found in (["val"], ["validation"])
-    notices = () if is_plain else (f"Read the {split!r} split of {config.path}; split= chooses another.",)
+    notices = (
+        ()
+        if is_plain
+        else (Message(f"Read the {split!r} split of {config.path}; ", remedy("{split} chooses another.")),)
+    )
     return [place for place in places[split] if place], notices
 
 

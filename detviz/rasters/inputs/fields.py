@@ -15,7 +15,7 @@ from detviz._support.columns import as_numbers, as_objects, refuse
 from detviz._support.loading import LINES_SUFFIXES, parse_json, parse_json_lines, read_bytes, suffix_of
 from detviz.data.annotations import Annotations
 from detviz.data.readers.headings import column_key, heading_for
-from detviz.errors import InputError
+from detviz.errors import InputError, Option
 from detviz.geometry import MASK
 from detviz.geometry.box_formats import is_normalized
 from detviz.geometry.mask_column import Masks
@@ -85,7 +85,7 @@ def with_blended_scores(dataset: Annotations, fields: Fields, settings: MergeSet
     for name in np.array(BLENDED_SCORES)[weights > 0].tolist():
         if (cells := _per_box(fields.get(name), dataset)) is None:
             raise InputError(
-                f"score_weights gives {name} a weight, but {dataset.label} has no {name}. Add it."
+                Option("score_weights"), f" gives {name} a weight, but {dataset.label} has no {name}. Add it."
             )
         columns.append(scores := as_numbers(cells, name, dataset.origin))
         if (outside := (scores < 0) | (scores > 1)).any():

@@ -11,7 +11,7 @@ from detviz._support.extras import require
 from detviz.data.annotations import Annotations
 from detviz.data.joining.images import find_images, image_keys
 from detviz.data.readers import read
-from detviz.errors import InputError, a_few
+from detviz.errors import InputError, Option, a_few, remedy
 from detviz.geometry.mask_column import Masks
 from detviz.rasters import shapes
 from detviz.rasters.inputs.fields import fields_of, with_masks
@@ -35,7 +35,7 @@ def read_labels(source: Any, layout: Layout, geometry: str, role: str = "ground_
         isinstance(masks := truth.boxes.shape, Masks)
         and (lacking := ~masks.is_rle & (masks.polygons.lengths == 0)).any()
     ):
-        fix = "outline every label, or pass geometry='box'"
+        fix = remedy("outline every label, or pass {geometry}", geometry="box")
         refuse(truth.origin(int(lacking.argmax())), "the segmentation", None, fix)
     return at_stated_sizes(truth, rows, layout)
 
@@ -68,6 +68,7 @@ def read_regions(source: Any, layout: Layout) -> list[Any]:
     regions = [found.get(number, shapely.Polygon()) for number in range(len(layout.rasters))]
     if not shapely.intersects(regions, [shapely.box(*raster.extent) for raster in layout.rasters]).any():
         raise InputError(
-            f"area_of_interest meets none of the tiles of {layout.source}. Check its coordinate system."
+            Option("area_of_interest"),
+            f" meets none of the tiles of {layout.source}. Check its coordinate system.",
         )
     return regions

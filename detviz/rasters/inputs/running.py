@@ -18,7 +18,7 @@ from detviz.data.images.decoding import open_image
 from detviz.data.images.tiffs import is_tiff, opened
 from detviz.data.joining.images import image_keys
 from detviz.data.readers.function import run_over_images
-from detviz.errors import InputError
+from detviz.errors import InputError, Option
 from detviz.rasters.inputs.fields import Fields, fields_of
 from detviz.rasters.tiles.layout import Layout
 
@@ -54,7 +54,9 @@ def _run_on_cuts(predict: Callable[[Path], Any], layout: Layout, name: str, geom
     """Only the tile in hand takes room on disk; the others are empty files."""
     if missing := [raster.name for raster in layout.rasters if raster.path is None]:
         raise InputError(
-            f"A function needs pixels to run on. Pass the folder that holds {missing[0]!r} as images=."
+            f"A function needs pixels to run on. Pass the folder that holds {missing[0]!r} as ",
+            Option("images", ...),
+            ".",
         )
     sources = [layout.rasters[number].path or Path() for number in layout.raster]
     stems = [re.sub(r"[^\w-]", "_", str(key)) for key in image_keys(layout.tiles)]

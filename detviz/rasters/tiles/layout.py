@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from detviz.data.annotations import Annotations
 from detviz.data.images.stores import FolderImages
 from detviz.data.tables import Boxes, Classes, Images
-from detviz.errors import InputError
+from detviz.errors import InputError, remedy
 from detviz.rasters.tiles.georeference import Georeference
 
 __all__ = ["Layout", "Raster"]
@@ -29,8 +29,11 @@ class Raster:
         """The georeference, or the error that says what cannot be done without one."""
         if self.georeference is None:
             raise InputError(
-                f"Raster {self.name!r} has no coordinate system, so {need}. Pass the tiles as a folder of "
-                "GeoTIFFs, or pass images= with the folder that holds the raster as a GeoTIFF."
+                f"Raster {self.name!r} has no coordinate system, so {need}. ",
+                remedy(
+                    "Pass the tiles as a folder of GeoTIFFs, or pass {images} with the folder that holds "
+                    "the raster as a GeoTIFF."
+                ),
             )
         return self.georeference
 

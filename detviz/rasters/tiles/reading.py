@@ -22,7 +22,7 @@ from detviz.data.readers.frames import TABLE_SUFFIXES, read_frame
 from detviz.data.readers.headings import heading_for
 from detviz.data.tables import Images, to_corners
 from detviz.engine.ordering import grouped
-from detviz.errors import InputError, a_few
+from detviz.errors import InputError, Option, a_few
 from detviz.rasters.tiles.edges import hull
 from detviz.rasters.tiles.georeference import read_header
 from detviz.rasters.tiles.geotiffs import read_geotiffs
@@ -52,7 +52,9 @@ def read_tiles(source: Any, images: Any = None) -> Layout:
     if images is not None and not (
         isinstance(images, str | os.PathLike) and Path(images).expanduser().is_dir()
     ):
-        raise InputError(f"images={images!r} is not a folder. Pass the folder that holds the rasters.")
+        raise InputError(
+            Option("images", str(images)), " is not a folder. Pass the folder that holds the rasters."
+        )
     folder = None if images is None else Path(images).expanduser().absolute()
     if not isinstance(source, str | os.PathLike):
         return _from_table(_frame(source, "tiles"), "tiles", folder)

@@ -67,7 +67,7 @@ class Gates:
             if path is not None:
                 _check_no_repeats(yaml.compose(read_text(path), yaml.BaseLoader))
         except InputError as error:
-            raise InputError(f"{path or 'gates'}: {error}") from None
+            raise InputError(f"{path or 'gates'}: ", error) from None
         return gates
 
 
