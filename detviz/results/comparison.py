@@ -13,6 +13,7 @@ from detviz.analysis.comparison import agreement, changes, leaderboard
 from detviz.analysis.comparison.significance import Resampled, Verdict
 from detviz.errors import ComparisonError, InputError, a_few, unknown_name
 from detviz.matching.matches import Matching
+from detviz.matching.notices import describe_left_out
 from detviz.matching.sampling_units import sampling_units
 from detviz.matching.scopes import find_scope
 from detviz.results.comparable import check_same_scope, comparable_reports
@@ -51,7 +52,8 @@ class Comparison(Displayable):
     def __repr__(self) -> str:
         scores = ", ".join(f"{name} {score:.3f}" for name, score in self.ranking["map"].items())
         outcome = "Tie" if self.winner_name is None else f"{self.winner_name} leads"
-        return f"<Comparison: {outcome}; mAP {scores.replace(' nan', ' n/a')}>"
+        left_out = max(describe_left_out(report.data) for report in self._reports.values())
+        return f"<Comparison: {outcome}; mAP {scores.replace(' nan', ' n/a')}{left_out}>"
 
     @property
     def reports(self) -> dict[str, Report]:

@@ -44,6 +44,7 @@ class _Entry(msgspec.Struct):
     keypoint_sigmas: tuple[float, ...]  # empty unless they are the user's own
     cap: str
     fingerprint: str
+    left_out: int = 0  # images
 
     def __post_init__(self) -> None:
         """What cannot be a row of the table is refused here, where it spoils only its own entry."""
@@ -111,8 +112,13 @@ class History(Displayable):
 
     @property
     def notices(self) -> list[str]:
-        """Why files in the folder are left out of the table."""
-        return self._read()[1]
+        """Why files in the folder are left out of the table, and which entries leave out images."""
+        found, problems = self._read()
+        return problems + [
+            f"{entry.model} {entry.version} leaves out {entry.left_out:,} images that could not be scored."
+            for entry, _ in found
+            if entry.left_out
+        ]
 
     def plot(self, model: str | None = None) -> Any:
         """The widget, opened on the progress of this model; by default, of the one recorded last."""
@@ -185,4 +191,5 @@ def _describe(report: Report, version: str) -> _Entry:
         keypoint_sigmas=matching.data.geometry.options().get("keypoint_sigmas") or (),
         cap=describe_cap(matching),
         fingerprint=truth_fingerprint(matching),
+        left_out=len(matching.data.left_out),
     )

@@ -73,10 +73,11 @@ def describe_data(report: Report) -> str:
     """A widget's subtitle."""
     scope = report.view.scope
     within = [] if scope.key is None else ["{}: {}".format(*scope.key)]
-    return " · ".join([report.data.name, *within, plural(scope.includes.sum(), "image")])
+    left_out = [f"{len(report.data.left_out):,} left out"] if report.data.left_out else []
+    return " · ".join([report.data.name, *within, plural(scope.includes.sum(), "image"), *left_out])
 
 
 def pixels_of(reports: Iterable[Report]) -> Pixels:
-    """The pictures of reports on the same images, from the first that has a folder."""
+    """The pictures of reports on the same images, from the first that has any."""
     sides = [report.data for report in reports]
     return Pixels.of(next((data for data in sides if data.image_source), sides[0]))

@@ -60,7 +60,14 @@ def test_left_out_images_are_saved_and_told_and_fail_the_gates(yolo, tmp_path):
     assert report.summary["map"] == pytest.approx(1)
     assert report.left_out["file_name"].tolist() == ["i3.jpg", "i4"]
     assert "Git LFS" in report.left_out["reason"][0]
-    assert "2 images left out" in repr(report)
+    checked = report.check()
+    assert checked.status == "fail"
+    assert checked.table.set_index("metric")["value"]["images_scored"] == 0.6
+    for summary in (report, checked, detviz.compare({"a": report, "b": report})):
+        assert "2 images left out" in repr(summary)
+    history = detviz.History(tmp_path / "history")
+    history.record(report)
+    assert "leaves out 2 images" in history.notices[0]
 
 
 def test_images_that_the_user_leaves_out_fail_no_gate(yolo):

@@ -46,6 +46,7 @@ CANVASES = (
     *(InputSize(*sides, "shortest_side") for sides in ((1333, 800), (1000, 600))),
 )
 FEWEST_BOXES, MOST_BOXES = 20, 4000
+USUAL_BONUS = 1.25  # the commonest inputs win a close call
 STRAYS = 0.01  # the share of boxes that may leave their image
 FILLED = 0.85  # how far across and down their images the boxes must reach
 CORNER = 0.25  # of an image's area; sound labels are not all within it, and also fill a usual canvas
@@ -114,7 +115,7 @@ def _canvas_of(xywh: Floats, size: Floats, given: InputSize | None) -> InputSize
         if (is_far_off and (is_filled or (given is not None and len(xywh) >= FEWEST_BOXES))) or (
             is_off and is_filled and (is_cut or given is not None)
         ):
-            fitting[canvas] = share
+            fitting[canvas] = share / (USUAL_BONUS if canvas.width in (416, 512, 640, 1024, 1333) else 1)
     return min(fitting, key=fitting.__getitem__, default=None)
 
 

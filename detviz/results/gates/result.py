@@ -9,6 +9,7 @@ from detviz._support.display import Displayable
 from detviz._support.formats import formatted
 from detviz._support.plain_text import printable, text_table
 from detviz.analysis.metrics.rounding import confidence_text
+from detviz.matching.notices import describe_left_out
 from detviz.matching.operating_point import View
 from detviz.results.gates.rules import Gate, Gates
 from detviz.results.tables import table
@@ -18,6 +19,7 @@ __all__ = ["STATUSES", "GateResult", "rounded_value"]
 STATUSES = ("fail", "warn", "pass")  # the worst first
 _VERBS = {"fail": "fails", "warn": "gets a warning from", "pass": "passes"}
 _MOST_CLASSES_PRINTED = 20
+ALL_IMAGES = Gate("images_scored", 1, 1)  # scores on part of the images vouch for nothing
 
 
 class Gated(Protocol):
@@ -63,6 +65,8 @@ class GateResult(Displayable, Generic[GatedReport]):
         """A row per gate, then one per gate and class, the worst first. `class` is missing in the former."""
         summary, gated = self.report.summary, self.gates.gated
         rows = [_row(gate, None, summary[gate.key]) for gate in gated]
+        if left_out := len((data := self.report.view.data).left_out):
+            rows.append(_row(ALL_IMAGES, None, len(data.images) / (len(data.images) + left_out)))
         if self.gates.per_class:
             classes = self.report.per_class.query("support > 0")
             by_class = [
@@ -111,7 +115,7 @@ class GateResult(Displayable, Generic[GatedReport]):
         rows = self.table
         overall, by_class = rows[rows["class"].isna()], rows[rows["class"].notna()]
         parts = [
-            f"{self.status.upper()}: {printable(self.headline)}.",
+            f"{self.status.upper()}: {printable(self.headline)}{describe_left_out(self.report.view.data)}.",
             _printed(overall.drop(columns="class")),
         ]
         if len(short := by_class[by_class["status"] != "pass"]):

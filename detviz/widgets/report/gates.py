@@ -39,6 +39,8 @@ def _banner(result: GateResult, short: pd.DataFrame) -> Lead:
         if classes := short.loc[short["status"] == status, "class"].nunique():
             reasons.append(plural(classes, "class", "classes"))
     why = f" on {joined(reasons)}" if reasons else ""
+    if left_out := len(result.report.data.left_out):
+        why += f"{', and' if reasons else ''} because {plural(left_out, 'image')} could not be scored"
     return Lead([Span(result.headline), f"{why}. {result.conditions}"], tone=TONES[status])
 
 

@@ -27,6 +27,7 @@ COCO_SIZES = {"s": "up to 32² pixels", "m": "from 32² to 96² pixels", "l": "f
 def overview(report: Report, _options: dict[str, Any]) -> list[Block]:
     notices = report.notices
     return [
+        *_left_out(report),
         verdict(report),
         _headlines(report),
         *_beside_coco(report),
@@ -36,6 +37,14 @@ def overview(report: Report, _options: dict[str, Any]) -> list[Block]:
         _coco_statistics(report),
         _settings(report),
     ]
+
+
+def _left_out(report: Report) -> list[Block]:
+    if not (left_out := report.data.left_out):
+        return []
+    name, reason = next(iter(left_out.items()))
+    count = f"{len(left_out):,} of {len(left_out) + len(report.data.images):,} images"
+    return [Lead([Span(f"These scores leave out {count}"), f". {name} {reason}."], tone="warn")]
 
 
 def _headlines(report: Report) -> Cards:
