@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from detviz._support.columns import plain
-from detviz._support.loading import collector_paused
+from detviz._support.loading import bulk_parsing
 from detviz._support.threads import together
 from detviz.data.annotations import Annotations
 from detviz.data.images.stores import ImagesLike
@@ -100,7 +100,7 @@ def evaluate(
     _check_switches(class_agnostic=class_agnostic, only_predicted_images=only_predicted_images)
 
     truth, predicted = _read_sides(ground_truth, predictions, images, split, geometry)
-    with keeping(predicted) if callable(predictions) else nullcontext(), collector_paused():
+    with keeping(predicted) if callable(predictions) else nullcontext(), bulk_parsing():
         settings = replace(settings, protocol=default_protocol(truth.format))
         truth = with_checked_sizes(truth, predicted, conventions)
         truth, conventions = in_original_pixels(truth, predicted, conventions)
@@ -145,7 +145,7 @@ def _read_sides(
         isinstance(side, str | os.PathLike) and ".json" in str(side) for side in (ground_truth, predictions)
     ):
         # While DuckDB reads a long result list, the interpreter is free for the ground truth.
-        with collector_paused():
+        with bulk_parsing():
             return together(read_truth, read_predictions)
     truth = read_truth()
     return truth, read_predictions(truth.keypoint_shape)

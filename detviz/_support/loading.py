@@ -4,6 +4,7 @@ import gc
 import gzip
 import json
 import os
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +24,7 @@ __all__ = [
     "LARGEST_TEXT",
     "LINES_SUFFIXES",
     "MEGABYTE",
-    "collector_paused",
+    "bulk_parsing",
     "connect",
     "literal_path",
     "parse_json",
@@ -41,6 +42,7 @@ LARGEST_XML = 1024 * MEGABYTE
 LARGEST_TEXT = 256 * MEGABYTE
 LARGEST_YAML = 4 * MEGABYTE
 LARGEST_EXPANSION = 200  # annotations shrink 5 to 40 times under gzip
+SWITCH_INTERVAL = 2e-4  # seconds
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 
 
@@ -119,15 +121,22 @@ def _too_deep(path: str | Path) -> InputError:
 
 
 @contextmanager
-def collector_paused() -> Iterator[None]:
-    """Parsed data holds no cycles, yet Python's search for them takes a third of the time with masks."""
-    was_enabled = gc.isenabled()
+def bulk_parsing() -> Iterator[None]:
+    """Tunes the interpreter for as long as large files are read.
+
+    Parsed data holds no cycles, yet Python's search for them takes a third of the time. And a thread that
+    returns from DuckDB would wait 5 ms each time for the one that parses in Python to let go of the GIL.
+    """
+    was_enabled, interval = gc.isenabled(), sys.getswitchinterval()
     gc.disable()
+    sys.setswitchinterval(min(interval, SWITCH_INTERVAL))
     try:
         yield
     finally:
         if was_enabled:
             gc.enable()
+        if interval > SWITCH_INTERVAL:  # otherwise another thread's block is open, and will restore it
+            sys.setswitchinterval(interval)
 
 
 def read_xml(path: str | Path) -> ElementTree.Element:

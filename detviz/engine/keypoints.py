@@ -11,7 +11,8 @@ from detviz.engine.overlaps import Overlaps
 
 __all__ = ["People", "joint_extents", "joint_similarity", "keypoint_overlaps"]
 
-PAIRS_PER_CHUNK = 1 << 16
+PAIRS_PER_CHUNK = 1 << 14
+NEGLIGIBLE = 50  # a joint whose similarity is below exp(-50) adds nothing that a float could hold
 NO_AREA = float(np.spacing(1))
 
 Floats = NDArray[np.float64]
@@ -92,7 +93,8 @@ def _similarity(
         for joint in range(len(sigmas)):
             if joints[t, joint, 2] > 0:
                 dx, dy = poses[q, joint, 0] - joints[t, joint, 0], poses[q, joint, 1] - joints[t, joint, 1]
-                total += joint_similarity(dx**2 + dy**2, sigmas[joint], area[t])
+                if dx**2 + dy**2 <= NEGLIGIBLE * 8 * sigmas[joint] ** 2 * (area[t] + NO_AREA):
+                    total += joint_similarity(dx**2 + dy**2, sigmas[joint], area[t])
                 counted += 1
         if not counted:  # a person without labelled joints excuses poses within a box's length of their box
             left, top, width, height = xywh[t, 0], xywh[t, 1], xywh[t, 2], xywh[t, 3]

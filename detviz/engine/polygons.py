@@ -115,6 +115,12 @@ def _draw(
 def _sort(values: Integers, first: int, last: int) -> None:
     """Shell's sort: a column seldom has many crossings, and numba's own sort takes seconds to compile."""
     gap = last - first
+    if gap == 2:
+        values[first], values[first + 1] = (
+            min(values[first], values[first + 1]),
+            max(values[first], values[first + 1]),
+        )
+        return
     while gap > 1:
         gap = gap // 3 + 1
         for place in range(first + gap, last):

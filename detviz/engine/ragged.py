@@ -1,11 +1,15 @@
 """A column whose rows differ in length, kept flat so that kernels can read it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from detviz.engine.compiled import kernel
 
 __all__ = ["Ragged"]
 
@@ -54,14 +58,23 @@ class Ragged:
         """The values of all rows in turn."""
         if isinstance(self.values, Ragged):
             return Ragged(self.values.values, Ragged(self.values.span, self.span).flat())
-        first, last = self.span[self.lengths > 0].T
-        breaks = np.flatnonzero(first[1:] != last[:-1])  # rows that lie end to end are copied as one
-        stretches = zip(
-            np.append(first[:1], first[breaks + 1]), np.append(last[breaks], last[-1:]), strict=True
-        )
-        parts = [self.values[start:end] for start, end in stretches]
-        return parts[0] if len(parts) == 1 else np.concatenate([self.values[:0], *parts])
+        if len(self) and (self.span[1:, 0] == self.span[:-1, 1]).all():  # the rows lie end to end
+            return self.values[self.span[0, 0] : self.span[-1, 1]]
+        flat = np.empty((self.lengths.sum(), *self.values.shape[1:]), self.values.dtype)
+        # As bytes, so that one compiled kernel serves every type.
+        source, target = (array.reshape(-1).view(np.uint8) for array in (self.values, flat))
+        _gather(source, self.span * flat.itemsize * math.prod(flat.shape[1:]), target)
+        return flat
 
     def tolist(self) -> list[Any]:
-        values, span = self.flat().tolist(), Ragged.of(self.flat(), self.lengths).span
-        return [values[first:last] for first, last in span.tolist()]
+        values, ends = self.flat().tolist(), np.cumsum(self.lengths).tolist()
+        return [values[first:last] for first, last in pairwise([0, *ends])]
+
+
+@kernel
+def _gather(source: NDArray[np.uint8], span: NDArray[np.int64], target: NDArray[np.uint8]) -> None:
+    filled = 0
+    for row in range(len(span)):
+        for place in range(span[row, 0], span[row, 1]):
+            target[np.uint64(filled)] = source[np.uint64(place)]
+            filled += 1

@@ -102,21 +102,22 @@ def _decode(letters: NDArray[np.uint8], ends: Integers) -> int:
 
     A letter from "0" holds five bits and a flag for more. From the fourth on, a number is a difference.
     """
-    count = number = shift = end = last = before_last = 0
-    for letter in letters:
-        code: Any = np.int64(letter) - 48  # signed, where int() would not be
-        if not 0 <= code < 64 or shift > 30:
-            return -1
-        number |= (code & 31) << shift
-        shift += 5
-        if not code & 32:
-            length = number - ((code & 16) << (shift - 4)) + (before_last if count > 2 else 0)
-            if length < 0:
+    count = place = end = last = before_last = 0
+    while place < len(letters):
+        code: Any = np.int64(letters[np.uint64(place)]) - 48  # an unsigned index needs no check for a sign
+        number, shift, place = code & 31, 5, place + 1
+        while code >> 5:  # seldom, as most numbers take one letter
+            if code >> 5 != 1 or place == len(letters) or shift > 30:
                 return -1
-            end, before_last, last = end + length, last, length
-            ends[np.uint64(count)] = end  # unsigned, to spare the check for a negative index
-            count, number, shift = count + 1, 0, 0
-    return -1 if shift else count
+            code = np.int64(letters[np.uint64(place)]) - 48
+            number, shift, place = number | (code & 31) << shift, shift + 5, place + 1
+        length = number - ((code & 16) << (shift - 4)) + (before_last if count > 2 else 0)
+        if length < 0:
+            return -1
+        end, before_last, last = end + length, last, length
+        ends[np.uint64(count)] = end
+        count += 1
+    return count
 
 
 @kernel
@@ -175,6 +176,8 @@ def _intersect(
             start = max(ours[np.uint64(i)], theirs[np.uint64(j)])
             our_stop, their_stop = ours[np.uint64(i + 1)], theirs[np.uint64(j + 1)]
             pixels += max(min(our_stop, their_stop) - start, 0)
-            i += 2 * (our_stop <= their_stop)
-            j += 2 * (their_stop <= our_stop)
+            if our_stop <= their_stop:
+                i += 2
+            else:
+                j += 2
         shared[pair] = pixels

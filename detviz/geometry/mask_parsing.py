@@ -101,7 +101,10 @@ def _polygons(masks: list[Any], where: Where) -> Ragged:
         ring = np.searchsorted(np.cumsum(lengths), index, "right")
         return where(int(np.searchsorted(np.cumsum(counts), ring, "right")))
 
-    points = as_numbers(list(chain.from_iterable(rings)), "a polygon's coordinate", place).reshape(-1, 2)
+    numbers: list[Any] = []
+    for ring in rings:
+        numbers += ring
+    points = as_numbers(numbers, "a polygon's coordinate", place).reshape(-1, 2)
     return Ragged.of(Ragged.of(points, lengths // 2), counts)
 
 

@@ -252,18 +252,17 @@ def _stated_boxes(stated: Values, count: int, where: Where) -> tuple[NDArray[np.
 def _with_shapes(boxes: Boxes, columns: Columns, where: Where, geometry: Geometry) -> Boxes:
     """Without a column of shapes if no entry has any."""
     stated: Any = columns[geometry.keys[0]]
-    if isinstance(stated, Shapes):
-        return replace(boxes, shape=stated)
-    if all_none(stated) and len(boxes):
+    if not isinstance(stated, Shapes) and all_none(stated) and len(boxes):
         return boxes
     if geometry is KEYPOINTS and boxes.score is None and not all_none(counts := columns["num_keypoints"]):
         # pycocotools believes this count, and CrowdPose leaves hidden joints out of it.
         unlabelled = np.array([count == 0 for count in counts], bool)
-        stated = [
-            [] if joints is None and none else joints for joints, none in zip(stated, unlabelled, strict=True)
-        ]
+        if isinstance(stated, list):
+            stated = [
+                [] if own is None and none else own for own, none in zip(stated, unlabelled, strict=True)
+            ]
         boxes = replace(boxes, ignore=unlabelled if unlabelled.any() else None)
-    return replace(boxes, shape=geometry.parse(stated, where))
+    return replace(boxes, shape=stated if isinstance(stated, Shapes) else geometry.parse(stated, where))
 
 
 def _around_shapes(

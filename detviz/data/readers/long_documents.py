@@ -1,7 +1,6 @@
 """The annotations of a COCO file, straight into columns, without parsing the shapes that are not scored."""
 
 from array import array
-from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
 from operator import attrgetter
@@ -17,11 +16,11 @@ from detviz.data.annotations import Annotations, Request
 from detviz.data.readers.coco import SHAPE_KEYS, Columns, dataset_from_columns
 from detviz.data.readers.headings import ROTATION, heading_for
 from detviz.data.readers.long_lists import as_list, spans
-from detviz.geometry import GEOMETRIES
+from detviz.geometry import GEOMETRIES, Geometry
 
 __all__ = ["read_document_file"]
 
-PIECE = 1 << 17  # bytes; the objects parsed from so few stay in the processor's cache until they are columns
+PIECE = 1 << 18  # bytes; the objects parsed from so few stay in the processor's cache until they are columns
 
 
 class _Document(msgspec.Struct):
@@ -38,11 +37,11 @@ class _Annotation(msgspec.Struct, gc=False, kw_only=True, forbid_unknown_fields=
 
 
 def read_document_file(data: bytes, request: Request) -> Annotations | None:
-    """None unless every annotation has its ids and its box; the general reader then names the fault."""
+    """None unless every annotation has its ids, box and shape; the general reader then names the fault."""
     try:
         document = msgspec.json.decode(data, type=_Document)
-        columns = _columns(memoryview(document.annotations), GEOMETRIES[request.geometry].keys[:1])
-    except (ValueError, OverflowError, RecursionError, msgspec.DecodeError):
+        columns = _columns(memoryview(document.annotations), GEOMETRIES[request.geometry])
+    except (KeyError, ValueError, OverflowError, RecursionError, msgspec.DecodeError):
         return None
     is_turned = any(isinstance(each, dict) and each.get("rotation") for each in columns["attributes"])
     if is_turned or heading_for(ROTATION, columns):  # only boxes without a mask turn, and those were skipped
@@ -50,10 +49,10 @@ def read_document_file(data: bytes, request: Request) -> Annotations | None:
     return dataset_from_columns(columns, document.images, document.categories, request)
 
 
-def _columns(text: memoryview, shape_keys: Sequence[str]) -> Columns:
+def _columns(text: memoryview, geometry: Geometry) -> Columns:
     """Other keys are learnt from the pieces that have them."""
-    skipped, keys = [key for key in SHAPE_KEYS if key not in shape_keys], list[str]()
-    decoder, pieces = _decoder(keys, skipped), []
+    skipped, keys = [key for key in SHAPE_KEYS if key not in geometry.keys], list[str]()
+    decoder, pieces, shapes = _decoder(keys, skipped), [], list[Any]()
     for span in spans(text, PIECE):
         stop_if_abandoned()
         piece = b"".join(as_list(text, span))
@@ -73,10 +72,14 @@ def _columns(text: memoryview, shape_keys: Sequence[str]) -> Columns:
         columns = Columns({key: _column(list(map(attrgetter(name), entries))) for key, name in named.items()})
         boxes = chain.from_iterable(map(attrgetter("bbox"), entries))
         columns["bbox"] = np.fromiter(boxes, float, 4 * len(entries)).reshape(-1, 4)
+        shapes += [geometry.parse(columns.pop(key), str) for key in geometry.keys[:1]]
         pieces.append(columns)
     if not len(pieces[0]["bbox"]):
         raise ValueError("there is no annotation")
-    return Columns(Columns.concat(pieces, [len(piece["bbox"]) for piece in pieces]))
+    joined: dict[str, Any] = Columns.concat(pieces, [len(piece["bbox"]) for piece in pieces])
+    if shapes:
+        joined[geometry.keys[0]] = shapes[0].concat(*shapes[1:])
+    return Columns(joined)
 
 
 def _decoder(keys: list[str], skipped: list[str]) -> msgspec.json.Decoder[Any]:

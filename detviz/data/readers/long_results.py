@@ -3,6 +3,7 @@
 import json
 import mmap
 import re
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import get_ident
@@ -27,9 +28,16 @@ __all__ = ["read_result_array", "read_result_file"]
 WORTHWHILE = MEGABYTE // 4  # a shorter file is parsed before DuckDB has planned its query
 PIECE = 8 * MEGABYTE
 LONGEST_ENTRY = MEGABYTE // 4
-_FLAG_AS_ID = re.compile(rb'_id"\s*:\s*[tf]')
 _SQL_TYPES = {bool: "BOOLEAN", int: "DOUBLE", float: "DOUBLE", str: "VARCHAR"}
+# DuckDB would read an id of `true` as 1 and round one of 1.6, so an id comes as text and is cast to a float.
+_NUMERIC_ID = "TEXT"
+_BOX = "DOUBLE[4]"
 _RLE = "STRUCT(size DOUBLE[2], counts VARCHAR)"
+_PARTS = {
+    _NUMERIC_ID: ["::DOUBLE"],
+    _BOX: ["[1]", "[2]", "[3]", "[4]"],
+    _RLE: [".size[2]", ".size[1]", ".counts"],
+}
 
 
 def read_result_file(path: Path, request: Request) -> Annotations | None:
@@ -90,7 +98,6 @@ def _read_pieces(path: Path, geometry: Geometry) -> list[dict[str, Any]]:
 
 def _column_types(text: mmap.mmap, span: Span, geometry: Geometry) -> dict[str, str]:
     """DuckDB's types for the keys of a piece's first entry, which the others must have too."""
-    _check_no_flags(text, span)
     start = text.find(b"{", *span)
     entry, _ = json.JSONDecoder().raw_decode(text[start : start + LONGEST_ENTRY].decode(errors="ignore"))
     types = {}
@@ -99,21 +106,16 @@ def _column_types(text: mmap.mmap, span: Span, geometry: Geometry) -> dict[str, 
             continue
         if isinstance(value, list) and value and all(type(number) in (int, float) for number in value):
             types[key] = f"DOUBLE[{len(value)}]"
-        else:  # numbers are read as floats, because DuckDB would round an id of 1.6 to an integer
+        elif key.endswith("_id") and type(value) in (int, float):
+            types[key] = _NUMERIC_ID
+        else:
             types[key] = (
                 _RLE if key in MASK.keys and isinstance(value, dict) else _SQL_TYPES.get(type(value), "")
             )
     needed = {"image_id", "category_id", "score", *(geometry.keys[:1] or ["bbox"])}
-    if not (needed <= types.keys() and all(types.values()) and types.get("bbox", "DOUBLE[4]") == "DOUBLE[4]"):
+    if not (needed <= types.keys() and all(types.values()) and types.get("bbox", _BOX) == _BOX):
         raise ValueError("the entries are not plain results")
     return types
-
-
-def _check_no_flags(text: mmap.mmap, span: Span) -> None:
-    """DuckDB would read `true` as 1. The quicker searches nearly always spare the slower ones."""
-    for letter, word in ((b"u", b"true"), (b"l", b"false")):
-        if text.find(letter, *span) >= 0 and text.find(word, *span) >= 0 and _FLAG_AS_ID.search(text, *span):
-            raise ValueError("an id is true or false")
 
 
 def _mapped(path: Path) -> mmap.mmap:
@@ -122,8 +124,8 @@ def _mapped(path: Path) -> mmap.mmap:
 
 
 def _query(path: Path, types: dict[str, str], geometry: Geometry) -> dict[str, Any]:
-    """Lists and structures are fetched part by part, since whole ones would each be a Python object."""
-    parts = {key: _parts(kind) for key, kind in types.items()}
+    """Boxes and RLE are fetched part by part, since whole ones would each be a Python object."""
+    parts = {key: _PARTS.get(kind, [""]) for key, kind in types.items()}
     selected = [f"(#{number}){part}" for number, own in enumerate(parts.values(), 1) for part in own]
     query = f"""
         SELECT {", ".join(f"{part} AS c{number}" for number, part in enumerate(selected))}
@@ -134,30 +136,25 @@ def _query(path: Path, types: dict[str, str], geometry: Geometry) -> dict[str, A
         fetched: list[Any] = list(connection.execute(query, arguments).fetchnumpy().values())
     if any(np.ma.is_masked(column) for column in fetched):
         raise ValueError("an entry lacks a key")
-    columns: dict[str, Any] = {}
-    for key, kind in types.items():
-        own, fetched = fetched[: len(parts[key])], fetched[len(parts[key]) :]
-        if kind == _RLE:
-            check_rle_sizes(size := np.column_stack(own[:2]), str)
-            columns[key] = Masks.of_rle(as_counts(own[2].tolist()), size.astype(np.int64), str)
-        elif kind.endswith("]"):
-            rows = np.ascontiguousarray(np.array(own).T)
-            columns[key] = (
-                rows
-                if key == "bbox"
-                else geometry.parse(rows, str)
-                if key in geometry.keys
-                else as_objects(rows.tolist())
-            )
-        else:
-            columns[key] = _whole(own[0]) if key.endswith("id") and kind == "DOUBLE" else own[0]
-    return columns
+    remaining = iter(fetched)
+    return {
+        key: _column(key, types[key], list(islice(remaining, len(own))), geometry)
+        for key, own in parts.items()
+    }
 
 
-def _parts(kind: str) -> list[str]:
+def _column(key: str, kind: str, parts: list[Any], geometry: Geometry) -> Any:
     if kind == _RLE:
-        return [".size[2]", ".size[1]", ".counts"]
-    return [f"[{place + 1}]" for place in range(int(kind[7:-1]))] if kind.endswith("]") else [""]
+        check_rle_sizes(size := np.column_stack(parts[:2]), str)
+        return Masks.of_rle(as_counts(parts[2].tolist()), size.astype(np.int64), str)
+    if kind == _BOX:
+        return np.column_stack(parts) if key == "bbox" else as_objects(np.column_stack(parts).tolist())
+    if not kind.endswith("]"):
+        return _whole(parts[0]) if kind == _NUMERIC_ID else parts[0]
+    if set(map(type, parts[0])) != {np.ndarray}:
+        raise ValueError("a list holds a null")
+    rows = np.concatenate(parts[0]).reshape(len(parts[0]), -1)
+    return geometry.parse(rows, str) if key in geometry.keys else as_objects(rows.tolist())
 
 
 def _whole(ids: NDArray[Any]) -> NDArray[np.int64]:
