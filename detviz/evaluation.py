@@ -11,10 +11,12 @@ from detviz._support.loading import bulk_parsing
 from detviz._support.threads import together
 from detviz.data.annotations import Annotations
 from detviz.data.images.stores import ImagesLike
+from detviz.data.joining import relabelling
 from detviz.data.joining.declared_sizes import with_checked_sizes
 from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.data.joining.join import join
 from detviz.data.joining.network_pixels import in_original_pixels
+from detviz.data.joining.selection import narrow_classes
 from detviz.data.joining.shapes import fit_shapes_to_images, prepare_shapes
 from detviz.data.joining.tags import with_tags
 from detviz.data.readers import read
@@ -24,8 +26,7 @@ from detviz.doctor import examine
 from detviz.errors import InputError
 from detviz.geometry import geometry_named
 from detviz.matching.matches import Matching
-from detviz.matching.measuring import measure
-from detviz.matching.protocols import default_protocol
+from detviz.matching.protocols import protocol_named
 from detviz.matching.settings import Settings, checked_confidence, checked_iou
 from detviz.results.report import Report
 
@@ -41,6 +42,9 @@ def evaluate(
     model: str | None = None,
     classes: Iterable[str | int] | None = None,
     class_agnostic: bool = False,
+    merge_classes: relabelling.MergeClasses = None,
+    ignore: relabelling.Ignore = None,
+    protocol: str = "auto",
     iou_threshold: float = 0.5,
     max_detections: int | str | None = "auto",
     confidence: str | float | Mapping[str, float] = "auto",
@@ -70,6 +74,12 @@ def evaluate(
         model: The model's name. By default the file's stem, or its folder for `predictions.json`.
         classes: Names or ids of the classes to keep, on both sides.
         class_agnostic: Score all boxes as one class.
+        merge_classes: Groups of classes to score as one each, on both sides: {"vehicle": ["car", "bus"]}, or
+            "supercategory". `classes` then chooses among the groups.
+        ignore: Which objects are neither missed nor found, and excuse the predictions inside them: a pandas
+            query such as "height < 55 or occlusion > 1", or a function of the table of objects.
+        protocol: The benchmark whose rules apply: "coco", "lvis", "voc07", "voc12" or "openimages". "auto"
+            is "lvis" for LVIS's files, and otherwise "coco".
         iou_threshold: The overlap that makes a match at the operating point, from 0.1 to 1.
         max_detections: How many predictions count per image, or None for all. "auto" is COCO's 100 per
             image and class unless an image holds more objects than that; for LVIS it is 300 per image.
@@ -93,7 +103,10 @@ def evaluate(
         InputError: An input or setting is unusable, or another reading of the predictions scores decisively
             better. The message says where, what and the fix.
     """
-    settings, shapes = Settings(max_detections, error_order), geometry_named(geometry)
+    settings, shapes = (
+        Settings(max_detections, error_order, protocol_named(protocol)),
+        geometry_named(geometry),
+    )
     shapes = shapes if keypoint_sigmas is None else shapes.with_sigmas(keypoint_sigmas)
     point = {"iou_threshold": checked_iou(iou_threshold), "confidence": checked_confidence(confidence)}
     conventions, wanted = Conventions.checked(box_format, input_size, class_map), _checked_classes(classes)
@@ -101,23 +114,22 @@ def evaluate(
 
     truth, predicted = _read_sides(ground_truth, predictions, images, split, geometry)
     with keeping(predicted) if callable(predictions) else nullcontext(), bulk_parsing():
-        settings = replace(settings, protocol=default_protocol(truth.format))
+        settings = replace(settings, protocol=protocol_named(protocol, truth.format))
         truth = with_checked_sizes(truth, predicted, conventions)
         truth, conventions = in_original_pixels(truth, predicted, conventions)
         inputs, conventions = prepare_shapes(InputPair.of(truth, predicted), conventions, shapes)
         shapes = shapes.fitted(
             inputs.truth.boxes.shape, inputs.predicted.boxes.shape, (truth.label, predicted.label)
         )
-        inputs, conventions = examine(inputs, conventions, classes=wanted, class_agnostic=class_agnostic)
+        # A model may predict a group by its own name, which is then no misnamed class.
+        named_alike = wanted if merge_classes is None else []
+        inputs, conventions = examine(inputs, conventions, classes=named_alike, class_agnostic=class_agnostic)
         inputs = fit_shapes_to_images(inputs, shapes)
-        data = join(
-            inputs,
-            conventions,
-            classes=wanted,
-            class_agnostic=class_agnostic,
-            only_predicted_images=only_predicted_images,
-            ignore_rules=settings.protocol.applied,
+        data = settings.protocol.applied(
+            join(inputs, conventions, only_predicted_images=only_predicted_images)
         )
+        data = relabelling.merge_classes(relabelling.ignore_objects(data, ignore), merge_classes)
+        data = narrow_classes(data, wanted, pooled=class_agnostic)
         data = with_tags(replace(data, geometry=shapes), tags, split_by, inputs.truth.images)
         if truth.path is None:  # a COCO document has fields beyond its tables, which an export must keep
             is_coco = truth.format in ("COCO", "LVIS")
@@ -125,7 +137,7 @@ def evaluate(
             data = replace(data, truth_source=data.truth_source._replace(in_memory=source))
         name = predicted.name or "model" if model is None else str(model)
         del inputs  # what it alone holds need not stay in memory while matching
-        return Report.of(Matching(measure(data), settings), model=name, **point)
+        return Report.of(Matching.of(data, settings), model=name, **point)
 
 
 def _read_sides(

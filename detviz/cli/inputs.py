@@ -45,6 +45,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "input_size": values.input_size,
     "keypoint_sigmas": values.numbers,
     "max_detections": values.max_detections,
+    "merge_classes": values.merge_classes,
 }
 
 
@@ -76,6 +77,19 @@ class Scoring:
 
     classes: Annotated[list[str] | None, text_option("A,B", "Keep only these classes.")] = None
     class_agnostic: Annotated[bool, Option("--class-agnostic", help="Score all boxes as one class.")] = False
+    merge_classes: Annotated[
+        str | None,
+        text_option(
+            "GROUPS", "Score groups as one class: '{vehicle: [car, bus]}', a file, or supercategory."
+        ),
+    ] = None
+    ignore: Annotated[
+        str | None, text_option("QUERY", "Objects that do not count: 'height < 55 or occlusion > 1'.")
+    ] = None
+    protocol: Annotated[
+        str | None,
+        text_option("NAME", "coco, lvis, voc07, voc12 or openimages. Default: coco, or lvis for its files."),
+    ] = None
     max_detections: Annotated[
         str | None, text_option("N", "Predictions per image, or none. Default: auto.")
     ] = None

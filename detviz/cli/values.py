@@ -9,7 +9,16 @@ from typing import Any
 from detviz.cli.wording import flag
 from detviz.errors import InputError
 
-__all__ = ["class_map", "confidence", "input_size", "listed", "max_detections", "number", "numbers"]
+__all__ = [
+    "class_map",
+    "confidence",
+    "input_size",
+    "listed",
+    "max_detections",
+    "merge_classes",
+    "number",
+    "numbers",
+]
 
 
 def number(text: Any) -> Any:
@@ -66,6 +75,10 @@ def class_map(text: str) -> Any:
     return {
         key: id_from_text(target) if isinstance(target, str) else target for key, target in targets.items()
     }
+
+
+def merge_classes(text: str) -> Any:
+    return _structured(text, "merge_classes")
 
 
 def _structured(text: str, option: str) -> Any:

@@ -123,6 +123,13 @@ class Boxes:
         return ~np.any([np.zeros(len(self), bool), *flags], axis=0)
 
     @property
+    def dont_care(self) -> NDArray[np.bool_]:
+        """The crowds that are of no class, and excuse predictions of any."""
+        if self.crowd is None or "dont_care" not in self.fields:
+            return np.zeros(len(self), bool)
+        return self.crowd & (self.fields["dont_care"] == True)  # noqa: E712
+
+    @property
     def box_area(self) -> NDArray[np.float64]:
         return self.xywh[:, 2] * self.xywh[:, 3]
 

@@ -137,7 +137,7 @@ class Sample:
         ranking = Ranking.of(order, matches.hit, matches.hit ^ np.uint16(2**matches.lanes - 1), matches.lanes)
         support = np.bincount(object_label, minlength=classes + 1).astype(float)
         weights = np.ones(len(self.inputs.truth.images), np.int32)
-        ap = ranking.score(weights, support, COCO.recall_grid).ap[:classes]
+        ap = ranking.score(weights, support, COCO.recall_points).ap[:classes]
         hits = np.bincount(candidates.target, lanes_set(matches.pair), len(object_label))
         return SampleScore(float(ap.mean()) if classes else 0.0, hits, has_unknown_classes)
 

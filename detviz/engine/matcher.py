@@ -44,8 +44,8 @@ def match(
     """Let each query in turn take its free target of highest overlap; the later target wins a tie.
 
     Queries go in row order, so rows must descend by score within an image. `candidates` holds only the pairs
-    that may match, such as those of one class. A regular target beats an `ignored` one, and a `crowd` is
-    never used up.
+    that may match, such as those of one class. A regular target beats one that is `ignored` or a `crowd`.
+    A crowd is never used up; unless it is ignored, its first query is a hit and the others are ignored.
 
     >>> rows = np.array([0, 1], np.int32), np.array([0, 0], np.int32)
     >>> match(Overlaps(*rows, np.array([0.6, 0.9]), 2, 1), [0.5, 0.75]).hit
@@ -89,18 +89,16 @@ def _match(
                 t, reached = target[pair], 0
                 for lane in range(len(thresholds)):
                     reached |= (value[pair] >= thresholds[lane]) << lane
-                lanes = reached & ~int(taken[t] | hit[q] | ignored[q])
-                key = (not is_ignored[t], value[pair], t)
+                lanes = reached & ~int(taken[t] * (not is_crowd[t]) | hit[q] | ignored[q])
+                key = (not (is_ignored[t] | is_crowd[t]), value[pair], t)
                 if lanes and (best < 0 or key > best_key):
                     best, best_lanes, best_key = pair, lanes, key
             if best < 0:
                 break
             t = target[best]
             pair_lanes[best] = best_lanes
-            if is_ignored[t]:
-                ignored[q] |= best_lanes
-            else:
-                hit[q] |= best_lanes
-            if not is_crowd[t]:
-                taken[t] |= best_lanes
+            found = 0 if is_ignored[t] else best_lanes & ~int(taken[t])
+            hit[q] |= found
+            ignored[q] |= best_lanes & ~found
+            taken[t] |= best_lanes
         first = last

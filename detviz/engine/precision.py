@@ -1,4 +1,4 @@
-"""The AP routine: precision interpolated along a grid of recalls, for any weights on the images."""
+"""The AP routine: the mean interpolated precision over recalls, for any weights on the images."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,10 +11,15 @@ from detviz._support.threads import in_parallel
 from detviz.engine.compiled import kernel
 from detviz.engine.ordering import grouped
 
-__all__ = ["ClassOrder", "ClassScores", "Ranking"]
+__all__ = ["ClassOrder", "ClassScores", "Ranking", "recall_grid"]
 
 ALWAYS_FALSE, LISTED = 1, 2
 LISTED_PER_CHUNK = 1 << 17
+
+
+def recall_grid(points: int | None) -> NDArray[np.float64]:
+    """Where a curve of precision is given. AP over every recall has its curve at each hundredth."""
+    return np.linspace(0, 1, points or 101)
 
 
 class ClassOrder(NamedTuple):
@@ -37,7 +42,7 @@ class ClassScores(NamedTuple):
 
     ap: NDArray[np.float64]  # (classes, lanes)
     recall: NDArray[np.float64]  # (classes, lanes)
-    curve: NDArray[np.float64]  # (classes, grid), the first lane's precision along the grid
+    curve: NDArray[np.float64]  # (classes, grid), the first lane's precision along `recall_grid`
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +78,14 @@ class Ranking:
         return len(self.start) - 1
 
     def score(
-        self, weights: NDArray[np.int32], support: NDArray[np.float64], grid: NDArray[np.float64]
+        self, weights: NDArray[np.int32], support: NDArray[np.float64], points: int | None
     ) -> ClassScores:
         """Score with image `i` counted `weights[i]` times, against `support` objects under those weights.
 
-        `support` is (classes,), or (classes, lanes) where lanes differ.
+        `support` is (classes,), or (classes, lanes) where lanes differ. Precision is averaged over so many
+        evenly spaced `points` of recall, or for None over every recall.
         """
+        grid = recall_grid(points)
         per_lane = np.empty((self.classes, self.lanes))
         per_lane[:] = support[:, None] if support.ndim == 1 else support
         ap, recall = np.full_like(per_lane, np.nan), np.full_like(per_lane, np.nan)
@@ -88,7 +95,11 @@ class Ranking:
         def score_classes(span: tuple[int, int]) -> None:
             part, start = slice(*span), self.start[span[0] : span[1] + 1]
             scores = (ap[part], recall[part], curve[part])
-            _score(start, self.false_image, self.listed, weights, per_lane[part], grid, *scores)
+            steps = len(grid) if points else int(per_lane[part].max(initial=0)) + 1
+            best = np.zeros((self.lanes, steps))
+            _score(
+                start, self.false_image, self.listed, weights, per_lane[part], grid, not points, best, *scores
+            )
 
         cuts = np.searchsorted(self.start[:, 1], range(LISTED_PER_CHUNK, len(self.listed), LISTED_PER_CHUNK))
         in_parallel(score_classes, pairwise([0, *cuts.tolist(), self.classes]))
@@ -128,14 +139,16 @@ def _score(
     weights: NDArray[np.int32],
     support: NDArray[np.float64],
     grid: NDArray[np.float64],
+    every_recall: bool,
+    best: NDArray[np.float64],
     ap: NDArray[np.float64],
     recall: NDArray[np.float64],
     curve: NDArray[np.float64],
 ) -> None:
+    """`best` is scratch: per lane, the best precision at each point of the grid, or at each count of hits."""
     classes, lanes = support.shape
     points = len(grid)
     tp, fp, reached = np.zeros(lanes, np.int64), np.zeros(lanes, np.int64), np.zeros(lanes, np.int64)
-    best = np.zeros(lanes * points, np.float64)  # per lane, the best precision seen at each recall step
     for c in range(classes):
         counted, shared_fp = start[c, 0], 0
         for entry in range(start[c, 1], start[c + 1, 1]):
@@ -156,16 +169,21 @@ def _score(
                     found, point = tp[lane] / support[c, lane], reached[lane]
                     while point + 1 < points and grid[point + 1] <= found:
                         point += 1
-                    reached[lane], step = point, lane * points + point
-                    best[step] = max(best[step], tp[lane] / (tp[lane] + fp[lane] + shared_fp))
+                    reached[lane], step = point, tp[lane] if every_recall else point
+                    best[lane, step] = max(best[lane, step], tp[lane] / (tp[lane] + fp[lane] + shared_fp))
         for lane in range(lanes):
             if support[c, lane] > 0:
-                envelope, total = 0.0, 0.0
-                for point in range(reached[lane], -1, -1):
-                    envelope = max(envelope, best[lane * points + point])
-                    best[lane * points + point] = 0.0
-                    total += envelope
-                    if lane == 0:
-                        curve[c, point] = envelope
-                ap[c, lane], recall[c, lane] = total / points, tp[lane] / support[c, lane]
+                envelope, total, point = 0.0, 0.0, reached[lane]
+                for step in range(tp[lane] if every_recall else point, -1, -1):
+                    envelope = max(envelope, best[lane, step])
+                    best[lane, step] = 0.0
+                    total += envelope if step or not every_recall else 0.0
+                    # The points of the grid that lie above the step before this one.
+                    below = (step - 1) / support[c, lane]
+                    while (
+                        lane == 0 and point >= 0 and (grid[point] > below if every_recall else point == step)
+                    ):
+                        curve[c, point], point = envelope, point - 1
+                ap[c, lane] = total / (support[c, lane] if every_recall else points)
+                recall[c, lane] = tp[lane] / support[c, lane]
             tp[lane] = fp[lane] = reached[lane] = 0

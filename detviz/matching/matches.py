@@ -14,8 +14,9 @@ from detviz.engine.ordering import (
 )
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.precision import ClassScores, Ranking
-from detviz.matching.measuring import OVERLAP_FLOOR, Measured
-from detviz.matching.protocols import COCO, Cap
+from detviz.matching.federated import as_labelled
+from detviz.matching.measuring import OVERLAP_FLOOR, Measured, measure
+from detviz.matching.protocols import Cap, Protocol
 from detviz.matching.settings import Settings
 
 __all__ = ["Matching", "Pass"]
@@ -30,7 +31,7 @@ class Pass:
     ranking: Ranking
     object_image: NDArray[np.int32]
     object_label: NDArray[np.int32]
-    recall_grid: NDArray[np.float64]
+    recall_points: int | None
 
     def support(self, weights: NDArray[np.int32]) -> NDArray[np.float64]:
         counts = np.bincount(self.object_label, weights.take(self.object_image), self.ranking.classes)
@@ -38,7 +39,7 @@ class Pass:
 
     def score(self, weights: NDArray[np.int32]) -> ClassScores:
         """AP by class and threshold, with image `i` counted `weights[i]` times."""
-        return self.ranking.score(weights, self.support(weights), self.recall_grid)
+        return self.ranking.score(weights, self.support(weights), self.recall_points)
 
 
 class Matching:
@@ -55,27 +56,40 @@ class Matching:
         self.score = self.predictions.score
         self.crowd = _or_false(self.objects.crowd, len(self.objects))
         self.regular = self.objects.regular
-        excused = self.predictions.ignore if self.protocol.excuses else None
+        if self.protocol.counts_groups:
+            self.regular = replace(self.objects, crowd=None).regular & ~self.objects.dont_care
+        excused = self.predictions.ignore if self.protocol.label_rules else None
         self.excused = _or_false(excused, len(self.predictions))  # not false if unmatched
         query, target = self.overlaps.query, self.overlaps.target
         self.same_class = self.predictions.label.take(query) == self.objects.label.take(target)
+        if (dont_care := self.objects.dont_care).any():
+            self.same_class |= dont_care.take(target)
         self.cap = self._settle_cap()
         self.kept = self._within(self.cap)
+
+    @staticmethod
+    def of(data: EvaluationData, settings: Settings) -> "Matching":
+        return Matching(measure(data, settings.protocol.overlaps), settings)
 
     def with_data(self, data: EvaluationData) -> "Matching":
         """With other tags, fields or flags. The shapes and their order must be the same."""
         return Matching(replace(self.measured, data=data), self.settings)
 
-    def by_coco_rules(self) -> "Matching":
-        """As pycocotools would match, whatever the protocol and the cap are here."""
-        coco = COCO.for_geometry(self.data.geometry)
-        if self.protocol == coco and np.array_equal(self._within(coco.cap), self.kept):
+    def under(self, protocol: Protocol) -> "Matching":
+        """As that protocol's own evaluator would match, whatever the protocol and the cap are here."""
+        protocol = protocol.for_geometry(self.data.geometry)
+        if protocol == self.protocol and np.array_equal(self._within(protocol.cap), self.kept):
             return self
-        return self._with_settings(Settings(coco.cap))
+        return self._under_other(protocol)
 
     @cached
-    def _with_settings(self, settings: Settings) -> "Matching":
-        return Matching(self.measured, settings)
+    def _under_other(self, protocol: Protocol) -> "Matching":
+        settings, data = Settings(protocol.cap, protocol=protocol), self.data
+        if protocol != self.protocol:
+            data = protocol.applied(as_labelled(data))
+        if data.objects is self.objects and protocol.extra_pixel == self.protocol.extra_pixel:
+            return Matching(replace(self.measured, data=data), settings)
+        return Matching.of(data, settings)
 
     def _settle_cap(self) -> Cap | None:
         """An "auto" cap per class is lifted where it would keep a perfect model from finding every object."""
@@ -95,13 +109,21 @@ class Matching:
         return places_in_image(self.predictions.image, np.zeros_like(self.predictions.label), 1) < cap.limit
 
     @cached
-    def _same_class_from(self, lowest: float) -> Overlaps:
-        return self.overlaps.where(self.same_class & (self.overlaps.value >= lowest))
+    def _candidates(self, lowest: float) -> Overlaps:
+        pairs = self.overlaps.where(self.same_class & (self.overlaps.value >= lowest))
+        if self.protocol.takes_next_best:
+            return pairs
+        on_crowd = self.crowd[pairs.target]  # a share inside a crowd does not compare with an IoU
+        best = [pairs.where(kind).best_targets().row[pairs.query] for kind in (on_crowd, ~on_crowd)]
+        return pairs.where(pairs.target == np.where(on_crowd, *best))
 
-    @cached
     def map_pass(self) -> Pass:
         """The pass behind mAP: all sizes, at the protocol's thresholds."""
-        return self.run(self.protocol.thresholds)
+        return self.pass_at(self.protocol.thresholds)
+
+    @cached
+    def pass_at(self, thresholds: tuple[float, ...]) -> Pass:
+        return self.run(thresholds)
 
     def run(
         self, thresholds: Any, *, in_range: tuple[NDArray[np.bool_], NDArray[np.bool_]] | None = None
@@ -114,13 +136,15 @@ class Matching:
         regular = self.regular if in_range is None else self.regular & in_range[0]
         excused = self.excused if in_range is None else self.excused | ~in_range[1]
         # One small table of candidates serves every threshold from 0.5 up.
-        candidates = self._same_class_from(0.5 if min(thresholds) >= 0.5 else OVERLAP_FLOOR)
-        matches = match(candidates, thresholds, ignored=~regular, crowd=self.crowd)
+        candidates = self._candidates(0.5 if min(thresholds) >= 0.5 else OVERLAP_FLOOR)
+        # By VOC's rule, a difficult object excuses any number of predictions.
+        inexhaustible = self.crowd if self.protocol.takes_next_best else self.crowd | ~self.regular
+        matches = match(candidates, thresholds, ignored=~regular, crowd=inexhaustible)
         unmatched = (matches.hit | matches.ignored) ^ np.uint16((1 << matches.lanes) - 1)
         true, false = matches.hit * self.kept, unmatched * (self.kept & ~excused)
         ranking = Ranking.of(self.by_class, true, false, matches.lanes)
         counted = self.objects.image[regular], self.objects.label[regular]
-        return Pass(candidates, matches, ranking, *counted, self.protocol.recall_grid)
+        return Pass(candidates, matches, ranking, *counted, self.protocol.recall_points)
 
 
 def _or_false(flags: NDArray[np.bool_] | None, rows: int) -> NDArray[np.bool_]:

@@ -20,7 +20,7 @@ from detviz.engine.ordering import (
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.precision import ClassOrder
 
-__all__ = ["OVERLAP_FLOOR", "Measured", "Ranks", "measure"]
+__all__ = ["OVERLAP_FLOOR", "Measured", "Ranks", "measure", "overlaps_by_geometry"]
 
 OVERLAP_FLOOR = 0.1  # below this IoU, two shapes have nothing to do with each other
 
@@ -66,12 +66,14 @@ class Measured:
         return Measured(data, replace(old, query=query[pairs], target=target[pairs], value=old.value[pairs]))
 
 
-def _by_geometry(data: EvaluationData) -> Overlaps:
+def overlaps_by_geometry(data: EvaluationData) -> Overlaps:
     sides = data.predictions.instances, data.objects.instances
     return data.geometry.overlaps(*sides, data.images.size, OVERLAP_FLOOR)
 
 
-def measure(data: EvaluationData, overlaps: Callable[[EvaluationData], Overlaps] = _by_geometry) -> Measured:
+def measure(
+    data: EvaluationData, overlaps: Callable[[EvaluationData], Overlaps] = overlaps_by_geometry
+) -> Measured:
     """`overlaps` is given the sorted data."""
     images = len(data.images)
     objects = data.objects.take(grouped(data.objects.image, images)[0])

@@ -45,7 +45,10 @@ class Assignment:
 
     @cached_property
     def prediction_of(self) -> Partners:
-        return self.pairs.best_queries()
+        is_first = (self.scored.matches.hit[self.pairs.query] & 1 != 0) | ~self.matching.regular[
+            self.pairs.target
+        ]
+        return self.pairs.where(is_first).best_queries()  # a group that counts has further, ignored matches
 
     @cached_property
     def true(self) -> NDArray[np.bool_]:

@@ -122,6 +122,7 @@ def check_same_scope(reports: Named) -> None:
 
 _SETTINGS: dict[str, tuple[str, Callable[[Report], Any]]] = {
     "geometry": ("geometry", lambda report: report.data.geometry.name),
+    "protocol": ("protocol", lambda report: report.view.matching.protocol.name),
     "keypoint_sigmas": (
         "set of sigmas",
         lambda report: report.data.geometry.options().get("keypoint_sigmas"),

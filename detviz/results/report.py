@@ -11,8 +11,9 @@ from detviz._support.files import PathLike
 from detviz._support.plain_text import escape_surrogates
 from detviz.analysis.errors import bias, confusion, error_types, joints, misses
 from detviz.analysis.label_issues import ranking
-from detviz.analysis.metrics import average_precision, calibration, counts
+from detviz.analysis.metrics import average_precision, benchmarks, calibration, counts, miss_rate
 from detviz.analysis.metrics.thresholds import Requirement, thresholds
+from detviz.analysis.ratios import mean_of_defined
 from detviz.analysis.rows import detection_rows, object_rows
 from detviz.analysis.slices import attributes, sizes, weaknesses
 from detviz.data.images.stores import ImagesLike
@@ -21,6 +22,7 @@ from detviz.errors import InputError, NoSuchTableError
 from detviz.matching.matches import Matching
 from detviz.matching.notices import describe_left_out, notices
 from detviz.matching.operating_point import Assignment, OperatingPoint, View
+from detviz.matching.protocols import COCO
 from detviz.matching.scopes import find_scope, scope_keys
 from detviz.matching.settings import checked_confidence, checked_iou
 from detviz.results.gates.result import GateResult
@@ -130,7 +132,30 @@ class Report(Displayable):
     @table
     def coco_stats(self) -> pd.Series:
         """pycocotools' statistics, always by COCO's protocol."""
-        return average_precision.coco_stats(self.view.matching, self.view.scope)
+        return benchmarks.protocol_stats(self.view.matching, self.view.scope, COCO).rename("coco_stats")
+
+    @table
+    def protocol_stats(self) -> pd.Series:
+        """The protocol's own table: COCO's; LVIS's, with `APr`, `APc` and `APf`; or `mAP` alone."""
+        matching = self.view.matching
+        return benchmarks.protocol_stats(matching, self.view.scope, matching.protocol).rename(
+            "protocol_stats"
+        )
+
+    @property
+    def benchmark_scores(self) -> dict[str, float]:
+        """For ground truth in the format of VOC, DOTA or Open Images, that benchmark's mAP, by its title."""
+        return benchmarks.benchmark_scores(self.view.matching, self.view.scope)
+
+    @table
+    def miss_rate_curve(self) -> pd.DataFrame:
+        """The miss rate against false alarms per image, by falling confidence."""
+        return miss_rate.miss_rate_curve(self.view.assignment, self.view.scope)
+
+    @property
+    def log_average_miss_rate(self) -> float:
+        """The geometric mean of the miss rate from 0.01 to 1 false alarm per image. Lower is better."""
+        return miss_rate.log_average_miss_rate(self.view.assignment, self.view.scope)
 
     @table
     def per_class(self) -> pd.DataFrame:
@@ -211,6 +236,14 @@ class Report(Displayable):
     def class_errors(self) -> pd.DataFrame:
         """The count of each error type by class."""
         return error_types.class_errors(self.view.assignment, self.view.scope)
+
+    @property
+    def errors_within_supercategory(self) -> float:
+        """The share of the classification errors that name a class of the object's own supercategory."""
+        within = error_types.within_supercategory(self.view.assignment)[
+            self.view.scope.includes[self.data.predictions.image]
+        ]
+        return mean_of_defined(within)
 
     @table
     def confusion(self) -> pd.DataFrame:

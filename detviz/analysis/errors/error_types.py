@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from detviz._support.caching import cached
 from detviz._support.threads import in_parallel, together
 from detviz.analysis.ratios import mean_of_defined, ratio
+from detviz.data.joining.relabelling import supercategories
 from detviz.engine.overlaps import Partners
 from detviz.engine.precision import ClassOrder, Ranking
 from detviz.matching.matches import Matching
@@ -23,6 +24,7 @@ __all__ = [
     "error_counts",
     "error_table",
     "nearest_objects",
+    "within_supercategory",
 ]
 
 ERROR_TYPES = ("classification", "localization", "both", "duplicate", "background", "missed")
@@ -82,6 +84,18 @@ def diagnose(assignment: Assignment) -> Diagnosis:
     return Diagnosis(kind, rows, aim, missed=unmatched)
 
 
+@cached
+def within_supercategory(assignment: Assignment) -> NDArray[np.float64]:
+    """Per prediction: 1 for a classification error within one supercategory, 0 for one across, else NaN."""
+    matching = assignment.matching
+    within = np.full(len(matching.predictions), np.nan)
+    if any(group := supercategories(matching.data)):
+        rows = np.flatnonzero(diagnose(assignment).kind == CLASSIFICATION)
+        true = group[matching.objects.label[nearest_objects(matching)[1].row[rows]]]
+        within[rows] = pd.notna(true) & (true == group[matching.predictions.label[rows]])
+    return within
+
+
 def error_counts(
     assignment: Assignment,
     scope: Scope,
@@ -116,7 +130,7 @@ def error_table(assignment: Assignment, scope: Scope) -> pd.DataFrame:
     counts = by_class.to_numpy()
     fixes_misses = np.array([MISSED in fixed for fixed in FIXES])
     support = assignment.scored.support(scope.weights)[:, None] - counts[:, [MISSED]] * fixes_misses
-    scores = ranking.score(scope.weights, support, assignment.scored.recall_grid)
+    scores = ranking.score(scope.weights, support, assignment.scored.recall_points)
     ap = np.array([mean_of_defined(lane) for lane in scores.ap.T])
     count, gain = counts.sum(axis=0), ap[1:] - ap[0]
     return pd.DataFrame(

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from detviz._support.caching import cached
 from detviz.analysis.ratios import rates, ratio
 from detviz.matching.operating_point import Assignment, View
+from detviz.matching.protocols import COCO
 from detviz.matching.scopes import Scope
 
 __all__ = ["calibration", "confidence_curve", "iou_curve", "reliability", "sorted_scores"]
@@ -55,13 +56,13 @@ def confidence_curve(view: View) -> pd.DataFrame:
 
 def iou_curve(view: View) -> pd.DataFrame:
     """Counts and rates at the current confidence, for each of COCO's thresholds and the current one."""
-    matches = view.matching.map_pass().matches
+    matches = view.matching.pass_at(COCO.thresholds).matches
     rows = view.predictions(np.flatnonzero(view.point.active))
     hit = matches.hit[rows]
     unmatched = ~(hit | matches.ignored[rows])[~view.matching.excused[rows]]
     counts = {
         threshold: (np.count_nonzero(hit & (1 << lane)), np.count_nonzero(unmatched & (1 << lane)))
-        for lane, threshold in enumerate(view.matching.protocol.thresholds.tolist())
+        for lane, threshold in enumerate(COCO.thresholds)
     } | {view.assignment.iou_threshold: (len(view.tp), len(view.fp))}
     tp, fp = np.array(list(counts.values())).T
     return _curve(

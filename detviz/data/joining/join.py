@@ -1,8 +1,6 @@
 """Put ground truth and predictions on one image table and one class table."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +12,6 @@ from detviz.data.fields import Fields
 from detviz.data.joining.counted import counted_images
 from detviz.data.joining.images import image_keys, image_names
 from detviz.data.joining.input_pair import Conventions, InputPair
-from detviz.data.joining.selection import pool_classes, select_classes
 from detviz.data.readers.coco import RESULTS
 from detviz.data.tables import Boxes, EvaluationData, Provenance
 from detviz.errors import a_few
@@ -28,15 +25,9 @@ def join(
     inputs: InputPair,
     conventions: Conventions = Conventions(),  # noqa: B008
     *,
-    classes: Sequence[Any] | None = None,
-    class_agnostic: bool = False,
     only_predicted_images: bool = False,
-    ignore_rules: Callable[[EvaluationData], EvaluationData] = lambda data: data,
 ) -> EvaluationData:
-    """One table of images in COCO's ranking order, one of classes, and both sides' boxes over them.
-
-    `ignore_rules` sees the classes as they were labelled, before any are left out or pooled.
-    """
+    """One table of images in COCO's ranking order, one of classes, and both sides' boxes over them."""
     truth, predicted = inputs.truth, inputs.predicted
     notices = [*truth.notices, *predicted.notices, *inputs.notices]
     joined = inputs.joined_classes(conventions)
@@ -54,20 +45,9 @@ def join(
         truth_source=Provenance(truth.format, truth.path),
         prediction_source=Provenance(predicted.format, predicted.path),
     )
-    data = ignore_rules(data)
-    notices += data.notices
     data, kept = counted_images(data, inputs, only_predicted_images, notices)
     rows = np.flatnonzero(kept)
     data = data.take_images(rows[np.argsort(data.image_ids[rows], kind="stable")])
-    data = select_classes(data, classes, inputs.classes)
-    if class_agnostic:
-        data = pool_classes(data)
-    elif only_predicted := data.class_names[data.truth_classes :].tolist():
-        count = (data.predictions.label >= data.truth_classes).sum()
-        notices.append(
-            f"{count:,} predictions are of classes that the ground truth lacks ({a_few(only_predicted)}), "
-            "and count as false positives. Rename them with class_map, or leave them out with classes."
-        )
     return replace(data, notices=tuple(dict.fromkeys(map(escape_surrogates, [*notices, *joined.notices]))))
 
 

@@ -8,32 +8,64 @@ import numpy as np
 
 from detviz._support.columns import as_objects
 from detviz.data.fields import Fields
-from detviz.data.joining.classes import TruthClasses
 from detviz.data.tables import EvaluationData
-from detviz.errors import unknown_name
+from detviz.errors import Message, Option, a_few, unknown_name
 
-__all__ = ["pool_classes", "select_classes"]
+__all__ = ["POOLED_NAME", "class_row", "narrow_classes"]
 
 POOLED_NAME = "object"
 
 
-def select_classes(data: EvaluationData, wanted: Sequence[Any] | None, truth: TruthClasses) -> EvaluationData:
+def narrow_classes(
+    data: EvaluationData, wanted: Sequence[Any] | None, *, pooled: bool = False
+) -> EvaluationData:
+    """With only the wanted classes, if any are named; `pooled`, they are then one class."""
+    data = _selected(data, wanted)
+    if pooled:
+        return _pooled(data)
+    if not (only_predicted := data.class_names[data.truth_classes :].tolist()):
+        return data
+    count = (data.predictions.label >= data.truth_classes).sum()
+    notice = Message(
+        f"{count:,} predictions are of classes that the ground truth lacks ({a_few(only_predicted)}), "
+        "and count as false positives. ",
+        "Rename them with ",
+        Option("class_map"),
+        ", or leave them out with ",
+        Option("classes"),
+        ".",
+    )
+    return replace(data, notices=(*data.notices, notice))
+
+
+def _selected(data: EvaluationData, wanted: Sequence[Any] | None) -> EvaluationData:
     """The classes with these names or ids; for None, all but those that neither side uses or declares."""
-    names = data.class_names.tolist()
+    objects, kept = data.objects, np.zeros(len(data.class_names), bool)
+    dont_care = objects.dont_care
     if wanted is None:
-        kept = np.arange(len(names)) < data.truth_classes
-        if not kept.all():
-            kept[data.predictions.label] = True
+        kept[: data.truth_classes] = True
+        if dont_care.any() or not kept.all():
+            kept[objects.label[dont_care]] = False
+            kept[objects.label[~dont_care]] = kept[data.predictions.label] = True
     else:
-        kept = np.zeros(len(names), bool)
-        for key in wanted:
-            if (row := truth.find(key)) is None and key not in names:
-                raise unknown_name("class", key, names)
-            kept[names.index(key) if row is None else row] = True
+        kept[[class_row(data, key) for key in wanted]] = True
+    if dont_care.any():  # they are of no class, and only need a row that stays
+        data = replace(
+            data, objects=replace(objects, label=np.where(dont_care, np.int32(kept.argmax()), objects.label))
+        )
     return data.take_classes(np.flatnonzero(kept))
 
 
-def pool_classes(data: EvaluationData) -> EvaluationData:
+def class_row(data: EvaluationData, key: Any) -> int:
+    """The class with this name or id; a number is an id first."""
+    names, ids = data.class_names.tolist(), [str(id_) for id_ in data.class_fields.get("id", ())]
+    for known in (names, ids) if isinstance(key, str) else (ids, names):
+        if key is not None and str(key) in known:
+            return known.index(str(key))
+    raise unknown_name("class", key, names)
+
+
+def _pooled(data: EvaluationData) -> EvaluationData:
     """Every box in one class."""
     objects, predictions = (
         replace(b, label=np.zeros_like(b.label)) for b in (data.objects, data.predictions)

@@ -29,6 +29,7 @@ from detviz.data.readers import (
     hugging_face,
     label_studio,
     labelme,
+    open_images,
     per_image,
     voc,
     yolo,
@@ -156,7 +157,9 @@ def _read_file(path: Path, request: Request) -> Annotations:
     if suffix in (".parquet", ".pq") and hugging_face.has_row_per_image(path):
         return hugging_face.read_parquet([path], request)
     if suffix in TABLE_SUFFIXES or (suffix == ".txt" and is_table_file(path)):
-        return read_table_file(path, request)
+        table = read_table_file(path, request)
+        is_truth = table.format == "Open Images" and table.boxes.score is None
+        return open_images.with_files_beside(table, path) if is_truth else table
     if suffix == ".xml":
         root = read_xml(path)
         return (

@@ -45,12 +45,11 @@ def read_predictions(source: Any, layout: Layout, settings: MergeSettings) -> In
 def checked(inputs: InputPair, conventions: Conventions) -> Annotations:
     """The predictions in tile pixels, each with a score and a position, after the checks of `evaluate`."""
     predicted = inputs.predicted
-    # Numbered in their own order, the tiles stay in it; pooled, no class can be dropped.
+    # Numbered in their own order, the tiles stay in it.
     in_order = replace(inputs.truth, images=Images(inputs.truth.images.size))
     data = join(
         replace(inputs, truth=in_order),
         Conventions(conventions.box_format),
-        class_agnostic=True,
         only_predicted_images=True,
     )
     source, valid = predicted.boxes, data.predictions

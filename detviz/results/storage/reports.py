@@ -76,7 +76,8 @@ def restore(path: PathLike, images: ImagesLike | None) -> tuple[View, str]:
             prediction_source=data.prediction_source._replace(path=_found(stored["prediction_path"], folder)),
         )
         settings = Settings(stored["max_detections"], stored["error_order"], PROTOCOLS[stored["protocol"]])
-        measured = measure(data, lambda _: read_overlaps(archive, data)) if geometry.keys else measure(data)
+        overlaps = (lambda _: read_overlaps(archive, data)) if geometry.keys else settings.protocol.overlaps
+        measured = measure(data, overlaps)
         matching = Matching(measured, settings)
         scope = stored["scope"] and tuple(stored["scope"])
         return View.of(matching, stored["iou_threshold"], stored["confidence"], scope), str(stored["model"])
