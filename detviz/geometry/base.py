@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import Self
 
-from detviz._support.columns import Values, Where
+from detviz._support.columns import Values, Where, as_objects, plain
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.ragged import Ragged
 from detviz.errors import InputError
@@ -131,6 +131,16 @@ class Geometry(ABC):
     def fitted(self, objects: Any, predictions: Any, labels: tuple[str, str]) -> "Geometry":
         """This geometry for these two columns of shapes, once it has checked that they go together."""
         return self
+
+    # Editing
+
+    def to_annotations(self, shapes: Any, *, predicted: bool = False) -> list[dict[str, Any]]:
+        """Each shape as fields of a COCO annotation, which is how a review keeps and exports it."""
+        return [{self.keys[0]: value} for value in plain(shapes.to_coco())]
+
+    def from_annotations(self, annotations: Sequence[dict[str, Any]], where: Where) -> Shapes | None:
+        """The reverse of `to_annotations`."""
+        return self.parse(as_objects([one[self.keys[0]] for one in annotations]), where)
 
     # Showing and keeping
 

@@ -113,6 +113,14 @@ class KeypointGeometry(Geometry):
         stated = objects.skeleton if objects.skeleton.joints else self.skeleton
         return replace(self, skeleton=stated.for_joints(count))
 
+    def to_annotations(self, shapes: Poses, *, predicted: bool = False) -> list[dict[str, Any]]:
+        joints = shapes.joints.round(6)
+        if predicted:  # a score stands where a label has 2 for a visible joint
+            joints[..., 2] = 2 * _placed(joints)
+        return [
+            {"keypoints": own.ravel().tolist(), "num_keypoints": int((own[:, 2] > 0).sum())} for own in joints
+        ]
+
     def outlines(self, instances: Instances) -> NDArray[np.object_]:
         """A line per bone whose ends are both known, and a dot for every other known joint."""
 
@@ -123,9 +131,7 @@ class KeypointGeometry(Geometry):
             return [points[a] + points[b] for a, b in bones] + dots
 
         joints = instances.shape.joints
-        # Tools write zeros for a joint that they did not label or find.
-        placed = (joints[..., 2] > 0) | joints[..., :2].any(axis=2)
-        return as_objects(list(map(lines, joints[..., :2].round(1).tolist(), placed.tolist())))
+        return as_objects(list(map(lines, joints[..., :2].round(1).tolist(), _placed(joints).tolist())))
 
     def store(self, shapes: Poses) -> dict[str, NDArray[Any]]:
         return {"joints": shapes.joints}
@@ -156,6 +162,11 @@ class KeypointGeometry(Geometry):
         # COCO's own become None, so that reports compare equal however they came by them.
         is_coco = len(listed) == len(COCO_SIGMAS) and np.allclose(listed, COCO_SIGMAS, rtol=1e-14, atol=0)
         return replace(self, given_sigmas=None if is_coco else tuple(map(float, listed)))
+
+
+def _placed(joints: Floats) -> NDArray[np.bool_]:
+    """Tools write zeros for a joint that they did not label or find."""
+    return (joints[..., 2] > 0) | joints[..., :2].any(axis=2)
 
 
 def _is_sigma(value: Any) -> bool:

@@ -78,10 +78,17 @@ class Revision(Displayable):
 
     _widget_class = "revision.RevisionWidget"
 
-    def __init__(self, models: Mapping[str, Versions], model: str, origin: "Revision | None" = None) -> None:
+    def __init__(
+        self,
+        models: Mapping[str, Versions],
+        model: str,
+        origin: "Revision | None" = None,
+        changes: pd.DataFrame | None = None,
+    ) -> None:
         self._models, self.model = dict(models), model
         self.original, self.revised = models[model].original, models[model].revised
         self._origin = origin  # holds the label changes, which no scope or operating point moves
+        self._changes = changes  # those of a review, which knows them
 
     def __repr__(self) -> str:
         old, new, change = self.summary.loc["map"]
@@ -233,6 +240,8 @@ class Revision(Displayable):
     def all_change_rows(self) -> pd.DataFrame:
         if self._origin is not None:
             return self._origin.all_change_rows()
+        if self._changes is not None:
+            return self._changes
         return label_changes(self.original.view.matching, self.revised.view.matching)
 
     def _changes_by(self, column: str, index: pd.Index) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Fix labels without touching the original: edits, their journal, and exports."""
 
-from detviz.review.export import Exported
+from detviz.data.writers import Exported
 from detviz.review.operations import Operation
 from detviz.review.review import Review
 

@@ -5,67 +5,53 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from detviz._support.columns import lookup, plain
-from detviz._support.loading import parse_json, read_bytes, suffix_of
+from detviz._support.columns import lookup
+from detviz._support.loading import parse_json, read_bytes
 from detviz.data.annotations import Annotations
-from detviz.data.joining.classes import TruthClasses
 from detviz.data.joining.images import image_keys
-from detviz.data.joining.input_pair import NOMINAL_SIDE
 from detviz.data.joining.selection import POOLED_NAME
+from detviz.data.joining.shapes import prepared_side
 from detviz.data.readers import read
-from detviz.data.readers.folders import SPLITS
+from detviz.data.readers.splits import splits_of
 from detviz.data.tables import Boxes, Classes, EvaluationData
-from detviz.errors import InputError, unknown_name
-from detviz.geometry.box_formats import is_normalized
+from detviz.errors import InputError
+from detviz.review.ground_truth import GroundTruth, flags_of
 
-__all__ = ["Original"]
+__all__ = ["Original", "document_of", "readings", "with_known_sizes"]
 
 
-class Original:
-    """A data set, and how a report's images, classes and objects lie within it."""
+class Original(GroundTruth):
+    """The ground truth, and how a report's images, classes and objects lie within it."""
 
     def __init__(self, dataset: Annotations, data: EvaluationData, source: Any) -> None:
+        super().__init__(with_known_sizes(dataset, data))
         self.data = data
         self.source = source  # what to read again; None if only the report knows the labels
-        self.keys = image_keys(dataset.images)
         self.image_rows = lookup(self.keys, data.image_ids)  # of the report's images
-        size, known = dataset.images.size.copy(), self.image_rows >= 0
-        size[self.image_rows[known]] = data.images.size[known]  # predictions may have supplied some
-        self.dataset = dataset.with_sizes(size)
-        self.in_fractions = is_normalized(dataset.box_format)
-        self.frame = np.nan_to_num(size, nan=NOMINAL_SIDE) if self.in_fractions else size
-        self.classes = TruthClasses.of(dataset)
-        boxes = dataset.with_sizes(self.frame).boxes
-        position = np.arange(len(boxes)) if boxes.position is None else boxes.position
-        ids = position if boxes.id is None else boxes.id
-        self.boxes = replace(boxes, label=self.classes.rows[boxes.label], position=position, id=ids)
+        assert self.boxes.position is not None
         assert data.objects.position is not None
-        self.object_rows = lookup(position, data.objects.position)  # of the report's objects
+        self.object_rows = lookup(self.boxes.position, data.objects.position)  # of the report's objects
 
     @classmethod
     def of(cls, data: EvaluationData, source: Any = None) -> "Original":
         """Read the ground truth again, and verify that it is what was evaluated."""
         source = data.truth_source.path if source is None else source
+        if source is None and data.geometry.keys and (source := data.truth_source.in_memory) is None:
+            raise InputError(
+                f"This report has no ground truth file, and keeps its {data.geometry.plural} without "
+                "their own boxes. Pass the labels again: detviz.review.Review(report, original=ground_truth)."
+            )
         if source is None:
             return cls(_held_by(data), data, None)
-        if is_path := isinstance(source, str | os.PathLike):
-            source = Path(source).expanduser().absolute()
-        if is_path and not source.exists():
-            raise InputError(
-                f"The ground truth is no longer at {source}. "
-                "Say where it is with detviz.review.Review(report, original=...)."
-            )
-        for dataset in _readings(source, data):
-            if (original := cls(dataset, data, source))._holds_the_report():
+        is_path = isinstance(source, str | os.PathLike)
+        for dataset in readings(source, data):
+            if (original := cls(dataset, data, dataset.path if is_path else source))._holds_the_report():
                 return original
         raise InputError(
             f"{source if is_path else 'The ground truth in memory'} does not hold the labels that this "
@@ -73,18 +59,18 @@ class Original:
         )
 
     @cached_property
-    def fingerprint(self) -> str:
-        """Of the classes, and of the labels as written and in order. Journals store it: never change it.
-
-        What depends on `images=` is left out: sizes and, for label folders, the images without labels.
-        """
-        images, boxes = self.dataset.images, self.boxes
-        image, labelled = pd.factorize(boxes.image)
-        listed = [] if images.id is None else [images.id.tolist(), plain(images.file_name)]
-        texts = [self.classes.names, self.keys[labelled].tolist(), listed]
-        numbers = [image, boxes.label, boxes.position, self.dataset.numbers, _flags(boxes)]
-        parts = [msgspec.json.encode(texts), *((np.asarray(n, "<f8") + 0.0).tobytes() for n in numbers)]
-        return sha256(b"".join(sha256(part).digest() for part in parts)).hexdigest()
+    def scored(self) -> Boxes:
+        """The labels in the report's geometry. Those that it ignores are flagged."""
+        boxes, geometry = self.boxes, self.data.geometry
+        if geometry.keys:
+            shaped = prepared_side(self.dataset, self.dataset.box_format, self.frame, geometry, is_truth=True)
+            boxes = replace(boxes, **shaped.boxes.instances._asdict())
+            boxes = replace(boxes, area=geometry.areas(boxes.instances, self.frame))
+        if (ignore := self.data.objects.ignore) is not None and (self.object_rows >= 0).all():
+            flags = np.zeros(len(boxes), bool) if boxes.ignore is None else boxes.ignore.copy()
+            flags[self.object_rows] |= ignore
+            boxes = replace(boxes, ignore=flags)
+        return boxes
 
     @cached_property
     def pooled(self) -> bool:
@@ -111,53 +97,22 @@ class Original:
         rows_of_classes[self.boxes.label[self.object_rows]] = 0
         return rows_of_classes
 
-    @cached_property
-    def _rows_by_key(self) -> dict[str, int]:
-        return {str(key): row for row, key in enumerate(self.keys.tolist())}
-
-    def image_row(self, image_id: Any) -> int:
-        if (row := self._rows_by_key.get(str(plain(image_id)))) is None:
-            hint = " Images without a label file are known only if you evaluate with images=."
-            problem = unknown_name("image", plain(image_id), self.keys[:1000].tolist())
-            raise InputError(f"{problem}{hint if self.in_fractions else ''}")
-        return row
-
-    def class_row(self, name: Any) -> int:
-        if (row := self.classes.find(plain(name))) is None:
-            raise unknown_name("ground truth class", name, self.classes.names)
-        return row
-
-    def document(self) -> Mapping[str, Any] | None:
-        """A COCO original with all its fields."""
-        source = self.source
-        if self.dataset.format not in ("COCO", "LVIS"):
-            return None
-        if isinstance(source, Path) or (isinstance(source, Annotations) and source.path):
-            path = source if isinstance(source, Path) and source.is_file() else self.dataset.origin.label
-            return parse_json(read_bytes(path), path)
-        source = getattr(source, "dataset", source)
-        return source if isinstance(source, Mapping) else None
-
     def _holds_the_report(self) -> bool:
         objects = self.data.objects
         if (self.image_rows < 0).any() or (self.object_rows < 0).any():
             return False
-        ours = self.boxes.take(self.object_rows)
+        try:
+            ours = self.scored.take(self.object_rows)
+        except InputError:  # as when another split has no masks
+            return False
         covered = (self.report_images[self.boxes.image] >= 0) & (self.report_classes[self.boxes.label] >= 0)
         return bool(
             covered.sum() == len(objects)
             and np.array_equal(self.report_images[ours.image], objects.image)
             and np.array_equal(self.report_classes[ours.label], objects.label)
-            and np.array_equal(_flags(ours), _flags(objects))
+            and np.array_equal(flags_of(ours), flags_of(objects))
             and np.array_equal(ours.xywh, objects.xywh)
         )
-
-
-def _flags(boxes: Boxes) -> NDArray[np.int64]:
-    flags = np.zeros(len(boxes), np.int64)
-    for bit, column in enumerate((boxes.crowd, boxes.ignore)):
-        flags += 0 if column is None else column.astype(np.int64) << bit
-    return flags
 
 
 def _held_by(data: EvaluationData) -> Annotations:
@@ -169,12 +124,39 @@ def _held_by(data: EvaluationData) -> Annotations:
     )
 
 
-def _readings(source: Any, data: EvaluationData) -> Iterator[Annotations]:
+def with_known_sizes(dataset: Annotations, data: EvaluationData) -> Annotations:
+    """Predictions may have supplied image sizes that the ground truth lacks."""
+    rows = lookup(image_keys(dataset.images), data.image_ids)
+    size, unknown = dataset.images.size.copy(), rows >= 0
+    unknown[unknown] = np.isnan(size[rows[unknown], 0])
+    size[rows[unknown]] = data.images.size[unknown]
+    return dataset.with_sizes(size)
+
+
+def readings(source: Any, data: EvaluationData) -> Iterator[Annotations]:
     """A report does not record which split it read, nor which of a label file's two names it went by."""
-    folder = data.image_folder if data.image_folder and data.image_folder.is_dir() else None
-    has_splits = isinstance(source, Path) and (source.is_dir() or suffix_of(source) in (".yaml", ".yml"))
-    for split in (None, *SPLITS) if has_splits else (None,):
-        with suppress(InputError if has_splits else ()):  # type: ignore[arg-type]
-            dataset = read(source, images=folder, split=split)
+    splits: list[str] = []
+    if isinstance(source, str | os.PathLike):
+        if not (source := Path(source).expanduser().absolute()).exists():
+            raise InputError(
+                f"The ground truth is no longer at {source}. "
+                "Say where it is with detviz.review.Review(report, original=...)."
+            )
+        splits = splits_of(source)
+    images = None if data.image_folder and not data.image_folder.is_dir() else data.image_source
+    for split in (None, *splits):
+        with suppress(InputError if splits else ()):  # type: ignore[arg-type]
+            dataset = read(source, images=images, split=split, geometry=data.geometry.name)
             yield dataset
             yield dataset.under_stated_names()
+
+
+def document_of(dataset: Annotations, source: Any) -> Mapping[str, Any] | None:
+    """A COCO original with all its fields."""
+    if dataset.format not in ("COCO", "LVIS"):
+        return None
+    if dataset.path is not None:
+        path = dataset.path if dataset.path.is_file() else dataset.origin.label
+        return parse_json(read_bytes(path), path)
+    source = getattr(source, "dataset", source)
+    return source if isinstance(source, Mapping) else None

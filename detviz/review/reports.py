@@ -3,18 +3,64 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
+from detviz.analysis.comparison.label_changes import known_label_changes
 from detviz.data.tables import Provenance
 from detviz.data.writers import Edited
 from detviz.matching.matches import Matching
 from detviz.matching.measuring import measure
+from detviz.results.alignment import align_reports
 from detviz.results.report import Report
+from detviz.results.revision import Revision
 from detviz.review.original import Original
+from detviz.review.replay import CHANGES
+from detviz.review.shapes import scored_labels
 
-__all__ = ["at_fixed_confidence", "rescored"]
+__all__ = ["changes_in_report", "rescored", "revision_of"]
 
 
-def at_fixed_confidence(report: Report) -> Report:
+def changes_in_report(original: Original, edited: Edited) -> NDArray[np.int8]:
+    """Each row's index into CHANGES, as a report that filters or pools classes sees it.
+
+    A label that is given a class which the report leaves out is deleted from the report, for example.
+    """
+    before, after = np.full((2, len(edited.boxes)), -1)
+    before[original.object_rows] = original.report_classes[original.boxes.label[original.object_rows]]
+    rows = _revised_rows(original, edited)
+    after[rows] = original.report_classes[edited.boxes.label[rows]]
+    rules = {
+        "added": (before < 0) & (after >= 0),
+        "deleted": (before >= 0) & (after < 0),
+        "relabelled": before != after,
+        "moved": edited.moved & (after >= 0),
+    }
+    return np.select(list(rules.values()), [np.int8(CHANGES.index(name)) for name in rules], np.int8(0))
+
+
+def revision_of(report: Report, original: Original, edited: Edited) -> Revision:
+    """Its label changes are the edits themselves, where two files' labels could only be paired by overlap."""
+    versions = align_reports(_at_fixed_confidence(report), rescored(report, original, edited))
+    before, after = np.full((2, len(edited.boxes)), -1)
+    before[original.object_rows] = np.arange(len(original.object_rows))
+    rows = _revised_rows(original, edited)
+    after[rows] = np.arange(len(rows))
+    codes = changes_in_report(original, edited)
+    changed = np.flatnonzero(codes)
+    names = ["removed" if CHANGES[code] == "deleted" else CHANGES[code] for code in codes[changed]]
+    sides = (side.view.matching for side in versions.named.values())
+    changes = known_label_changes(*sides, change=names, before=before[changed], after=after[changed])
+    return Revision({report.model: versions}, report.model, changes=changes)
+
+
+def _revised_rows(original: Original, edited: Edited) -> NDArray[np.int64]:
+    """The labels that the revised report holds, in its order."""
+    image, label = original.report_images[edited.boxes.image], original.report_classes[edited.boxes.label]
+    rows = np.flatnonzero(edited.present & (image >= 0) & (label >= 0))
+    return rows[np.argsort(image[rows], kind="stable")]
+
+
+def _at_fixed_confidence(report: Report) -> Report:
     """An "auto" confidence would move with the labels, and blur what the edits changed."""
     confidence = report.confidence
     return report.at(
@@ -23,15 +69,16 @@ def at_fixed_confidence(report: Report) -> Report:
 
 
 def rescored(report: Report, original: Original, edited: Edited) -> Report:
-    """With the report's own images, classes, scope and operating point."""
-    matching, boxes = report.view.matching, edited.boxes
-    image, label = original.report_images[boxes.image], original.report_classes[boxes.label]
-    objects = replace(boxes, image=image, label=label, position=np.cumsum(edited.present) - 1)
+    """The report against the edited labels, with its own images, classes, scope and operating point."""
+    matching, rows = report.view.matching, _revised_rows(original, edited)
+    labels = scored_labels(original, edited, rows)
+    image, label = original.report_images[labels.image], original.report_classes[labels.label]
+    objects = replace(labels, image=image, label=label, position=np.cumsum(edited.present)[rows] - 1)
     if original.in_fractions and (unsized := np.isnan(original.dataset.images.size[:, 0])).any():
-        objects = replace(objects, area=np.where(unsized[boxes.image], np.nan, boxes.box_area))
+        objects = replace(objects, area=np.where(unsized[labels.image], np.nan, labels.coco_area))
     data = replace(
         matching.data,
-        objects=objects.take(np.flatnonzero(edited.present & (image >= 0) & (label >= 0))),
+        objects=objects,
         name=f"{matching.data.name}, revised",
         truth_source=Provenance(matching.data.truth_source.format),  # these labels are in no file
     )
@@ -39,6 +86,6 @@ def rescored(report: Report, original: Original, edited: Edited) -> Report:
         Matching(measure(data), matching.settings),
         model=report.model,
         iou_threshold=report.iou_threshold,
-        confidence=at_fixed_confidence(report).view.point.setting,
+        confidence=_at_fixed_confidence(report).view.point.setting,
     )
     return revised.within(report.view.scope.key)

@@ -1,7 +1,6 @@
 """`Review`: edits to the labels behind a report."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +10,26 @@ import pandas as pd
 from detviz._support.columns import plain
 from detviz._support.display import Displayable
 from detviz._support.files import PathLike
-from detviz._support.plain_text import escape_surrogates
 from detviz.analysis.rows import CORNERS
 from detviz.data.tables import to_corners
+from detviz.data.writers import Exported
 from detviz.errors import InputError
 from detviz.results.report import Report
-from detviz.results.revision import Revision, compare_revisions
+from detviz.results.revision import Revision
 from detviz.review.editor import Editor
-from detviz.review.export import Exported, export
-from detviz.review.journal import Journal, default_place, journals_of
-from detviz.review.operations import CHANGES, Operation, applied, changes_of
+from detviz.review.exporting import export_review
+from detviz.review.journal import Journal
+from detviz.review.journal_header import default_journal, journals_of_other_versions
+from detviz.review.locking import release
+from detviz.review.merging import lines_to_merge
+from detviz.review.operations import Operation
 from detviz.review.original import Original
-from detviz.review.reports import at_fixed_confidence, rescored
+from detviz.review.replay import CHANGES, changes_of
+from detviz.review.reports import rescored, revision_of
 
 __all__ = ["Review"]
+
+CONFLICT_COLUMNS = ("edit", "reason", "image_id", *CORNERS, "time")
 
 
 class Review(Displayable):
@@ -35,7 +40,7 @@ class Review(Displayable):
 
     Args:
         report: What `evaluate` returned, with any class filter or scope.
-        journal: The journal's file. By default it is in the user's data folder, where the same ground truth
+        journal: The journal's file. By default it is in the user's data folder, where the same data set
             finds it again. It is created by the first edit.
         original: The ground truth, if it has moved. Pass one that is in memory too, for all class filters
             to share one journal.
@@ -46,14 +51,13 @@ class Review(Displayable):
     def __init__(self, report: Report, journal: PathLike | None = None, *, original: Any = None) -> None:
         if not isinstance(report, Report):
             raise InputError(f"Review takes the result of detviz.evaluate(); got a {type(report).__name__}.")
-        if report.data.geometry.name != "box":
-            raise InputError("A review edits boxes. Evaluate with geometry='box' to review these labels.")
         self.report = report  # a widget keeps this at the scope and operating point that it shows
         data = report.data
         whole = Original.of(data, original)
-        place = default_place(data.name, whole.fingerprint) if journal is None else Path(journal)
-        source = escape_surrogates(str(whole.dataset.path or "in memory"))
-        self.editor = Editor(report, whole, Journal(place, whole.fingerprint, source))  # for detviz's own use
+        saved = Journal(default_journal(whole, data.name) if journal is None else Path(journal), whole)
+        if journal is None:
+            saved.upgrade()
+        self.editor = Editor(report, whole, saved)  # for detviz's own use
 
     def __repr__(self) -> str:
         name = self.report.data.name
@@ -72,14 +76,27 @@ class Review(Displayable):
 
     @property
     def notices(self) -> list[str]:
-        """Says so if edits were made to an earlier content of the same file."""
-        path = self.editor.original.dataset.path
-        if path is None or self.journal.exists():
-            return []
+        """Names the journals of other versions of these labels, until this review has its own."""
+        others = (
+            {}
+            if self.journal.exists()
+            else journals_of_other_versions(self.editor.original, self.journal.parent)
+        )
         return [
-            f"{other} holds edits to another version or split of these labels. They are not applied here."
-            for other in journals_of(str(path), self.journal.parent)
+            f"{path} holds edits to another version {'or split ' * (header.version == 1)}of these labels. "
+            "To apply them here, call review.merge(journal"
+            f"{', original=those_labels' * (header.version == 1)})."
+            for path, header in others.items()
         ]
+
+    @property
+    def conflicts(self) -> pd.DataFrame:
+        """The operations that do not apply to the labels as they are now, each with its `reason`."""
+        rows = [
+            (one.description, reason, one.image, *(one.label.box if one.label else one.box or ()), one.time)
+            for one, reason in self.editor.replay.conflicts
+        ]
+        return pd.DataFrame(rows, columns=list(CONFLICT_COLUMNS)).rename_axis("conflict")
 
     @property
     def labels(self) -> pd.DataFrame:
@@ -100,16 +117,18 @@ class Review(Displayable):
     def suspects(self) -> pd.DataFrame:
         """The report's `annotation_issues`, each with its `verdict`: open, accepted, rejected or settled."""
         issues = self.report.annotation_issues
-        return issues.assign(verdict=self.editor.verdicts[issues.index.to_numpy()])
+        return issues.assign(verdict=self.editor.decisions[issues.index.to_numpy()])
 
     # Edits. `image_id=` is needed only where annotation ids repeat between images.
 
     def add(self, image_id: Any, class_name: str | int, box: Sequence[float]) -> Any:
         """Add a label, and return its annotation id."""
+        self._check_boxes()
         return self._id_of(self.editor.add(self.editor.original.image_row(image_id), class_name, box))
 
     def move(self, annotation_id: Any, box: Sequence[float], *, image_id: Any = None) -> None:
         """Move or resize a label."""
+        self._check_boxes()
         self.editor.move(self._row_of(annotation_id, image_id), box)
 
     def relabel(self, annotation_id: Any, class_name: str | int, *, image_id: Any = None) -> None:
@@ -121,7 +140,7 @@ class Review(Displayable):
     def adopt(self, detection: int, *, class_name: str | int | None = None) -> Any:
         """Make a label of a prediction, given its index in `report.detections`; returns the annotation id.
 
-        If the prediction matches a label, that label takes its box instead.
+        If the prediction matches a label as it now stands, that label takes its shape instead.
         """
         return self._id_of(self.editor.adopt(detection, self.report.view.assignment, class_name))
 
@@ -137,9 +156,27 @@ class Review(Displayable):
         """Take back the last operation, even one from before a restart, and return it."""
         return self.editor.undo()
 
+    def merge(self, journal: "PathLike | Review", *, original: Any = None) -> pd.DataFrame:
+        """Add the operations of another review of this data set, and return `conflicts`.
+
+        Where both changed a label, this review's edit stays in force. Merging again adds only what is new.
+
+        Args:
+            journal: The other review's journal, which is only read.
+            original: For a journal of version 1, its ground truth, if that has changed since.
+        """
+        path = journal.journal if isinstance(journal, Review) else Path(journal)
+        if lines := lines_to_merge(self.editor.journal, path, self.editor.original, original):
+            self.editor.journal.append(*lines)
+        return self.conflicts
+
+    def discard_conflicts(self) -> None:
+        """Undo every operation in `conflicts`."""
+        self.editor.take_back(*(operation for operation, _ in self.editor.replay.conflicts))
+
     def close(self) -> None:
         """Let another process write to the journal. A further edit takes it back."""
-        self.editor.journal.release()
+        release(self.journal)
 
     # Results
 
@@ -149,7 +186,7 @@ class Review(Displayable):
 
     def compare(self) -> Revision:
         """What the edits changed, with both sides at the report's current confidence."""
-        return compare_revisions(at_fixed_confidence(self.report), self.revised())
+        return revision_of(self.report, self.editor.original, self.editor.edited)
 
     def export(
         self, path: PathLike, format: str | None = None, *, overwrite: bool = False, original: Any = None
@@ -157,26 +194,22 @@ class Review(Displayable):
         """Write the whole ground truth with the edits. The result's `notices` say what the format left out.
 
         Args:
-            path: A .json file for COCO, or a folder for YOLO and VOC. Never the original or its folder.
+            path: A .json file for COCO, or a folder for YOLO and VOC. Never among the original's files.
             format: "coco", "yolo" or "voc". By default COCO for a .json file, else the original's format.
             overwrite: Replace an earlier export.
             original: The ground truth, if it was in memory and the report has since been saved and loaded.
         """
-        known = self.editor.original
-        sources = (original, known.source, known.data.truth_source.in_memory)
-        if (source := next((one for one in sources if one is not None), None)) is None:
+        source = self.editor.original.source if original is None else original
+        return export_review(
+            self.editor.original, source, self.editor.journal, path, format, overwrite=overwrite
+        )
+
+    def _check_boxes(self) -> None:
+        if (geometry := self.report.data.geometry).keys:
             raise InputError(
-                "This report has no ground truth file, and keeps only the boxes that it scored. "
-                "To lose nothing, pass it again: review.export(path, original=ground_truth)."
+                f"Only boxes are drawn by hand, and this report scores {geometry.plural}. "
+                "Adopt a prediction, or evaluate with geometry='box'."
             )
-        whole = Original.of(known.data, source)
-        if known.source is not None and whole.fingerprint != known.fingerprint:
-            raise InputError(
-                f"{whole.dataset.label} has changed since the review began, so the edits are not applied "
-                "to it. Restore it, then export again."
-            )
-        edited = replace(applied(whole, self.operations), document=whole.document())
-        return export(edited, path, format, overwrite=overwrite)
 
     def _id_of(self, row: int) -> Any:
         ids = self.editor.edited.boxes.id

@@ -4,7 +4,7 @@ import { render } from "preact";
 import { Client } from "./data/client";
 import { type Embedded, embeddedTransport } from "./data/embedded";
 import { kernelTransport, onKernelEnd } from "./data/kernel";
-import { Desk } from "./editor/Desk";
+import { ReviewPanel } from "./editor/ReviewPanel";
 import type { Choices, Opening } from "./protocol";
 import type { Host } from "./shell/context";
 import { Shell } from "./shell/Shell";
@@ -66,7 +66,7 @@ export function mountWidget(el: HTMLElement, model: AnyModel, opening: Opening, 
 
   const hideSummary = el.appendChild(document.createElement("style"));
   hideSummary.textContent = `.${opening.summary}, .jp-OutputArea-child:has(.${opening.summary}) { display: none !important }`;
-  const views = { reviewdesk: Desk };
+  const views = { reviewpanel: ReviewPanel };
   const unmount = mount(el, { about: opening.about, store, client, bokeh, exportNote: null, views });
   return () => {
     for (const stop of listeners) stop();

@@ -353,24 +353,44 @@ export type TableLayout = {
   place: string;
   identity: string;
 };
+export type ExportOutcome = {
+  path: string;
+  written: boolean;
+  notices: string[];
+  journal_length: number;
+};
+export type QueuePlace = {
+  position: number;
+  suspect: number | null;
+};
 export type ReviewStatus = {
   problem: string;
   journal: string;
+  journal_length: number;
   operations: number;
   last: string;
   from_model: number;
   suspects: number;
   first_open: number | null;
-  verdicts: Record<string, number>;
+  decisions: Record<string, number>;
   changes: Record<string, number>;
+  changes_outside: number;
+  conflict_count: number;
+  conflicts: string[];
+  has_boxes: boolean;
+  shape_noun: string;
   classes: string[];
   pooled: boolean;
   format: string;
   export_paths: Record<string, string>;
   notices: string[];
 };
-export type ReviewDesk = {
-  kind: "reviewdesk";
+export type Undone = {
+  text: string;
+  place: QueuePlace | null;
+};
+export type ReviewPanel = {
+  kind: "reviewpanel";
   title: string;
   note: string;
   half: boolean;
@@ -391,4 +411,4 @@ export type Block =
   | Notices
   | Switch
   | Table
-  | ReviewDesk;
+  | ReviewPanel;

@@ -1,10 +1,8 @@
-import json
-
 import pytest
 
 import detviz
 from detviz.review import Review
-from tests.review.farm import PREDICTIONS, truth
+from tests.review.farm import PREDICTIONS, as_coco
 
 
 @pytest.fixture(autouse=True)
@@ -16,10 +14,7 @@ def journals(tmp_path, monkeypatch):
 
 @pytest.fixture
 def labels(tmp_path):
-    path = tmp_path / "data" / "farm.json"
-    path.parent.mkdir()
-    path.write_text(json.dumps(truth()))
-    return path
+    return as_coco(tmp_path / "data")
 
 
 @pytest.fixture

@@ -67,6 +67,26 @@ def test_adopting_adds_a_false_positive_and_moves_the_label_of_a_true_one(review
     assert boxes_of(changed) == [("cat", 14, 12, 114, 92), ("cat", 50, 60, 120, 140)]
 
 
+@pytest.mark.parametrize("drawn_as", ["cat", "hen"])
+def test_adopting_over_an_added_label_gives_it_the_box(review, report, drawn_as):
+    added = review.add(20, drawn_as, (52, 61, 121, 143))
+    assert review.adopt(report.detections["score"].eq(0.7).idxmax()) == added
+    assert boxes_of(review.labels.query("change != 'unchanged'")) == [(drawn_as, 50, 60, 120, 140)]
+
+
+def test_adopting_over_a_relabelled_label_gives_it_the_box(review, report):
+    review.relabel(13, "cat")
+    review.move(13, (310, 200, 370, 260))
+    assert review.adopt(report.detections["score"].eq(0.6).idxmax()) == 13
+    assert boxes_of(review.labels.query("change != 'unchanged'")) == [("cat", 300, 200, 360, 260)]
+
+
+@pytest.mark.parametrize("edit", [lambda of: of.delete(11), lambda of: of.move(11, (500, 400, 600, 470))])
+def test_adopting_adds_a_label_where_its_match_has_gone(review, report, edit):
+    edit(review)
+    assert review.adopt(report.detections["score"].eq(0.9).idxmax()) == 16
+
+
 FILTERS = [{}, {"classes": ["cat"]}, {"classes": ["dog", "hen"]}, {"class_agnostic": True}]
 FILTERS += [{"classes": ["cat", "dog"], "class_agnostic": True}]
 

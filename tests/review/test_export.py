@@ -1,29 +1,26 @@
 """Exports hold the whole original with the edits, and never replace it."""
 
 import json
+import os
+import shutil
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
 from PIL import Image
+from pycocotools import mask as rle_tools
 from pycocotools.coco import COCO
 
 import detviz
 from detviz import Dataset, InputError
 from detviz.review import Review
-from tests.review.farm import PREDICTIONS, boxes_of, edit, truth
+from tests.review.farm import PREDICTIONS, as_yolo, boxes_of, edit, pictures, truth
 
 
 def read_back(source, **options):
     return Review(detviz.evaluate(Dataset.read(source, **options), [])).labels
-
-
-def pictures(folder, size=(640, 480)):
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in ("yard", "barn", "field"):
-        Image.new("L", size).save(folder / f"{name}.jpg")
-    return folder
 
 
 def test_coco_changes_only_what_was_edited(labels, tmp_path):
@@ -37,15 +34,15 @@ def test_coco_changes_only_what_was_edited(labels, tmp_path):
 
     expected = truth()
     moved, _, relabelled, deleted, _ = expected["annotations"]
-    del moved["segmentation"]
-    moved |= {"bbox": [14.1, 12.2, 100.2, 80.2], "area": 8036.04}
+    moved |= {"bbox": [14.1, 12.2, 100.2, 80.2], "area": 4018.02}
+    moved["segmentation"] = [[14.1, 12.2, 114.3, 12.2, 14.1, 92.4]]
     relabelled["category_id"] = 7
     expected["annotations"].remove(deleted)
     added = {"id": 16, "image_id": 20, "category_id": 7, "bbox": [50, 60, 70, 80], "area": 5600, "iscrowd": 0}
-    expected["annotations"].append(added)
+    expected["annotations"].append(added | {"segmentation": [[50, 60, 120, 60, 120, 140, 50, 140]]})
     assert COCO(exported.path).dataset == expected
     assert labels.read_bytes() == before
-    assert "lost their masks" in exported.notices[0]
+    assert "masks stretched" in exported.notices[0]
 
 
 def test_annotations_that_reading_skips_are_kept(labels, tmp_path):
@@ -66,14 +63,14 @@ def test_lvis_no_longer_denies_a_class_that_was_added(tmp_path):
     assert (exported["images"][2]["neg_category_ids"], lvis["images"][2]["neg_category_ids"]) == ([3], [7, 3])
 
 
-def test_ground_truth_in_memory_is_exported_whole_unless_it_has_changed(tmp_path):
+def test_ground_truth_in_memory_is_exported_whole(tmp_path):
     review = Review(detviz.evaluate(document := truth(), PREDICTIONS, classes=["cat"]))
     review.delete(11)
     exported = review.export(tmp_path / "fixed.json")
     assert json.loads(exported.path.read_text())["annotations"] == truth()["annotations"][1:]
-    document["annotations"].pop(0)
-    with pytest.raises(InputError, match="does not hold the labels"):
-        review.export(tmp_path / "again.json")
+    document["annotations"].reverse()
+    exported = review.export(tmp_path / "again.json")
+    assert json.loads(exported.path.read_text())["annotations"] == truth()["annotations"][:0:-1]
 
 
 def test_a_table_in_memory_is_exported_with_the_classes_that_were_filtered_out(review, tmp_path):
@@ -89,16 +86,52 @@ def test_a_saved_report_asks_for_ground_truth_that_was_in_memory(tmp_path):
     with pytest.raises(InputError, match="original=ground_truth"):
         review.export(tmp_path / "fixed.json")
     with pytest.raises(InputError, match="does not hold the labels"):
-        review.export(tmp_path / "fixed.json", original=truth() | {"annotations": truth()["annotations"][1:]})
+        review.export(tmp_path / "fixed.json", original=truth() | {"annotations": []})
     exported = review.export(tmp_path / "fixed.json", original=truth())
     assert json.loads(exported.path.read_text())["annotations"] == truth()["annotations"][1:]
 
 
-def test_an_original_that_changed_outside_the_filter_is_refused(labels, tmp_path):
+def test_an_export_holds_what_the_original_has_gained_since(labels, tmp_path):
     review = Review(detviz.evaluate(labels, PREDICTIONS, classes=["cat"]))
-    labels.write_text(labels.read_text().replace("[400, 300", "[401, 300"))
-    with pytest.raises(InputError, match="has changed since"):
-        review.export(tmp_path / "fixed.json")
+    edit(review)
+    labels.write_text(labels.read_text().replace("[400, 300", "[401, 300").replace("[200, 100", "[205, 100"))
+    exported = review.export(tmp_path / "fixed.json")
+    assert [one["bbox"][0] for one in COCO(exported.path).dataset["annotations"]] == [
+        14.1,
+        205,
+        300,
+        401,
+        450,
+        50,
+    ]
+    assert "conflict with the labels are left out: 1." in str(exported)
+
+
+@pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")  # within pycocotools
+@pytest.mark.parametrize("kind", ["polygons", "rle", "listed rle"])
+def test_pycocotools_makes_a_mask_of_every_exported_label(tmp_path, kind):
+    document, pixels = truth(), np.zeros((480, 640), np.uint8, order="F")
+    pixels[10:90, 10:110] = 1
+    runs = np.diff(np.flatnonzero(np.diff(pixels.ravel("F"), prepend=1, append=1))).tolist()
+    masks = {"rle": rle_tools.encode(pixels), "listed rle": {"size": [480, 640], "counts": runs}}
+    document["annotations"][0]["segmentation"] = masks.get(kind, [[10, 10, 110, 10, 110, 90, 10, 90]])
+    document["annotations"][0]["area"] = 8000
+    review = Review(detviz.evaluate(document, PREDICTIONS))
+    review.move(11, (100, 200, 150, 360))
+    review.add(20, "cat", (50, 60, 120, 140))
+    coco = COCO(review.export(tmp_path / "fixed.json").path)
+    for id_, (x1, y1, x2, y2) in {11: (100, 200, 150, 360), 16: (50, 60, 120, 140)}.items():
+        mask = coco.annToMask(coco.anns[id_])
+        assert mask.sum() == mask[y1:y2, x1:x2].sum() == coco.anns[id_]["area"] == (x2 - x1) * (y2 - y1)
+
+
+def test_a_box_added_among_poses_has_unlabelled_joints(tmp_path):
+    document = truth()
+    document["annotations"] = [one | {"keypoints": [9, 9, 2] * 2} for one in document["annotations"]]
+    review = Review(detviz.evaluate(document, PREDICTIONS))
+    edit(review)
+    labels = COCO(review.export(tmp_path / "fixed.json").path).anns
+    assert (labels[11]["keypoints"], labels[16]["keypoints"]) == ([9, 9, 2] * 2, [0] * 6)
 
 
 def test_yolo_and_voc_say_what_they_cannot_hold(review, tmp_path):
@@ -151,26 +184,120 @@ def test_yolo_keeps_its_split_numbers_and_untouched_outlines(outlines, tmp_path)
     review = Review(detviz.evaluate(Dataset.read(outlines, split="test"), []))
     review.move(0, (64, 48, 320, 240))
     review.relabel(1, "dog")
-    folder = review.export(tmp_path / "fixed").path / "labels"
+    folder = review.export(tmp_path / "fixed").path / "labels" / "test"
     assert {path.name: path.read_text() for path in folder.iterdir()} == {
-        "barn.txt": "0 0.1 0.1 0.5 0.1 0.5 0.5 0.1 0.5\n1 .6 .6 .9 .6 .9 .9\n",
+        "barn.txt": "0 0.1 0.1 0.5 0.1 0.3 0.5\n1 .6 .6 .9 .6 .9 .9\n",
         "field.txt": "",
         "yard.txt": "2 0.1 0.1 0.50 0.1 0.3 0.4\n",
     }
 
 
-def test_a_yolo_export_is_a_data_set_of_its_own(outlines, tmp_path):
-    review = Review(detviz.evaluate(outlines, []))
-    review.move(0, (64, 48, 320, 240))
-    exported = review.export(tmp_path / "fixed")
-    assert boxes_of(read_back(exported)) == boxes_of(review.labels)
-    assert yaml.safe_load((exported.path / "data.yaml").read_text()).keys() == {"train", "val", "names"}
-    (exported.path / "images" / "yard.jpg").write_text("resized")
-    review.export(tmp_path / "fixed", overwrite=True)
-    assert (exported.path / "images" / "yard.jpg").read_text() == "resized"
-    assert Image.open(outlines / "images" / "val" / "yard.jpg").convert("L").size == (640, 480)
+def test_a_yolo_export_holds_every_split_with_its_edits_and_links_the_images(tmp_path):
+    config = as_yolo(tmp_path / "farm")
+    train, val = (Review(detviz.evaluate(config, [], split=split)) for split in ("train", "val"))
+    train.relabel(0, "hen")
+    val.delete(0)
+    exported = train.export(tmp_path / "fixed")
+    assert yaml.safe_load((exported.path / "data.yaml").read_text()) == {
+        "train": "images/train",
+        "val": "images/val",
+        "names": {0: "cat", 1: "dog", 2: "hen"},
+    }
+    for split, review in {"train": train, "val": val}.items():
+        assert boxes_of(read_back(exported, split=split)) == boxes_of(review.labels)
+        assert (exported.path / f"images/{split}/yard.jpg").samefile(
+            config.parent / f"images/{split}/yard.jpg"
+        )
+    assert "only 'train'" in str(train.export(tmp_path / "fixed.json"))
     with pytest.raises(InputError, match="write a folder"):
-        review.export(tmp_path / "other" / "data.yaml")
+        train.export(tmp_path / "other" / "data.yaml")
+
+
+def test_a_lone_training_split_is_not_exported_as_val(tmp_path):
+    review = Review(detviz.evaluate(as_yolo(tmp_path / "farm").parent / "labels" / "train", []))
+    config = yaml.safe_load((review.export(tmp_path / "fixed").path / "data.yaml").read_text())
+    assert (config["train"], config["val"]) == ("images", None)
+
+
+def test_splits_that_share_their_files_are_written_once_and_a_lost_one_is_named(tmp_path):
+    config = as_yolo(tmp_path / "farm")
+    config.write_text("train: images/val\nval: images/val\ntest: gone/test\nnames: [cat, dog, hen]")
+    exported = Review(detviz.evaluate(config, [])).export(tmp_path / "fixed")
+    written = yaml.safe_load((exported.path / "data.yaml").read_text())
+    assert (written["train"], written["val"]) == ("images/val", "images/val")
+    assert "'test' is left out" in str(exported)
+
+
+def test_yolo_keeps_keypoints(tmp_path):
+    config = as_yolo(tmp_path / "farm")
+    config.write_text(config.read_text() + "\nkpt_shape: [2, 3]\nflip_idx: [1, 0]")
+    for path in config.parent.rglob("*.txt"):
+        path.write_text(path.read_text().replace("\n", " .2 .2 2 .3 .3 1\n"))
+    review = Review(detviz.evaluate(config, [], split="train"))
+    review.move(0, (0, 0, 320, 240))
+    review.add("yard", "cat", (320, 240, 640, 480))
+    folder = review.export(tmp_path / "fixed").path
+    assert (folder / "labels/train/yard.txt").read_text().splitlines() == [
+        "1 0.25 0.25 0.5 0.5 .2 .2 2 .3 .3 1",
+        "0 0.75 0.75 0.5 0.5 0 0 0 0 0 0",
+    ]
+    assert yaml.safe_load((folder / "data.yaml").read_text())["flip_idx"] == [1, 0]
+
+
+@pytest.mark.parametrize("start", ["nothing", "an empty folder", "an earlier export"])
+def test_an_interrupted_export_leaves_what_was_there(tmp_path, monkeypatch, start):
+    review, target = Review(detviz.evaluate(as_yolo(tmp_path / "farm"), [])), tmp_path / "out" / "fixed"
+    (target if start == "an empty folder" else target.parent).mkdir(parents=True)
+    if start == "an earlier export":
+        review.export(target)
+    review.delete(0)
+
+    def contents():
+        return {path: path.is_file() and path.read_bytes() for path in target.parent.rglob("*")}
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    before = contents()
+    monkeypatch.setattr(os, "link", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        review.export(target, overwrite=True)
+    assert contents() == before
+
+
+def test_replacing_an_export_keeps_other_files_but_no_stale_cache(tmp_path):
+    review = Review(detviz.evaluate(as_yolo(tmp_path / "farm"), []))
+    folder = review.export(tmp_path / "fixed").path
+    for name in ("notes.md", "labels/val.cache"):
+        (folder / name).write_text("mine")
+    review.export(folder, overwrite=True)
+    assert ((folder / "notes.md").read_text(), (folder / "labels/val.cache").exists()) == ("mine", False)
+
+
+def test_images_are_copied_where_they_cannot_be_linked(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError
+
+    review = Review(detviz.evaluate(as_yolo(tmp_path / "farm"), []))
+    monkeypatch.setattr(os, "link", refuse)
+    assert (review.export(tmp_path / "linked").path / "images/val/yard.jpg").is_symlink()
+    monkeypatch.setattr(os, "symlink", refuse)
+    with Image.open(review.export(tmp_path / "copied").path / "images/val/yard.jpg") as image:
+        assert image.size == (640, 480)
+
+
+def test_images_in_a_zip_are_unpacked_into_the_export(labels, tmp_path):
+    archive = shutil.make_archive(tmp_path / "pictures", "zip", folder := pictures(tmp_path / "pictures"))
+    exported = Review(detviz.evaluate(labels, [], images=archive)).export(tmp_path / "fixed", "yolo")
+    assert (exported.path / "images/barn.jpg").read_bytes() == (folder / "barn.jpg").read_bytes()
+
+
+@pytest.mark.parametrize("place", ["images/val/fixed", "images/train/fixed", "labels/train/fixed", "images"])
+@pytest.mark.parametrize("format", ["yolo", "voc"])
+def test_no_export_goes_among_the_files_of_any_split(tmp_path, place, format):
+    review = Review(detviz.evaluate(as_yolo(tmp_path / "farm"), []))
+    with pytest.raises(InputError, match=f"original {place[:6]}"):
+        review.export(tmp_path / "farm" / place, format, overwrite=True)
 
 
 def test_edits_to_fractions_hold_at_another_resolution(outlines, tmp_path):

@@ -14,7 +14,7 @@ from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
 from detviz.matching.matches import Matching
 
-__all__ = ["CHANGES", "MOVED_IOU", "PUBLIC_COLUMNS", "RELABELLED_IOU", "label_changes"]
+__all__ = ["CHANGES", "MOVED_IOU", "PUBLIC_COLUMNS", "RELABELLED_IOU", "known_label_changes", "label_changes"]
 
 CHANGES = ("added", "removed", "relabelled", "moved", "flagged")
 PUBLIC_COLUMNS = (
@@ -60,6 +60,18 @@ def label_changes(original: Matching, revised: Matching) -> pd.DataFrame:
         after=np.concatenate([added, np.full(len(removed), -1), pairs.query[edited]]),
         iou=np.concatenate([np.full(len(added) + len(removed), np.nan), pairs.value[edited]]),
     )
+
+
+def known_label_changes(
+    original: Matching, revised: Matching, *, change: list[str], before: Rows, after: Rows
+) -> pd.DataFrame:
+    """The same table, for changes whose object rows on each side (-1 for none) are known."""
+    both = np.flatnonzero((before >= 0) & (after >= 0))
+    own = np.arange(len(both), dtype=np.int32)  # as if each pair had an image to itself
+    old, new = _padded(original.objects)[before[both]], _padded(revised.objects)[after[both]]
+    pairs, iou = find_pairs(new, own, old, own, floor=1e-9), np.full(len(change), np.nan)
+    iou[both] = np.bincount(pairs.query, pairs.value, len(both))
+    return _table(original, revised, change=change, before=before, after=after, iou=iou)
 
 
 def _by_preference(

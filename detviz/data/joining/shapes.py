@@ -13,7 +13,7 @@ from detviz.errors import InputError
 from detviz.geometry.base import Geometry, Side
 from detviz.geometry.box_formats import is_normalized
 
-__all__ = ["fit_shapes_to_images", "prepare_shapes"]
+__all__ = ["fit_shapes_to_images", "prepare_shapes", "prepared_side"]
 
 
 def prepare_shapes(
@@ -30,8 +30,8 @@ def prepare_shapes(
     size = inputs.truth.images.size
     # A prediction on an unknown image is skipped later, so any size will do for it.
     predicted_size = np.where((inputs.image_rows < 0)[:, None], 1, size[inputs.image_rows])
-    truth = _prepared(inputs.truth, inputs.truth.box_format, size, geometry, is_truth=True)
-    predicted = _prepared(inputs.predicted, inputs.box_format(conventions), predicted_size, geometry)
+    truth = prepared_side(inputs.truth, inputs.truth.box_format, size, geometry, is_truth=True)
+    predicted = prepared_side(inputs.predicted, inputs.box_format(conventions), predicted_size, geometry)
     return replace(inputs, truth=truth, predicted=predicted), Conventions(
         "xywh", class_map=conventions.class_map
     )
@@ -69,7 +69,7 @@ def fit_shapes_to_images(inputs: InputPair, geometry: Geometry) -> InputPair:
     return replace(inputs, truth=truth.with_sizes(size), predicted=predicted)
 
 
-def _prepared(
+def prepared_side(
     side: Annotations,
     box_format: str,
     size: NDArray[np.float64],
@@ -77,6 +77,7 @@ def _prepared(
     *,
     is_truth: bool = False,
 ) -> Annotations:
+    """One side with its shapes, and the boxes that go with them, in pixels of these image sizes."""
     if side.boxes.shape is None and len(side.boxes):
         raise InputError(
             f"{side.label} ({side.format}) holds no {geometry.plural}. Give data that does, or pass "

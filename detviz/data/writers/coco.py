@@ -9,6 +9,7 @@ import numpy as np
 
 from detviz._support.columns import plain
 from detviz.data.joining.images import image_names
+from detviz.data.tables import to_corners
 from detviz.data.writers.edited import Edited, Written
 from detviz.geometry.box_formats import is_normalized
 
@@ -38,15 +39,19 @@ def _amended(edited: Edited, document: Mapping[str, Any]) -> tuple[Record, list[
     class_ids = _stated_ids(document.get("categories"), original.classes.id, original.classes.id)
     class_ids = [class_ids[row] for row in edited.source_classes]
     annotations: list[Any] = list(document.get("annotations", ()))
-    masks = sum(bool(annotations[at].get("segmentation")) for at in boxes.position[edited.moved])
-    has_masks = any(one.get("segmentation") for one in annotations)
+    masks = any(one.get("segmentation") for one in annotations)
+    joints = next((len(one["keypoints"]) // 3 for one in annotations if one.get("keypoints")), 0)
     fresh_ids = _fresh_ids(annotations)
 
+    def placed(row: int, stated: Record) -> Record:
+        old_box = to_corners(original.boxes.xywh[[row]])[0] if stated else None
+        shape = edited.shape_of(row, stated, old_box, masks=masks, joints=joints)
+        area = {"area": boxes.area[row]} if boxes.area is not None and boxes.area[row] >= 0 else {}
+        return stated | _geometry(edited, row) | area | shape
+
     for row in np.flatnonzero(edited.moved).tolist():
-        kept = {
-            key: value for key, value in annotations[boxes.position[row]].items() if key != "segmentation"
-        }
-        annotations[boxes.position[row]] = kept | _geometry(edited, row)
+        at = boxes.position[row]
+        annotations[at] = placed(row, dict(annotations[at]))
     for row in np.flatnonzero(edited.relabelled).tolist():
         names = {"category_id": class_ids[boxes.label[row]]}
         if "category_name" in annotations[boxes.position[row]]:
@@ -58,15 +63,12 @@ def _amended(edited: Edited, document: Mapping[str, Any]) -> tuple[Record, list[
     for row, id_ in zip(added, fresh_ids, strict=False):
         if edited.present[row]:
             place = {"image_id": image_ids[boxes.image[row]], "category_id": class_ids[boxes.label[row]]}
-            annotations.append({"id": id_, **place, **_geometry(edited, row), "iscrowd": 0})
+            annotations.append({"id": id_, **place, **placed(row, {}), "iscrowd": 0})
 
     amended = {**document, "annotations": [one for one in annotations if one is not None]}
     if original.format == "LVIS":
         amended["images"] = _without_denials(edited, document["images"], class_ids)
-    notices = [f"Moved boxes lost their masks, which no longer fit: {masks:,}."] if masks else []
-    if has_masks and (new := edited.present[added].sum()):
-        notices.append(f"Added labels have a box but no mask: {new:,}.")
-    return amended, notices
+    return amended, edited.shape_notices(masks=masks, joints=bool(joints))
 
 
 def _stated_ids(records: Any, fallback: Any, ids: Any) -> list[Any]:

@@ -1,8 +1,8 @@
 """What the writers are given, and the steps that they share."""
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
@@ -14,17 +14,19 @@ from detviz.data.annotations import Annotations
 from detviz.data.images.files import is_image, path_parts
 from detviz.data.joining.classes import TruthClasses
 from detviz.data.joining.images import image_names
-from detviz.data.tables import Boxes
+from detviz.data.tables import Boxes, to_corners
+from detviz.data.writers.shapes import filled_in, stretched
 from detviz.errors import InputError, a_few
 
-__all__ = ["Edited", "Written", "number_text"]
+__all__ = ["Content", "Edited", "Written", "number_text"]
 
 PLAIN_FIELDS = {"id", "image_id", "category_id", "bbox", "area", "iscrowd", "ignore"}
 
+Content = bytes | Path | Callable[[], bytes]  # a Path is a file to link, and a function fetches an image
+
 
 class Written(NamedTuple):
-    # Contents, or files to copy, by POSIX path within a folder. A format of one file has the name "".
-    files: Mapping[str, bytes | Path]
+    files: Mapping[str, Content]  # by POSIX path within a folder; a format of one file has the name ""
     notices: list[str]
 
 
@@ -39,7 +41,10 @@ class Edited:
     present: NDArray[np.bool_]
     moved: NDArray[np.bool_]
     relabelled: NDArray[np.bool_]
+    # By row, new masks and poses as fields of a COCO annotation.
+    shapes: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)
     document: Mapping[str, Any] | None = None  # the original with all its fields, if it is COCO
+    splits: tuple[str, ...] = ()  # which of a data set's splits these labels are, such as ("train",)
 
     @property
     def added(self) -> NDArray[np.bool_]:
@@ -57,6 +62,30 @@ class Edited:
     def source_classes(self) -> list[int]:
         """For each class, its row in the original's class table."""
         return np.flatnonzero(self.classes.rows >= 0).tolist()
+
+    def corners(self, row: int) -> NDArray[np.float64]:
+        return to_corners(self.boxes.xywh[[row]])[0]
+
+    def shape_of(self, row: int, stated: Mapping[str, Any], old_box: Any, **others: Any) -> dict[str, Any]:
+        """The COCO fields that give a moved or added label its shape. `others` is as for `filled_in`."""
+        fields = {} if old_box is None else stretched(stated, old_box, self.corners(row))
+        fields |= self.shapes.get(row, {})
+        return fields | filled_in({**stated, **fields}, self.corners(row), **others)
+
+    def shape_notices(self, *, masks: bool, joints: bool) -> list[str]:
+        """Notices on the labels that were edited as boxes, among labels with masks or joints."""
+
+        def count(rows: NDArray[np.bool_], key: str) -> int:
+            return sum(
+                key not in self.shapes.get(row, {}) for row in np.flatnonzero(rows & self.present).tolist()
+            )
+
+        counts = {
+            "Moved boxes have their masks stretched to fit": masks * count(self.moved, "segmentation"),
+            "Added boxes have a rectangle as their mask": masks * count(self.added, "segmentation"),
+            "Added boxes have no labelled keypoints": joints * count(self.added, "keypoints"),
+        }
+        return [f"{text}: {number:,}." for text, number in counts.items() if number]
 
     def rows_by_image(self, wanted: NDArray[np.bool_]) -> list[list[int]]:
         rows: list[list[int]] = [[] for _ in range(len(self.original.images))]
@@ -110,6 +139,8 @@ class Edited:
             lost.append(f"any shapes or attributes that the {original.format} labels have beside their boxes")
         elif longer := sum(len(words) > 5 for words in self.stated_lines()):
             lost.append(f"the outlines, keypoints or scores of {longer:,} labels")
+        if self.shapes:
+            lost.append(f"the {len(self.shapes):,} masks or poses taken from predictions")
         if original.images.fields and not image_fields:
             lost.append(f"the image fields {a_few(original.images.fields)}")
         skipped = [notice for notice in original.notices if notice.startswith("Skipped")]

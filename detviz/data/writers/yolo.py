@@ -1,82 +1,158 @@
 """YOLO: `labels/` with a text file for every image, `images/`, and a `data.yaml` that names the classes."""
 
+import re
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import yaml
 
-from detviz.data.images.files import find_image
+from detviz._support.loading import read_text
+from detviz.data.images.files import is_image
 from detviz.data.joining.images import image_names
-from detviz.data.writers.edited import Edited, Written, number_text
+from detviz.data.readers.folders import SPLITS
+from detviz.data.readers.splits import config_of
+from detviz.data.writers.edited import Content, Edited, Written, number_text
+from detviz.data.writers.shapes import filled_in, largest_outline, stretched
 
 __all__ = ["as_yolo"]
 
 DECIMALS = 10  # far below a pixel, even on a raster
+POSE_KEYS = ("kpt_shape", "flip_idx", "kpt_names")
 
 
-def as_yolo(edited: Edited) -> Written:
+def as_yolo(splits: Sequence[Edited]) -> Written:
+    """Named splits each get a folder within `labels/` and `images/`."""
+    files: dict[str, Content] = {}
+    notices: list[str] = []
+    config: dict[str, Any] = {"train": None, "val": None}  # Ultralytics insists on both keys
+    for edited in splits:
+        inner = f"/{edited.splits[0]}" if edited.splits else ""
+        config |= dict.fromkeys(edited.splits or [_likely_split(edited)], f"images{inner}")
+        written = _as_split(edited, inner)
+        files |= written.files
+        notices += [f"{inner[1:]}: {notice}" if len(splits) > 1 else notice for notice in written.notices]
+    named = dict(zip(_class_numbers(splits[0]), splits[0].classes.names, strict=True))
+    for edited in splits[1:]:  # without a data.yaml, a split knows only the classes that it uses
+        named = dict(zip(_class_numbers(edited), edited.classes.names, strict=True)) | named
+    config["names"] = {number: named.get(number, str(number)) for number in range(max(named, default=-1) + 1)}
+    config |= _pose_settings(splits[0])
+    files["data.yaml"] = yaml.safe_dump(config, allow_unicode=True, sort_keys=False).encode()
+    return Written(files, notices)
+
+
+def _as_split(edited: Edited, inner: str) -> Written:
     edited.require_sizes(edited.frame, "YOLO")
-    boxes, numbers, stated = edited.boxes, _class_numbers(edited), _lines_to_keep(edited)
-    outlined = any(len(words) > 5 for words in stated)
-    fractions = (boxes.xywh / np.tile(edited.frame[boxes.image], 2)).tolist()
+    numbers, lines = _class_numbers(edited), _Lines(edited)
     # Written as ordinary labels, these would teach a model that a whole crowd is one object.
     ignored = edited.present & (edited.crowd | edited.difficult)
 
     def line(row: int) -> str:
-        is_as_stated = row < len(stated) and not edited.moved[row]
-        words = stated[row][1:] if is_as_stated else _words(*fractions[row], outlined=outlined)
-        return f"{numbers[boxes.label[row]]} {' '.join(words)}\n"
+        return f"{numbers[edited.boxes.label[row]]} {' '.join(lines.words(row))}\n"
 
     stems = edited.label_stems()
     per_image = zip(stems, edited.rows_by_image(edited.present & ~ignored), strict=True)
-    files = {f"labels/{stem}.txt": "".join(map(line, rows)).encode() for stem, rows in per_image}
-    named = dict(zip(numbers, edited.classes.names, strict=True))
-    names = {number: named.get(number, str(number)) for number in range(max(numbers, default=-1) + 1)}
-    config = {"train": None, "val": "images", "names": names}  # Ultralytics insists on both keys
-    files["data.yaml"] = yaml.safe_dump(config, allow_unicode=True, sort_keys=False).encode()
+    files = {f"labels{inner}/{stem}.txt": "".join(map(line, rows)).encode() for stem, rows in per_image}
 
-    notices = [] if stated else edited.left_behind("YOLO")
+    notices = [] if lines.stated else edited.left_behind("YOLO")
     if ignored.any():
         notices.insert(0, f"YOLO cannot mark crowds or difficult objects, so {ignored.sum():,} are left out.")
-    if outlined and (drawn := (edited.present & (edited.moved | edited.added)).sum()):
-        notices.append(f"Moved and added labels have their box as their outline: {drawn:,}.")
+    notices += edited.shape_notices(masks=lines.outlined, joints=bool(lines.joints))
     images = _image_files(edited, stems)
     if lacking := len(stems) - len(images):
-        notices.append(f"{lacking:,} images were not found. Put them in a folder 'images' beside 'labels'.")
-    return Written({**files, **images}, notices)
+        notices.append(f"{lacking:,} images were not found. Put them in the folder 'images{inner}'.")
+    return Written({**files, **{f"images{inner}/{name}": path for name, path in images.items()}}, notices)
 
 
-def _image_files(edited: Edited, stems: list[str]) -> dict[str, Path]:
-    """YOLO finds a label file from its image's path, so the labels are of no use without the images.
+class _Lines:
+    """The numbers after each label's class. A YOLO original keeps its own words where it is not edited."""
 
-    They are copied: Ultralytics follows a linked folder back to the original labels, and whatever
-    changed a linked file would change the original.
-    """
-    if (folder := edited.original.image_folder) is None:
-        return {}
-    paths = (find_image(folder, str(name)) for name in image_names(edited.original.images))
-    return {f"images/{stem}{path.suffix}": path for stem, path in zip(stems, paths, strict=True) if path}
+    def __init__(self, edited: Edited) -> None:
+        self._edited, original = edited, edited.original
+        is_plain = original.box_format == "cxcywh_normalized" and original.boxes.score is None
+        is_kept = original.format == "YOLO" and is_plain and not edited.difficult.any()
+        lines = edited.stated_lines() if is_kept else []
+        self.stated = [[word.replace(",", ".") for word in words[1:]] for words in lines]
+        longer = next((row for row, words in enumerate(self.stated) if len(words) > 4), None)
+        values = [] if longer is None else list(map(float, self.stated[longer]))
+        is_pose = longer is not None and values[:4] == original.numbers[longer].tolist()
+        self.outlined = bool(values) and not is_pose
+        shape = _pose_settings(edited).get("kpt_shape")
+        self._per_joint = shape[-1] if isinstance(shape, list) else 2 if (len(values) - 4) % 3 else 3
+        self.joints = (len(values) - 4) // self._per_joint if is_pose else 0
+        self._fractions = edited.boxes.xywh / np.tile(edited.frame[edited.boxes.image], 2)
+
+    def words(self, row: int) -> list[str]:
+        edited = self._edited
+        stated = self.stated[row] if row < len(self.stated) else []
+        if stated and not edited.moved[row]:
+            return stated
+        if self.outlined:  # a box must be an outline too, since trainers read a file as either all or none
+            return _as_words(self._outline(row, stated))
+        x, y, width, height = self._fractions[row].tolist()
+        words = _as_words([x + width / 2, y + height / 2, width, height])
+        if self.joints and (keypoints := edited.shapes.get(row, {}).get("keypoints")):
+            joints = np.reshape(keypoints, (-1, 3)) / [*edited.frame[edited.boxes.image[row]], 1]
+            joints[:, :2] = joints[:, :2].clip(0, 1)
+            return words + _as_words(joints[:, : self._per_joint].ravel())
+        return words + (stated[4:] or ["0"] * (self.joints * self._per_joint))
+
+    def _outline(self, row: int, stated: list[str]) -> Any:
+        edited = self._edited
+        size, fields = edited.frame[edited.boxes.image[row]], dict(edited.shapes.get(row, {}))
+        if "segmentation" not in fields and len(stated) > 4:
+            own = np.array(stated, float).reshape(-1, 2) * size
+            box = np.concatenate([own.min(axis=0), own.max(axis=0)])
+            fields = stretched({"segmentation": [own.ravel()]}, box, edited.corners(row))
+        fields |= filled_in(fields, edited.corners(row), masks=True, joints=0)
+        return (np.reshape(largest_outline(fields["segmentation"]), (-1, 2)) / size).clip(0, 1).ravel()
 
 
-def _words(x: float, y: float, width: float, height: float, *, outlined: bool) -> list[str]:
-    """Among outlines a box must be one too, since trainers read a file as either all or none."""
-    corners = [x, y, x + width, y, x + width, y + height, x, y + height]
-    values = corners if outlined else [x + width / 2, y + height / 2, width, height]
+def _as_words(values: Any) -> list[str]:
     return [number_text(value, DECIMALS) for value in values]
 
 
-def _lines_to_keep(edited: Edited) -> list[list[str]]:
-    """A YOLO original's own words, if they are boxes and outlines. An added label could have no keypoints."""
-    original = edited.original
-    is_plain = original.box_format == "cxcywh_normalized" and original.boxes.score is None
-    if original.format != "YOLO" or not is_plain or edited.difficult.any():
-        return []
-    lines = edited.stated_lines()
-    boxes_with_more = (
-        len(words) > 5 and [float(word.replace(",", ".")) for word in words[1:5]] == box
-        for words, box in zip(lines, original.numbers.tolist(), strict=True)
-    )
-    return [] if any(boxes_with_more) else [[word.replace(",", ".") for word in words] for words in lines]
+def _likely_split(edited: Edited) -> str:
+    """For labels that were read without a split, such as instances_train2017.json."""
+    words = re.findall("[a-z]+", (edited.original.name or "").lower())
+    return "train" if set(words) & set(SPLITS["train"]) else "val"
+
+
+def _pose_settings(edited: Edited) -> dict[str, Any]:
+    path = edited.original.path
+    if not (
+        path and edited.original.format == "YOLO" and (config := config_of(path)) and config.keypoint_shape
+    ):
+        return {}
+    values = yaml.safe_load(read_text(config.path))  # with its numbers as numbers
+    return {key: values[key] for key in POSE_KEYS if key in values}
+
+
+def _image_files(edited: Edited, stems: list[str]) -> dict[str, Content]:
+    """YOLO finds a label file from its image's path, so the labels are of no use without the images.
+
+    Each is linked by itself, since Ultralytics follows a linked folder back to the original labels.
+    """
+    images, source = edited.original.images, edited.original.image_source
+    if source is None:
+        return {}
+
+    def fetch(row: int) -> bytes:
+        with source.local_file(images, row) as path:
+            return path.read_bytes()
+
+    files: dict[str, Content] = {}
+    names = image_names(images)
+    for row in sorted(set(range(len(images))) - set(source.missing(images))):
+        if source.folder is None:
+            suffix = Path(name).suffix if is_image(name := str(names[row])) else ".png"
+            files[stems[row] + suffix] = partial(fetch, row)
+        else:
+            with source.local_file(images, row) as path:
+                files[stems[row] + path.suffix] = path
+    return files
 
 
 def _class_numbers(edited: Edited) -> list[int]:

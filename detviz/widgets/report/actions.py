@@ -9,18 +9,19 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from detviz.data.joining.images import image_names
-from detviz.data.writers import WRITERS
+from detviz._support.jobs import Job
+from detviz.data.writers import WRITERS, ExportExistsError, default_format
 from detviz.errors import InputError
-from detviz.review import Operation, Review
-from detviz.review.export import default_format
-from detviz.review.operations import row_of
+from detviz.review import Review
+from detviz.review.replay import changes_of
 from detviz.widgets.report.reviewing import ReviewingContent
 from detviz.widgets.revision.content import RevisionContent
 from detviz.widgets.shell.answers import Answerer
 from detviz.widgets.shell.protocol import Opening, Query, State
 
-__all__ = ["ReviewActions", "ReviewStatus"]
+__all__ = ["ExportOutcome", "QueuePlace", "ReviewActions", "ReviewStatus", "Undone"]
+
+MOST_CONFLICTS = 50
 
 
 class ReviewStatus(msgspec.Struct):
@@ -28,18 +29,43 @@ class ReviewStatus(msgspec.Struct):
 
     problem: str = ""
     journal: str = ""
+    journal_length: int = 0  # grows with every edit and undo
     operations: int = 0
     last: str = ""  # the operation that undo would take back
     from_model: int = 0
     suspects: int = 0
     first_open: int | None = None
-    verdicts: dict[str, int] = {}
+    decisions: dict[str, int] = {}
     changes: dict[str, int] = {}
+    changes_outside: int = 0  # to labels that the report's scope or classes leave out
+    conflict_count: int = 0
+    conflicts: list[str] = []  # the first of them
+    has_boxes: bool = True  # other shapes are not drawn by hand
+    shape_noun: str = ""
     classes: list[str] = []
     pooled: bool = False
     format: str = ""
     export_paths: dict[str, str] = {}
     notices: list[str] = []
+
+
+class QueuePlace(msgspec.Struct):
+    """A position in a list of suspects, and the suspect there if that is known."""
+
+    position: int
+    suspect: int | None
+
+
+class Undone(msgspec.Struct):
+    text: str
+    place: QueuePlace | None  # of the suspect that is open again
+
+
+class ExportOutcome(msgspec.Struct):
+    path: str
+    written: bool  # False if the path is taken
+    notices: list[str]
+    journal_length: int
 
 
 class ReviewActions:
@@ -50,26 +76,40 @@ class ReviewActions:
         self._revision: Answerer | None = None
 
     def by_name(self) -> dict[str, Callable[..., Any]]:
-        actions = (self.status, self.edit, self.decide, self.undo, self.export, self.compare, self.revision)
+        actions: tuple[Callable[..., Any], ...] = (
+            self.status,
+            self.edit,
+            self.decide,
+            self.undo,
+            self.discard_conflicts,
+        )
+        actions += (self.export, self.compare, self.revision)
         return {f"review_{action.__name__}": action for action in actions}
 
     def status(self, state: State) -> ReviewStatus:
         try:
             review = self._review()
-            operations, original = review.operations, review.editor.original
+            replay, original = review.editor.replay, review.editor.original
         except InputError as error:
             return ReviewStatus(str(error))
-        verdicts = pd.Series(self._content.table(state, "suspects")["verdict"])
+        operations, conflicts = replay.operations, replay.conflicts
+        decisions = pd.Series(self._content.table(state, "suspects")["decision"])
         changes = pd.Series(self._content.table(state, "edits")["change"]).value_counts(sort=False)
         return ReviewStatus(
             journal=str(review.journal),
+            journal_length=len(review.editor.journal.lines),
             operations=len(operations),
-            last=_described(review, operations[-1]) if operations else "",
+            last=operations[-1].description if operations else "",
             from_model=sum(one.kind != "reject" and one.model is not None for one in operations),
-            suspects=len(verdicts),
-            first_open=_next_open(verdicts.isna().to_numpy(), 0),
-            verdicts=dict(verdicts.value_counts(sort=False)),
+            suspects=len(decisions),
+            first_open=_next_open(decisions.isna().to_numpy(), 0),
+            decisions=dict(decisions.value_counts(sort=False)),
             changes=dict(changes[changes > 0]),
+            changes_outside=int(np.count_nonzero(changes_of(replay.edited)) - changes.sum()),
+            conflict_count=len(conflicts),
+            conflicts=[f"Cannot {one.description}. {why}" for one, why in conflicts[:MOST_CONFLICTS]],
+            has_boxes=not original.data.geometry.keys,
+            shape_noun=original.data.geometry.words.shape,
             classes=sorted(original.classes.names, key=str.casefold),
             pooled=original.pooled,
             format=default_format(original.dataset.format),
@@ -77,7 +117,7 @@ class ReviewActions:
             notices=review.notices,
         )
 
-    def edit(self, state: State, kind: str, row: int, box: Any = None, class_name: Any = None) -> int | None:
+    def edit(self, state: State, kind: str, row: int, box: Any = None, class_name: Any = None) -> int:
         """`row` is an image for "add", a prediction for "adopt", else a label. Returns the label's row."""
         editor = self._review().editor
         if kind == "add":
@@ -86,40 +126,58 @@ class ReviewActions:
             return editor.adopt(row, self._content.at(state).view.assignment, class_name)
         if kind == "delete":
             editor.delete(row)
-            return None
-        if kind == "move":
+        elif kind == "move":
             editor.move(row, box)
         else:
             editor.relabel(row, class_name)
         return row
 
-    def decide(self, state: State, query: Any, suspect: int, verdict: str) -> int | None:
-        """Accept, reject or skip. Returns the position of the next open suspect in the list, if any."""
+    def decide(
+        self, state: State, query: Any, decision: str, position: int, suspect: int | None
+    ) -> QueuePlace | None:
+        """Accept, reject or skip the suspect at a place in a list. Returns the next open one, if any."""
         editor = self._review().editor
-        if verdict != "skip":
-            (editor.accept if verdict == "accept" else editor.reject)(suspect)
+        if suspect is None:
+            suspect = int(self._listed(state, query)[position])
+        if decision != "skip":
+            (editor.accept if decision == "accept" else editor.reject)(suspect)
         rows = self._listed(state, query)
-        is_open = (editor.verdicts[rows] == "open") & (rows != suspect)
-        return _next_open(is_open, int(np.argmax(rows == suspect)) if len(rows) else 0)
+        is_open = (editor.decisions[rows] == "open") & (rows != suspect)
+        return _place(rows, _next_open(is_open, int(np.argmax(rows == suspect)) if len(rows) else 0))
 
-    def undo(self, state: State, query: Any = None) -> dict[str, Any]:
-        """What was undone and, given a list of suspects, the position of the one that is open again."""
-        review = self._review()
+    def undo(self, state: State, query: Any = None) -> Undone:
+        """`query` is the list of suspects that is shown, if one is."""
+        editor = self._review().editor
         rows = np.array([], int) if query is None else self._listed(state, query)
-        before, operations = review.editor.verdicts[rows], review.operations
-        text = _described(review, operations[-1]) if operations else ""
-        review.undo()
-        return {"text": text, "position": _next_open(review.editor.verdicts[rows] != before, 0)}
+        before, undone = editor.decisions[rows], editor.undo()
+        return Undone(undone.description, _place(rows, _next_open(editor.decisions[rows] != before, 0)))
 
-    def export(self, _state: State, path: str, format: str) -> dict[str, Any]:
-        exported = self._review().export(path, format)
-        return {"path": str(exported.path), "notices": exported.notices, "export_paths": self._free_paths()}
+    def discard_conflicts(self, _state: State) -> None:
+        self._review().discard_conflicts()
 
-    def compare(self, _state: State) -> Opening:
+    def export(self, _state: State, path: str, format: str, overwrite: bool) -> Job[ExportOutcome]:
+        review = self._review()
+
+        def write() -> ExportOutcome:
+            length = len(review.editor.journal.lines)
+            try:
+                exported = review.export(path, format, overwrite=overwrite)
+            except ExportExistsError:
+                return ExportOutcome(path, False, [], length)
+            return ExportOutcome(str(exported.path), True, list(exported.notices), length)
+
+        return Job(write)
+
+    def compare(self, _state: State) -> Job[Opening]:
         """The first screen of the revision's widget, which the front end draws within the report's."""
-        content = RevisionContent(self._review().compare())
-        self._revision = Answerer(content)
-        return Opening(content.introduction(), content.start, self._revision.page(content.start))
+        review = self._review()
+
+        def score() -> Opening:
+            content = RevisionContent(review.compare())
+            self._revision = Answerer(content)
+            return Opening(content.introduction(), content.start, self._revision.page(content.start))
+
+        return Job(score)
 
     def revision(self, _state: State, call: dict[str, Any]) -> Any:
         """The answer to one of that widget's calls."""
@@ -140,14 +198,8 @@ def _next_open(is_open: Any, start: int) -> int | None:
     return int(positions[np.searchsorted(positions, start) % len(positions)]) if positions.size else None
 
 
-def _described(review: Review, operation: Operation) -> str:
-    original, boxes = review.editor.original, review.editor.edited.boxes
-    name = (
-        operation.class_name or original.classes.names[boxes.label[row_of(original, boxes, operation.label)]]
-    )
-    image = Path(str(image_names(original.dataset.images)[original.image_row(operation.image)])).name
-    verb = {"relabel": "relabel as", "reject": "reject the proposed"}.get(operation.kind, operation.kind)
-    return f"{verb} '{name}' in {image}"
+def _place(rows: Any, position: int | None) -> QueuePlace | None:
+    return None if position is None else QueuePlace(position, int(rows[position]))
 
 
 def _free_path(name: str, format: str) -> str:

@@ -3,69 +3,81 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from msgspec.structs import replace
 
-from detviz.analysis.query import Column, LazyTable
-from detviz.analysis.rows import image_columns
+from detviz.analysis.query import LazyTable
 from detviz.charts.colors import AMBER, MUTED, ORANGE, PINK, SKY, TEAL
 from detviz.charts.kinds import Block
 from detviz.errors import InputError
 from detviz.results.report import Report
 from detviz.review import Review
-from detviz.review.operations import CHANGES, changes_of
-from detviz.review.verdicts import label_rows
 from detviz.widgets.glossary import Term
 from detviz.widgets.report.content import SUSPECTS, ReportContent
+from detviz.widgets.report.review_tables import (
+    LABEL_COLUMNS,
+    edit_rows,
+    label_rows,
+    with_decisions,
+    with_edits,
+)
 from detviz.widgets.shell.blocks import Gallery
 from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import Panel, State, TableLayout
 
-__all__ = ["ReviewDesk", "ReviewingContent"]
+__all__ = ["ReviewPanel", "ReviewingContent"]
 
 TERMS = {
     "unchanged": Term("Label", "As in the original ground truth."),
     "added": Term("Added", "A label that the original lacks.", SKY),
-    "moved": Term("Moved", "A label with a new box.", AMBER),
-    "relabelled": Term("Relabelled", "A label with a new class, and perhaps a new box.", PINK),
-    "deleted": Term("Deleted", "A label of the original that is gone.", ORANGE),
+    "moved": Term("Moved", "A label with a new shape or place.", AMBER),
+    "relabelled": Term("Relabelled", "A label with a new class, and perhaps a new shape.", PINK),
+    "deleted": Term("Removed", "A label of the original that is gone.", ORANGE),
     "accepted": Term("Accepted", "The proposed fix was made.", TEAL),
     "rejected": Term("Rejected", "The labels are right here.", MUTED),
     "settled": Term("Settled by an edit", "Another edit has dealt with it.", TEAL),
 }
 
 
-class ReviewDesk(Block):
+class ReviewPanel(Block):
     """The review's progress, journal and exports. It holds nothing: js/src/editor asks for its content."""
 
 
 class ReviewingContent(ReportContent):
-    """Adds the tables `labels` (as they stand) and `edits`, and a verdict to each suspect."""
+    """Adds a decision to each suspect, and the tables `labels`, `edits` and `edited_objects`.
 
-    def __init__(self, report: Report, gates: Any, review: Callable[[], Review]) -> None:
+    `may_have_edits` must be quick, since `review` reads the ground truth again.
+    """
+
+    def __init__(
+        self, report: Report, gates: Any, review: Callable[[], Review], may_have_edits: Callable[[], bool]
+    ) -> None:
         super().__init__(report, gates)
-        self._review = review
-        layouts = self.about.layouts | {"suspects": _queue(self.about.layouts["suspects"]), "edits": _edits()}
+        self._review, self._may_have_edits = review, may_have_edits
+        layouts = {name: _showing_edits(layout) for name, layout in self.about.layouts.items()}
+        layouts |= {"suspects": _queue(layouts["suspects"]), "edits": _edits()}
         self.about = replace(self.about, layouts=layouts, terms=self.about.terms | TERMS, editable=True)
 
     def blocks(self, state: State) -> Sequence[Block]:
         blocks = list(super().blocks(state))
         if state.section == SUSPECTS:
-            blocks.insert(len(blocks) - isinstance(blocks[-1], Gallery), ReviewDesk())
+            blocks.insert(len(blocks) - isinstance(blocks[-1], Gallery), ReviewPanel())
         return blocks
 
     def table(self, state: State, name: str) -> LazyTable:
-        if name not in ("suspects", "labels", "edits"):
+        if name not in ("suspects", "labels", "edits", "edited_objects"):
             return super().table(state, name)
+        if name == "edited_objects" and not self._may_have_edits():
+            return self._without_review(state, name)
         try:
             review = self._review()
             review.editor.edited  # noqa: B018
-        except InputError:  # the desk says why; the report itself must still show
+        except InputError:  # the panel says why; the report itself must still show
             return self._without_review(state, name)
         if name == "suspects":
-            return _with_verdicts(super().table(state, name), review)
-        return _label_rows(review, self.at(state), changed_only=name == "edits")
+            return with_decisions(super().table(state, name), review)
+        if name == "edited_objects":
+            return with_edits(super().table(state, "objects"), review, self.at(state))
+        return (edit_rows if name == "edits" else label_rows)(review, self.at(state))
 
     def for_export(self, state: State) -> Content:
         """An export holds nothing of the review."""
@@ -76,7 +88,15 @@ class ReviewingContent(ReportContent):
             table = super().table(state, name)
             return table.with_columns({"label": table.columns["object"]})
         objects = super().table(state, "objects")
-        return objects if name == "labels" else objects.take(slice(0))
+        return objects.take(slice(0)) if name == "edits" else objects
+
+
+def _showing_edits(layout: TableLayout) -> TableLayout:
+    def panels(listed: Sequence[Panel]) -> Sequence[Panel]:
+        return [replace(one, objects="edited_objects") if one.objects == "objects" else one for one in listed]
+
+    scenes = {name: panels(scene) for name, scene in layout.scenes.items()}
+    return replace(layout, tile=panels(layout.tile), scenes=scenes)
 
 
 def _queue(suspects: TableLayout) -> TableLayout:
@@ -88,7 +108,7 @@ def _queue(suspects: TableLayout) -> TableLayout:
         ],
         "Overlay": [Panel("", "labels", "detections", "label", "detection")],
     }
-    return replace(suspects, scenes=scenes, badges=("verdict", "issue"))
+    return replace(suspects, scenes=scenes, badges=("decision", "issue"))
 
 
 def _edits() -> TableLayout:
@@ -99,39 +119,5 @@ def _edits() -> TableLayout:
         {"Side by side": [Panel("Original", objects="objects", focus_object="object", neutral=True), after]},
         "class",
         badges=("change",),
-        download=("image_id", "file_name", "annotation_id", "class", "x1", "y1", "x2", "y2", "change"),
+        download=LABEL_COLUMNS,
     )
-
-
-def _with_verdicts(suspects: LazyTable, review: Review) -> LazyTable:
-    editor = review.editor
-    verdicts, label = editor.verdicts.remove_categories("open"), label_rows(editor.original, editor.suspects)
-    return suspects.with_columns({"verdict": lambda rows: verdicts[rows], "label": lambda rows: label[rows]})
-
-
-def _label_rows(review: Review, report: Report, *, changed_only: bool) -> LazyTable:
-    """Also the labels of classes that the report leaves out, so that nobody draws them again."""
-    original, edited = review.editor.original, review.editor.edited
-    boxes, changes = edited.boxes, changes_of(edited)
-    image = original.report_images[boxes.image]
-    in_scope = np.append(report.view.scope.includes, False)[image]
-    looks = np.where((edited.crowd | edited.difficult) & (changes == 0), len(CHANGES), changes)
-
-    def named(codes: Any, names: Sequence[str]) -> Column:
-        dtype = pd.CategoricalDtype(pd.Index(names))
-        return lambda rows: pd.Categorical.from_codes(codes[rows], dtype=dtype)
-
-    columns: dict[str, Column] = {
-        "annotation_id": lambda rows: np.asarray(boxes.id)[rows],
-        "class": named(boxes.label, edited.classes.names),
-        "x1": lambda rows: boxes.xywh[rows, 0],
-        "y1": lambda rows: boxes.xywh[rows, 1],
-        "x2": lambda rows: boxes.xywh[rows, 0] + boxes.xywh[rows, 2],
-        "y2": lambda rows: boxes.xywh[rows, 1] + boxes.xywh[rows, 3],
-        "change": named(changes, CHANGES),
-        "outcome": named(looks, [*CHANGES, "ignored"]),  # which gives a shape its colour
-        "object": lambda rows: pd.Index(original.object_rows).get_indexer(pd.Index(rows)),
-    }
-    rows = np.flatnonzero(in_scope & (changes > 0 if changed_only else edited.present))
-    public = tuple(_edits().download)
-    return LazyTable("label", rows, image_columns(report.view.matching, image) | columns, public)

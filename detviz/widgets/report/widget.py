@@ -1,5 +1,6 @@
 """`ReportWidget`: a report, and the review of its labels."""
 
+from pathlib import Path
 from typing import Any
 
 import traitlets
@@ -8,6 +9,7 @@ from detviz._support.files import PathLike
 from detviz.errors import InputError
 from detviz.results.report import Report
 from detviz.review import Review
+from detviz.review.journal_header import may_have_journal
 from detviz.widgets.report.actions import ReviewActions
 from detviz.widgets.report.content import SECTIONS, SUSPECTS, ReportContent
 from detviz.widgets.report.reviewing import ReviewingContent
@@ -40,11 +42,10 @@ class ReportWidget(Shell):
             )
         if given is not None and journal is not None:
             raise InputError("A review already has its journal. Pass journal= to Review() instead.")
-        if report.data.geometry.name != "box":
-            super().__init__(ReportContent(report, gates), **traits)
-            return
-        content = ReviewingContent(report, gates, self._review_for_display)
-        super().__init__(content, **({"section": SUSPECTS} if given else {}) | traits)
+        content = ReviewingContent(report, gates, self._review_for_display, self._may_have_edits)
+        if given is not None:
+            traits.setdefault("section", SUSPECTS)
+        super().__init__(content, **traits)
         self.answerer.actions |= ReviewActions(content, self._review_for_display).by_name()
         if given is not None:
             self._follow(given)
@@ -70,6 +71,13 @@ class ReportWidget(Shell):
         except InputError as error:
             self._refusal = error
             raise
+
+    def _may_have_edits(self) -> bool:
+        if self._review is not None:
+            return True
+        if self._journal is not None:
+            return Path(self._journal).expanduser().exists()
+        return may_have_journal(self.content.base.data.truth_source.path)
 
     def _follow(self, review: Review) -> Review:
         self._review, review.report = review, self.report

@@ -1,3 +1,4 @@
+import type { RefObject } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Window } from "../data/methods";
 import { type Camera, type Size, toCanvas } from "../images/camera";
@@ -13,15 +14,17 @@ const SLACK = 3; // a press that travels less is a click
 const HANDLE = 8;
 const UNKNOWN_FRAME: Window = [0, 0, 1000, 1000];
 
-/** A box under the pointer, or on its way to Python. Without a label, it is a new one. */
-export type Draft = { label?: Shape; box: Window };
+/** A box being changed. Without a label, it is a new one. `part` is what the arrow keys hold of it. */
+export type Draft = { label?: Shape; box: Window; part?: number };
+export type Sight = { camera: Camera; frame: Window | null; size: Size };
 
 type CanvasProps = Looking & {
   shapes: Shape[];
   selected?: Shape;
   drawing: boolean;
-  /** While an edit is being saved, drags only pan. */
-  locked: boolean;
+  /** Masks and poses are chosen, but not dragged. */
+  draggable: boolean;
+  sight: RefObject<Sight | null>;
   draft: Draft | null;
   onSelect(shape?: Shape): void;
   onDraft(draft: Draft | null): void;
@@ -41,8 +44,8 @@ function drawHandles(context: CanvasRenderingContext2D, box: Window, camera: Cam
 }
 
 /**
- * Only the selected label, or one held by its outline, follows a drag. Any other drag pans, since a large
- * label often covers all that is in sight.
+ * Only the selected label follows a drag. Any other drag pans, since in a crowd every point is near some
+ * label's outline.
  */
 export function Canvas(props: CanvasProps) {
   const { shapes, selected, drawing, draft } = props;
@@ -52,6 +55,7 @@ export function Canvas(props: CanvasProps) {
   const press = useRef<{ point: Point; event: PointerEvent } | null>(null);
   const { frame, problem, scene } = useLook(props, () => size, UNKNOWN_FRAME);
   const { camera } = scene;
+  props.sight.current = { camera, frame, size };
   const reach = REACH / camera.scale;
 
   const onOutline = (shape: Shape, point: Point) => !!gripAt(shape.box, point, reach)?.some(Boolean);
@@ -64,15 +68,13 @@ export function Canvas(props: CanvasProps) {
   };
 
   const holdAt = (point: Point): { label: Shape; grip: Grip } | undefined => {
-    const grip = selected?.truth && gripAt(selected.box, point, reach);
-    if (selected && grip) return { label: selected, grip };
-    const label = under(point).find((shape) => shape.truth && onOutline(shape, point));
-    return label && { label, grip: [0, 0] };
+    const grip = props.draggable && selected?.truth && gripAt(selected.box, point, reach);
+    return selected && grip ? { label: selected, grip } : undefined;
   };
 
   const onPress = (x: number, y: number, event: PointerEvent): Drag | undefined => {
     press.current = event.button === 0 ? { point: [x, y], event } : null;
-    if (props.locked || event.button !== 0 || event.altKey) return;
+    if (!props.draggable || event.button !== 0 || event.altKey) return;
     const held = drawing || event.shiftKey ? { label: undefined, grip: [1, 1] as Grip } : holdAt([x, y]);
     if (!held) return;
     const start = held.label?.box ?? ([x, y, x, y].map((at) => Math.round(100 * at) / 100) as Window);
@@ -118,7 +120,7 @@ export function Canvas(props: CanvasProps) {
     Object.assign(context, { fillStyle: "#3e7bfa22", strokeStyle: "#fff", lineWidth: 1.5 });
     context.fillRect(x1, y1, x2 - x1, y2 - y1);
     if (draft && !draft.label) context.strokeRect(x1, y1, x2 - x1, y2 - y1);
-    drawHandles(context, box, camera, size);
+    if (props.draggable) drawHandles(context, box, camera, size);
   };
 
   const held = pointer && !drawing ? holdAt(pointer) : undefined;

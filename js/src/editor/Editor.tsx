@@ -1,11 +1,17 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { visible } from "../images/camera";
 import type { Looking } from "../images/looking";
 import { type Shape, useShapes } from "../images/shapes";
 import type { Panel } from "../protocol";
-import { Segments, Select } from "../shell/controls";
-import { Canvas, type Draft } from "./Canvas";
+import { Segments } from "../shell/controls";
+import { contains, placeOf } from "./boxes";
+import { Canvas, type Draft, type Sight } from "./Canvas";
+import { ClassMenu } from "./ClassMenu";
+import { useEdits } from "./edits";
+import { type Keys, useKeys } from "./keys";
+import { middleBox, nudgingHint, nudgingKeys } from "./nudging";
 import { Action, Note, SaveState, Undo } from "./parts";
-import { useKeys, useReview } from "./review";
+import { useReview } from "./review";
 
 const PANEL: Panel = {
   title: "",
@@ -23,18 +29,18 @@ type EditorProps = Looking & {
   focus: string;
   onDone(): void;
 };
-type Selection = { truth: boolean; row: unknown; within: number };
+type Selection = { truth: boolean; row: number; within: number };
 
-function hintFor(selected: Shape | undefined, drawing: boolean) {
-  if (drawing) return "Drag to draw a label. Alt-drag pans, and the wheel zooms.";
-  if (!selected) return "Click a label or a prediction. Shift-drag draws, and the wheel zooms.";
-  if (selected.truth && selected.outcome === "ignored")
-    return "This label is a crowd or another region that is not scored.";
-  if (selected.truth)
-    return "Drag the box to move it, or a side to resize it. Click again for what lies beneath.";
-  return selected.outcome === "tp"
-    ? "Adopting gives this box to the label that it matches."
-    : "Adopting makes this prediction a label.";
+function hintFor(selected: Shape | undefined, drawing: boolean, draggable: boolean) {
+  if (drawing) return "Drag to draw a label, or press Enter to place one with the arrow keys. Alt-drag pans.";
+  if (!selected)
+    return `Click a label or a prediction, or press N for the next.${draggable ? " Shift-drag draws." : ""}`;
+  if (!selected.truth)
+    return "Adopting makes this prediction a label. If it matches a label, it replaces that one's shape.";
+  if (selected.outcome === "ignored") return "This label is a crowd or another region that is not scored.";
+  return draggable
+    ? "Drag the box or a side, or press M and use the arrow keys. Click again for what lies beneath."
+    : "Choose this label's class, or delete it. Click again for what lies beneath.";
 }
 
 /** Draw, move, resize, relabel, delete and adopt, on the viewer's image. */
@@ -46,89 +52,123 @@ export function Editor({ predictions, focus, onDone, ...looking }: EditorProps) 
     useMemo(() => ({ ...PANEL, focus_detection: focus }), [focus]),
     row,
   );
-  const shapes = useMemo(
+  const saved = useMemo(
     () =>
       all
         .filter((shape) => shape.truth || predictions)
         .map((shape) => ({ ...shape, focused: false, labelled: shape.outcome !== "tp" })),
     [all, predictions],
   );
-  const [selection, select] = useState<Selection | null>(null);
+  const { shapes, rowOf, newLabel, make } = useEdits(review, row.image, saved, pending);
+  const [selection, setSelection] = useState<Selection | null>(null);
   const [drawing, setDrawing] = useState(false);
-  const [draft, setDraft] = useState<(Draft & { saved?: boolean }) | null>(null);
+  const [draft, setDraft] = useState<Draft | null>(null);
   const [lastClass, setLastClass] = useState("");
+  const sight = useRef<Sight>(null);
+  useLayoutEffect(() => setDraft(null), [row.row]);
 
-  const { classes = [], pooled = false, operations = 0 } = review.status ?? {};
+  const { classes = [], pooled = false, has_boxes: draggable = false } = review.status ?? {};
   // Until the reader chooses, the selection is what the viewer was opened on.
   const selected =
     selection?.within === row.row
-      ? shapes.find((shape) => shape.truth === selection.truth && shape.row.row === selection.row)
+      ? shapes.find(({ truth, row: of }) => truth === selection.truth && of.row === rowOf(selection.row))
       : shapes.find(({ truth, row: of }) =>
-          truth ? of.annotation_id === row.annotation_id : of.row === row[focus],
+          truth ? of.annotation_id === (row.annotation_id ?? Number.NaN) : of.row === row[focus],
         );
   const likely = [lastClass, row.class, ...shapes.map((shape) => shape.row.class), classes[0]];
   const newClass = likely.find((name) => classes.includes(name as string)) as string;
-  const locked = !review.status || !!review.acting || pending;
 
-  // A saved box stays where it was dropped until the labels that hold it have arrived.
-  useLayoutEffect(() => void (draft?.saved && !pending && setDraft(null)), [draft, pending]);
-
-  const selectLabel = (label: unknown) => select({ truth: true, row: label, within: row.row });
-  const edit = async (kind: string, of: unknown, params: object = {}) => {
-    const done = await review.act<number | null>("edit", { kind, row: of, ...params });
-    if (done) selectLabel(done.value);
-    return done;
+  const select = (shape?: { truth: boolean; row: { row: number } }) =>
+    setSelection({ truth: !!shape?.truth, row: shape?.row.row ?? Number.NaN, within: row.row });
+  const selectNew = () => {
+    const label = newLabel();
+    select({ truth: true, row: { row: label } });
+    return label;
   };
-  const drop = async ({ label, box }: Draft) => {
-    const done = await (label
-      ? edit("move", label.row.row, { box })
-      : edit("add", row.image, { box, class_name: newClass }));
-    setDraft(done && { label, box, saved: true });
+  const selectNext = ({ shiftKey }: KeyboardEvent) => {
+    const at = selected ? shapes.indexOf(selected) : shiftKey ? 0 : -1;
+    const next = shapes.at((at + (shiftKey ? -1 : 1)) % shapes.length);
+    select(next);
+    if (!next || !sight.current) return;
+    const [{ camera, size }, [x, y]] = [sight.current, placeOf(next.box, [0, 0])];
+    if (!contains(visible(camera, size), [x, y])) looking.onAim({ ...camera, x, y });
+  };
+
+  const drop = ({ label, box }: Draft) => {
+    if (!label) make({ kind: "add", of: row.image as number, label: selectNew(), box, class_name: newClass });
+    else if (String(box) !== String(label.box)) make({ kind: "move", label: label.row.row, box });
+    setDraft(null);
     setDrawing(false);
   };
-  const chooseClass = (name: string) => {
-    setLastClass(name);
-    if (selected?.truth) void edit("relabel", selected.row.row, { class_name: name });
+  const chooseClass = (class_name: string) => {
+    setLastClass(class_name);
+    if (selected?.truth) make({ kind: "relabel", label: selected.row.row, class_name });
   };
   const draw = (on: boolean) => {
     setDrawing(on);
-    if (on) selectLabel(null);
+    if (on) select();
   };
 
   // A prediction brings its own class, unless the ground truth lacks it or the report has pooled it away.
   const ownClass = !pooled && classes.includes(selected?.row.class as string);
-  const remove = !!selected?.truth && (() => edit("delete", selected.row.row));
+  const remove = !!selected?.truth && (() => make({ kind: "delete", label: selected.row.row }));
   const adopt =
     selected?.truth === false &&
-    (() => edit("adopt", selected.row.row, ownClass ? {} : { class_name: newClass }));
-  const undo = operations > 0 && (() => review.undo());
-  const release = () => (drawing ? draw(false) : selected ? selectLabel(null) : onDone());
-  const tools = { d: () => draw(!drawing), v: () => draw(false), escape: release };
-  useKeys(ref, { ...tools, a: adopt, u: undo, delete: remove, backspace: remove });
+    (() => {
+      const [of, class_name] = [selected.row.row, ownClass ? undefined : newClass];
+      make({ kind: "adopt", of, label: selectNew(), box: selected.box, class_name }, selected);
+    });
+  const undo = review.canUndo && (() => review.undo());
+
+  const inSight = () => sight.current as Sight;
+  const isNudging = draft?.part !== undefined;
+  const keys: Keys = isNudging
+    ? { ...nudgingKeys(draft, inSight, setDraft), enter: () => drop(draft), escape: () => setDraft(null) }
+    : {
+        a: adopt,
+        c: () => ref.current?.querySelector("select")?.focus(),
+        d: draggable && (() => draw(!drawing)),
+        m:
+          draggable && !!selected?.truth && (() => setDraft({ label: selected, box: selected.box, part: 0 })),
+        n: selectNext,
+        u: undo,
+        v: () => draw(false),
+        backspace: remove,
+        delete: remove,
+        enter: drawing && (() => setDraft({ box: middleBox(inSight()), part: 0 })),
+        escape: () => (drawing ? draw(false) : selected ? select() : onDone()),
+      };
+  const loaded = useRef<unknown>(null); // the image whose shapes have arrived
+  if (!pending && review.status) loaded.current = row.image;
+  useKeys(ref, keys, loaded.current === row.image);
 
   return (
     <>
-      <p class="why">{hintFor(selected, drawing)}</p>
+      <p class="why">
+        {isNudging ? nudgingHint(draft.part as number) : hintFor(selected, drawing, draggable)}
+      </p>
       <Canvas
-        {...{ ...looking, shapes, selected, drawing, locked, draft }}
-        onSelect={(shape) => select({ truth: !!shape?.truth, row: shape?.row.row, within: row.row })}
+        {...{ ...looking, shapes, selected, drawing, draggable, draft, sight }}
+        onSelect={select}
         onDraft={setDraft}
         onDrop={drop}
       />
-      <div ref={ref} class="bar review-bar" aria-busy={pending || review.pending || !!review.acting}>
+      <div ref={ref} class="bar review-bar" aria-busy={pending || review.pending || review.saving}>
         <Note review={review} />
-        <Segments
-          label="Tool"
-          choices={["Select", "Draw"]}
-          value={drawing ? "Draw" : "Select"}
-          onChange={(tool) => draw(tool === "Draw")}
-        />
+        {draggable && (
+          <Segments
+            label="Tool"
+            choices={["Select", "Draw"]}
+            value={drawing ? "Draw" : "Select"}
+            onChange={(tool) => draw(tool === "Draw")}
+          />
+        )}
         {!(adopt && ownClass) && (
-          <Select
+          <ClassMenu
             label={selected?.truth ? "Class of the label" : "Class of new labels"}
-            choices={classes}
+            classes={classes}
             value={selected?.truth ? String(selected.row.class) : newClass}
-            onChange={chooseClass}
+            onChoose={chooseClass}
           />
         )}
         {adopt ? (

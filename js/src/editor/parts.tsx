@@ -1,4 +1,4 @@
-// What the queue, the editor and the desk share.
+// What the queue, the editor and the panel share.
 import type { ComponentChildren } from "preact";
 import { format, plural, term } from "../data/format";
 import type { ReviewStatus } from "../protocol";
@@ -32,16 +32,20 @@ export function Action({ shortcut, tip, primary, onClick, children }: ActionProp
 
 export function Undo({ review, onClick }: { review: Review; onClick: (() => void) | false }) {
   return (
-    <Action shortcut="U" tip={onClick ? `Undo: ${review.status?.last}` : undefined} onClick={onClick}>
+    <Action
+      shortcut="U"
+      tip={review.status?.last ? `Undo: ${review.status.last}` : undefined}
+      onClick={onClick}
+    >
       Undo
     </Action>
   );
 }
 
 /** Python answers an edit only once it is on disk, so "Saved" is never early. */
-export function SaveState({ review: { status, acting, note } }: { review: Review }) {
+export function SaveState({ review: { status, saving, note } }: { review: Review }) {
   if (!status) return null;
-  const [tone, spare, text] = ["edit", "decide", "undo"].includes(acting)
+  const [tone, spare, text] = saving
     ? ["warn", "", "Saving…"]
     : note.failed
       ? ["bad", "", "Not saved"]
@@ -71,16 +75,16 @@ export function Note({ review: { note, problem } }: { review: Review }) {
   );
 }
 
-export function Progress({ status: { verdicts, suspects } }: { status: ReviewStatus }) {
+export function Progress({ status: { decisions, suspects } }: { status: ReviewStatus }) {
   const { about } = useSession();
-  const decided = Object.values(verdicts).reduce((sum, count) => sum + count, 0);
+  const decided = Object.values(decisions).reduce((sum, count) => sum + count, 0);
   return (
     <span class="progress">
       <span class="meter">
-        {Object.entries(verdicts).map(([verdict, count]) => (
+        {Object.entries(decisions).map(([decision, count]) => (
           <span
-            key={verdict}
-            style={{ width: `${(100 * count) / (suspects || 1)}%`, background: term(about, verdict).color }}
+            key={decision}
+            style={{ width: `${(100 * count) / (suspects || 1)}%`, background: term(about, decision).color }}
           />
         ))}
       </span>

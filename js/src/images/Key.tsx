@@ -2,7 +2,8 @@ import { format, term } from "../data/format";
 import { useSession } from "../shell/context";
 import { Swatch } from "../shell/controls";
 
-const OUTCOMES = ["tp", "fp", "fn", "ignored"];
+const OUTCOMES = ["tp", "fp", "fn"];
+const WHERE_PRESENT = ["ignored", "added", "moved", "relabelled", "deleted"];
 
 type KeyProps = {
   legend?: string[] | null;
@@ -14,7 +15,7 @@ type KeyProps = {
 /** What the colours and line styles mean. In the viewer, each outcome can be hidden. */
 export function Key({ legend, counts, hidden, onToggle }: KeyProps) {
   const { about } = useSession();
-  const outcomes = legend ?? OUTCOMES.filter((outcome) => outcome !== "ignored" || counts?.ignored);
+  const outcomes = legend ?? [...OUTCOMES, ...WHERE_PRESENT.filter((outcome) => counts?.[outcome])];
   return (
     <div class="legend">
       {outcomes.map((outcome) => {

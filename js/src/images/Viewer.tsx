@@ -147,7 +147,7 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
       ) : (
         <div class="panels" aria-busy={!error} />
       )}
-      {row && queued && !editing && <Queue {...{ viewing, row, current }} />}
+      {row && queued && !editing && <Queue {...{ viewing, row, current, total }} />}
       <div class="bar foot">
         {showsEdits ? (
           <ChangeKey predictions={editing ? predictions : panels.some((panel) => panel.detections)} />

@@ -1,6 +1,5 @@
 """Which suspects are decided. They are known by label and by place, so another model's count too."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,64 +7,57 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from detviz.analysis.rows import CORNERS
-from detviz.data.writers import Edited
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
 from detviz.geometry.box_formats import to_xywh
-from detviz.review.operations import Operation, placed, row_of
+from detviz.review.image_labels import SAME_OBJECT
+from detviz.review.operations import Operation
 from detviz.review.original import Original
+from detviz.review.replay import Replay
 
-__all__ = ["VERDICTS", "label_rows", "verdicts"]
+__all__ = ["DECISIONS", "decisions", "suspected_labels"]
 
-VERDICTS = ("open", "accepted", "rejected", "settled")  # settled: another edit has dealt with it
+DECISIONS = ("open", "accepted", "rejected", "settled")  # settled: another edit has dealt with it
 OPEN, ACCEPTED, REJECTED, SETTLED = range(4)
-SAME_OBJECT = 0.5  # IoU
 
 
-def verdicts(
-    original: Original, edited: Edited, operations: Sequence[Operation], suspects: pd.DataFrame
-) -> pd.Categorical:
+def decisions(original: Original, replay: Replay, suspects: pd.DataFrame) -> pd.Categorical:
+    """One of DECISIONS for each suspect."""
     codes = np.full(len(suspects), OPEN)
-    if operations and len(suspects):
-        _about_labels(codes, original, edited, operations, suspects)
-        _about_places(codes, original, edited, operations, suspects)
-    names: Any = pd.Index(VERDICTS)
+    if replay.operations and len(suspects):
+        _about_labels(codes, original, replay, suspects)
+        _about_places(codes, original, replay, suspects)
+    names: Any = pd.Index(DECISIONS)
     return pd.Categorical.from_codes(codes, names)
 
 
-def label_rows(original: Original, suspects: pd.DataFrame) -> NDArray[np.int64]:
+def suspected_labels(original: Original, suspects: pd.DataFrame) -> NDArray[np.int64]:
     """The row in the whole ground truth of each suspect's label, or -1."""
     return np.append(original.object_rows, -1)[suspects["object"].to_numpy()]
 
 
-def _verdict(operation: Operation) -> int:
+def _decision(operation: Operation) -> int:
     return REJECTED if operation.kind == "reject" else ACCEPTED
 
 
 def _about_labels(
-    codes: NDArray[np.int64],
-    original: Original,
-    edited: Edited,
-    operations: Sequence[Operation],
-    suspects: pd.DataFrame,
+    codes: NDArray[np.int64], original: Original, replay: Replay, suspects: pd.DataFrame
 ) -> None:
-    rows = label_rows(original, suspects)
+    edited = replay.edited
+    rows = suspected_labels(original, suspects)
     for issue, changed in {"wrong_class": edited.relabelled, "imprecise_box": edited.moved}.items():
         by_row = np.where(changed | ~edited.present, SETTLED, OPEN)
-        for operation in operations:
-            if operation.issue == issue:
-                by_row[row_of(original, edited.boxes, operation.label)] = _verdict(operation)
+        for operation, labels in replay.applied():
+            if operation.issue == issue and operation.id in labels.targets:
+                by_row[replay.row_of(labels, labels.targets[operation.id])] = _decision(operation)
         asked = (suspects["issue"] == issue).to_numpy()
         codes[asked] = by_row[rows[asked]]
 
 
 def _about_places(
-    codes: NDArray[np.int64],
-    original: Original,
-    edited: Edited,
-    operations: Sequence[Operation],
-    suspects: pd.DataFrame,
+    codes: NDArray[np.int64], original: Original, replay: Replay, suspects: pd.DataFrame
 ) -> None:
+    edited = replay.edited
     missing = np.flatnonzero(suspects["issue"] == "missing_label")
     missing = missing[np.argsort(suspects["image"].to_numpy()[missing], kind="stable")]
     proposed = suspects.iloc[missing]
@@ -93,11 +85,11 @@ def _about_places(
         missing[under(labels.xywh, images, np.array(edited.classes.names, object)[labels.label]).target]
     ] = SETTLED
 
-    decisions = [operation for operation in operations if operation.issue == "missing_label"]
-    order, images = in_report(np.array([original.image_row(one.image) for one in decisions], int))
-    decisions = [decisions[at] for at in order]
-    boxes = np.reshape([placed(original, one) for one in decisions], (-1, 4))
-    nearest = under(boxes, images, np.array([one.class_name for one in decisions], object)).best_targets().row
-    for decision, at in zip(decisions, nearest.tolist(), strict=True):
+    made = [pair for pair in replay.applied() if pair[0].issue == "missing_label" and pair[0].box]
+    order, images = in_report(np.array([of.image for _, of in made], int))
+    made = [made[at] for at in order]
+    boxes = to_xywh(np.reshape([of.placed(one, one.box) for one, of in made], (-1, 4)), "xyxy")
+    nearest = under(boxes, images, np.array([one.class_name for one, _ in made], object)).best_targets().row
+    for (operation, _), at in zip(made, nearest.tolist(), strict=True):
         if at >= 0:
-            codes[missing[at]] = _verdict(decision)
+            codes[missing[at]] = _decision(operation)

@@ -1,15 +1,14 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { Frame } from "../blocks/Frame";
 import { format, plural, term } from "../data/format";
 import { equals } from "../data/query";
-import type { Opening, ReviewDesk, ReviewStatus } from "../protocol";
+import type { Opening, ReviewPanel as ReviewPanelBlock, ReviewStatus } from "../protocol";
 import { useSession } from "../shell/context";
-import { Message, Opener, Segments, Swatch } from "../shell/controls";
+import { Message, Opener, Swatch } from "../shell/controls";
+import { ExportForm } from "./ExportForm";
 import { Action, Progress, SaveState } from "./parts";
 import { Revision } from "./Revision";
 import { type Review, useReview } from "./review";
-
-type Exported = { path: string; notices: string[]; export_paths: Record<string, string> };
 
 /** Counts that open their rows. */
 function Tally({ table, column, counts }: { table: string; column: string; counts: Record<string, number> }) {
@@ -29,62 +28,35 @@ function Tally({ table, column, counts }: { table: string; column: string; count
     });
 }
 
-function ExportForm({ review, status }: { review: Review; status: ReviewStatus }) {
-  const [kind, setKind] = useState(status.format);
-  const [typed, setTyped] = useState<string | null>(null);
-  const [written, setWritten] = useState<Exported | null>(null);
-  const field = useRef<HTMLInputElement>(null);
-  useEffect(() => field.current?.focus(), []); // so that Enter writes, rather than closing the form
-  const path = typed ?? (written ?? status).export_paths[kind];
-  const submit = async (event: Event) => {
-    event.preventDefault();
-    const done = await review.act<Exported>("export", { path, format: kind });
-    setWritten(done?.value ?? null);
-    if (done) setTyped(null);
-  };
-  const choose = (chosen: string) => {
-    setKind(chosen);
-    setTyped(null);
-  };
+function Conflicts({ review, status }: { review: Review; status: ReviewStatus }) {
+  const count = status.conflict_count;
+  if (!count) return null;
   return (
-    <>
-      <form class="desk-row" onSubmit={submit}>
-        <Segments label="Format" choices={Object.keys(status.export_paths)} value={kind} onChange={choose} />
-        <input
-          ref={field}
-          type="text"
-          aria-label="Export to"
-          required
-          spellcheck={false}
-          value={path}
-          onInput={(event) => setTyped(event.currentTarget.value)}
-        />
-        <button type="submit" class="button">
-          {review.acting === "export" ? "Writing…" : "Write"}
-        </button>
-      </form>
-      {written && (
-        <div class="banner good" role="status">
-          <p>
-            Wrote <code>{written.path}</code>
-          </p>
-          {written.notices.map((notice) => (
-            <p key={notice} class="footnote">
-              {notice}
-            </p>
-          ))}
-        </div>
-      )}
-    </>
+    <details class="banner warn conflicts">
+      <summary>
+        {plural(count, ["edit conflicts", "edits conflict"])} with the labels as they are now, and
+        {count === 1 ? " is" : " are"} not applied.
+      </summary>
+      <ul>
+        {status.conflicts.map((conflict, position) => (
+          <li key={position}>{conflict}</li>
+        ))}
+        {count > status.conflicts.length && <li>review.conflicts lists them all.</li>}
+      </ul>
+      <Action onClick={() => review.save("discard_conflicts", {}, () => {})}>
+        Discard {count === 1 ? "it" : "them"}
+      </Action>
+    </details>
   );
 }
 
 /** Where the review stands, and the ways on: the queue, the revision and the export. */
-export function Desk({ block }: { block: ReviewDesk }) {
+export function ReviewPanel({ block }: { block: ReviewPanelBlock }) {
   const { view } = useSession();
   const review = useReview();
   const [exporting, setExporting] = useState(false);
   const [revision, setRevision] = useState<Opening | null>(null);
+  const [scoring, setScoring] = useState({ busy: false, problem: "" });
   const { status, problem, note } = review;
   if (!status) {
     return (
@@ -98,18 +70,25 @@ export function Desk({ block }: { block: ReviewDesk }) {
 
   const { first_open: position, operations, from_model } = status;
   const start = position !== null && (() => view({ query: { table: "suspects" }, position }));
-  const compare =
-    operations > 0 && (async () => setRevision((await review.act<Opening>("compare"))?.value ?? null));
+  const compare = async () => {
+    setScoring({ busy: true, problem: "" });
+    const failure = await review.ask<Opening>("compare").then(setRevision, (error) => error.message);
+    setScoring({ busy: false, problem: failure ?? "" });
+  };
+  const failure = note.failed ? note.text : scoring.problem;
   return (
     <Frame block={block}>
-      <div class="desk" aria-busy={review.pending || !!review.acting}>
-        <div class="desk-row">
+      <div class="review-panel" aria-busy={review.pending || review.saving || scoring.busy}>
+        <div class="review-row">
           <Action primary tip="A accepts, R rejects, S skips, U undoes and E edits" onClick={start}>
             {operations ? "Continue the review" : "Start the review"}
           </Action>
           <Progress status={status} />
-          <Action tip="Score the same predictions against the edited labels" onClick={compare}>
-            {review.acting === "compare" ? "Scoring…" : "See what changed"}
+          <Action
+            tip="Score the same predictions against the edited labels"
+            onClick={operations > 0 && compare}
+          >
+            {scoring.busy ? "Scoring…" : "See what changed"}
           </Action>
           <button
             type="button"
@@ -121,33 +100,39 @@ export function Desk({ block }: { block: ReviewDesk }) {
           </button>
         </div>
         {exporting && <ExportForm {...{ review, status }} />}
-        {note.failed && (
+        {failure && (
           <p class="banner bad" role="alert">
-            {note.text}
+            {failure}
           </p>
         )}
         {operations > 0 && (
-          <div class="desk-row tally">
+          <div class="review-row tally">
             <span>
-              <Tally table="suspects" column="verdict" counts={status.verdicts} />
+              <Tally table="suspects" column="decision" counts={status.decisions} />
             </span>
             <span>
               <Tally table="edits" column="change" counts={status.changes} />
+              {status.changes_outside > 0 && (
+                <span data-tip="They are saved and exported, but this report's scope or classes do not show them.">
+                  <b>{format(status.changes_outside, "count")}</b> outside this report
+                </span>
+              )}
             </span>
           </div>
         )}
+        <Conflicts {...{ review, status }} />
         {status.notices.map((notice) => (
           <p key={notice} class="banner warn">
             {notice}
           </p>
         ))}
         <p class="footnote">
-          Accepting a model's own boxes flatters that model
+          Accepting a model's own predictions flatters that model
           {from_model > 0 && `, and ${plural(from_model, ["edit here is", "edits here are"])} a model's own`}.
           The original labels are never changed.
         </p>
         <p class="journal footnote">
-          <SaveState review={{ ...review, note: { ...note, failed: false } }} />
+          <SaveState review={review} />
           <code>{status.journal}</code>
         </p>
       </div>
