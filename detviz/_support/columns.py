@@ -79,15 +79,22 @@ def refuse(place: str, what: str, value: Any, fix: str) -> NoReturn:
     raise InputError(f"{place}: {what} is {found}; ", fix, ".")
 
 
-def as_numbers(values: Values, what: str, where: Where, *, optional: bool = False) -> NDArray[np.float64]:
-    """Finite numbers in a new array. If `optional`, None and empty text become NaN."""
+def as_numbers(
+    values: Values, what: str, where: Where, *, optional: bool = False, allow_nan: bool = False
+) -> NDArray[np.float64]:
+    """Finite numbers in a new array.
+
+    If `optional`, None and empty text become NaN. With `allow_nan`, None, NaN and infinities do.
+    """
     try:
         numbers = np.array(values, float).reshape(len(values))
     except (TypeError, ValueError, OverflowError, RuntimeError):
         numbers = _parse_numbers(values, what, where)
     for row in np.flatnonzero(~(np.abs(numbers) <= LARGEST_NUMBER)).tolist():
         value = values[row]
-        if not (optional and (value is None or (isinstance(value, str) and not value))):
+        if allow_nan and str(plain(value)).strip("+- ").lower() in ("none", "nan", "inf", "infinity"):
+            numbers[row] = np.nan
+        elif not (optional and (value is None or (isinstance(value, str) and not value))):
             refuse(where(row), what, value, "it must be a finite number, below 1e15. Correct or remove it")
     return numbers
 
@@ -111,7 +118,7 @@ def _parse_numbers(values: Values, what: str, where: Where) -> NDArray[np.float6
 
 
 def as_boxes(boxes: Values, where: Where) -> NDArray[np.float64]:
-    """(n, 4) finite numbers in a new array."""
+    """(n, 4) numbers in a new array. Those that are not finite become NaN, for the caller to judge."""
     if isinstance(boxes, np.ndarray) and boxes.shape[1:] == (4,):
         flat: Values = boxes.ravel()
     else:
@@ -121,7 +128,9 @@ def as_boxes(boxes: Values, where: Where) -> NDArray[np.float64]:
                 if not isinstance(box, list | tuple) or len(box) != 4:
                     refuse(where(row), "the box", box, "it must be four numbers. Correct or remove it")
         flat = list(chain.from_iterable(boxes))
-    return as_numbers(flat, "a box coordinate", lambda index: where(index // 4)).reshape(-1, 4)
+    return as_numbers(flat, "a box coordinate", lambda index: where(index // 4), allow_nan=True).reshape(
+        -1, 4
+    )
 
 
 def as_flags(values: Values, what: str, where: Where) -> NDArray[np.bool_] | None:

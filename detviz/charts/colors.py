@@ -26,6 +26,7 @@ COLORS = {
     "missing_label": SKY,
     "wrong_class": PINK,
     "imprecise_box": AMBER,
+    "impossible_box": BROWN,
     "loose_box": AMBER,
     "taken_by_neighbour": SKY,
     "below_confidence": MUTED,

@@ -4,6 +4,7 @@ from typing import Any
 
 from detviz.data.annotations import Annotations
 from detviz.data.images.stores import ImagesLike
+from detviz.data.invalid_boxes import check_labels
 from detviz.data.readers import read
 
 __all__ = ["Dataset"]
@@ -21,4 +22,7 @@ class Dataset(Annotations):
         `images` is as for `evaluate`. `split` chooses a part of a YOLO data set, such as "test".
         With `geometry` "mask" or "keypoints", those are kept beside the boxes.
         """
-        return cls(**vars(read(source, images=images, split=split, geometry=geometry)))
+        dataset = read(source, images=images, split=split, geometry=geometry)
+        if dataset.boxes.score is None:
+            check_labels(dataset)
+        return cls(**vars(dataset))

@@ -103,7 +103,7 @@ def unbiased_coverage(sample: Sample, conventions: Conventions, overlaps: Overla
 def candidate_layouts(sample: Sample, given: Conventions, as_read: SampleScore) -> list[Conventions]:
     """Returns the layouts without negative sizes."""
     # Even a good score leaves two: near the origin, corners can pass for sizes.
-    numbers, most = sample.numbers, 0.98 * len(sample)
+    numbers, most = sample.numbers, 0.94 * len(sample)  # a model may write a few impossible boxes
     unit = "_normalized" if np.count_nonzero(numbers > 1.5) < len(sample) / 2 else ""
     possible = [
         layout + unit

@@ -75,7 +75,7 @@ def _image_keys(matching: Matching) -> Keys:
 def _object_keys(matching: Matching) -> Keys:
     objects = matching.objects
     area = objects.box_area if objects.area is None else objects.area
-    return _row_keys(matching, objects, area, matching.crowd, matching.regular)
+    return _row_keys(matching, objects, area, matching.crowd, objects.regular)
 
 
 def _row_keys(matching: Matching, boxes: Boxes, *numbers: ArrayLike) -> Keys:

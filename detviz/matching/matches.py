@@ -14,7 +14,9 @@ from detviz.engine.ordering import (
 )
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.precision import ClassScores, Ranking
+from detviz.geometry import BOX
 from detviz.matching.federated import as_labelled
+from detviz.matching.impossible_boxes import impossible_labels, with_nan_overlaps
 from detviz.matching.measuring import OVERLAP_FLOOR, Measured, measure
 from detviz.matching.protocols import Cap, Protocol
 from detviz.matching.settings import Settings
@@ -43,9 +45,12 @@ class Pass:
 
 
 class Matching:
-    """Which objects and predictions count, and the passes of the matcher over them."""
+    """Which objects and predictions count, and the passes of the matcher over them.
 
-    def __init__(self, measured: Measured, settings: Settings) -> None:
+    With `literal`, a label without area or outside its image is missed, as in a protocol's own evaluator.
+    """
+
+    def __init__(self, measured: Measured, settings: Settings, *, literal: bool = False) -> None:
         self.measured, self.settings = measured, settings
         self.data, self.overlaps = measured.data, measured.overlaps
         self.protocol = settings.protocol.for_geometry(self.data.geometry)
@@ -58,8 +63,13 @@ class Matching:
         self.regular = self.objects.regular
         if self.protocol.counts_groups:
             self.regular = replace(self.objects, crowd=None).regular & ~self.objects.dont_care
+        self.impossible = impossible_labels(self.data) & (not literal)
+        self.regular = self.regular & ~self.impossible
         excused = self.predictions.ignore if self.protocol.label_rules else None
         self.excused = _or_false(excused, len(self.predictions))  # not false if unmatched
+        self._has_nan = np.zeros(len(self.predictions), bool)
+        if (area := self.predictions.area) is not None:
+            self.excused, self._has_nan = self.excused | (area < 0), np.isinf(area)  # see `emptied`
         query, target = self.overlaps.query, self.overlaps.target
         self.same_class = self.predictions.label.take(query) == self.objects.label.take(target)
         if (dont_care := self.objects.dont_care).any():
@@ -78,7 +88,8 @@ class Matching:
     def under(self, protocol: Protocol) -> "Matching":
         """As that protocol's own evaluator would match, whatever the protocol and the cap are here."""
         protocol = protocol.for_geometry(self.data.geometry)
-        if protocol == self.protocol and np.array_equal(self._within(protocol.cap), self.kept):
+        is_plain = not (self.impossible.any() or self._has_nan.any())
+        if is_plain and protocol == self.protocol and np.array_equal(self._within(protocol.cap), self.kept):
             return self
         return self._under_other(protocol)
 
@@ -88,8 +99,12 @@ class Matching:
         if protocol != self.protocol:
             data = protocol.applied(as_labelled(data))
         if data.objects is self.objects and protocol.extra_pixel == self.protocol.extra_pixel:
-            return Matching(replace(self.measured, data=data), settings)
-        return Matching.of(data, settings)
+            measured = replace(self.measured, data=data)
+        else:
+            measured = measure(data, protocol.overlaps)
+        if self._has_nan.any() and data.geometry is BOX:
+            measured = with_nan_overlaps(measured)
+        return Matching(measured, settings, literal=True)
 
     def _settle_cap(self) -> Cap | None:
         """An "auto" cap per class is lifted where it would keep a perfect model from finding every object."""
@@ -134,7 +149,7 @@ class Matching:
         are ignored, and so are predictions outside it that match nothing.
         """
         regular = self.regular if in_range is None else self.regular & in_range[0]
-        excused = self.excused if in_range is None else self.excused | ~in_range[1]
+        excused = self.excused if in_range is None else self.excused | ~(in_range[1] | self._has_nan)
         # One small table of candidates serves every threshold from 0.5 up.
         candidates = self._candidates(0.5 if min(thresholds) >= 0.5 else OVERLAP_FLOOR)
         # By VOC's rule, a difficult object excuses any number of predictions.

@@ -29,6 +29,11 @@ def notices(point: OperatingPoint) -> list[str]:
     said = [*matching.data.notices, *_repetitions(matching)]
     if grouping := sampling_units(matching.data, None).note:
         said.append(grouping)
+    if impossible := np.count_nonzero(matching.impossible):
+        said.append(
+            f"Labels without area or outside their image: {impossible:,}. They are listed in "
+            "annotation_issues, and count as missed only in coco_stats."
+        )
     if dropped := np.count_nonzero(~matching.kept):
         said.append(
             f"The cap of {describe_cap(matching)} drops {dropped:,} of {len(matching.kept):,} predictions. "

@@ -45,7 +45,8 @@ def _about_labels(
 ) -> None:
     edited = replay.edited
     rows = suspected_labels(original, suspects)
-    for issue, changed in {"wrong_class": edited.relabelled, "imprecise_box": edited.moved}.items():
+    fixes = {"wrong_class": edited.relabelled, "imprecise_box": edited.moved, "impossible_box": edited.moved}
+    for issue, changed in fixes.items():
         by_row = np.where(changed | ~edited.present, SETTLED, OPEN)
         for operation, labels in replay.applied():
             if operation.issue == issue and operation.id in labels.targets:

@@ -93,6 +93,8 @@ class Editor:
             self._add_predicted(proposal["detection"], class_name, issue=issue)
         elif issue == "wrong_class":
             self.relabel(row, self._proposed(proposal["class"], class_name), issue=issue, model=self._model)
+        elif issue == "impossible_box":
+            self._record(row, "delete", issue=issue)
         else:
             self._reshape(row, proposal["detection"], issue=issue)
 
@@ -190,7 +192,7 @@ class Editor:
         stated = as_boxes([box], lambda _: "The edit")[0]
         size = np.nan_to_num(self.original.frame[image], nan=np.inf)
         x1, y1, x2, y2 = stated.clip(0, np.tile(size, 2)).round(6).tolist()
-        if x2 <= x1 or y2 <= y1:
+        if not (x2 > x1 and y2 > y1):
             raise InputError(
                 f"The box {stated.tolist()} covers nothing of the image. Give x1, y1, x2, y2 in pixels."
             )

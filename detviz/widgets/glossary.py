@@ -62,6 +62,7 @@ def _reasons(words: Words) -> dict[str, tuple[str, ...]]:
             f"Nothing matches it at any score, and no kept {shape} of its class is near.",
         ),
         "missing_label": ("Missing label", "The model sees an object where nothing is labelled."),
+        "impossible_box": (f"Impossible {shape}", "The label has no area, or lies wholly outside its image."),
         "imprecise_box": (
             f"Imprecise {shape}",
             f"The model agrees on the class but draws a clearly different {shape}.",

@@ -106,7 +106,7 @@ def _padded(boxes: Boxes) -> NDArray[np.float64]:
 
 
 def _flags(matching: Matching) -> NDArray[np.int64]:
-    return 2 * matching.crowd + matching.regular
+    return 2 * matching.crowd + matching.objects.regular
 
 
 def _same_shapes(old: Boxes, new: Boxes, pairs: Overlaps, among: Flags) -> Flags:

@@ -14,9 +14,10 @@ from detviz.analysis.label_issues.objectness import (
     products,
     score_and_size,
 )
+from detviz.matching.impossible_boxes import without_area
 from detviz.matching.matches import Matching
 
-__all__ = ["PLAUSIBLE", "Evidence", "imprecise_boxes", "missing_labels", "wrong_classes"]
+__all__ = ["PLAUSIBLE", "Evidence", "impossible_boxes", "imprecise_boxes", "missing_labels", "wrong_classes"]
 
 ERROR_ODDS = 1 / 20  # that a label has a wrong class, or a poor box, before any evidence
 SAME_OBJECT_FROM, GOOD_BOX_FROM = 0.2, 0.8  # IoU
@@ -27,7 +28,7 @@ PLAUSIBLE = 0.01  # the least priority worth a person's look
 
 
 class Evidence(NamedTuple):
-    detection: NDArray[np.int64]  # the prediction that proposes the fix
+    detection: NDArray[np.int64]  # the prediction that proposes the fix; -1 for none
     object: NDArray[np.int32]  # the label in doubt; -1 for none
     priority: NDArray[np.float64]
     detail: NDArray[np.float64]  # the figure that its explanation cites
@@ -91,6 +92,12 @@ def imprecise_boxes(matching: Matching) -> Evidence:
     priority = meant * odds / (1 + odds)
     doubted = priority > ERROR_ODDS  # every box differs a little, so it must beat a label picked blindly
     return Evidence(rows[doubted], objects[doubted], priority[doubted], overlap[doubted])
+
+
+def impossible_boxes(matching: Matching) -> Evidence:
+    """Labels that nothing could match. The detail is 1 for one without area, and 0 for one off its image."""
+    rows = np.flatnonzero(matching.impossible).astype(np.int32)
+    return Evidence(np.full(len(rows), -1), rows, np.ones(len(rows)), without_area(matching.data)[rows] * 1.0)
 
 
 def _confusion_rate(

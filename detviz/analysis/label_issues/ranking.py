@@ -1,4 +1,4 @@
-"""Labels that the model's confident predictions call into question."""
+"""Labels that the model's confident predictions call into question, and those that nothing could match."""
 
 from functools import partial
 
@@ -12,18 +12,19 @@ from detviz.analysis.errors.error_types import nearest_objects
 from detviz.analysis.label_issues.evidence import (
     PLAUSIBLE,
     Evidence,
+    impossible_boxes,
     imprecise_boxes,
     missing_labels,
     wrong_classes,
 )
 from detviz.analysis.label_issues.objectness import Objectness
-from detviz.data.tables import to_corners
+from detviz.data.tables import Boxes, to_corners
 from detviz.matching.matches import Matching
 from detviz.matching.operating_point import Assignment
 
 __all__ = ["ISSUES", "PUBLIC_COLUMNS", "suspects"]
 
-ISSUES = ("missing_label", "wrong_class", "imprecise_box")
+ISSUES = ("missing_label", "wrong_class", "imprecise_box", "impossible_box")
 PUBLIC_COLUMNS = (
     "issue", "image_id", "annotation_id", "labelled_class", "class", "x1", "y1", "x2", "y2",
     "score", "priority", "why",
@@ -42,7 +43,7 @@ def suspects(matching: Matching) -> pd.DataFrame:
         objectness = Objectness.learn(assignment, _confident(assignment))
         return [missing_labels(objectness), wrong_classes(objectness)]
 
-    first, second = together(about_objects, lambda: [imprecise_boxes(matching)])
+    first, second = together(about_objects, lambda: [imprecise_boxes(matching), impossible_boxes(matching)])
     found = first + second
     kind = np.repeat(np.arange(len(ISSUES)), [len(evidence.priority) for evidence in found])
     evidence = Evidence(*(np.concatenate(column) for column in zip(*found, strict=True)))
@@ -59,19 +60,22 @@ def _confident(assignment: Assignment) -> NDArray[np.int64]:
 
 
 def _strongest(evidence: Evidence) -> NDArray[np.int64]:
-    """The plausible doubts by priority, with at most one for a prediction and one for a label."""
+    """The plausible suspects by priority, with at most one for a prediction and one for a label."""
     order = np.flatnonzero(evidence.priority >= PLAUSIBLE)
     order = order[np.argsort(-evidence.priority[order], kind="stable")]
-    order = order[~pd.Index(evidence.detection[order]).duplicated()]
+    order = order[~pd.Index(evidence.detection[order]).duplicated() | (evidence.detection[order] < 0)]
     return order[~pd.Index(evidence.object[order]).duplicated() | (evidence.object[order] < 0)]
 
 
 def _table(matching: Matching, kind: NDArray[np.int64], evidence: Evidence) -> pd.DataFrame:
     assert matching.objects.id is not None
-    boxes, names = matching.predictions.take(evidence.detection), matching.data.class_names
+    boxes, names = _shown_boxes(matching, evidence), matching.data.class_names
     label = np.append(matching.objects.label, -1)[evidence.object]
-    score = matching.score[evidence.detection]
-    figures = (HUNDREDTHS[np.rint(100 * values).astype(int)] for values in (score, evidence.detail))
+    score = np.full(len(kind), np.nan)
+    score[evidence.detection >= 0] = matching.score[evidence.detection[evidence.detection >= 0]]
+    figures = (
+        HUNDREDTHS[np.rint(100 * np.nan_to_num(values)).astype(int)] for values in (score, evidence.detail)
+    )
     explain = partial(_why, matching.data.geometry.words.measure)
     why = list(map(explain, kind.tolist(), names[boxes.label], names[label], *figures))
     return pd.DataFrame(
@@ -92,12 +96,26 @@ def _table(matching: Matching, kind: NDArray[np.int64], evidence: Evidence) -> p
     )
 
 
+def _shown_boxes(matching: Matching, evidence: Evidence) -> Boxes:
+    """Returns each suspect's prediction, or its label where no prediction is involved."""
+    proposed = evidence.detection >= 0
+    parts = (
+        matching.predictions.take(evidence.detection[proposed]),
+        matching.objects.take(evidence.object[~proposed]),
+    )
+    boxes = Boxes.concat([Boxes(part.image, part.label, part.xywh) for part in parts])
+    return boxes.take(np.argsort(np.argsort(~proposed, kind="stable")))
+
+
 def _why(measure: str, kind: int, proposed: str, labelled: str, score: str, detail: str) -> str:
     if ISSUES[kind] == "missing_label":
         return (
             f"The model sees '{proposed}' (score {score}) and no label matches, "
             f"though a prediction like this has one with probability {detail}."
         )
+    if ISSUES[kind] == "impossible_box":
+        fault = "has no area" if float(detail) else "lies wholly outside its image"
+        return f"This '{labelled}' label {fault}, so it does not count as missed."
     if ISSUES[kind] == "wrong_class":
         return f"Labelled '{labelled}' (score {detail}), but the model sees '{proposed}' (score {score})."
     return (

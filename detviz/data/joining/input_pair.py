@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz.data.annotations import Annotations
+from detviz.data.invalid_boxes import usable_labels, usable_predictions
 from detviz.data.joining.classes import ClassMap, JoinedClasses, TruthClasses, checked_class_map, join_classes
 from detviz.data.joining.images import find_images, image_keys
 from detviz.data.joining.scores import with_scores_from_fields
@@ -46,7 +47,7 @@ class InputPair:
 
     @staticmethod
     def of(truth: Annotations, predicted: Annotations) -> "InputPair":
-        predicted = with_scores_from_fields(predicted, truth)
+        truth, predicted = usable_labels(truth), usable_predictions(with_scores_from_fields(predicted, truth))
         _check_roles(truth, predicted)
         rows, by_stem = find_images(truth.images, predicted.images, predicted.label)
         if len(rows) and (rows < 0).all():

@@ -9,6 +9,7 @@ from detviz._support.columns import as_objects, refuse
 from detviz._support.plain_text import escape_surrogates
 from detviz.data.annotations import Annotations
 from detviz.data.fields import Fields
+from detviz.data.invalid_boxes import check_sizes, emptied
 from detviz.data.joining.counted import counted_images
 from detviz.data.joining.images import image_keys, image_names
 from detviz.data.joining.input_pair import Conventions, InputPair
@@ -61,7 +62,7 @@ def _class_fields(inputs: InputPair, classes: int) -> Fields:
 def _objects(inputs: InputPair, conventions: Conventions) -> Boxes:
     truth = inputs.truth
     boxes = replace(_numbered(truth.boxes), xywh=inputs.truth_boxes(conventions), score=None)
-    _check_sizes(truth, boxes.xywh, truth.box_format, "correct or remove it")
+    check_sizes(truth, boxes.xywh, truth.box_format, "correct or remove it")
     return _without_nominal_area(replace(boxes, label=inputs.classes.rows[boxes.label]), inputs, conventions)
 
 
@@ -71,14 +72,12 @@ def _predictions(
     predicted, source = inputs.predicted, _numbered(inputs.predicted.boxes)
     image = inputs.image_rows.take(source.image)
     xywh = inputs.place(predicted.numbers, image, conventions)
-    _check_sizes(
-        predicted, xywh, inputs.box_format(conventions), "correct it, or name the layout with box_format"
-    )
     is_of_shape = source.shape is not None or predicted.format == RESULTS  # which have one only for a mask
     area = source.area if is_of_shape and xywh is source.xywh else None
     score = _scores(predicted, notices)
     boxes = replace(source, image=image, label=labels.take(source.label), xywh=xywh, score=score, area=area)
     boxes = replace(boxes, crowd=None, ignore=None, position=None)
+    boxes = emptied(boxes, predicted, inputs.box_format(conventions), notices)
     boxes = _without_nominal_area(boxes, inputs, conventions)
     if (inputs.image_rows < 0).any() and (skipped := (image < 0).sum()):
         unknown = image_names(predicted.images)[inputs.image_rows < 0].tolist()
@@ -101,13 +100,6 @@ def _without_nominal_area(boxes: Boxes, inputs: InputPair, conventions: Conventi
     if not (inputs.in_fractions(conventions) and unknown.any()):
         return boxes
     return replace(boxes, area=np.where(unknown[boxes.image], np.nan, boxes.box_area))
-
-
-def _check_sizes(side: Annotations, xywh: NDArray[np.float64], box_format: str, fix: str) -> None:
-    if (negative := (xywh[:, 2] < 0) | (xywh[:, 3] < 0)).any():
-        row = int(negative.argmax())
-        problem = f"read as {box_format}, its width or height is negative ({negative.sum():,} in all)"
-        refuse(side.origin(row), "the box", side.numbers[row], f"{problem}; {fix}")
 
 
 def _scores(predicted: Annotations, notices: list[str]) -> NDArray[np.float64]:

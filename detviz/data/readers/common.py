@@ -79,7 +79,15 @@ def classes_of(
     """Each row's class, and the sorted class table, from a column of ids or of names.
 
     With `names`, rows have both. `declared` lists names that are classes even if no row has them.
+    A row without a class gets -1, for `invalid_boxes` to judge.
     """
+    cells = labels if isinstance(labels, np.ndarray) else as_objects(labels)
+    if 0 < len(rows := np.flatnonzero(~pd.isna(cells))) < len(cells):
+        label, names = np.full(len(cells), -1, np.int32), None if names is None else as_objects(names)[rows]
+        label[rows], classes = classes_of(
+            cells[rows], lambda row: where(rows[row]), names=names, declared=declared
+        )
+        return label, classes
     label, keys = distinct_ids([*labels, *declared] if declared else labels, "the class", where)
     label = label[: len(labels)]
     if keys.dtype == object:

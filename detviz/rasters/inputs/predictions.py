@@ -10,6 +10,7 @@ import pandas as pd
 
 from detviz._support.loading import suffix_of
 from detviz.data.annotations import Annotations
+from detviz.data.invalid_boxes import usable_predictions
 from detviz.data.joining.classes import TruthClasses
 from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.data.joining.join import join
@@ -39,7 +40,7 @@ def read_predictions(source: Any, layout: Layout, settings: MergeSettings) -> In
     predicted = replace(predicted, images=layout.tiles, boxes=boxes).with_sizes(layout.tiles.size)
     predicted = with_masks(with_blended_scores(predicted, fields, settings), fields, settings.geometry)
     tiles, every_tile = layout.unlabelled(), np.arange(len(layout.tiles), dtype=np.int32)
-    return InputPair(tiles, predicted, TruthClasses.of(tiles), every_tile, by_stem)
+    return InputPair(tiles, usable_predictions(predicted), TruthClasses.of(tiles), every_tile, by_stem)
 
 
 def checked(inputs: InputPair, conventions: Conventions) -> Annotations:

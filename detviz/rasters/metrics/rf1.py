@@ -40,7 +40,8 @@ class Scorer:
             floor=min(iou_thresholds[0], HIGHEST_THRESHOLD),
             wanted=lambda query, target: inside[query] & (predictions.label[query] == objects.label[target]),
         )
-        return cls(objects, predictions, inside, objects.regular, candidates, iou_thresholds)
+        regular = objects.regular & (objects.box_area > 0)  # as in the report, where it is a label issue
+        return cls(objects, predictions, inside, regular, candidates, iou_thresholds)
 
     def count(
         self,

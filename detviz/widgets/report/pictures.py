@@ -42,7 +42,7 @@ def suspects(report: Report, _options: dict[str, Any]) -> list[Block]:
                 ". Either side may be wrong: open one to see the truth beside the prediction.",
             ]
         ),
-        Cards([card(issue) for issue in ISSUES]),
+        Cards([card(issue) for issue in ISSUES if issue != "impossible_box" or counts.get(issue)]),
         Gallery(
             Filter("suspects"), search=["class", "labelled_class", "file_name"], title="Most suspect first"
         ),

@@ -7,6 +7,7 @@ import { useReview } from "./review";
 
 function fixFor(row: Row, shapeNoun: string) {
   if (row.issue === "missing_label") return `add ${row.class}`;
+  if (row.issue === "impossible_box") return "delete the label";
   return row.issue === "wrong_class" ? `relabel as ${row.class}` : `use this ${shapeNoun}`;
 }
 

@@ -41,6 +41,8 @@ export function around(box: Window, frame: Window | null, size: Size, context = 
   const closest = Math.min(Math.min(size.width, size.height) / SMALLEST_CROP, CLOSEST);
   const scale = Math.min(tight.scale / context, closest);
   if (!frame) return { ...tight, scale };
+  const isOutside = box[0] >= frame[2] || box[1] >= frame[3] || box[2] <= 0 || box[3] <= 0;
+  if (isOutside) return around(union([box, frame]), null, size, 1.1);
   // Rather less context than empty margins, as long as the box itself still fits.
   const filling = Math.max(size.width / frame[2], size.height / frame[3]);
   const chosen = Math.max(scale, Math.min(filling, tight.scale / 1.2, closest));

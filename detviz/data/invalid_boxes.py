@@ -1,0 +1,144 @@
+"""Rows that are no boxes: padding, and predictions without a class, with NaN or with a negative size.
+
+A few are a model's faults, and are counted in a notice. Many mean a wrong convention, and are refused.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detviz._support.columns import lookup, refuse
+from detviz.data.annotations import Annotations
+from detviz.data.tables import Boxes, Classes
+from detviz.errors import Message, remedy
+
+__all__ = ["check_labels", "check_sizes", "emptied", "usable_labels", "usable_predictions"]
+
+FEW, FEW_SHARE = 3, 0.05
+
+Flags = NDArray[np.bool_]
+
+
+def usable_labels(truth: Annotations) -> Annotations:
+    """Returns the ground truth without padding, after `check_labels`."""
+    if len(truth.boxes) and (truth.numbers[:, 0] == -1).any():
+        truth = _without(truth, (truth.numbers == -1).all(axis=1) & _has_class_minus_one(truth))
+    check_labels(truth)
+    return truth
+
+
+def check_labels(truth: Annotations) -> None:
+    """Raises InputError for a label without a class or with NaN."""
+    if (classless := truth.boxes.label < 0).any():
+        refuse(truth.origin(int(classless.argmax())), "the class", None, "give it one, or remove the label")
+    if (undefined := _undefined(truth)).any():
+        row = int(undefined.argmax())
+        refuse(
+            truth.origin(row),
+            "the box",
+            truth.numbers[row],
+            "it must be four finite numbers. Correct or remove it",
+        )
+
+
+def usable_predictions(predicted: Annotations) -> Annotations:
+    """Returns the predictions without padding and without those that have no class, which notices count."""
+    if (padding := _padding(predicted)).any():
+        predicted = _without(
+            predicted, padding, f"Dropped {padding.sum():,} rows of padding from {predicted.label}."
+        )
+    if (classless := predicted.boxes.label < 0).any():
+        place = predicted.origin(int(classless.argmax()))
+        if _are_many(classless):
+            refuse(
+                place, "the class", None, f"{classless.sum():,} predictions have none. Give each its class"
+            )
+        notice = f"Skipped predictions without a class: {classless.sum():,}, such as {place}."
+        predicted = _without(predicted, classless, notice)
+    return predicted
+
+
+def emptied(boxes: Boxes, predicted: Annotations, box_format: str, notices: list[str]) -> Boxes:
+    """Returns the placed predictions, with an empty box, which matches nothing, for each impossible one.
+
+    Such a box keeps the area by which pycocotools judges it. One with NaN gets an infinite area.
+    """
+    undefined, negative = _undefined(predicted), _negative(boxes.xywh)
+    if not (impossible := undefined | negative).any():
+        return boxes
+    if _are_many(impossible):
+        check_sizes(
+            predicted, boxes.xywh, box_format, remedy("correct it, or name the layout with {box_format}")
+        )
+        row = int(undefined.argmax())
+        problem = f"it must be four finite numbers ({undefined.sum():,} are not). Check the model's output"
+        refuse(predicted.origin(row), "the box", predicted.numbers[row], problem)
+    notices.append(
+        f"Predictions with a negative size or NaN, which match nothing: {impossible.sum():,}, such as "
+        f"{predicted.origin(int(impossible.argmax()))}."
+    )
+    xywh = boxes.xywh.copy()
+    xywh[negative, 2:], xywh[undefined] = 0, 0
+    return replace(boxes, xywh=xywh, area=np.where(undefined, np.inf, boxes.coco_area))
+
+
+def check_sizes(side: Annotations, xywh: NDArray[np.float64], box_format: str, fix: str) -> None:
+    """Raises InputError if any box has a negative size."""
+    if (negative := _negative(xywh)).any():
+        row = int(negative.argmax())
+        problem = f"read as {box_format}, its width or height is negative ({negative.sum():,} in all); "
+        refuse(side.origin(row), "the box", side.numbers[row], Message(problem, fix))
+
+
+def _negative(xywh: NDArray[np.float64]) -> Flags:
+    return (xywh[:, 2] < 0) | (xywh[:, 3] < 0)
+
+
+def _undefined(side: Annotations) -> Flags:
+    """Returns a flag per box with NaN. One sum answers for the usual input, which has none."""
+    return (
+        np.isnan(side.numbers).any(axis=1)
+        if np.isnan(side.numbers.sum())
+        else np.zeros(len(side.boxes), bool)
+    )
+
+
+def _are_many(flags: Flags) -> bool:
+    return flags.sum() > max(FEW, FEW_SHARE * len(flags)) or 2 * flags.sum() >= len(flags)
+
+
+def _padding(predicted: Annotations) -> Flags:
+    """Returns a flag per row that only fills an output of fixed size, with -1, 0 or NaN."""
+    score = np.full(len(predicted.boxes), np.nan) if predicted.boxes.score is None else predicted.boxes.score
+    padding, rows = np.zeros(len(score), bool), np.flatnonzero(~(score > 0))
+    if len(rows):
+        numbers = np.nan_to_num(predicted.numbers[rows], nan=-1)
+        is_blank = (numbers <= 0).all(axis=1) & ((numbers[:, 2:] == 0) | (numbers[:, :2] < 0)).all(axis=1)
+        padding[rows] = is_blank | ((score[rows] == -1) & _has_class_minus_one(predicted)[rows])
+    return padding
+
+
+def _has_class_minus_one(side: Annotations) -> Flags:
+    keys = side.classes.keys() if side.classes.id is None else side.classes.id.tolist()
+    return np.array([*(str(key) == "-1" for key in keys), True])[side.boxes.label]
+
+
+def _without(side: Annotations, dropped: Flags, *notices: str) -> Annotations:
+    """Returns the other boxes, which keep their place in the source, without classes that only these had."""
+    rows, boxes, origin = np.flatnonzero(~dropped), side.boxes, side.origin
+    places = np.arange(len(boxes))
+    boxes = replace(boxes, position=places if boxes.position is None else boxes.position).take(rows)
+    number = places + 1 if origin.number is None else origin.number
+    origin = replace(origin, number=number[rows], part=None if origin.part is None else origin.part[rows])
+    classes = side.classes
+    kept = np.setdiff1d(np.arange(len(classes)), np.setdiff1d(side.boxes.label[dropped], boxes.label))
+    id_, name = (None if column is None else column[kept] for column in (classes.id, classes.name))
+    return replace(
+        side,
+        boxes=replace(boxes, label=lookup(kept, boxes.label)),
+        classes=Classes(id_, name, classes.fields.take(kept)),
+        origin=origin,
+        stated=None if side.stated is None else side.stated[rows],
+        notices=(*side.notices, *notices),
+    )
