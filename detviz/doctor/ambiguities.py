@@ -121,11 +121,13 @@ def infer_class_offset(inputs: InputPair, conventions: Conventions) -> tuple[Inp
         # The model's own list of names, which counts from 0 whatever the file does.
         maps: dict[int, Any] = {n: {index + n: name for index, name in stated.items()} for n in (0, 1)}
         in_range = [offset for offset, class_map in maps.items() if set(theirs.tolist()) <= class_map.keys()]
-    elif stated is None and ours is not None and ours.dtype.kind == "i" and len(ours):
+    elif (stated is None or _renames(stated)) and ours is not None and ours.dtype.kind == "i" and len(ours):
         # The index 0 is the id 0 in YOLO's files. In COCO's, that id is usually absent or an unused parent.
         first = int(inputs.truth.format != "YOLO" and not (ours[inputs.truth.boxes.label] == 0).any())
         shifts = {offset: first - offset for offset in ((0, 1) if first == 0 else (1, 0))}
         maps = {offset: f"{shift:+}" if shift else None for offset, shift in shifts.items()}
+        if isinstance(stated, dict):
+            maps = {offset: _renamed(theirs, shift, stated, inputs) for offset, shift in shifts.items()}
         in_range = [offset for offset, shift in shifts.items() if (lookup(ours, theirs + shift) >= 0).all()]
     else:
         return inputs, conventions
@@ -140,3 +142,14 @@ def infer_class_offset(inputs: InputPair, conventions: Conventions) -> tuple[Inp
         )
     notice = f"Judging by {evidence}, category_id in {inputs.predicted.label} is the class index + {offset}."
     return inputs.noting(notice), candidates[offset]
+
+
+def _renames(class_map: Any) -> bool:
+    return isinstance(class_map, dict) and bool(class_map) and all(isinstance(key, str) for key in class_map)
+
+
+def _renamed(ids: Any, shift: int, renames: dict[Any, Any], inputs: InputPair) -> dict[Any, Any]:
+    """Returns one class map that first shifts these ids and then renames the classes that they stand for."""
+    names = {id_: inputs.classes.name_of(id_ + shift) for id_ in ids.tolist()}
+    unused = {name: target for name, target in renames.items() if name not in names.values()}
+    return unused | {id_: renames.get(name, id_ + shift) for id_, name in names.items()}

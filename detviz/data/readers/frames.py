@@ -87,7 +87,7 @@ def _without_thousands_points(
 
     mixed = [heading for heading in grouped if found(r"-?\d+", heading).any()]
     # A program that writes decimals either pads all of them with zeros, or none.
-    is_certain = separator != "," and any(found(r".*\.\d\d0", heading).any() for heading in mixed)
+    is_certain = separator != "," and bool(mixed) and any(found(r".*\.\d\d0", h).any() for h in grouped)
     is_certain |= any(found(r".*(,\d+|\.\d+\.\d+)", heading).any() for heading in grouped)
     if is_certain or any(_DECIMAL_COMMA.search(text) for text in sample.values()):
         return rows.assign(**{h: rows[h].str.replace(".", "", regex=False) for h in grouped})

@@ -31,6 +31,7 @@ _LISTS += ("instances", "predinstances", "gtinstances")
 _PLURAL_BOXES = tuple(key for key in headings.BOX if key.endswith("s"))
 _HEIGHT_FIRST = ("origsize", "originalsize", "orishape", "origshape", "imageshape", "canvassize")
 _OF_THE_IMAGE = {*_HEIGHT_FIRST, *headings.IMAGE, "size", "imagesize", "imgshape", "padshape", "scalefactor"}
+NO_PHRASE = "(no label)"
 _FORMS = "{'boxes', 'scores', 'labels'}, {'objects': [...]}, supervision Detections or Ultralytics Results"
 # What Ultralytics calls an image that came as an array, and the videos whose frames all share one path.
 _NO_IMAGE_FILE = re.compile(r"|image\d+\.jpg|.*\.(asf|avi|m4v|mkv|mov|mp4|mpe?g|ts|wmv|webm)", re.IGNORECASE)
@@ -252,7 +253,9 @@ def _columns_among(values: Mapping[Any, Any], found: Found) -> dict[Any, list[An
             columns[key] = _listed(column)
         elif getattr(column, "ndim", 1) == 1 and _is_flat(listed := plain(column), len(found.boxes)):
             columns[key] = _listed(listed)
-    if "text_labels" in columns and not all_none(columns["text_labels"]):
+    if not all_none(phrases := columns.get("text_labels", ())):
+        # An open-vocabulary model may be sure of a box and of no word in the prompt.
+        columns["text_labels"] = [phrase or NO_PHRASE for phrase in phrases]
         columns.pop("labels", None)  # places in this image's prompt, which the next image need not share
     return columns
 
