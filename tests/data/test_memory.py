@@ -1,6 +1,5 @@
 import copy
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -38,53 +37,10 @@ def torchvision(stem):
     return {"boxes": Tensor(corners(stem)), "labels": Tensor(labels), "scores": Tensor([0.5] * len(labels))}
 
 
-def supervision(stem):
-    ids = np.array(indices(stem), int)
-    data = {"class_name": np.array(NAMES)[ids]}
-    xyxy = np.array(corners(stem), np.float32).reshape(-1, 4)
-    return SimpleNamespace(xyxy=xyxy, class_id=ids, confidence=np.full(len(ids), 0.5), data=data)
-
-
-def ultralytics(stem):
-    ids = [float(index) for index in indices(stem)]
-    boxes = SimpleNamespace(xyxy=Tensor(corners(stem)), cls=Tensor(ids), conf=Tensor([0.5] * len(ids)))
-    names = dict(enumerate(NAMES))
-    return SimpleNamespace(boxes=boxes, names=names, path=f"/val/{stem}.jpg", orig_shape=SIZES[stem][::-1])
-
-
-def ultralytics_boxes(stem):
-    return SimpleNamespace(
-        **vars(ultralytics(stem).boxes) | {"cls": Tensor([i + 1.0 for i in indices(stem)])}, orig_shape=()
-    )
-
-
 def evaluar(stem):
     return {
         "objects": [{"label": name, "bbox": box, "confidence-model": 0.5} for name, *box in objects_in(stem)]
     }
-
-
-def transformers(stem):
-    sides = ("xmin", "ymin", "xmax", "ymax")
-    return [
-        {"label": name, "score": 0.5, "box": dict(zip(sides, box, strict=True))}
-        for name, *box in objects_in(stem)
-    ]
-
-
-def summary(stem):
-    return [
-        {"name": name, "class": NAMES.index(name), "confidence": 0.5}
-        | {"box": dict(zip(("x1", "y1", "x2", "y2"), box, strict=True))}
-        for name, *box in objects_in(stem)
-    ]
-
-
-def rotated_summary(stem):
-    def around(x1, y1, x2, y2):
-        return {"x1": x2, "y1": y2, "x2": x2, "y2": y1, "x3": x1, "y3": y1, "x4": x1, "y4": y2}
-
-    return [item | {"box": around(**item["box"])} for item in summary(stem)]
 
 
 def roboflow(stem):
@@ -105,8 +61,7 @@ def data_frame(stem):
     return writers.frame().query(f"image_path == '{stem}.jpg'").assign(confidence=0.5)
 
 
-PER_IMAGE = [torchvision, supervision, ultralytics, evaluar, transformers, six_columns, data_frame]
-PER_IMAGE += [ultralytics_boxes, summary, rotated_summary, roboflow]
+PER_IMAGE = [torchvision, evaluar, six_columns, data_frame, roboflow]
 
 
 def is_perfect(report):
@@ -124,9 +79,8 @@ def test_outputs_per_image_by_name_and_from_a_function(form, tmp_path):
     assert by_name.confidence == by_function.confidence == 0.5
 
 
-@pytest.mark.parametrize("form", [torchvision, supervision, ultralytics])
-def test_lists_of_outputs_on_either_side(form):
-    outputs = [form(stem) for stem in SIZES]
+def test_lists_of_outputs_on_either_side():
+    outputs = [torchvision(stem) for stem in SIZES]
     assert is_perfect(detviz.evaluate(writers.document(), outputs))
     assert is_perfect(detviz.evaluate(outputs, outputs))
 

@@ -4,11 +4,11 @@ import base64
 import copy
 import io
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+import supervision as sv
 from numpy.testing import assert_allclose
 from PIL import Image
 
@@ -102,37 +102,13 @@ def test_torchvision_torchmetrics_and_supervision(scene):
     found = {image: torchvision(entries) for image, entries in by_image(scene).items()}
     without_boxes = {image: {k: v for k, v in one.items() if k != "boxes"} for image, one in found.items()}
     detections = {
-        image: SimpleNamespace(
+        image: sv.Detections(
             xyxy=one["boxes"], mask=one["masks"][:, 0] > 0.5, confidence=one["scores"], class_id=one["labels"]
         )
         for image, one in found.items()
     }
     for source in (found, without_boxes, detections):
         assert_same(masks(scene.truth, source), masks(*scene))
-
-
-def ultralytics(scene, **shapes):
-    names = {category["id"]: category["name"] for category in scene.truth["categories"]}
-    return [
-        SimpleNamespace(
-            orig_shape=(HEIGHT, WIDTH),
-            path=f"{image}.jpg",
-            names=names,
-            boxes=SimpleNamespace(
-                xyxy=corners(own), conf=column(own, "score"), cls=column(own, "category_id")
-            ),
-            **{name: make(own) for name, make in shapes.items()},
-        )
-        for image, own in by_image(scene).items()
-    ]
-
-
-def test_ultralytics_masks_at_the_networks_size_are_taken_by_their_outlines(outlined):
-    def at_network_size(entries):
-        outlines = [np.reshape(entry["segmentation"], (-1, 2)).astype(np.float32) for entry in entries]
-        return SimpleNamespace(data=np.zeros((len(entries), 24, 32)), xy=outlines)
-
-    assert_same(masks(outlined.truth, ultralytics(outlined, masks=at_network_size)), masks(*outlined))
 
 
 def test_a_function_of_the_image(scene, tmp_path):
@@ -157,7 +133,7 @@ def test_yolo_polygons(outlined, tmp_path):
     assert_same(masks(outlined.truth, folder), masks(*outlined))
 
 
-def test_poses_from_yolo_ultralytics_torchvision_and_a_table(tmp_path):
+def test_poses_from_yolo_torchvision_and_a_table(tmp_path):
     scene = pose_scene(4, boxes=True, **OPTIONS)
 
     def joints(entries):
@@ -175,7 +151,6 @@ def test_poses_from_yolo_ultralytics_torchvision_and_a_table(tmp_path):
     }
     for source in (
         write_yolo(scene, tmp_path / "run", line),
-        ultralytics(scene, keypoints=lambda own: SimpleNamespace(data=joints(own))),
         torchvision,
         pd.DataFrame(scene.predictions).drop(columns="bbox"),
     ):

@@ -192,3 +192,9 @@ def test_the_order_of_axes_and_bytes_in_the_file_changes_nothing(tmp_path):
         save(tmp_path / "b.npz", points),
     )
     assert pose.evaluate("distance_error", ours, theirs).summary()["max"].item() == 0
+
+
+def test_a_single_name_may_be_plain_text(tmp_path):
+    names = {"axis0": ["left", "right"], "axis1": "3d", "axis2": ["0", "1"], "axis3": "distance"}
+    np.savez(tmp_path / "a.npz", near=np.ones((2, 1, 2, 1)), data_description={"near": names})
+    assert pose.evaluate("missing_points", tmp_path / "a.npz", key="near").choices("label") == ["distance"]
