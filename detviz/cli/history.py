@@ -8,7 +8,7 @@ from typer import Argument
 import detviz
 from detviz._support.plain_text import printable, text_table
 from detviz.cli.inputs import text_option
-from detviz.cli.outputs import Output, write
+from detviz.cli.outputs import OutputOptions, write
 from detviz.cli.terminal import headings, show, show_json, show_notices
 from detviz.errors import InputError, unknown_name
 
@@ -21,7 +21,7 @@ def history(
     ],
     model: Annotated[str | None, text_option("NAME", "List only this model.")] = None,
     *,
-    output: Output,
+    output: OutputOptions,
 ) -> None:
     """List the evaluations recorded in a folder."""
     output.check()

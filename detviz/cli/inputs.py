@@ -1,4 +1,4 @@
-"""The options of an evaluation, and the reports that a command's files amount to."""
+"""The options of an evaluation, and loading or evaluating a command's files into reports."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +16,16 @@ from detviz.errors import InputError, unknown_name
 if TYPE_CHECKING:
     from detviz.results.report import Report
 
-__all__ = ["BoxFormat", "ClassMap", "Images", "Scoring", "Viewing", "keywords", "read_reports", "text_option"]
+__all__ = [
+    "BoxFormat",
+    "ClassMap",
+    "Images",
+    "ScoringOptions",
+    "ViewOptions",
+    "keywords",
+    "read_reports",
+    "text_option",
+]
 
 
 def text_option(metavar: str, help: str, *names: str) -> Any:
@@ -50,7 +59,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 
 
 @dataclass
-class Viewing:
+class ViewOptions:
     """The options that apply to a saved report too."""
 
     images: Images = None
@@ -72,8 +81,8 @@ class Viewing:
 
 
 @dataclass
-class Scoring:
-    """The options that a saved report has settled."""
+class ScoringOptions:
+    """The options of `evaluate` that cannot be changed in a saved report."""
 
     classes: Annotated[list[str] | None, text_option("A,B", "Keep only these classes.")] = None
     class_agnostic: Annotated[bool, Option("--class-agnostic", help="Score all boxes as one class.")] = False
@@ -123,8 +132,8 @@ def keywords(options: Any, **readers: Callable[[Any], Any]) -> dict[str, Any]:
 
 def read_reports(
     paths: list[Path],
-    viewing: Viewing,
-    scoring: Scoring,
+    viewing: ViewOptions,
+    scoring: ScoringOptions,
     *,
     single: bool = False,
     loaded: "list[Report] | None" = None,
@@ -167,7 +176,7 @@ def _wrong_files(raw: list[Path]) -> InputError:
     return InputError("This command takes one model. For several, use: detviz compare")
 
 
-def _evaluator(raw: list[Path], viewing: Viewing, options: dict[str, Any]) -> "Callable[[Path], Report]":
+def _evaluator(raw: list[Path], viewing: ViewOptions, options: dict[str, Any]) -> "Callable[[Path], Report]":
     truth: Any = raw[0] if raw else None
     if viewing.scope is not None:
         # A scope may name a field of the images, which only split_by makes a tag.
@@ -193,12 +202,12 @@ def _name(reports: "list[Report]", names: list[str] | None, paths: list[Path]) -
 
 
 def _within(report: "Report", scope: str) -> "Report":
-    """A value is typed as text, whatever its type in the data."""
+    """The report for a TAG=VALUE, whose value is matched as text whatever its type in the data."""
     tag, separator, value = map(str.strip, scope.partition("="))
     if not separator:
         raise InputError(f"--scope takes a tag and a value, such as weather=rain; got {scope!r}.")
     tags = report.data.tags
     if tag not in tags:
         raise unknown_name("tag in --scope:", tag, tags)
-    spelt = {str(known): known for known in tags[tag].categories.tolist()}
-    return report.within(None).scope(tag, spelt.get(value, values.number(value)))
+    by_text = {str(known): known for known in tags[tag].categories.tolist()}
+    return report.within(None).scope(tag, by_text.get(value, values.number(value)))

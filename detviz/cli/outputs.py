@@ -15,13 +15,13 @@ from detviz.errors import InputError
 if TYPE_CHECKING:
     from detviz.results.report import Report
 
-__all__ = ["Json", "Keeping", "Output", "check_output", "write"]
+__all__ = ["Json", "OutputOptions", "SaveOptions", "check_output", "write"]
 
 Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 
 
 @dataclass
-class Output:
+class OutputOptions:
     json: Json = False
     html: Annotated[Path | None, text_option("FILE", "Write the interactive view as one offline page.")] = (
         None
@@ -35,7 +35,7 @@ class Output:
 
 
 @dataclass
-class Keeping:
+class SaveOptions:
     save: Annotated[Path | None, text_option("FILE", "Save the report, such as report.detviz.")] = None
     record: Annotated[Path | None, text_option("FOLDER", "Add the report to this history.")] = None
     version: Annotated[str | None, text_option("NAME", "The model's version, for --record.")] = None
@@ -51,7 +51,7 @@ class Keeping:
             check_output(self.save, "--save", inputs=inputs)
             check_replaceable(self.save.expanduser())
 
-    def keep(self, report: "Report") -> None:
+    def store(self, report: "Report") -> None:
         write(self.save, report.save)
         if self.record is not None:
             with working(f"Recording in {self.record}"):

@@ -10,7 +10,7 @@ import detviz
 from detviz._support.plain_text import text_table
 from detviz.cli import values
 from detviz.cli.inputs import BoxFormat, ClassMap, keywords, text_option
-from detviz.cli.outputs import Output, check_output, write
+from detviz.cli.outputs import OutputOptions, check_output, write
 from detviz.cli.terminal import headings, show, show_json, show_notices, working
 from detviz.cli.wording import flag
 from detviz.errors import InputError
@@ -22,7 +22,7 @@ RF1 = {"f1": "RF1", "f1_std": "RF1 std"}
 
 
 @dataclass
-class Sites:
+class SiteOptions:
     """One or more data sets."""
 
     files: Annotated[
@@ -69,7 +69,7 @@ class Sites:
 
 
 @dataclass
-class Grid:
+class GridOptions:
     iou_thresholds: Annotated[
         str | None,
         text_option("X,Y", "For RF1: numbers, or 50:95. Default: 0.75.", "--iou-thresholds", "--iou"),
@@ -91,13 +91,13 @@ class Grid:
 
 
 def search(
-    sites: Sites,
-    grid: Grid,
+    sites: SiteOptions,
+    grid: GridOptions,
     across_classes: Annotated[
         bool, Option("--across-classes", help="Let NMS suppress across classes.")
     ] = False,
     *,
-    output: Output,
+    output: OutputOptions,
     save: Annotated[
         Path | None, text_option("FILE", "Save the best settings as JSON, for the benchmark.")
     ] = None,
@@ -139,7 +139,7 @@ def search(
 
 
 def benchmark(
-    sites: Sites,
+    sites: SiteOptions,
     best: Annotated[
         list[Path], text_option("FILE", "What the search saved; for all seeds, or once for each.")
     ],
@@ -149,7 +149,7 @@ def benchmark(
     ] = None,
     tile_ground_truth: Annotated[list[Path] | None, text_option("FILE", "Labels for the tile level.")] = None,
     *,
-    output: Output,
+    output: OutputOptions,
     csv: Annotated[Path | None, text_option("FILE", "Write the scores by data set and size.")] = None,
 ) -> None:
     """Score test rasters with the settings that the search saved."""
@@ -158,7 +158,7 @@ def benchmark(
     arguments = sites.arguments() | {"tile_ground_truth": sites.each(tile_ground_truth, "tile_ground_truth")}
     runs = []
     for number, (predictions, choice) in enumerate(_seeds(sites, next_seed or [], best), 1):
-        with working(f"Scoring seed {number}" if next_seed else "Scoring"):
+        with working(f"Scoring seed {number}" if next_seed else "ScoringOptions"):
             own = {"tile_predictions": sites.each(predictions, "next_seed"), "best": choice}
             runs.append(detviz.rasters.benchmark(**arguments | own))
     result = detviz.rasters.over_seeds(runs) if next_seed else runs[0]
@@ -184,7 +184,7 @@ def _rf1(table: Any) -> dict[str, str]:
     return {key: heading for key, heading in RF1.items() if key in table}
 
 
-def _seeds(sites: Sites, further: list[Path], best: list[Path]) -> list[tuple[list[Path], Path]]:
+def _seeds(sites: SiteOptions, further: list[Path], best: list[Path]) -> list[tuple[list[Path], Path]]:
     """Each seed's predictions by data set, with its settings."""
     if len(further) % sites.count:
         raise InputError(f"Give --next-seed once per data set and seed; there are {sites.count} data sets.")

@@ -9,8 +9,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import detviz
-from detviz.cli.inputs import Scoring, Viewing, keywords, read_reports, text_option
-from detviz.cli.outputs import Keeping, Output, check_output, write
+from detviz.cli.inputs import ScoringOptions, ViewOptions, keywords, read_reports, text_option
+from detviz.cli.outputs import OutputOptions, SaveOptions, check_output, write
 from detviz.cli.terminal import show, show_json, show_notices, working
 from detviz.errors import InputError
 
@@ -34,20 +34,20 @@ class Resampling:
 
 def evaluate(
     files: OneModel,
-    viewing: Viewing,
-    scoring: Scoring,
-    output: Output,
-    keeping: Keeping,
+    viewing: ViewOptions,
+    scoring: ScoringOptions,
+    output: OutputOptions,
+    saving: SaveOptions,
     per_class: Annotated[bool, Option("--per-class", help="List every class, not only the weakest.")] = False,
 ) -> None:
     """Score one model's predictions against ground truth."""
     from detviz.cli import printing
 
     output.check()
-    keeping.check(files)
+    saving.check(files)
     (report,) = read_reports(files, viewing, scoring, single=True)
     show_notices(report.notices)
-    keeping.keep(report)
+    saving.store(report)
     output.export(report)
     if output.json:
         show_json(printing.report_json(report))
@@ -62,22 +62,22 @@ def check(
         text_option("FILE", "The gates, in YAML. Default: mAP 0.7 and AP50 0.8; warn at 0.5 and 0.6."),
     ] = None,
     *,
-    viewing: Viewing,
-    scoring: Scoring,
-    output: Output,
-    keeping: Keeping,
+    viewing: ViewOptions,
+    scoring: ScoringOptions,
+    output: OutputOptions,
+    saving: SaveOptions,
 ) -> None:
     """Hold a model to its gates; exit with 1 if one fails."""
     from detviz.cli import printing
     from detviz.results.gates.rules import Gates
 
     output.check()
-    keeping.check(files)
+    saving.check(files)
     rules = Gates.of(gates)
     (report,) = read_reports(files, viewing, scoring, single=True)
     result = report.check(rules)
     show_notices(report.notices)
-    keeping.keep(report)
+    saving.store(report)
     output.export(result)
     if output.json:
         show_json(printing.gates_json(result))
@@ -100,10 +100,10 @@ def compare(
         text_option("FOLDER", "Compare entries of this history instead; by default the latest two."),
     ] = None,
     *,
-    viewing: Viewing,
-    scoring: Scoring,
+    viewing: ViewOptions,
+    scoring: ScoringOptions,
     resampling: Resampling,
-    output: Output,
+    output: OutputOptions,
     save: Annotated[Path | None, text_option("FOLDER", "Save each model's report in this folder.")] = None,
 ) -> None:
     """Rank two or more models, and say whether the lead is real."""

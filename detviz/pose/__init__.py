@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from detviz._support.lazy import lazy_names
+from detviz.pose.batch.runner import run
 from detviz.pose.evaluation import evaluate
 from detviz.pose.result import PoseResult
-from detviz.pose.runner import run
 from detviz.pose.skeletons import Skeletons
 
 if TYPE_CHECKING:

@@ -9,12 +9,12 @@ from typing import Any
 
 from detviz._support.files import PathLike
 from detviz.errors import InputError
-from detviz.pose.inputs import Finder, Input
-from detviz.pose.metrics import metric_named
+from detviz.pose.files.toml import convert, project_placeholders
+from detviz.pose.inputs.discovery import InputSpec, RecordingFinder
+from detviz.pose.inputs.recordings import Recording
+from detviz.pose.metrics.definitions import metric_named
 from detviz.pose.result import PoseResult
-from detviz.pose.scoring import score
-from detviz.pose.settings import convert, project_scope
-from detviz.pose.sources import Recording
+from detviz.pose.scoring.measuring import score
 
 __all__ = ["evaluate"]
 
@@ -66,9 +66,9 @@ def evaluate(
     theirs = both | {"npz_key": truth_key or key}
     properties = Path(dataset_properties).expanduser().resolve() if dataset_properties else None
     notices: list[str] = []
-    recordings = Finder(project_scope(Path.cwd()), experiment, properties).recordings(
-        convert(ours if experiment else ours | _files(predictions), Input),
-        None if ground_truth is None else convert(theirs | _truth(ground_truth, experiment), Input),
+    recordings = RecordingFinder(project_placeholders(Path.cwd()), experiment, properties).recordings(
+        convert(ours if experiment else ours | _files(predictions), InputSpec),
+        None if ground_truth is None else convert(theirs | _truth(ground_truth, experiment), InputSpec),
         notices,
     )
     recordings = recordings if truth_key else [_with_raw_truth(each) for each in recordings]

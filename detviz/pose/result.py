@@ -10,7 +10,9 @@ import pandas as pd
 
 from detviz._support.display import Displayable
 from detviz.errors import InputError, unknown_name
-from detviz.pose.aggregation import (
+from detviz.pose.files.named_arrays import frame_key
+from detviz.pose.metrics.definitions import BoneLength, Decision, DecisionCurve, PoseMetric, Values
+from detviz.pose.scoring.aggregation import (
     Aggregations,
     GroupBy,
     aggregate,
@@ -18,11 +20,9 @@ from detviz.pose.aggregation import (
     dimensions_named,
     quantiles,
 )
-from detviz.pose.arrays import frame_key
-from detviz.pose.frames import frame_errors, in_spans, worst
-from detviz.pose.metrics import BoneLength, Decision, DecisionCurve, PoseMetric, Values
+from detviz.pose.scoring.frame_errors import frame_errors, in_spans, worst
+from detviz.pose.scoring.store import RecordingValues, ValueStore
 from detviz.pose.skeletons import Skeletons, drawn_bones, pose_at
-from detviz.pose.store import Scored, Store
 
 __all__ = ["PoseResult"]
 
@@ -44,7 +44,7 @@ class PoseResult(Displayable):
     metric: PoseMetric
     notices: list[str]  # what was left out, with counts
     tracks: pd.DataFrame  # a row per recording, subject, camera and label
-    store: Store
+    store: ValueStore
     _whole: "PoseResult | None" = None  # what `where` was first called on
 
     def __repr__(self) -> str:
@@ -184,7 +184,7 @@ class PoseResult(Displayable):
         for scored, tracks in self.store.split(self.tracks):
             yield frame_errors(self.metric, scored, tracks, self.threshold_of(scored))
 
-    def threshold_of(self, scored: Scored) -> float:
+    def threshold_of(self, scored: RecordingValues) -> float:
         """Where a recording's scores become decisions; NaN if it has none. For detviz's own use."""
         source = scored.recording.predictions
         return self._thresholds.get((source.algorithm, source.component), np.nan)

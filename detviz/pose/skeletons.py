@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.pose.arrays import AXES, NamedArray, frame_key, name_keys
+from detviz.pose.files.named_arrays import AXES, NamedArray, frame_key, name_keys
 
 __all__ = ["LIMBS", "FrameLookup", "Skeletons", "drawn_bones", "pose_at"]
 

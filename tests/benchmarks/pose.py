@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from detviz import pose
-from detviz.pose.npz import write_arrays
+from detviz.pose.files.npz import write_arrays
 
 CASES = {
     "pck, by label": ("pck", {"threshold": 5}, ["label"], ["mean", "sum", "count"]),

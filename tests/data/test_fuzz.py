@@ -19,8 +19,8 @@ import pytest
 
 import detviz
 from detviz import InputError, pose, rasters
-from detviz.pose.config import read_config
-from detviz.pose.scoring import score
+from detviz.pose.batch.config import read_config
+from detviz.pose.scoring.measuring import score
 from detviz.review import Review
 from tests.data import writers
 from tests.data.damage import damaged_arguments, damaged_bytes

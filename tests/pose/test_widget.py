@@ -7,7 +7,7 @@ import pytest
 from detviz import InputError, pose
 from detviz.analysis.query import Filter, equals, select
 from detviz.charts.kinds import Bars, ColumnChart, Heatmap, Lines
-from detviz.pose.survey import SPANS, WORST, Survey
+from detviz.pose.frame_summary import SPANS, WORST, FrameSummary
 from detviz.widgets.pose import tables
 from detviz.widgets.pose.drawing import CANVAS
 from detviz.widgets.shell.blocks import Controls, Dropdown, Later, Lead, Table
@@ -64,11 +64,11 @@ def test_every_section_shows_under_every_choice_and_its_frames_are_drawn(motion,
 
 
 @pytest.mark.parametrize("metric", CASES)
-def test_the_survey_agrees_with_the_results_own_tables(motion, metric):
+def test_the_frame_summary_agrees_with_the_results_own_tables(motion, metric):
     result = evaluated(motion, metric)
-    survey, expected = Survey.of(result), result.worst_frames(WORST).query("error > 0")
-    np.testing.assert_allclose(survey.frames["error"][: len(expected)], expected["error"])
-    spans = survey.spans.groupby(["recording", "time"])[["total", "count"]].sum()
+    summary, expected = FrameSummary.of(result), result.worst_frames(WORST).query("error > 0")
+    np.testing.assert_allclose(summary.frames["error"][: len(expected)], expected["error"])
+    spans = summary.spans.groupby(["recording", "time"])[["total", "count"]].sum()
     np.testing.assert_allclose(spans["total"] / spans["count"], result.over_time(SPANS)["error"])
 
 
@@ -188,7 +188,7 @@ def test_the_first_paint_reads_no_frame_and_a_recording_is_read_once(motion, mon
     inputs = result.store.inputs
     monkeypatch.setattr(result.store, "inputs", lambda number: read.append(number) or inputs(number))
     widget = result.widget()
-    assert "survey" not in vars(widget.content.study)
+    assert "frame_summary" not in vars(widget.content.analysis)
     assert len(rows(widget, Filter("frames")).take(slice(None, None, 5))["why"]) > 100
     assert sorted(read) == [0, 1, 2, 3]
 

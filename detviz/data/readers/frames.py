@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pandas as pd
@@ -14,7 +15,7 @@ from detviz.data.readers.headings import column_key
 from detviz.data.readers.other_formats import check_is_not_other_text
 from detviz.errors import InputError, a_few
 
-__all__ = ["TABLE_SUFFIXES", "has_header", "read_frame"]
+__all__ = ["TABLE_SUFFIXES", "as_pandas", "has_header", "read_frame"]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq")
 HEADER_WITHIN = 30  # lines
@@ -22,6 +23,11 @@ MOST_ROWS = 200_000_000
 _GROUPED = re.compile(r"-?(?:[1-9]\d{0,2}(?:\.\d{3})*|0)(?:,\d+)?")
 _DECIMAL_POINT = re.compile(r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$", re.MULTILINE)
 _DECIMAL_COMMA = re.compile(r"^-?(0,\d+|\d+,(\d\d?|\d{4,}))$", re.MULTILINE)
+
+
+def as_pandas(source: Any) -> Any:
+    """A Polars or Arrow table as a DataFrame; anything else as it is."""
+    return source.to_pandas() if hasattr(source, "columns") and hasattr(source, "to_pandas") else source
 
 
 def read_frame(path: Path, expected: Collection[str], *, needed: int) -> pd.DataFrame:

@@ -37,7 +37,7 @@ from detviz.data.readers import (
 from detviz.data.readers.archives import read_archive, zip_around
 from detviz.data.readers.box_columns import box_layout, flattened
 from detviz.data.readers.folders import Listing, label_folder
-from detviz.data.readers.frames import TABLE_SUFFIXES
+from detviz.data.readers.frames import TABLE_SUFFIXES, as_pandas
 from detviz.data.readers.headings import NamedColumns, heading_for
 from detviz.data.readers.image_sets import find_image_sets, read_image_sets
 from detviz.data.readers.long_documents import read_document_file
@@ -250,8 +250,7 @@ def _read_object(source: Any, request: Request) -> Annotations:
         return replace(
             coco.read_document(document, request), image_folder=folder if folder.is_dir() else None
         )
-    if hasattr(source, "columns") and hasattr(source, "to_pandas"):  # Polars, Arrow
-        source = source.to_pandas()
+    source = as_pandas(source)
     if isinstance(source, pd.DataFrame):
         is_nested = len(source) and hugging_face.holds_many_boxes(source.head(1).to_dict("records")[0])
         return (

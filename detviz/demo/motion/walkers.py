@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from detviz._support.files import PathLike, atomic_write
 from detviz.errors import InputError
-from detviz.pose.npz import write_arrays
+from detviz.pose.files.npz import write_arrays
 
 __all__ = ["generate_motion"]
 

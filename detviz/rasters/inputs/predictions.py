@@ -15,7 +15,7 @@ from detviz.data.joining.classes import TruthClasses
 from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.data.joining.join import join
 from detviz.data.readers import read
-from detviz.data.readers.frames import TABLE_SUFFIXES, read_frame
+from detviz.data.readers.frames import TABLE_SUFFIXES, as_pandas, read_frame
 from detviz.data.readers.headings import IMAGE, column_key
 from detviz.data.tables import Boxes, Images
 from detviz.rasters.inputs.fields import fields_of, with_blended_scores, with_masks
@@ -65,8 +65,7 @@ def _read(source: Any, geometry: str) -> tuple[Annotations, Any]:
     if path and path.is_file() and suffix_of(path) in TABLE_SUFFIXES:
         frame = _by_tile(read_frame(path, {"tileid", "score", "categoryid", *IMAGE}, needed=1))
         return replace(read(frame, role=str(path)), name=path.stem), frame
-    if hasattr(source, "columns") and hasattr(source, "to_pandas"):  # Polars, Arrow
-        source = source.to_pandas()
+    source = as_pandas(source)
     source = _by_tile(source) if isinstance(source, pd.DataFrame) else source
     predicted = read(source, geometry=geometry, role="tile_predictions")
     if path and path.is_dir() and (only_file := Path(predicted.origin.label)).is_file():

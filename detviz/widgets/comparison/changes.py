@@ -10,7 +10,7 @@ from detviz.charts.kinds import Bars, Block
 from detviz.results.report import Report
 from detviz.widgets import marks
 from detviz.widgets.comparison.layouts import CHANGE_TERMS
-from detviz.widgets.comparison.page import Page, changes_table
+from detviz.widgets.comparison.page import ComparisonPage, changes_table
 from detviz.widgets.shell.blocks import Card, Cards, Controls, Dropdown, Empty, Gallery, Lead, Span, Switch
 from detviz.widgets.wording import counted
 
@@ -24,11 +24,11 @@ TITLES = {
 }
 
 
-def going_to(page: Page) -> Dropdown:
+def going_to(page: ComparisonPage) -> Dropdown:
     return Dropdown.of(page.options, "after", "to", [model.name for model in page.targets])
 
 
-def fixed_and_broken(page: Page) -> Sequence[Block]:
+def fixed_and_broken(page: ComparisonPage) -> Sequence[Block]:
     before = Dropdown.of(page.options, "before", "From", page.names, 1)
     after = going_to(page)
     controls = Controls([before, after])
@@ -65,7 +65,7 @@ def fixed_and_broken(page: Page) -> Sequence[Block]:
     return [controls, Lead(sentence), Cards(cards), Switch(dict(cases), title="Reasons")]
 
 
-def _confidences(page: Page, *names: str) -> str:
+def _confidences(page: ComparisonPage, *names: str) -> str:
     """What is fixed and broken depends on them as much as on the models."""
 
     def described(report: Report) -> str:
@@ -81,7 +81,7 @@ def _confidences(page: Page, *names: str) -> str:
     )
 
 
-def _reasons(page: Page, opens: Filter, reasons: pd.Series, title: str) -> list[Block]:
+def _reasons(page: ComparisonPage, opens: Filter, reasons: pd.Series, title: str) -> list[Block]:
     """One bar, divided by the reasons of the model that errs."""
     series = [
         marks.term_series(str(reason), [count], [opens.narrowed(equals("reason", reason))], terms=page.terms)

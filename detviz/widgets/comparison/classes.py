@@ -10,7 +10,7 @@ from detviz._support.formats import score
 from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Block, Heatmap, Series
 from detviz.widgets.comparison.grouped import as_matrix, legible, metric_bars
-from detviz.widgets.comparison.page import Model, Page
+from detviz.widgets.comparison.page import ComparisonPage, Model
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.marks import NO_OBJECTS, metric_rows
 from detviz.widgets.shell.blocks import Controls, Dropdown, Field, Lead, Span, Switch, Table
@@ -22,7 +22,7 @@ BY_CLASS = ("ap", "precision", "recall", "f1")
 ORDERS = ("Worst first", "Widest gap first", "Most objects first")
 
 
-def by_class(page: Page) -> Sequence[Block]:
+def by_class(page: ComparisonPage) -> Sequence[Block]:
     if not page.has_objects:
         return [NO_OBJECTS]
     if page.has_one_class:
@@ -36,7 +36,7 @@ def by_class(page: Page) -> Sequence[Block]:
     return [_widest_gap(page, table), Controls([order]), Switch(dict(charts))]
 
 
-def comparison(page: Page) -> Sequence[Block]:
+def comparison(page: ComparisonPage) -> Sequence[Block]:
     if not page.has_objects:
         return [NO_OBJECTS]
     if page.has_one_class:
@@ -78,7 +78,7 @@ def comparison(page: Page) -> Sequence[Block]:
     ]
 
 
-def _only_class(page: Page) -> Lead:
+def _only_class(page: ComparisonPage) -> Lead:
     table, ap = page.comparison.per_class, page.comparison.ranking["map"]
     objects = counted(table["support"].sum(), "object", page.leader.objects())
     ends = f"{score(ap.iloc[-1])} for {ap.index[-1]} to {score(ap.iloc[0])} for {ap.index[0]}"
@@ -86,13 +86,13 @@ def _only_class(page: Page) -> Lead:
     return Lead([f"{found} on the one class, ", Span(str(table.index[0])), " (", objects, ")."])
 
 
-def _order(page: Page) -> Dropdown:
+def _order(page: ComparisonPage) -> Dropdown:
     # In a long tail, the worst classes would fill the first screen with zeros.
     unfound = (page.comparison.per_class[["ap"]].max(axis=1) == 0).sum()
     return Dropdown.of(page.options, "class_order", "Order", ORDERS, 2 if unfound >= 4 else 0)
 
 
-def _sorted(page: Page, order: str) -> pd.DataFrame:
+def _sorted(page: ComparisonPage, order: str) -> pd.DataFrame:
     """The classes with an object or a false alarm; those without objects go last."""
     table = page.comparison.per_class
     table = table[(table["support"] > 0) | (table[["fp"]].sum(axis=1) > 0)]
@@ -104,7 +104,7 @@ def _gap(table: pd.DataFrame) -> pd.Series:
     return table[["ap"]].max(axis=1) - table[["ap"]].min(axis=1)
 
 
-def _widest_gap(page: Page, table: pd.DataFrame) -> Lead:
+def _widest_gap(page: ComparisonPage, table: pd.DataFrame) -> Lead:
     # A class with one or two objects swings from 0 to 1 by luck, so only common ones may be quoted.
     common = table[table["support"] >= min(ENOUGH_OBJECTS, table["support"].max())]
     name = str(_gap(common).sort_index().idxmax())
@@ -117,7 +117,7 @@ def _widest_gap(page: Page, table: pd.DataFrame) -> Lead:
     return Lead(["Among the common classes, the models differ most on ", quoted, gap])
 
 
-def _bars(page: Page, table: pd.DataFrame, metric: str) -> Bars:
+def _bars(page: ComparisonPage, table: pd.DataFrame, metric: str) -> Bars:
     def series(model: Model) -> Series:
         own = table.xs(model.name, axis=1, level="model")
         return Series(model.name, own[metric], model.color, *metric_rows(metric, own, model.key))
@@ -131,7 +131,7 @@ def _bars(page: Page, table: pd.DataFrame, metric: str) -> Bars:
     )
 
 
-def _matrix(page: Page, table: pd.DataFrame) -> Heatmap:
+def _matrix(page: ComparisonPage, table: pd.DataFrame) -> Heatmap:
     matrix = as_matrix(_bars(page, table, "ap"), models_across=True)
     is_best = table["best"].to_numpy(object)[:, None] == np.array(page.names, object)
     marked = np.flatnonzero(is_best).tolist()
@@ -140,7 +140,7 @@ def _matrix(page: Page, table: pd.DataFrame) -> Heatmap:
     )
 
 
-def _table(page: Page, table: pd.DataFrame) -> Table:
+def _table(page: ComparisonPage, table: pd.DataFrame) -> Table:
     scores = {f"ap_{model.key}": table["ap", model.name] for model in page.models}
     data = pd.DataFrame(
         {"support": table["support"], "best": table["best"].astype(object).fillna("tie")} | scores

@@ -16,7 +16,7 @@ from detviz.matching.settings import checked_confidence
 from detviz.results.comparison import Comparison
 from detviz.widgets.comparison import changes, classes, errors, images, layouts, lead, overview
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
-from detviz.widgets.comparison.page import IMAGES, Model, Page, changes_table
+from detviz.widgets.comparison.page import IMAGES, ComparisonPage, Model, changes_table
 from detviz.widgets.glossary import words_for
 from detviz.widgets.live import LiveReport, describe_data, pixels_of
 from detviz.widgets.shell.blocks import Fact
@@ -27,7 +27,7 @@ from detviz.widgets.tables import box_tables
 
 __all__ = ["SECTIONS", "ComparisonContent"]
 
-SECTIONS: dict[str, Callable[[Page], Sequence[Block]]] = {
+SECTIONS: dict[str, Callable[[ComparisonPage], Sequence[Block]]] = {
     "Overview": overview.overview,
     "Key metrics": overview.key_metrics,
     "AP, precision, recall and F1 by class": classes.by_class,
@@ -76,10 +76,12 @@ class ComparisonContent(Content):
             terms=words_for(first).terms | layouts.terms(self.models),
         )
 
-    def page(self, state: State) -> Page:
+    def page(self, state: State) -> ComparisonPage:
         reports = {model.name: self._live[model.key].at(state) for model in self.models}
         comparison = self._comparisons.get(tuple(reports.values()), lambda: Comparison(reports, self.base))
-        return Page(comparison, self.models, self._targets, state.options, partial(self.table, state))
+        return ComparisonPage(
+            comparison, self.models, self._targets, state.options, partial(self.table, state)
+        )
 
     def blocks(self, state: State) -> Sequence[Block]:
         return SECTIONS[state.section](self.page(state))

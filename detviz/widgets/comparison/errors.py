@@ -11,7 +11,7 @@ from detviz.analysis.errors.error_types import ERROR_TYPES
 from detviz.analysis.slices.attributes import SIZES
 from detviz.charts.kinds import Bars, Block, ColumnChart, Series
 from detviz.widgets.comparison.grouped import legible
-from detviz.widgets.comparison.page import Model, Page
+from detviz.widgets.comparison.page import ComparisonPage, Model
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.marks import (
     NO_OBJECTS,
@@ -25,7 +25,7 @@ from detviz.widgets.wording import joined
 __all__ = ["decomposition", "size_and_crowding"]
 
 
-def decomposition(page: Page) -> Sequence[Block]:
+def decomposition(page: ComparisonPage) -> Sequence[Block]:
     errors, names = page.comparison.errors, [model.name for model in page.ranked]
     counts, gains = (
         errors[column].unstack().loc[names, list(ERROR_TYPES)] for column in ("count", "ap_gain")
@@ -52,7 +52,7 @@ def decomposition(page: Page) -> Sequence[Block]:
     ]
 
 
-def size_and_crowding(page: Page) -> Sequence[Block]:
+def size_and_crowding(page: ComparisonPage) -> Sequence[Block]:
     if not page.has_objects:
         return [NO_OBJECTS]
     sizes, crowding = page.comparison.per_size, page.comparison.recall_by_crowding
@@ -109,7 +109,7 @@ def _best_by_size(ap: pd.DataFrame) -> Lead:
     return Lead([*parts, f"On {highest.idxmin()} objects no model exceeds {score(highest.min())}."])
 
 
-def _by_bin(page: Page, table: pd.DataFrame, trait: str, metric: str) -> dict[str, Any]:
+def _by_bin(page: ComparisonPage, table: pd.DataFrame, trait: str, metric: str) -> dict[str, Any]:
     """What a chart needs to show one metric in each bin that holds an object."""
     table = table[table["support"] > 0]
     support = table["support"].xs(page.leader.name)

@@ -6,7 +6,7 @@ import numpy as np
 
 from detviz.analysis.query import Filter, equals
 from detviz.charts.kinds import Bars, Block, ColumnChart, Heatmap, Series
-from detviz.widgets.comparison.page import Model, Page
+from detviz.widgets.comparison.page import ComparisonPage, Model
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.marks import metric_rows
 
@@ -15,7 +15,7 @@ __all__ = ["MOST_SIDE_BY_SIDE", "as_matrix", "legible", "metric_bars"]
 MOST_SIDE_BY_SIDE = 5
 
 
-def metric_bars(page: Page, metrics: Sequence[str], title: str, *, half: bool = False) -> Bars:
+def metric_bars(page: ComparisonPage, metrics: Sequence[str], title: str, *, half: bool = False) -> Bars:
     def series(model: Model) -> Series:
         row = page.comparison.ranking.loc[model.name]
         opens, counts = zip(*(metric_rows(metric, row, model.key) for metric in metrics), strict=True)

@@ -10,7 +10,7 @@ from detviz.analysis.query import Filter, between, equals, select
 from detviz.charts.colors import MUTED
 from detviz.charts.kinds import Bars, Block, ColumnChart, Series
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE, legible
-from detviz.widgets.comparison.page import IMAGES, Model, Page
+from detviz.widgets.comparison.page import IMAGES, ComparisonPage, Model
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.shell.blocks import Field, Gallery, Lead, Span, Switch, Table
 from detviz.widgets.wording import counted, leaders
@@ -22,7 +22,7 @@ HARD = Filter(IMAGES, (between("best_f1", None, 0.5),))
 TIED = Filter(IMAGES, (equals("standing", "tied", label="Highest F1 is shared"),))
 
 
-def comparison(page: Page) -> Sequence[Block]:
+def comparison(page: ComparisonPage) -> Sequence[Block]:
     roomy = len(page.models) <= MOST_SIDE_BY_SIDE
     scores = [
         Field(f"f1_{m.key}", label=m.name, hint=TERMS["f1"].hint, bar=m.color * roomy) for m in page.models
@@ -51,7 +51,7 @@ def comparison(page: Page) -> Sequence[Block]:
     return [Lead(sentence), table]
 
 
-def analysis(page: Page) -> Sequence[Block]:
+def analysis(page: ComparisonPage) -> Sequence[Block]:
     opens = [*(select(IMAGES, best=model.name) for model in page.ranked), TIED]
     counts = [page.count(rows) for rows in opens]
     most = int(np.argmax(counts[:-1]))
@@ -71,7 +71,7 @@ def analysis(page: Page) -> Sequence[Block]:
     ]
 
 
-def to_inspect(page: Page) -> Sequence[Block]:
+def to_inspect(page: ComparisonPage) -> Sequence[Block]:
     leader = page.leader
     behind = Filter(IMAGES, (equals(f"place_{leader.key}", "behind", label=f"{leader.name} falls behind"),))
     sentence: list[str | Span] = [
@@ -100,11 +100,11 @@ def to_inspect(page: Page) -> Sequence[Block]:
     return [Lead(sentence), Switch(dict(cases), title="Images")]
 
 
-def _counted(page: Page, rows: Filter) -> Span:
+def _counted(page: ComparisonPage, rows: Filter) -> Span:
     return counted(page.count(rows), "image", rows)
 
 
-def _distribution(page: Page) -> Block:
+def _distribution(page: ComparisonPage) -> Block:
     edges = list(pairwise(np.arange(6) / 5))
     labels = [f"{low:g}–{high:g}" for low, high in edges]
 

@@ -12,7 +12,7 @@ from detviz.analysis.query import LazyTable
 from detviz.analysis.rows import image_columns
 from detviz.charts.colors import COLORS, SKY
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
-from detviz.widgets.comparison.page import IMAGES, Model, Page, changes_table
+from detviz.widgets.comparison.page import IMAGES, ComparisonPage, Model, changes_table
 from detviz.widgets.glossary import TERMS, Term
 from detviz.widgets.shell.blocks import Field
 from detviz.widgets.shell.protocol import Panel, TableLayout
@@ -62,7 +62,7 @@ def layouts(models: Sequence[Model], pairs: Sequence[tuple[Model, Model]]) -> di
     return shown | {changes_table(*pair): _change_layout(*pair) for pair in pairs}
 
 
-def image_table(page: Page) -> LazyTable:
+def image_table(page: ComparisonPage) -> LazyTable:
     """A row per image of the scope, with each model's F1, its `gap` to the best, and its `place`."""
     matching, wide = page.report(page.leader).view.matching, page.comparison.per_image
     rows = pd.Index(matching.data.image_ids).get_indexer(wide.index)
@@ -82,7 +82,7 @@ def image_table(page: Page) -> LazyTable:
     return table.with_columns(image_columns(matching, np.arange(matching.images))).take(rows)
 
 
-def change_table(before: Model, after: Model, page: Page) -> LazyTable:
+def change_table(before: Model, after: Model, page: ComparisonPage) -> LazyTable:
     rows = page.comparison.change_rows(before.name, after.name)
     ids = rows["annotation_id"].astype(object).where(rows["annotation_id"].notna(), None)  # not floats
     # A change is an object, or one model's prediction. Unlike its position, no threshold moves that.

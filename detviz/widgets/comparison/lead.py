@@ -12,7 +12,7 @@ from detviz.charts.colors import COLORS, MUTED
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.matching.sampling_units import SINGLE_IMAGES, sampling_units
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
-from detviz.widgets.comparison.page import Page
+from detviz.widgets.comparison.page import ComparisonPage
 from detviz.widgets.marks import NO_OBJECTS
 from detviz.widgets.shell.blocks import Controls, Dropdown, Field, Later, Lead, Span, Table
 
@@ -26,7 +26,7 @@ METHOD = (
 )
 
 
-def is_it_real(page: Page) -> Sequence[Block]:
+def is_it_real(page: ComparisonPage) -> Sequence[Block]:
     if not page.has_objects:
         return [NO_OBJECTS]
     grouping = _grouping(page)
@@ -39,16 +39,16 @@ def is_it_real(page: Page) -> Sequence[Block]:
     ]
 
 
-def banners(page: Page) -> list[Block]:
+def banners(page: ComparisonPage) -> list[Block]:
     return [Later(lambda: _banner(page), WAITING), *_later_by_scope(page, lambda: _upsets(page))]
 
 
-def _later_by_scope(page: Page, compute: Callable[[], Sequence[Block]]) -> list[Block]:
+def _later_by_scope(page: ComparisonPage, compute: Callable[[], Sequence[Block]]) -> list[Block]:
     """Each scope takes about as long as the whole, so the verdict does not wait for them."""
     return [Later(compute, "Resampling each scope…")] if page.comparison.scopes else []
 
 
-def _banner(page: Page) -> list[Block]:
+def _banner(page: ComparisonPage) -> list[Block]:
     verdict = page.comparison.overall_verdict(group_by=_group_by(page))
     sentences = f"{verdict.lead} {verdict.grouping}".strip()
     if verdict.status != "clear":
@@ -56,12 +56,12 @@ def _banner(page: Page) -> list[Block]:
     return [Lead([Span(f"{verdict.winner} wins"), f". {sentences}"], tone="good")]
 
 
-def _upsets(page: Page) -> list[Block]:
+def _upsets(page: ComparisonPage) -> list[Block]:
     warnings = page.comparison.verdict(group_by=_group_by(page)).warnings
     return [Lead([" ".join(warnings)], tone="warn")] if warnings else []
 
 
-def _grouping(page: Page) -> Dropdown:
+def _grouping(page: ComparisonPage) -> Dropdown:
     """Offers the tags with enough values to decide anything, and whichever was set from Python."""
     data = page.report(page.models[0]).data
     related = [RELATED] if sampling_units(data, None).note else []
@@ -70,14 +70,14 @@ def _grouping(page: Page) -> Dropdown:
     return Dropdown.of(page.options, "group_by", "Draw together", list(choices))
 
 
-def _group_by(page: Page) -> str | None:
+def _group_by(page: ComparisonPage) -> str | None:
     choice = _grouping(page)
     return {RELATED: None, SINGLY: SINGLE_IMAGES if RELATED in choice.choices else None}.get(
         choice.value, choice.value
     )
 
 
-def _overall(page: Page) -> list[Block]:
+def _overall(page: ComparisonPage) -> list[Block]:
     table = page.comparison.intervals(group_by=_group_by(page))
     models = [page.model(name) for name in table.index]
     objects, support = [model.objects() for model in models], page.count(page.leader.objects())
@@ -108,7 +108,7 @@ def _overall(page: Page) -> list[Block]:
     ]
 
 
-def _by_scope(page: Page) -> list[Block]:
+def _by_scope(page: ComparisonPage) -> list[Block]:
     leads = _leads(page, page.comparison.scope_intervals(group_by=_group_by(page)))
     if leads.empty:
         return []
@@ -116,7 +116,7 @@ def _by_scope(page: Page) -> list[Block]:
     return [_lead_bars(page, leads, [f"{tag}: {value}" for tag, value in leads.index], opens, "scope")]
 
 
-def _by_class(page: Page) -> list[Block]:
+def _by_class(page: ComparisonPage) -> list[Block]:
     if page.has_one_class:
         return []
     leads = _leads(page, page.comparison.class_intervals(group_by=_group_by(page)))
@@ -126,7 +126,7 @@ def _by_class(page: Page) -> list[Block]:
     return [_lead_bars(page, leads, leads.index.tolist(), opens, "class")]
 
 
-def _leads(page: Page, table: pd.DataFrame) -> pd.DataFrame:
+def _leads(page: ComparisonPage, table: pd.DataFrame) -> pd.DataFrame:
     """The leader's margin over its best rival in each class or scope with enough images; worst first."""
     table = table[table["units"] >= ENOUGH_UNITS]
     if table.empty:
@@ -139,7 +139,9 @@ def _leads(page: Page, table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(own - rival[["delta", "delta_high", "delta_low"]].to_numpy()).sort_values("delta")
 
 
-def _lead_bars(page: Page, leads: pd.DataFrame, names: list[str], opens: list[Filter], kind: str) -> Bars:
+def _lead_bars(
+    page: ComparisonPage, leads: pd.DataFrame, names: list[str], opens: list[Filter], kind: str
+) -> Bars:
     counts = [page.count(rows) for rows in opens]
     return Bars(
         names,
@@ -151,7 +153,7 @@ def _lead_bars(page: Page, leads: pd.DataFrame, names: list[str], opens: list[Fi
     )
 
 
-def _title(page: Page, model: str) -> str:
+def _title(page: ComparisonPage, model: str) -> str:
     return f"Lead of {model}" if page.comparison.winner_name else f"{model} against the others"
 
 

@@ -15,7 +15,7 @@ from detviz.charts.kinds import Bars, Block, Curve, Lines
 from detviz.matching.notices import describe_cap
 from detviz.widgets.comparison import lead
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE, metric_bars
-from detviz.widgets.comparison.page import IMAGES, Model, Page
+from detviz.widgets.comparison.page import IMAGES, ComparisonPage, Model
 from detviz.widgets.comparison.strengths import strengths
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.marks import (
@@ -44,7 +44,7 @@ LEAD_SECTION = "Is the lead real?"
 RESAMPLED_UNASKED = 400_000  # predictions times scopes: a few seconds, for which the kernel answers nothing
 
 
-def overview(page: Page) -> Sequence[Block]:
+def overview(page: ComparisonPage) -> Sequence[Block]:
     notices = page.comparison.notices
     return [
         _outcome(page),
@@ -56,7 +56,7 @@ def overview(page: Page) -> Sequence[Block]:
     ]
 
 
-def key_metrics(page: Page) -> Sequence[Block]:
+def key_metrics(page: ComparisonPage) -> Sequence[Block]:
     ranking, models = page.comparison.ranking, page.ranked
     confidences = [
         rounded_confidence(page.report(m).view.matching, ranking["confidence"][m.name]) for m in models
@@ -80,7 +80,7 @@ def key_metrics(page: Page) -> Sequence[Block]:
     ]
 
 
-def outcome_counts(page: Page) -> Sequence[Block]:
+def outcome_counts(page: ComparisonPage) -> Sequence[Block]:
     ranking, models = page.comparison.ranking, page.ranked
     names = [model.name for model in models]
     opens = {outcome: [model.opens(outcome) for model in models] for outcome in OUTCOMES}
@@ -115,7 +115,7 @@ def outcome_counts(page: Page) -> Sequence[Block]:
     ]
 
 
-def _outcome(page: Page) -> Lead:
+def _outcome(page: ComparisonPage) -> Lead:
     ranking = page.comparison.ranking
     best = score(ranking["map"].iloc[0])
     if not page.has_objects:
@@ -129,7 +129,7 @@ def _outcome(page: Page) -> Lead:
     )
 
 
-def _card(page: Page, model: Model) -> Card:
+def _card(page: ComparisonPage, model: Model) -> Card:
     row: Any = page.comparison.ranking.loc[model.name]
     first = "Highest mAP" if page.comparison.winner else "Tie"
     standing = first if row["rank"] == 1 else f"{signed(row['delta'])} from the best"
@@ -146,7 +146,7 @@ def _card(page: Page, model: Model) -> Card:
     )
 
 
-def _verdict_and_strengths(page: Page) -> list[Block]:
+def _verdict_and_strengths(page: ComparisonPage) -> list[Block]:
     if not page.has_objects:
         return []
     has_winner = page.comparison.winner is not None
@@ -157,7 +157,7 @@ def _verdict_and_strengths(page: Page) -> list[Block]:
     return [*[ask] * has_winner, Later(lambda: strengths(page), "Comparing by size, class and image…")]
 
 
-def _data_set(page: Page) -> list[Fact]:
+def _data_set(page: ComparisonPage) -> list[Fact]:
     view, images = page.report(page.leader).view, len(page.table(IMAGES))
     classes = np.count_nonzero(page.comparison.per_class["support"])
     return [
@@ -174,7 +174,7 @@ def _data_set(page: Page) -> list[Fact]:
     ]
 
 
-def _settings(page: Page) -> list[Fact]:
+def _settings(page: ComparisonPage) -> list[Fact]:
     report = page.report(page.leader)
     setting, matching = _shared_confidence(page), report.view.matching
     chosen = "each model's best F1" if setting == "auto" else "per class" if setting else "each model's own"
@@ -191,7 +191,7 @@ def _settings(page: Page) -> list[Fact]:
     ]
 
 
-def _shared_confidence(page: Page) -> Any:
+def _shared_confidence(page: ComparisonPage) -> Any:
     """The models' setting, or None if they differ in it."""
     first, *others = (page.report(model).view.point.setting for model in page.models)
     return first if all(other == first for other in others) else None
@@ -211,7 +211,7 @@ def _best_by_metric(scores: pd.DataFrame) -> Lead:
     return Lead(parts)
 
 
-def _tradeoff(page: Page) -> Lines:
+def _tradeoff(page: ComparisonPage) -> Lines:
     def curve(model: Model) -> Curve:
         table = page.report(model).confidence_curve
         return Curve(model.name, table.index, table["f1"], model.color)

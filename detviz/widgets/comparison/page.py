@@ -14,7 +14,7 @@ from detviz.results.report import Report
 from detviz.widgets import marks
 from detviz.widgets.glossary import Term, words_for
 
-__all__ = ["IMAGES", "Model", "Page", "changes_table"]
+__all__ = ["IMAGES", "ComparisonPage", "Model", "changes_table"]
 
 IMAGES = "images"  # the one table that all models share
 
@@ -51,7 +51,7 @@ def changes_table(before: Model, after: Model) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Page:
+class ComparisonPage:
     comparison: Comparison
     models: Sequence[Model]
     targets: Sequence[Model]  # those to which changes can lead

@@ -11,7 +11,7 @@ from detviz.charts.colors import MUTED
 from detviz.charts.kinds import Bars, Block, Heatmap, Series
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE, as_matrix
 from detviz.widgets.comparison.images import TIED
-from detviz.widgets.comparison.page import IMAGES, Model, Page
+from detviz.widgets.comparison.page import IMAGES, ComparisonPage, Model
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.marks import SIZE_NOTE, metric_rows
 
@@ -20,11 +20,11 @@ __all__ = ["strengths"]
 SHOWN = ("ap75", "precision", "recall")
 
 
-def strengths(page: Page) -> list[Block]:
+def strengths(page: ComparisonPage) -> list[Block]:
     return [_scores(page), *([_wins(page)] if len(page.models) <= MOST_SIDE_BY_SIDE else [])]
 
 
-def _scores(page: Page) -> Heatmap:
+def _scores(page: ComparisonPage) -> Heatmap:
     sizes = page.comparison.per_size.query("support > 0")
     present = sizes.index.unique("size").tolist()
     scores = page.comparison.ranking[list(SHOWN)].join(sizes["ap"].unstack("size").reindex(columns=present))
@@ -51,7 +51,7 @@ def _scores(page: Page) -> Heatmap:
     )
 
 
-def _wins(page: Page) -> Bars:
+def _wins(page: ComparisonPage) -> Bars:
     classes = page.comparison.per_class
     classes = classes[classes["support"] > 0]
     rows = slice(page.has_one_class, None)  # whoever wins the one class has won

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["CANVAS", "Drawing", "Figure", "Links", "Points", "Projection", "draw_poses", "draw_signals"]
+__all__ = ["CANVAS", "Drawing", "Links", "Points", "Polylines", "Projection", "draw_poses", "draw_signals"]
 
 CANVAS = np.array([500.0, 350.0])
 MARGIN = 24
@@ -14,11 +14,11 @@ MOST_RINGS = 6  # past this, only joints without a line from the truth are ringe
 RING = 7 * np.column_stack([np.cos(turn := np.linspace(0, 2 * np.pi, 17)[:-1]), np.sin(turn)])
 
 Points = NDArray[np.float64]  # (joints, coordinates); NaN where a joint is missing
-Lines = NDArray[np.float64]  # (lines, points, 2), all of one length
+LineBatch = NDArray[np.float64]  # (lines, points, 2), all of one length
 Links = NDArray[np.intp]  # (n, 2), pairs of joints
 
 
-class Figure(NamedTuple):
+class Polylines(NamedTuple):
     """One shape of the viewer. Each line is a flat list x, y, x, y, ..."""
 
     box: list[float]  # where its name goes
@@ -27,8 +27,8 @@ class Figure(NamedTuple):
 
     @classmethod
     def of(
-        cls, lines: Iterable[Lines], rings: Iterable[Lines] = (), *, labelled: bool = False
-    ) -> "Figure | None":
+        cls, lines: Iterable[LineBatch], rings: Iterable[LineBatch] = (), *, labelled: bool = False
+    ) -> "Polylines | None":
         """Whatever lacks a point is left out. A `labelled` figure has its box round its first part."""
         skeleton, outline = (
             [whole for batch in batches if len(whole := batch[np.isfinite(batch).all(axis=(1, 2))])]
@@ -41,9 +41,9 @@ class Figure(NamedTuple):
 
 
 class Drawing(NamedTuple):
-    truth: Figure | None
-    predicted: Figure | None
-    errors: Figure | None
+    truth: Polylines | None
+    predicted: Polylines | None
+    errors: Polylines | None
     caption: str = ""
 
 
@@ -89,7 +89,7 @@ def draw_poses(
     views = [np.split(view, 2) for view in _fitted([both] if projection is None else projection.views(both))]
     joints, bones = blamed[blamed[:, 0] == blamed[:, 1], 0], blamed[blamed[:, 0] != blamed[:, 1]]
 
-    def skeleton(points: Points) -> list[Lines]:
+    def skeleton(points: Points) -> list[LineBatch]:
         dotted = np.ones(len(points), bool)  # a joint without a line to another still shows
         dotted[links[np.isfinite(points[links]).all(axis=(1, 2))]] = False
         return [points[links], points[dotted, None]]
@@ -100,9 +100,9 @@ def draw_poses(
     # A ring goes round the predicted joint, or round the true one where that is missing.
     rings = [np.where(np.isfinite(ours), ours, theirs)[joints, None] + RING for ours, theirs in views]
     return Drawing(
-        Figure.of(lines for _, theirs in views for lines in skeleton(theirs)),
-        Figure.of(lines for ours, _ in views for lines in skeleton(ours)),
-        Figure.of(offsets, rings, labelled=len(blamed) == 1),
+        Polylines.of(lines for _, theirs in views for lines in skeleton(theirs)),
+        Polylines.of(lines for ours, _ in views for lines in skeleton(ours)),
+        Polylines.of(offsets, rings, labelled=len(blamed) == 1),
     )
 
 
@@ -116,18 +116,18 @@ def draw_signals(predicted: NDArray[np.float64], truth: NDArray[np.float64], *, 
         for level in levels
     )
 
-    def trace(points: Points) -> Figure | None:
+    def trace(points: Points) -> Polylines | None:
         gaps = np.flatnonzero(np.isnan(points[:, 1]))
-        runs = (run[~np.isnan(run[:, 1])] for run in np.split(points, gaps))
-        return Figure.of(run[None] for run in runs if len(run))
+        methods = (method[~np.isnan(method[:, 1])] for method in np.split(points, gaps))
+        return Polylines.of(method[None] for method in methods if len(method))
 
     middle = np.stack([ours[len(ours) // 2], theirs[len(ours) // 2]])
     return Drawing(
-        trace(theirs), trace(ours), Figure.of([middle[None]], [middle[:, None] + RING], labelled=True)
+        trace(theirs), trace(ours), Polylines.of([middle[None]], [middle[:, None] + RING], labelled=True)
     )
 
 
-def _listed(batches: list[Lines]) -> list[list[float]]:
+def _listed(batches: list[LineBatch]) -> list[list[float]]:
     return [line for batch in batches for line in batch.reshape(len(batch), -1).round(1).tolist()]
 
 

@@ -5,10 +5,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from detviz.charts.colors import COLORS, MUTED, ORANGE, SKY
-from detviz.pose.metrics import Decision, MissingPoints, Pck
+from detviz.pose.metrics.definitions import Decision, MissingPoints, Pck
 from detviz.widgets.glossary import TERMS, Term
-from detviz.widgets.pose.stills import REACH
-from detviz.widgets.pose.study import FRAMES, POINTS, Study
+from detviz.widgets.pose.analysis import FRAMES, POINTS, PoseAnalysis
+from detviz.widgets.pose.drawers import REACH
 from detviz.widgets.shell.blocks import Field
 from detviz.widgets.shell.protocol import Panel, TableLayout
 
@@ -52,30 +52,30 @@ _SHAPE_TERMS = {
 }
 
 
-def terms(study: Study) -> dict[str, Term]:
-    error = Term("Error", f"{study.metric.error_title}.")
+def terms(analysis: PoseAnalysis) -> dict[str, Term]:
+    error = Term("Error", f"{analysis.metric.error_title}.")
     return OUTCOME_TERMS | _COLUMN_TERMS | _SHAPE_TERMS | {"error": error}
 
 
-def how_drawn(study: Study) -> str:
-    coordinates = len(study.result.store.recordings[study.result.choices("recording")[0]].coordinates)
+def how_drawn(analysis: PoseAnalysis) -> str:
+    coordinates = len(analysis.result.store.recordings[analysis.result.choices("recording")[0]].coordinates)
     if coordinates < 2:
         return f"A picture follows one label over {REACH} frames on either side."
     return "Each 3D pose is projected twice, along the two level axes." if coordinates > 2 else ""
 
 
-def layouts(study: Study) -> dict[str, TableLayout]:
-    metric = study.metric
+def layouts(analysis: PoseAnalysis) -> dict[str, TableLayout]:
+    metric = analysis.metric
     overlay = [Panel(objects=TRUTH * metric.needs_truth, detections=PREDICTED)]
     beside = {"Side by side": [Panel("Ground truth", TRUTH), Panel("Prediction", detections=PREDICTED)]}
     scenes: dict[str, Any] = {"Overlay": overlay} | (beside if metric.needs_truth else {})
     legend = ["truth", "predicted", "errors"][not metric.needs_truth :]
     if metric == MissingPoints():  # without a truth or a confidence floor, there is no place to mark
         legend = ["predicted"]
-    error = Field("error", study.error_format)
+    error = Field("error", analysis.error_format)
 
     def listed(table: str, details: list[Field]) -> TableLayout:
-        noun = f"example {table}" if study.examples else table
+        noun = f"example {table}" if analysis.examples else table
         return TableLayout(
             (noun[:-1], noun),
             overlay,

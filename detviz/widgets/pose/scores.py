@@ -10,10 +10,10 @@ from detviz._support.formats import percent, score
 from detviz.analysis.query import between, equals, select
 from detviz.charts.colors import ORANGE
 from detviz.charts.kinds import Bars, Block, ColumnChart, Heatmap, Series
-from detviz.pose.metrics import BoneLength
-from detviz.pose.survey import ERROR_BINS
+from detviz.pose.frame_summary import ERROR_BINS
+from detviz.pose.metrics.definitions import BoneLength
+from detviz.widgets.pose.analysis import FRAMES, POINTS, Method, Options, PoseAnalysis
 from detviz.widgets.pose.layouts import OUTCOME_TERMS
-from detviz.widgets.pose.study import FRAMES, POINTS, Options, Run, Study
 from detviz.widgets.shell.blocks import Card, Cards, Controls, Empty, Field, Lead, Notices, Span, Table
 from detviz.widgets.wording import joined, plural
 
@@ -24,144 +24,146 @@ ROWS_PER_PAGE = 25  # a heat map that pages starts with its worst labels
 MEASURED = {"bone_length": "Lengths", "distance_error": "Distances"}
 
 
-def overview(study: Study, options: Options) -> Sequence[Block]:
-    control, group_by = study.grouping(options, "group_by")
-    notices = study.result.notices
-    cards = [_card(study, *standing) for standing in study.standings]
+def overview(analysis: PoseAnalysis, options: Options) -> Sequence[Block]:
+    control, group_by = analysis.grouping(options, "group_by")
+    notices = analysis.result.notices
+    cards = [_card(analysis, *standing) for standing in analysis.leaderboard]
     if len(cards) == 1:
-        cards += [card for dimension in study.groupings[:3] for card in _weakest(study, dimension)]
-    grouped: list[Block] = [Controls([control])] if study.groupings else []
+        cards += [card for dimension in analysis.groupings[:3] for card in _weakest(analysis, dimension)]
+    grouped: list[Block] = [Controls([control])] if analysis.groupings else []
     if group_by:
-        grouped.append(_score_bars(study, group_by[0]))
+        grouped.append(_score_bars(analysis, group_by[0]))
     # Lengths of different bones do not pool, so that metric's table has its headline alone.
-    table = study.scores(*group_by) if isinstance(study.metric, BoneLength) else study.summary(*group_by)
-    grouped.append(_table(study, table, "Summary"))
-    return [_standing(study), Cards(cards), *grouped, *([Notices(notices)] if notices else [])]
+    table = (
+        analysis.scores(*group_by) if isinstance(analysis.metric, BoneLength) else analysis.summary(*group_by)
+    )
+    grouped.append(_table(analysis, table, "Summary"))
+    return [_verdict(analysis), Cards(cards), *grouped, *([Notices(notices)] if notices else [])]
 
 
-def heat_map(study: Study, options: Options) -> Sequence[Block]:
-    headline, table = study.metric.headline, study.scores("label", "camera")
-    cells = pd.concat([run.of(table).assign(run=at) for at, run in enumerate(study.runs)])
+def heat_map(analysis: PoseAnalysis, options: Options) -> Sequence[Block]:
+    headline, table = analysis.metric.headline, analysis.scores("label", "camera")
+    cells = pd.concat([method.of(table).assign(method=at) for at, method in enumerate(analysis.methods)])
     cells = cells.dropna(subset=headline)
     if cells.empty:
         return [NOTHING_SCORED]
-    labels, cameras = study.result.choices("label"), study.result.choices("camera")
+    labels, cameras = analysis.result.choices("label"), analysis.result.choices("camera")
     if len(labels) > ROWS_PER_PAGE:
-        labels = _worst_first(study, cells, "label")
+        labels = _worst_first(analysis, cells, "label")
     row = pd.Index(labels).get_indexer(cells["label"])
-    column = cells["run"].to_numpy() * len(cameras) + pd.Index(cameras).get_indexer(cells["camera"])
-    places = zip(cells["run"], cells["label"], cells["camera"], strict=True)
-    opens = [study.runs[run].worst(label=label, camera=camera) for run, label, camera in places]
-    worst = int(np.argmax(study.badness(cells[headline])))
+    column = cells["method"].to_numpy() * len(cameras) + pd.Index(cameras).get_indexer(cells["camera"])
+    places = zip(cells["method"], cells["label"], cells["camera"], strict=True)
+    opens = [analysis.methods[method].worst(label=label, camera=camera) for method, label, camera in places]
+    worst = int(np.argmax(analysis.badness(cells[headline])))
     cell = cells.iloc[worst]
     spot = f"{cell['label']} in {cell['camera']}" if len(cameras) > 1 else cell["label"]
     sentence: list[str | Span] = [
         "The weakest spot is ",
         Span(spot, opens[worst]),
-        f": {study.runs[cell['run']].name} scores {score(cell[headline])} there.",
+        f": {analysis.methods[cell['method']].name} scores {score(cell[headline])} there.",
     ]
     chart = Heatmap(
         labels,
-        [_column_name(study, run, camera) for run in study.runs for camera in cameras],
+        [_column_name(analysis, method, camera) for method in analysis.methods for camera in cameras],
         row,
         column,
         cells[headline],
         legend={"": ORANGE},
         opens=opens,
         marked=[worst],
-        inverted=study.metric.higher_is_better,
-        title=study.metric.title,
+        inverted=analysis.metric.higher_is_better,
+        title=analysis.metric.title,
         note="A stronger colour is worse. Click a cell for its points, the worst first.",
     )
     return [Lead(sentence), chart]
 
 
-def distribution(study: Study, options: Options) -> Sequence[Block]:
-    if study.metric.is_flag:
-        return _frames_by_error(study)
-    control, group_by = study.grouping(options, "distribution_by")
-    sentence, *charts = _quantiles(study, group_by)
-    return [sentence, *([Controls([control])] if study.groupings else []), *charts]
+def distribution(analysis: PoseAnalysis, options: Options) -> Sequence[Block]:
+    if analysis.metric.is_flag:
+        return _frames_by_error(analysis)
+    control, group_by = analysis.grouping(options, "distribution_by")
+    sentence, *charts = _quantiles(analysis, group_by)
+    return [sentence, *([Controls([control])] if analysis.groupings else []), *charts]
 
 
-def _column_name(study: Study, run: Run, camera: str) -> str:
-    if len(study.runs) == 1:
+def _column_name(analysis: PoseAnalysis, method: Method, camera: str) -> str:
+    if len(analysis.methods) == 1:
         return camera
-    return f"{run.name} · {camera}" if "camera" in study.groupings else run.name
+    return f"{method.name} · {camera}" if "camera" in analysis.groupings else method.name
 
 
-def _standing(study: Study) -> Lead:
-    (best, value), *others = study.standings
+def _verdict(analysis: PoseAnalysis) -> Lead:
+    (best, value), *others = analysis.leaderboard
     if np.isnan(value):
-        return Lead([f"{study.metric.title} is undefined here: too little could be scored."])
+        return Lead([f"{analysis.metric.title} is undefined here: too little could be scored."])
     leader = Span(best.name, best.worst())
     if not others or np.isnan(others[0][1]):
-        points = study.counted(_points(study, best), "point", study.points(**best.keys))
-        return Lead([leader, " scores ", Span(score(value)), " on ", points, f". {_direction(study)}"])
+        points = analysis.counted(_points(analysis, best), "point", analysis.points(**best.keys))
+        return Lead([leader, " scores ", Span(score(value)), " on ", points, f". {_direction(analysis)}"])
     second, behind = others[0]
     if behind == value:
-        level = joined([run.name for run, own in study.standings if own == value])
+        level = joined([method.name for method, own in analysis.leaderboard if own == value])
         return Lead([Span(level), f" tie at {score(value)}."])
     against = f" does best, with {score(value)} against {score(behind)} for "
-    return Lead([leader, against, Span(second.name, second.worst()), f". {_direction(study)}"])
+    return Lead([leader, against, Span(second.name, second.worst()), f". {_direction(analysis)}"])
 
 
-def _direction(study: Study) -> str:
-    return f"{'Higher' if study.metric.higher_is_better else 'Lower'} is better."
+def _direction(analysis: PoseAnalysis) -> str:
+    return f"{'Higher' if analysis.metric.higher_is_better else 'Lower'} is better."
 
 
-def _points(study: Study, run: Run) -> int:
-    return int(run.of(study.result.tracks)["count"].sum())
+def _points(analysis: PoseAnalysis, method: Method) -> int:
+    return int(method.of(analysis.result.tracks)["count"].sum())
 
 
-def _card(study: Study, run: Run, value: float) -> Card:
-    note = f"over {plural(_points(study, run), 'point')}"
-    hint, meter = f"{study.metric.title} of {run.name}.", _meter(study, value)
-    return Card(run.name, score(value), hint, note, run.worst(), color=run.color, meter=meter)
+def _card(analysis: PoseAnalysis, method: Method, value: float) -> Card:
+    note = f"over {plural(_points(analysis, method), 'point')}"
+    hint, meter = f"{analysis.metric.title} of {method.name}.", _meter(analysis, value)
+    return Card(method.name, score(value), hint, note, method.worst(), color=method.color, meter=meter)
 
 
-def _weakest(study: Study, dimension: str) -> list[Card]:
+def _weakest(analysis: PoseAnalysis, dimension: str) -> list[Card]:
     """For a result with one algorithm, which has no rival to stand beside."""
-    scores = study.scores(dimension).set_index(dimension)[study.metric.headline].dropna()
+    scores = analysis.scores(dimension).set_index(dimension)[analysis.metric.headline].dropna()
     if scores.empty:
         return []
-    name = scores.index[study.badness(scores).argmax()]
-    opens, meter = study.runs[0].worst(**{dimension: name}), _meter(study, scores[name])
+    name = scores.index[analysis.badness(scores).argmax()]
+    opens, meter = analysis.methods[0].worst(**{dimension: name}), _meter(analysis, scores[name])
     return [Card(f"Weakest {dimension}", score(scores[name]), "", name, opens, meter=meter)]
 
 
-def _meter(study: Study, value: float) -> float | None:
-    return float(np.nan_to_num(value)) if study.metric.higher_is_better else None
+def _meter(analysis: PoseAnalysis, value: float) -> float | None:
+    return float(np.nan_to_num(value)) if analysis.metric.higher_is_better else None
 
 
-def _worst_first(study: Study, scores: pd.DataFrame, dimension: str) -> list[str]:
-    mean = scores.groupby(dimension, sort=False)[study.metric.headline].mean()
-    return mean.index[np.argsort(-study.badness(mean), kind="stable")].tolist()
+def _worst_first(analysis: PoseAnalysis, scores: pd.DataFrame, dimension: str) -> list[str]:
+    mean = scores.groupby(dimension, sort=False)[analysis.metric.headline].mean()
+    return mean.index[np.argsort(-analysis.badness(mean), kind="stable")].tolist()
 
 
-def _score_bars(study: Study, dimension: str) -> Bars:
-    headline, table = study.metric.headline, study.scores(dimension)
-    groups = _worst_first(study, table, dimension)
+def _score_bars(analysis: PoseAnalysis, dimension: str) -> Bars:
+    headline, table = analysis.metric.headline, analysis.scores(dimension)
+    groups = _worst_first(analysis, table, dimension)
     return Bars(
         groups,
-        [_series(run, table, dimension, groups, headline) for run in study.runs],
+        [_series(method, table, dimension, groups, headline) for method in analysis.methods],
         key=dimension,
-        maximum=1 if study.metric.higher_is_better else None,
+        maximum=1 if analysis.metric.higher_is_better else None,
         page_size=24,
-        title=f"{study.metric.title} by {dimension}",
+        title=f"{analysis.metric.title} by {dimension}",
         note="Worst first.",
     )
 
 
 def _series(
-    run: Run, table: pd.DataFrame, dimension: str, groups: list[str], value: str, *ends: str
+    method: Method, table: pd.DataFrame, dimension: str, groups: list[str], value: str, *ends: str
 ) -> Series:
-    own = run.of(table).set_index(dimension).reindex(groups)
-    opens = [run.worst(**{dimension: group}) for group in groups]
-    return Series(run.name, own[value], run.color, opens, None, *(own[end] for end in ends))
+    own = method.of(table).set_index(dimension).reindex(groups)
+    opens = [method.worst(**{dimension: group}) for group in groups]
+    return Series(method.name, own[value], method.color, opens, None, *(own[end] for end in ends))
 
 
-def _table(study: Study, table: pd.DataFrame, title: str) -> Table:
+def _table(analysis: PoseAnalysis, table: pd.DataFrame, title: str) -> Table:
     names = [str(name) for name in table if not pd.api.types.is_numeric_dtype(table[name])]
     worst = select(POINTS if "label" in names else FRAMES)
 
@@ -169,60 +171,67 @@ def _table(study: Study, table: pd.DataFrame, title: str) -> Table:
         if column in names:
             return Field(column, "text")
         if column in ("count", "support"):
-            return Field(column, study.count_format, opens=study.points())
+            return Field(column, analysis.count_format, opens=analysis.points())
         if column in OUTCOME_TERMS:
             label = column.upper() if len(column) == 2 else ""
-            return Field(column, study.count_format, label, opens=study.points(column))
-        return Field(column, opens=worst if column in (study.metric.headline, "median") else None)
+            return Field(column, analysis.count_format, label, opens=analysis.points(column))
+        return Field(column, opens=worst if column in (analysis.metric.headline, "median") else None)
 
     return Table([field(str(column)) for column in table], table, keys=names, search=names, title=title)
 
 
-def _quantiles(study: Study, group_by: list[str]) -> list[Block]:
-    table = study.distribution(*group_by)
+def _quantiles(analysis: PoseAnalysis, group_by: list[str]) -> list[Block]:
+    table = analysis.distribution(*group_by)
     if not table["count"].any():
         return [NOTHING_SCORED]
     widest = table.iloc[(table["q95"] - table["q05"]).argmax()]
-    run = next(run for run in study.runs if all(widest[key] == name for key, name in run.keys.items()))
+    method = next(
+        method for method in analysis.methods if all(widest[key] == name for key, name in method.keys.items())
+    )
     group = {dimension: widest[dimension] for dimension in group_by}
-    noun = MEASURED.get(study.metric.name, "Scores")
+    noun = MEASURED.get(analysis.metric.name, "Scores")
     sentence: list[str | Span] = [
         f"{noun} spread most for ",
-        Span(" on ".join([run.name, *group.values()]), run.worst(**group)),
+        Span(" on ".join([method.name, *group.values()]), method.worst(**group)),
         f": nine in ten lie between {score(widest['q05'])} and {score(widest['q95'])}.",
     ]
     if group_by:
         groups = (
             table.groupby(group_by[0], sort=False)["q95"].max().sort_values(ascending=False).index.tolist()
         )
-        series = [_series(run, table, group_by[0], groups, "median", "q05", "q95") for run in study.runs]
+        series = [
+            _series(method, table, group_by[0], groups, "median", "q05", "q95") for method in analysis.methods
+        ]
     else:
-        groups, colors = [run.name for run in study.runs], [run.color for run in study.runs]
-        opens = [run.worst() for run in study.runs]
-        ranked = pd.concat([run.of(table) for run in study.runs])
+        groups, colors = (
+            [method.name for method in analysis.methods],
+            [method.color for method in analysis.methods],
+        )
+        opens = [method.worst() for method in analysis.methods]
+        ranked = pd.concat([method.of(table) for method in analysis.methods])
         series = [Series("Median", ranked["median"], colors, opens, None, ranked["q05"], ranked["q95"])]
     note = "A bar is the median; its whisker runs from the 5th to the 95th percentile."
     bars = Bars(groups, series, page_size=24, title=noun, note=note)
-    return [Lead(sentence), bars, _table(study, table, "Percentiles")]
+    return [Lead(sentence), bars, _table(analysis, table, "Percentiles")]
 
 
-def _frames_by_error(study: Study) -> list[Block]:
+def _frames_by_error(analysis: PoseAnalysis) -> list[Block]:
     bins = [equals("error", 0), *(between("error", *ends) for ends in pairwise([*ERROR_BINS, None]))]
 
-    def series(run: Run) -> Series:
-        frames = run.of(study.survey.bins).groupby("bin")["frames"].sum()
-        shares, opens = (frames / frames.sum()).to_numpy(), [run.worst().narrowed(each) for each in bins]
-        if study.examples:
-            return Series(run.name, shares, run.color, [None, *opens[1:]])
-        return Series(run.name, shares, run.color, opens, frames)
+    def series(method: Method) -> Series:
+        frames = method.of(analysis.frame_summary.bins).groupby("bin")["frames"].sum()
+        shares, opens = (frames / frames.sum()).to_numpy(), [method.worst().narrowed(each) for each in bins]
+        if analysis.examples:
+            return Series(method.name, shares, method.color, [None, *opens[1:]])
+        return Series(method.name, shares, method.color, opens, frames)
 
-    shares = [series(run) for run in study.runs]
+    shares = [series(method) for method in analysis.methods]
     flawless = [f"{percent(own.values[0])} for {own.name}" for own in shares]
     chart = ColumnChart(
         ["none", *(f"{100 * low:.0f}–{100 * high:.0f} %" for low, high in pairwise([*ERROR_BINS, 1]))],
         shares,
         "percent",
-        x_label=study.metric.error_title,
+        x_label=analysis.metric.error_title,
         title="Frames by their error",
         note="Each subject in each camera counts as a frame.",
     )

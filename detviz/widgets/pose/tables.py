@@ -13,30 +13,30 @@ from detviz._support.caching import cached
 from detviz.analysis.query import Column, Condition, LazyTable
 from detviz.analysis.rows import CORNERS
 from detviz.errors import InputError
-from detviz.pose.metrics import Decision, MissingPoints
-from detviz.widgets.pose.drawing import CANVAS, Drawing, Figure
+from detviz.pose.metrics.definitions import Decision, MissingPoints
+from detviz.widgets.pose.analysis import FRAMES, POINTS, PoseAnalysis
+from detviz.widgets.pose.drawers import PoseDrawer, SignalDrawer, drawer_for
+from detviz.widgets.pose.drawing import CANVAS, Drawing, Polylines
 from detviz.widgets.pose.layouts import PLACE, PREDICTED, PUBLIC, TRUTH
-from detviz.widgets.pose.stills import Poses, Signals, stills
-from detviz.widgets.pose.strands import STRIDE, Strands
-from detviz.widgets.pose.study import FRAMES, POINTS, Study
+from detviz.widgets.pose.time_series import STRIDE, TimeSeries
 from detviz.widgets.shell.recent import Recent
 from detviz.widgets.wording import joined
 
-__all__ = ["Tables"]
+__all__ = ["FrameTables"]
 
 MOST_ROWS = 5_000_000
 MOST_NAMED = 5
-NAMES = (*PLACE, "label", "clip")  # the columns that are the same all along a strand
+NAMES = (*PLACE, "label", "clip")  # the columns that are the same all along a series
 PARTS = {TRUTH: ("truth",), PREDICTED: ("predicted", "errors")}  # of a drawing: a row for each
-NOWHERE = Figure([-1e6] * 4, [], [])  # for a pose without a single joint
+NOWHERE = Polylines([-1e6] * 4, [], [])  # for a pose without a single joint
 
 
-class Tables:
+class FrameTables:
     """Each frame and each point is an image of its own, under its row's number."""
 
-    def __init__(self, study: Study) -> None:
-        self._study = study
-        self._stills: Recent[Poses | Signals] = Recent(32)
+    def __init__(self, analysis: PoseAnalysis) -> None:
+        self._analysis = analysis
+        self._drawers: Recent[PoseDrawer | SignalDrawer] = Recent(32)
 
     def named(self, name: str) -> LazyTable:
         """A table with its columns and no rows."""
@@ -47,27 +47,31 @@ class Tables:
         """The rows that can meet these conditions."""
         listed = {condition.column: np.array(condition.values) for condition in where if condition.values}
         if name in PARTS:
-            images = self._examples if self._study.examples else listed.get("image", np.empty(0, np.int64))
+            images = self._examples if self._analysis.examples else listed.get("image", np.empty(0, np.int64))
             rows = (images[:, None] * len(PARTS[name]) + np.arange(len(PARTS[name]))).ravel()
-        elif self._study.examples:
-            rows = self._examples[(self._examples // STRIDE < self._strands.views) == (name == FRAMES)]
+        elif self._analysis.examples:
+            rows = self._examples[(self._examples // STRIDE < self._series.views) == (name == FRAMES)]
         else:
             rows = listed["row"] if "row" in listed else self._search(name, where)
         table = replace(self.named(name), rows=rows)
         # Of equal errors, the frame with more labels is the worse, and so is the point that is further off.
         if name == FRAMES:
             return table.sort("count", descending=True)
-        is_right_or_wrong = self._study.metric.is_flag or isinstance(self._study.metric, Decision)
+        is_right_or_wrong = self._analysis.metric.is_flag or isinstance(self._analysis.metric, Decision)
         return table.sort("severity", descending=True) if name == POINTS and is_right_or_wrong else table
 
     def _search(self, name: str, where: Sequence[Condition]) -> NDArray[np.int64]:
-        """Strand by strand, so that memory holds only what is found."""
-        table, strands = self.named(name), self._strands
-        among = np.arange(strands.views, len(strands.names)) if name == POINTS else np.arange(strands.views)
+        """Strand by series, so that memory holds only what is found."""
+        table, all_series = self.named(name), self._series
+        among = (
+            np.arange(all_series.views, len(all_series.names))
+            if name == POINTS
+            else np.arange(all_series.views)
+        )
         starts = replace(table, rows=among * STRIDE).where(c for c in where if c.column in NAMES).rows
         found, total = [table.rows], 0
         for start in starts:
-            along = replace(table, rows=strands.scored(start // STRIDE))
+            along = replace(table, rows=all_series.scored(start // STRIDE))
             found.append(along.where(c for c in where if c.column not in NAMES).rows)
             if (total := total + len(found[-1])) > MOST_ROWS:
                 raise InputError(
@@ -77,20 +81,22 @@ class Tables:
         return np.concatenate(found)
 
     @cached_property
-    def _strands(self) -> Strands:
-        return Strands(self._study.result)
+    def _series(self) -> TimeSeries:
+        return TimeSeries(self._analysis.result)
 
     @cached_property
     def _examples(self) -> NDArray[np.int64]:
-        survey = self._study.survey
+        frame_summary = self._analysis.frame_summary
         return np.sort(
-            np.concatenate([self._strands.rows_of(kept) for kept in (survey.frames, survey.points)])
+            np.concatenate(
+                [self._series.rows_of(kept) for kept in (frame_summary.frames, frame_summary.points)]
+            )
         )
 
     @cached_property
     def _columns(self) -> dict[str, Column]:
-        names = self._strands.names
-        names = names.assign(clip=names["recording"].map(self._study.clip_of))
+        names = self._series.names
+        names = names.assign(clip=names["recording"].map(self._analysis.clip_of))
         place = [key for key in ("clip", "subject", "camera") if names[key].nunique() > 1] or ["subject"]
         names["file_name"] = list(map(" · ".join, names[place].to_numpy()))
 
@@ -102,7 +108,7 @@ class Tables:
             both = zip(columns["algorithm"](rows), columns["time"](rows), strict=True)
             return np.array([f"{name} · frame {time:,.0f}" for name, time in both], object)
 
-        columns = {key: named(key) for key in (*NAMES, "file_name")} | self._strands.columns()
+        columns = {key: named(key) for key in (*NAMES, "file_name")} | self._series.columns()
         return columns | {
             "title": titles,
             "why": _each(self._why),
@@ -112,10 +118,10 @@ class Tables:
         }
 
     def _why(self, image: int) -> str:
-        blamed, caption = self._strands.blamed(image), self._drawing(image).caption
-        if image // STRIDE >= self._strands.views:
+        blamed, caption = self._series.blamed(image), self._drawing(image).caption
+        if image // STRIDE >= self._series.views:
             return f"Marked: {blamed[0]}. {caption}".strip()
-        fault = "Missing" if isinstance(self._study.metric, MissingPoints) else "Most in error"
+        fault = "Missing" if isinstance(self._analysis.metric, MissingPoints) else "Most in error"
         more = [f"{len(blamed) - MOST_NAMED} more"] * (len(blamed) > MOST_NAMED)
         verdict = f"{fault}: {joined([*blamed[:MOST_NAMED], *more])}." if blamed else "No error."
         return f"{verdict} {caption}".strip()
@@ -126,22 +132,22 @@ class Tables:
         recording, subject, camera, frame = (
             row[key][0] for key in ("recording", "subject", "camera", "frame")
         )
-        own = self._stills.get(recording, lambda: stills(self._study.result, recording))
-        return own.drawing((subject, camera, frame), self._strands.blamed(image))
+        own = self._drawers.get(recording, lambda: drawer_for(self._analysis.result, recording))
+        return own.drawing((subject, camera, frame), self._series.blamed(image))
 
     def _shape_columns(self, parts: Sequence[str]) -> dict[str, Column]:
-        def figure(row: int) -> Figure:
+        def figure(row: int) -> Polylines:
             image, part = divmod(row, len(parts))
             return getattr(self._drawing(image), parts[part]) or NOWHERE
 
         def name(row: int) -> str:
             image, part = divmod(row, len(parts))
-            blamed = self._strands.blamed(image) if parts[part] == "errors" else []
+            blamed = self._series.blamed(image) if parts[part] == "errors" else []
             return blamed[0] if len(blamed) == 1 else ""
 
         def outcome(row: int) -> str:
             image, part = divmod(row, len(parts))
-            is_right = parts[part] == "errors" and self._strands.error(image) == 0
+            is_right = parts[part] == "errors" and self._series.error(image) == 0
             return "correct" if is_right else parts[part]
 
         def corner(at: int) -> Column:

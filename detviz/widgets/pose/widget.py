@@ -10,12 +10,12 @@ from detviz._support.formats import score
 from detviz.analysis.query import LazyTable
 from detviz.charts.kinds import Block
 from detviz.errors import InputError
-from detviz.pose.metrics import ConfusionMatrix, DecisionCurve, PoseMetric
+from detviz.pose.metrics.definitions import ConfusionMatrix, DecisionCurve, PoseMetric
 from detviz.pose.result import PoseResult
 from detviz.widgets.pixels import Pixels, Region
 from detviz.widgets.pose import decisions, frames, layouts, scores
-from detviz.widgets.pose.study import Options, Study
-from detviz.widgets.pose.tables import Tables
+from detviz.widgets.pose.analysis import Options, PoseAnalysis
+from detviz.widgets.pose.tables import FrameTables
 from detviz.widgets.shell.blocks import Fact, Later
 from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import About, Query, State
@@ -24,7 +24,7 @@ from detviz.widgets.wording import plural
 
 __all__ = ["PoseContent", "PoseWidget"]
 
-Section = Callable[[Study, Options], Sequence[Block]]
+Section = Callable[[PoseAnalysis, Options], Sequence[Block]]
 
 # Each with the metrics that have it.
 SECTIONS: dict[str, tuple[Section, type[PoseMetric]]] = {
@@ -51,28 +51,28 @@ class PoseContent(Content):
     option_names = ("group_by", "distribution_by", "curves_by", "clip", "subject", "camera", "algorithm")
 
     def __init__(self, result: PoseResult, *, examples: bool = False) -> None:
-        self.study = study = Study(result, examples=examples)
+        self.analysis = analysis = PoseAnalysis(result, examples=examples)
         self.pixels = BlankFrames(None, (), np.empty((0, 2)))
         sections = [name for name, (_, kind) in SECTIONS.items() if isinstance(result.metric, kind)]
         self.start = State(sections[0])
         sizes = [plural(len(result.choices(name)), name) for name in ("subject", "camera", "label")]
         self.about = About(
-            title=study.title,
-            subtitle=" · ".join([plural(len(study.clips), "clip"), *sizes]),
+            title=analysis.title,
+            subtitle=" · ".join([plural(len(analysis.clips), "clip"), *sizes]),
             sections=sections,
-            layouts=layouts.layouts(study),
+            layouts=layouts.layouts(analysis),
             operating_point=False,
-            terms=layouts.terms(study),
+            terms=layouts.terms(analysis),
         )
-        self._tables = Tables(study)
+        self._tables = FrameTables(analysis)
 
     def blocks(self, state: State) -> Sequence[Block]:
-        section = partial(SECTIONS[state.section][0], self.study, state.options)
-        is_slow = state.section in FRAME_BY_FRAME and self.study.result.tracks["count"].sum() >= LONG
+        section = partial(SECTIONS[state.section][0], self.analysis, state.options)
+        is_slow = state.section in FRAME_BY_FRAME and self.analysis.result.tracks["count"].sum() >= LONG
         return [Later(section, "Reading every frame…")] if is_slow else section()
 
     def summary(self) -> Sequence[Fact]:
-        return [Fact(run.name, score(value)) for run, value in self.study.standings]
+        return [Fact(method.name, score(value)) for method, value in self.analysis.leaderboard]
 
     def table(self, state: State, name: str) -> LazyTable:
         """Without rows, which are too many to list until a query narrows them."""
@@ -82,7 +82,7 @@ class PoseContent(Content):
         return query.run(self._tables.matching(query.table, query.where))
 
     def for_export(self, state: State) -> Content:
-        return PoseContent(self.study.result, examples=True)
+        return PoseContent(self.analysis.result, examples=True)
 
 
 class PoseWidget(Shell):

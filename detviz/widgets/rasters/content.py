@@ -3,12 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from copy import copy
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 from numpy.typing import NDArray
+from typing_extensions import Self
 
 from detviz.analysis.metrics.registry import OUTCOMES
 from detviz.analysis.query import Column, Filter, LazyTable, select

@@ -1,10 +1,11 @@
 """What a section is made of, beside charts."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import msgspec
 import pandas as pd
+from typing_extensions import Self
 
 from detviz._support.formats import Format
 from detviz.analysis.query import Filter

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.pose.arrays import NamedArray
-from detviz.pose.metrics import BoneLength, DecisionCurve, PoseMetric
+from detviz.pose.files.named_arrays import NamedArray
+from detviz.pose.metrics.definitions import BoneLength, DecisionCurve, PoseMetric
 from detviz.pose.result import PoseResult
 from detviz.pose.skeletons import FrameLookup, drawn_bones
 from detviz.widgets.pose.drawing import Drawing, Links, Points, Projection, draw_poses, draw_signals
 
-__all__ = ["REACH", "Poses", "Signals", "stills"]
+__all__ = ["REACH", "PoseDrawer", "SignalDrawer", "drawer_for"]
 
 REACH = 20  # frames drawn on each side of a signal's frame
 SAMPLE = 50  # frames of each subject and camera that tell which way is up
@@ -22,8 +22,8 @@ SAMPLE = 50  # frames of each subject and camera that tell which way is up
 Place = tuple[str, str, str]  # subject, camera and frame
 
 
-class Poses:
-    """Both skeletons, over the joints that the predictions name."""
+class PoseDrawer:
+    """Draws the predicted and the true skeleton, over the joints that the predictions name."""
 
     def __init__(self, metric: PoseMetric, arrays: Sequence[NamedArray]) -> None:
         joints, names = arrays[0].names["label"], arrays[0].names["data"]
@@ -47,8 +47,8 @@ class Poses:
         return np.array([self._joints.get_loc(joint) for pair in pairs for joint in pair], int).reshape(-1, 2)
 
 
-class Signals:
-    """Where a label is one number and not a point, its course around a frame."""
+class SignalDrawer:
+    """Draws a label that is one number, not a point, as a line over the neighbouring frames."""
 
     def __init__(self, metric: PoseMetric, arrays: Sequence[NamedArray], scored: Sequence[str]) -> None:
         self._metric, self._sides, self._scored = metric, [FrameLookup(array) for array in arrays], scored
@@ -65,11 +65,11 @@ class Signals:
         return drawing._replace(errors=drawing.errors if blamed else None, caption=caption)
 
 
-def stills(result: PoseResult, recording: int) -> Poses | Signals:
+def drawer_for(result: PoseResult, recording: int) -> PoseDrawer | SignalDrawer:
     scored, arrays = result.store.recordings[recording], map(_on_disk, result.store.inputs(recording))
     if len(scored.coordinates) < 2:
-        return Signals(result.metric, list(arrays), scored.names["label"])
-    return Poses(result.metric, [array.select("data", scored.coordinates[:3]) for array in arrays])
+        return SignalDrawer(result.metric, list(arrays), scored.names["label"])
+    return PoseDrawer(result.metric, [array.select("data", scored.coordinates[:3]) for array in arrays])
 
 
 def _on_disk(array: NamedArray) -> NamedArray:

@@ -16,7 +16,7 @@ import tomli
 
 from detviz.errors import InputError, unknown_name
 
-__all__ = ["PLACEHOLDER", "Scope", "convert", "located", "project_scope", "read_toml"]
+__all__ = ["PLACEHOLDER", "Placeholders", "convert", "errors_prefixed", "project_placeholders", "read_toml"]
 
 PLACEHOLDER = re.compile(r"<(\w+)>")
 _NOT_IN_A_PATH = re.compile(r"[\x00-\x1f]|[^/\\]{256}")
@@ -26,7 +26,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 
 
 @contextmanager
-def located(where: object) -> Iterator[None]:
+def errors_prefixed(where: object) -> Iterator[None]:
     """Start the message of any InputError in the block with where it happened."""
     try:
         yield
@@ -59,14 +59,14 @@ def convert(table: object, kind: type[S]) -> S:
 
 
 @dataclass(frozen=True)
-class Scope:
-    """What the values of one file can refer to."""
+class Placeholders:
+    """The values of one file's `<placeholders>`, and the folders from which its relative paths start."""
 
     variables: Mapping[str, Any]
     folder: Path  # where relative paths start
     project: Path  # where they start if nothing is found from there
 
-    def including(self, variables: Mapping[str, Any]) -> "Scope":
+    def including(self, variables: Mapping[str, Any]) -> "Placeholders":
         return replace(self, variables={**self.variables, **variables})
 
     def expand(self, value: Any, within: tuple[str, ...] = ()) -> Any:
@@ -101,8 +101,8 @@ class Scope:
         return in_project if in_project.exists() and not nearby.exists() else nearby
 
 
-def project_scope(folder: Path) -> Scope:
-    """The scope of a file in `folder`: the date, and the project's paths from there or one level up."""
+def project_placeholders(folder: Path) -> Placeholders:
+    """Those of a file in `folder`: the date, and the paths of a project there or one level up."""
     homes = [
         home for home in (folder, folder.parent) if any((home / name).is_file() for name in _PROJECT_FILES)
     ]
@@ -117,11 +117,13 @@ def project_scope(folder: Path) -> Scope:
         "project_folder_path": project,
         "configs_folder_path": folder,
     }
-    scope = Scope(built_in, project, project)
+    placeholders = Placeholders(built_in, project, project)
     for file in (home / name for home in homes[:1] for name in _PROJECT_FILES if (home / name).is_file()):
         stated = read_toml(file)
-        scope = scope.including(stated)
-        with located(file):
-            folders = {key: scope.output_path(stated[key]) for key in stated if key.endswith("_folder_path")}
-        scope = scope.including(folders)
-    return replace(scope, folder=folder)
+        placeholders = placeholders.including(stated)
+        with errors_prefixed(file):
+            folders = {
+                key: placeholders.output_path(stated[key]) for key in stated if key.endswith("_folder_path")
+            }
+        placeholders = placeholders.including(folders)
+    return replace(placeholders, folder=folder)

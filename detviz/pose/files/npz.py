@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 from detviz._support.files import atomic_write
 from detviz._support.threads import stop_if_abandoned
 from detviz.errors import InputError, a_few, unknown_name
-from detviz.pose.arrays import AXES, NamedArray, name_keys
-from detviz.pose.unpickling import load_plain
+from detviz.pose.files.named_arrays import AXES, NamedArray, name_keys
+from detviz.pose.files.unpickling import load_plain
 
-__all__ = ["AbsentError", "read_array", "write_arrays"]
+__all__ = ["MissingDataError", "read_array", "write_arrays"]
 
 AxisNames = Mapping[str, Sequence[str]]  # by the names in AXES
 
@@ -30,7 +30,7 @@ _PARSING = threading.Lock()  # headers are Python literals, and Python 3.11's pa
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, SyntaxError, TokenError)
 
 
-class AbsentError(InputError):
+class MissingDataError(InputError):
     """A sound file does not hold what was asked for, though other files of the experiment may."""
 
 
@@ -61,7 +61,9 @@ def _read(archive: zipfile.ZipFile, keys: Sequence[str]) -> NamedArray:
     description = _read_description(archive)
     key = next((key for key in keys if key in held), None)
     if key is None:
-        raise AbsentError(str(unknown_name("key", keys[0], [name for name in held if name != _DESCRIPTION])))
+        raise MissingDataError(
+            str(unknown_name("key", keys[0], [name for name in held if name != _DESCRIPTION]))
+        )
     values = _read_values(archive, key)
     names = {AXES[axis]: _axis_names(description, key, axis, size) for axis, size in enumerate(values.shape)}
     if values.ndim == 4:

@@ -9,13 +9,27 @@ from typing import Any
 import msgspec
 
 from detviz.errors import InputError, unknown_name
-from detviz.pose.aggregation import aggregation_columns, dimensions_named
-from detviz.pose.inputs import Finder, Input
-from detviz.pose.metrics import METRICS, BoneLength, Decision, MissingPoints, PoseMetric, metric_named
-from detviz.pose.settings import PLACEHOLDER, Scope, convert, located, project_scope, read_toml
-from detviz.pose.sources import Recording, chosen
+from detviz.pose.files.toml import (
+    PLACEHOLDER,
+    Placeholders,
+    convert,
+    errors_prefixed,
+    project_placeholders,
+    read_toml,
+)
+from detviz.pose.inputs.discovery import InputSpec, RecordingFinder
+from detviz.pose.inputs.recordings import Recording, as_name_list
+from detviz.pose.metrics.definitions import (
+    METRICS,
+    BoneLength,
+    Decision,
+    MissingPoints,
+    PoseMetric,
+    metric_named,
+)
+from detviz.pose.scoring.aggregation import aggregation_columns, dimensions_named
 
-__all__ = ["Config", "Instance", "read_config"]
+__all__ = ["ConfiguredMetric", "EvaluationConfig", "read_config"]
 
 _AUDIO_METRICS = ("transcription_error_rate",)
 _UNFIT_FOR_A_FOLDER = re.compile(r'[/\\:*?"<>|\x00-\x1f]|^[. ]*$|[. ]$|^.{121}')
@@ -33,7 +47,7 @@ class _Settings(msgspec.Struct, kw_only=True):
 
 
 @dataclass(frozen=True)
-class Instance:
+class ConfiguredMetric:
     """One `[metrics.<name>]` table."""
 
     name: str
@@ -46,41 +60,43 @@ class Instance:
 
 
 @dataclass(frozen=True)
-class Config:
+class EvaluationConfig:
     output_folder: Path
     log_file: Path
-    instances: list[Instance]
+    instances: list[ConfiguredMetric]
     notices: list[str]
 
 
-def read_config(path: Path) -> Config:
+def read_config(path: Path) -> EvaluationConfig:
     document = read_toml(path)
-    scope = project_scope(path.parent).including(document)
-    with located(path):
+    placeholders = project_placeholders(path.parent).including(document)
+    with errors_prefixed(path):
         notices = _check_top_level(document)
         settings = convert(
             {key: document[key] for key in _Settings.__struct_fields__ if key in document}, _Settings
         )
-        experiment = _optional_path(settings.default_experiment, scope)
-        scope = scope.including({"default_experiment": experiment} if experiment else {})
+        experiment = _optional_path(settings.default_experiment, placeholders)
+        placeholders = placeholders.including({"default_experiment": experiment} if experiment else {})
         if experiment is None and "output_folder" not in document:
             raise InputError("default_experiment is missing. Set it to the folder of a detector run.")
-        output_folder = scope.output_path(settings.output_folder).resolve()
-        scope = scope.including({"output_folder": output_folder})
-        finder = Finder(scope, experiment, _optional_path(settings.dataset_properties, scope))
+        output_folder = placeholders.output_path(settings.output_folder).resolve()
+        placeholders = placeholders.including({"output_folder": output_folder})
+        finder = RecordingFinder(
+            placeholders, experiment, _optional_path(settings.dataset_properties, placeholders)
+        )
         instances = []
         for name in _names_to_run(settings, notices):
-            with located(f"[metrics.{name}]"):
+            with errors_prefixed(f"[metrics.{name}]"):
                 instances.append(_instance(name, settings, finder))
-        config = Config(
-            output_folder, scope.output_path(settings.log_file_path).resolve(), instances, notices
+        config = EvaluationConfig(
+            output_folder, placeholders.output_path(settings.log_file_path).resolve(), instances, notices
         )
         _check_outputs(config)
         return config
 
 
-def _optional_path(value: str | None, scope: Scope) -> Path | None:
-    return scope.input_path(value) if value else None
+def _optional_path(value: str | None, placeholders: Placeholders) -> Path | None:
+    return placeholders.input_path(value) if value else None
 
 
 def _check_top_level(document: dict[str, Any]) -> list[str]:
@@ -100,7 +116,7 @@ def _check_top_level(document: dict[str, Any]) -> list[str]:
 
 
 def _names_to_run(settings: _Settings, notices: list[str]) -> list[str]:
-    wanted = chosen(settings.run_metrics)
+    wanted = as_name_list(settings.run_metrics)
     names = []
     for name in settings.metrics if wanted is None else dict.fromkeys(wanted):
         if name not in settings.metrics:
@@ -122,19 +138,19 @@ def _summary_keys(kind: type[PoseMetric]) -> tuple[str, ...]:
     return f"{prefix}summary_group_by", f"{prefix}summary_aggr"
 
 
-def _instance(name: str, settings: _Settings, finder: Finder) -> Instance:
+def _instance(name: str, settings: _Settings, finder: RecordingFinder) -> ConfiguredMetric:
     if _UNFIT_FOR_A_FOLDER.search(name):
         raise InputError(
             f"{name!r} cannot be the name of a folder inside the output folder. Choose a short name without "
             '/ \\ : * ? " < > | or a final dot.'
         )
     # Paths are expanded later, when the sequence that they may refer to is known.
-    table = {key: _expanded(value, finder.scope) for key, value in settings.metrics[name].items()}
+    table = {key: _expanded(value, finder.placeholders) for key, value in settings.metrics[name].items()}
     kind = _metric_type(table)
     sides = ("predictions", "ground_truth") if kind.needs_truth else ("predictions",)
     summary_keys = _summary_keys(kind)
     if kind is BoneLength and "bones" not in table and settings.predictions_mapping:
-        table["bones"] = _bones(finder.scope.input_path(settings.predictions_mapping))
+        table["bones"] = _bones(finder.placeholders.input_path(settings.predictions_mapping))
     metric = metric_named(kind.name, table, other_keys=("metric_type", "visualize", *sides, *summary_keys))
     group_by, aggregations = (*map(table.get, summary_keys), None)[:2]
     dimensions_named([] if group_by is None else group_by)
@@ -144,13 +160,13 @@ def _instance(name: str, settings: _Settings, finder: Finder) -> Instance:
     predictions, *truth = (_input(table, side) for side in sides)
     notices: list[str] = []
     recordings = finder.recordings(predictions, truth[0] if truth else None, notices)
-    return Instance(name, metric, recordings, group_by, aggregations, visualize, notices)
+    return ConfiguredMetric(name, metric, recordings, group_by, aggregations, visualize, notices)
 
 
-def _expanded(value: Any, scope: Scope) -> Any:
+def _expanded(value: Any, placeholders: Placeholders) -> Any:
     if isinstance(value, dict):
-        return {key: item if key == "path" else scope.expand(item) for key, item in value.items()}
-    return scope.expand(value)
+        return {key: item if key == "path" else placeholders.expand(item) for key, item in value.items()}
+    return placeholders.expand(value)
 
 
 def _metric_type(table: dict[str, Any]) -> type[PoseMetric]:
@@ -163,11 +179,11 @@ def _metric_type(table: dict[str, Any]) -> type[PoseMetric]:
     return METRICS[name]
 
 
-def _input(table: dict[str, Any], side: str) -> Input:
+def _input(table: dict[str, Any], side: str) -> InputSpec:
     if side not in table:
         raise InputError(f'{side} is missing. Add {side} = {{ component = "body_joints", npz_key = "2d" }}.')
-    with located(side):
-        return convert(table[side], Input)
+    with errors_prefixed(side):
+        return convert(table[side], InputSpec)
 
 
 def _bones(mapping_file: Path) -> Any:
@@ -179,7 +195,7 @@ def _bones(mapping_file: Path) -> Any:
     return human_pose["bone_dict"]
 
 
-def _check_outputs(config: Config) -> None:
+def _check_outputs(config: EvaluationConfig) -> None:
     recordings = [recording for instance in config.instances for recording in instance.recordings]
     inputs = {source.path.resolve() for recording in recordings for source in recording.sources}
     if config.log_file.is_dir() or config.log_file.suffix in (".toml", ".npz") or config.log_file in inputs:

@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from detviz.errors import InputError, a_few, unknown_name
-from detviz.pose import decisions
-from detviz.pose.arrays import Block, NamedArray, align
-from detviz.pose.npz import AbsentError
-from detviz.pose.settings import convert
+from detviz.pose.files.named_arrays import Block, NamedArray, align
+from detviz.pose.files.npz import MissingDataError
+from detviz.pose.files.toml import convert
+from detviz.pose.metrics import classification
 from detviz.pose.skeletons import LIMBS
 
 __all__ = [
@@ -102,7 +102,7 @@ class BoneLength(PoseMetric, frozen=True, kw_only=True):
         joints = points.names["label"]
         whole = {bone: ends for bone, ends in self.bones.items() if set(ends) <= set(joints)}
         if not whole:
-            raise AbsentError(
+            raise MissingDataError(
                 f"no bone has both its joints among {a_few(joints)}. Name pairs of them as bones."
             )
         if broken := [bone for bone in self.bones if bone not in whole]:
@@ -208,7 +208,7 @@ class ConfusionMatrix(Decision, frozen=True, kw_only=True):
         return super().measure(blocks)
 
     def scores(self, predicted: Values, truth: NDArray[np.bool_]) -> dict[str, float]:
-        return decisions.confusion_scores(truth, predicted == 1)
+        return classification.confusion_scores(truth, predicted == 1)
 
 
 class DecisionCurve(Decision, frozen=True, kw_only=True):
@@ -236,13 +236,13 @@ class DecisionCurve(Decision, frozen=True, kw_only=True):
 class RocAuc(DecisionCurve, frozen=True, kw_only=True):
     name = "roc_auc"
     headline, title, axes = "auc", "Area under the ROC curve", ("false_positive_rate", "true_positive_rate")
-    _trace, _summarize = staticmethod(decisions.roc_curve), staticmethod(decisions.roc_scores)
+    _trace, _summarize = staticmethod(classification.roc_curve), staticmethod(classification.roc_scores)
 
 
 class PrCurve(DecisionCurve, frozen=True, kw_only=True):
     name = "pr_curve"
     headline, title, axes = "ap", "Average precision", ("recall", "precision")
-    _trace, _summarize = staticmethod(decisions.pr_curve), staticmethod(decisions.pr_scores)
+    _trace, _summarize = staticmethod(classification.pr_curve), staticmethod(classification.pr_scores)
 
 
 METRICS: dict[str, type[PoseMetric]] = {

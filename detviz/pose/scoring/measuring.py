@@ -11,13 +11,13 @@ import pandas as pd
 
 from detviz._support.threads import in_parallel, stop_if_abandoned
 from detviz.errors import InputError
-from detviz.pose.aggregation import MOMENTS, moments
-from detviz.pose.arrays import AXES, NamedArray, frame_key
-from detviz.pose.metrics import PoseMetric, Values, present
-from detviz.pose.npz import AbsentError
-from detviz.pose.settings import located
-from detviz.pose.sources import Recording
-from detviz.pose.store import Store
+from detviz.pose.files.named_arrays import AXES, NamedArray, frame_key
+from detviz.pose.files.npz import MissingDataError
+from detviz.pose.files.toml import errors_prefixed
+from detviz.pose.inputs.recordings import Recording
+from detviz.pose.metrics.definitions import PoseMetric, Values, present
+from detviz.pose.scoring.aggregation import MOMENTS, moments
+from detviz.pose.scoring.store import ValueStore
 
 __all__ = ["score"]
 
@@ -29,15 +29,15 @@ def score(
     recordings: list[Recording],
     notices: list[str],
     announce: Callable[[str], object] = lambda message: None,
-) -> tuple[pd.DataFrame, Store]:
+) -> tuple[pd.DataFrame, ValueStore]:
     """Return a row per track, and the per-frame values. A file without the array asked for is skipped."""
-    store, tables, absences = Store(), [], []
+    store, tables, absences = ValueStore(), [], []
     for number, recording in enumerate(recordings, 1):
         announce(f"{number}/{len(recordings)} {recording}")
         remarks: list[str] = []
         try:
             tables.append(_score_one(metric, recording, store, remarks))
-        except AbsentError as error:
+        except MissingDataError as error:
             absences.append(str(error))
             remarks = [f"left out. {error}"]
         notices += [f"{recording}: {remark}" for remark in remarks]
@@ -46,9 +46,11 @@ def score(
     return pd.concat(tables, ignore_index=True), store
 
 
-def _score_one(metric: PoseMetric, recording: Recording, store: Store, notices: list[str]) -> pd.DataFrame:
+def _score_one(
+    metric: PoseMetric, recording: Recording, store: ValueStore, notices: list[str]
+) -> pd.DataFrame:
     inputs = recording.read(notices)
-    with located(" against ".join(str(source.path) for source in recording.sources)):
+    with errors_prefixed(" against ".join(str(source.path) for source in recording.sources)):
         operands = _without_repeats(metric.operands(inputs, notices), recording, store, notices)
         values, statistics, unpredicted = _measure(metric, operands)
     if unpredicted:
@@ -67,7 +69,7 @@ def _score_one(metric: PoseMetric, recording: Recording, store: Store, notices: 
 
 
 def _without_repeats(
-    operands: list[NamedArray], recording: Recording, store: Store, notices: list[str]
+    operands: list[NamedArray], recording: Recording, store: ValueStore, notices: list[str]
 ) -> list[NamedArray]:
     """Drop the frames that another clip of the same video has given already, lest they count twice."""
     earlier = [scored for scored in store.recordings if _identity(scored.recording) == _identity(recording)]
@@ -77,7 +79,7 @@ def _without_repeats(
     frames = operands[0].names["frame"]
     new = [index for index, frame in enumerate(frames) if frame_key(frame) not in seen]
     if not new:
-        raise AbsentError("another clip of this sequence holds all its frames.")
+        raise MissingDataError("another clip of this sequence holds all its frames.")
     if len(new) < len(frames):
         notices.append(
             f"left out {len(frames) - len(new):,} frames that another clip of this sequence holds."

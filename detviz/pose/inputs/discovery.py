@@ -10,15 +10,15 @@ from typing import Literal
 import msgspec
 
 from detviz.errors import InputError, a_few, unknown_name
-from detviz.pose.datasets import clip_variables
-from detviz.pose.experiment import Experiment, without_frame_range
-from detviz.pose.settings import Scope, located
-from detviz.pose.sources import Clip, Names, Recording, Source, chosen, pair_up
+from detviz.pose.files.toml import Placeholders, errors_prefixed
+from detviz.pose.inputs.dataset_properties import clip_variables
+from detviz.pose.inputs.experiment import Experiment, without_frame_range
+from detviz.pose.inputs.recordings import Clip, Names, Recording, Source, as_name_list, pair_up
 
-__all__ = ["Finder", "Input"]
+__all__ = ["InputSpec", "RecordingFinder"]
 
 
-class Input(msgspec.Struct, frozen=True, kw_only=True):
+class InputSpec(msgspec.Struct, frozen=True, kw_only=True):
     """The `predictions` or `ground_truth` table of a metric."""
 
     npz_key: str
@@ -41,31 +41,37 @@ class Input(msgspec.Struct, frozen=True, kw_only=True):
 
 
 @dataclass(frozen=True)
-class Finder:
+class RecordingFinder:
     """Finds the files that inputs describe."""
 
-    scope: Scope
+    placeholders: Placeholders
     default_experiment: Path | None = None
     properties_file: Path | None = None
 
-    def recordings(self, predictions: Input, truth: Input | None, notices: list[str]) -> list[Recording]:
-        with located("predictions"):
+    def recordings(
+        self, predictions: InputSpec, truth: InputSpec | None, notices: list[str]
+    ) -> list[Recording]:
+        with errors_prefixed("predictions"):
             ours = self._sources(predictions, notices)
         if truth is None:
             return [Recording(source) for source in ours]
-        with located("ground_truth"):
+        with errors_prefixed("ground_truth"):
             theirs = (
                 self._truth_files(truth, ours) if truth.source == "path" else self._sources(truth, notices)
             )
         return pair_up(ours, _marking_shared(theirs), notices)
 
-    def _sources(self, block: Input, notices: list[str]) -> list[Source]:
+    def _sources(self, block: InputSpec, notices: list[str]) -> list[Source]:
         if block.source == "path":
-            return _loose_sources(block, self._files(block, self.scope))
-        folder = self.scope.input_path(block.path) if isinstance(block.path, str) else self.default_experiment
+            return _loose_sources(block, self._files(block, self.placeholders))
+        folder = (
+            self.placeholders.input_path(block.path)
+            if isinstance(block.path, str)
+            else self.default_experiment
+        )
         if folder is None or isinstance(block.path, list | dict):
             raise InputError("name one experiment folder, as `default_experiment` or as this table's `path`.")
-        experiment = Experiment(folder, self.scope, self.properties_file)
+        experiment = Experiment(folder, self.placeholders, self.properties_file)
         notices += [notice for notice in experiment.notices if notice not in notices]
         if block.source == "annotation":
             return _filtered(_annotations(block, experiment), block)
@@ -74,22 +80,25 @@ class Finder:
             [block.source_at(path, clip, path.parent.name, path.stem) for clip, path in found], block
         )
 
-    def _files(self, block: Input, scope: Scope) -> list[tuple[str, Path]]:
+    def _files(self, block: InputSpec, placeholders: Placeholders) -> list[tuple[str, Path]]:
         """Each file that `path` names, with its algorithm."""
         if not block.path:
             raise InputError("no file is named. Give the path of an NPZ file.")
         if isinstance(block.path, dict):
-            return [(name, file) for name, path in block.path.items() for file in _matching(path, scope)]
+            return [
+                (name, file) for name, path in block.path.items() for file in _matching(path, placeholders)
+            ]
         paths = [block.path] if isinstance(block.path, str) else block.path
         return [
-            (file.stem, file) for file in dict.fromkeys(f for path in paths for f in _matching(path, scope))
+            (file.stem, file)
+            for file in dict.fromkeys(f for path in paths for f in _matching(path, placeholders))
         ]
 
-    def _truth_files(self, block: Input, predictions: list[Source]) -> list[Source]:
+    def _truth_files(self, block: InputSpec, predictions: list[Source]) -> list[Source]:
         """For each clip, the one file named, or among several the one that is named after its sequence."""
         sources = []
         for clip, component in dict.fromkeys((source.clip, source.component) for source in predictions):
-            files = self._files(block, self.scope.including(clip_variables(clip, component)))
+            files = self._files(block, self.placeholders.including(clip_variables(clip, component)))
             own = [(name, file) for name, file in files if _is_named_after(file, clip, component)]
             sources += [
                 block.source_at(file, clip, component, name) for name, file in (own if files[1:] else files)
@@ -97,8 +106,8 @@ class Finder:
         return sources
 
 
-def _matching(pattern: str, scope: Scope) -> list[Path]:
-    path = scope.input_path(pattern)
+def _matching(pattern: str, placeholders: Placeholders) -> list[Path]:
+    path = placeholders.input_path(pattern)
     if path.exists() or "*" not in path.as_posix():
         return [path]
     # Only `*` is a wildcard, so that brackets in the name of a folder stay as they are.
@@ -112,7 +121,7 @@ def _is_named_after(file: Path, clip: Clip, component: str) -> bool:
     return clip.sequence in names
 
 
-def _loose_sources(block: Input, files: list[tuple[str, Path]]) -> list[Source]:
+def _loose_sources(block: InputSpec, files: list[tuple[str, Path]]) -> list[Source]:
     """Files of different names are algorithms on one sequence; namesakes are one algorithm's sequences."""
     namesakes = len(dict(files)) < len(files)
     folders = [file.parent.parent.name for _, file in files]
@@ -130,8 +139,8 @@ def _loose_sources(block: Input, files: list[tuple[str, Path]]) -> list[Source]:
     return list(sources.values())
 
 
-def _annotations(block: Input, experiment: Experiment) -> list[Source]:
-    components = chosen(block.component)
+def _annotations(block: InputSpec, experiment: Experiment) -> list[Source]:
+    components = as_name_list(block.component)
     sources, expected = [], []
     for clip in experiment.clips:
         for component in components or dict.fromkeys(path.parent.name for path in experiment.outputs(clip)):
@@ -160,10 +169,10 @@ _PROPERTIES: Mapping[str, Callable[[Source], object]] = {
 }
 
 
-def _filtered(sources: list[Source], block: Input) -> list[Source]:
+def _filtered(sources: list[Source], block: InputSpec) -> list[Source]:
     for name, value_of in _PROPERTIES.items():
         stated: Names | int = getattr(block, name)
-        wanted = [stated] if isinstance(stated, int) else chosen(stated)
+        wanted = [stated] if isinstance(stated, int) else as_name_list(stated)
         if wanted is None:
             continue
         held = dict.fromkeys(map(value_of, sources))

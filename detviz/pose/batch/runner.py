@@ -14,12 +14,12 @@ from detviz._support.interrupts import import_whole
 from detviz._support.plain_text import printable
 from detviz._support.spreadsheets import write_csv
 from detviz.errors import InputError
-from detviz.pose.config import Instance, read_config
-from detviz.pose.metrics import DecisionCurve
-from detviz.pose.npz import write_arrays
+from detviz.pose.batch.config import ConfiguredMetric, read_config
+from detviz.pose.files.npz import write_arrays
+from detviz.pose.files.toml import errors_prefixed
+from detviz.pose.metrics.definitions import DecisionCurve
 from detviz.pose.result import PoseResult
-from detviz.pose.scoring import score
-from detviz.pose.settings import located
+from detviz.pose.scoring.measuring import score
 
 __all__ = ["run"]
 
@@ -44,7 +44,7 @@ def run(config: PathLike, *, progress: bool = True) -> dict[str, PoseResult]:
     results = {}
     for instance in plan.instances:
         try:
-            with located(f"[metrics.{instance.name}]"):
+            with errors_prefixed(f"[metrics.{instance.name}]"):
                 results[instance.name] = _run_one(instance, plan.output_folder / instance.name, say)
         except InputError as error:
             _say(plan.log_file, False, f"Stopped. {error}")
@@ -62,7 +62,7 @@ def _say(log_file: Path, aloud: bool, message: str) -> None:
         print(message, flush=True)
 
 
-def _run_one(instance: Instance, folder: Path, say: Callable[[str], None]) -> PoseResult:
+def _run_one(instance: ConfiguredMetric, folder: Path, say: Callable[[str], None]) -> PoseResult:
     def announce(message: str) -> None:
         say(f"{instance.name}: {message}")
 
@@ -74,15 +74,15 @@ def _run_one(instance: Instance, folder: Path, say: Callable[[str], None]) -> Po
         announce(notice)
     written = [*_write_tables(result, instance, folder), *_write_values(result, folder / "npz")]
     if instance.visualize:
-        save_pictures = import_whole("detviz.pose.pictures").save_pictures  # it needs matplotlib
-        written += save_pictures(result, instance.name, instance.group_by or (), folder / "visualization")
+        save_plots = import_whole("detviz.pose.batch.plots").save_plots  # it needs matplotlib
+        written += save_plots(result, instance.name, instance.group_by or (), folder / "visualization")
     _remove_outdated(folder, written)
     for _, row in result.score().iterrows():
         announce(f"{' '.join(row.iloc[:-1])}: {instance.metric.headline} = {row.iloc[-1]:.4g}")
     return result
 
 
-def _write_tables(result: PoseResult, instance: Instance, folder: Path) -> Iterator[Path]:
+def _write_tables(result: PoseResult, instance: ConfiguredMetric, folder: Path) -> Iterator[Path]:
     tables = {
         "summary.csv": result.summary(instance.group_by, instance.aggregations),
         "score.csv": result.score(),

@@ -1,4 +1,4 @@
-"""One pass over a result's frames that keeps what is worth looking at, however long the recordings are."""
+"""The error over time, its histogram and the worst frames, at a fixed size however long the recordings."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.pose.frames import frame_times, label_errors, span_of, totals
-from detviz.pose.metrics import Decision, Values
+from detviz.pose.metrics.definitions import Decision, Values
 from detviz.pose.result import PoseResult
+from detviz.pose.scoring.frame_errors import frame_times, label_errors, span_of, totals
 
-__all__ = ["ERROR_BINS", "WORST", "Survey"]
+__all__ = ["ERROR_BINS", "WORST", "FrameSummary"]
 
 WORST = 12  # frames kept of each subject and camera, and of each label and camera
 SPANS = 80
@@ -24,7 +24,7 @@ _LABEL_GROUP = ["algorithm", "component", "camera", "label", "mistake"]
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class FrameSummary:
     """Each table names its recording, subject and camera. A frame without error is never kept.
 
     Attributes:
@@ -40,7 +40,7 @@ class Survey:
     points: pd.DataFrame
 
     @classmethod
-    def of(cls, result: PoseResult) -> "Survey":
+    def of(cls, result: PoseResult) -> "FrameSummary":
         tracks = result.tracks
         spans = int(np.clip(ROWS // tracks.groupby(list(_VIEW)).ngroups, 20, SPANS))
         per_label = int(np.clip(ROWS // tracks.groupby(_LABEL_GROUP[:-1]).ngroups, 4, WORST))

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 import msgspec
 
 from detviz.errors import InputError
-from detviz.pose.settings import Scope, located
-from detviz.pose.sources import Clip
+from detviz.pose.files.toml import Placeholders, errors_prefixed
+from detviz.pose.inputs.recordings import Clip
 
-__all__ = ["Properties", "clip_of", "clip_variables", "conforming"]
+__all__ = ["DatasetProperties", "clip_of", "clip_variables", "convert_known_keys"]
 
 Shape = TypeVar("Shape")
 
@@ -33,7 +33,7 @@ class _Dataset(msgspec.Struct):
     sequence_ids: list[str | int] = msgspec.field(default_factory=list, name="sequence_IDs")
 
 
-def conforming(table: object, shape: type[Shape], file: Path) -> Shape:
+def convert_known_keys(table: object, shape: type[Shape], file: Path) -> Shape:
     """The part of a table that `shape` names. Other keys pass."""
     try:
         return msgspec.convert(table, shape)
@@ -56,18 +56,18 @@ def clip_variables(clip: Clip, component: str = "") -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Properties:
+class DatasetProperties:
     """A `dataset_properties.toml`, or the copy of one that a detector run saved."""
 
     file: Path
     datasets: dict[str, dict[str, Any]]
-    scope: Scope
+    placeholders: Placeholders
 
     def clips(self) -> list[Clip]:
         """The sequences that are declared by name."""
         declared = []
         for name, table in self.datasets.items():
-            dataset = conforming(table, _Dataset, self.file)
+            dataset = convert_known_keys(table, _Dataset, self.file)
             declared += [clip_of(name, entry) for entry in dataset.sequences]
             pairs = product(dataset.sessions or [""], dataset.sequence_ids or [""])
             declared += [Clip(name, str(session), str(sequence)) for session, sequence in pairs]
@@ -76,15 +76,15 @@ class Properties:
     def annotation(self, clip: Clip, component: str) -> Path | None:
         """Where the annotations of a clip should be, if that is stated."""
         table = self.datasets.get(clip.dataset, {})
-        dataset = conforming(table, _Dataset, self.file)
+        dataset = convert_known_keys(table, _Dataset, self.file)
         own = [entry for entry in dataset.sequences if clip_of(clip.dataset, entry).video == clip.video]
         settings = table | dataset.template | (own[0] if own else {})
         annotation = settings.get("annotation", {})
-        stated = conforming(annotation, _Annotation, self.file).components.get(component)
+        stated = convert_known_keys(annotation, _Annotation, self.file).components.get(component)
         path = stated.path if stated else settings.get("path_to_annotations")
         if not path:
             return None
-        with located(self.file):
-            return self.scope.including(settings | annotation | clip_variables(clip, component)).input_path(
-                path
-            )
+        with errors_prefixed(self.file):
+            return self.placeholders.including(
+                settings | annotation | clip_variables(clip, component)
+            ).input_path(path)

@@ -1,4 +1,4 @@
-"""An experiment folder: `<clip>/<component>/<algorithm>.npz`, and what each clip is of."""
+"""An experiment folder: `<clip>/<component>/<algorithm>.npz`, and the sequence that each clip belongs to."""
 
 import re
 from collections import Counter
@@ -10,9 +10,14 @@ from typing import Any
 import msgspec
 
 from detviz.errors import InputError, a_few
-from detviz.pose.datasets import Properties, clip_of, clip_variables, conforming
-from detviz.pose.settings import PLACEHOLDER, Scope, project_scope, read_toml
-from detviz.pose.sources import Clip
+from detviz.pose.files.toml import PLACEHOLDER, Placeholders, project_placeholders, read_toml
+from detviz.pose.inputs.dataset_properties import (
+    DatasetProperties,
+    clip_of,
+    clip_variables,
+    convert_known_keys,
+)
+from detviz.pose.inputs.recordings import Clip
 
 __all__ = ["Experiment", "without_frame_range"]
 
@@ -53,16 +58,16 @@ def without_frame_range(folder: str) -> str:
 class Experiment:
     """The detector outputs in one folder."""
 
-    def __init__(self, folder: Path, scope: Scope, properties_file: Path | None = None) -> None:
+    def __init__(self, folder: Path, placeholders: Placeholders, properties_file: Path | None = None) -> None:
         if not folder.is_dir():
             raise InputError(f"the experiment folder {folder} does not exist. Check its path.")
         self.folder = folder
         self.notices: list[str] = []
         runs = sorted(folder.glob("config_*.toml"))
-        saved = conforming(read_toml(runs[-1]), _SavedRun, runs[-1]) if runs else _SavedRun()
-        self._properties = _stated_properties(folder, scope, properties_file)
+        saved = convert_known_keys(read_toml(runs[-1]), _SavedRun, runs[-1]) if runs else _SavedRun()
+        self._properties = _stated_properties(folder, placeholders, properties_file)
         if saved.dataset_config:
-            self._properties.append(Properties(runs[-1], _tables(saved.dataset_config), scope))
+            self._properties.append(DatasetProperties(runs[-1], _tables(saved.dataset_config), placeholders))
         self.clips = self._find_clips(dict(_clips_of_run(saved.run_config)))
 
     def outputs(self, clip: Clip) -> list[Path]:
@@ -115,14 +120,21 @@ def _tables(document: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return {name: table for name, table in document.items() if isinstance(table, dict)}
 
 
-def _stated_properties(experiment: Path, scope: Scope, file: Path | None) -> list[Properties]:
-    folders = [scope.folder, scope.output_path("<configs_folder_path>"), experiment, experiment.parent]
+def _stated_properties(
+    experiment: Path, placeholders: Placeholders, file: Path | None
+) -> list[DatasetProperties]:
+    folders = [
+        placeholders.folder,
+        placeholders.output_path("<configs_folder_path>"),
+        experiment,
+        experiment.parent,
+    ]
     found = [path for folder in folders if (path := folder / "dataset_properties.toml").is_file()]
     if not (file := file or next(iter(found), None)):
         return []
     document = read_toml(file)
-    own = project_scope(file.parent)
-    return [Properties(file, _tables(document), own.including({**scope.variables, **document}))]
+    own = project_placeholders(file.parent)
+    return [DatasetProperties(file, _tables(document), own.including({**placeholders.variables, **document}))]
 
 
 def _clips_of_run(run: _Run) -> Iterator[tuple[str, Clip]]:

@@ -12,11 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from detviz._support.files import atomic_write
-from detviz.pose.aggregation import GroupBy
-from detviz.pose.metrics import ConfusionMatrix, Decision, DecisionCurve
+from detviz.pose.metrics.definitions import ConfusionMatrix, Decision, DecisionCurve
 from detviz.pose.result import PoseResult
+from detviz.pose.scoring.aggregation import GroupBy
 
-__all__ = ["save_pictures"]
+__all__ = ["save_plots"]
 
 # Ten strong colours, then their ten pale companions.
 _COLOURS = [mpl.colormaps["tab20"](index) for index in (*range(0, 20, 2), *range(1, 20, 2))]
@@ -35,7 +35,7 @@ _STYLE: dict[Any, Any] = {
 _MOST_PANELS = 12
 
 
-def save_pictures(result: PoseResult, title: str, group_by: GroupBy, folder: Path) -> Iterator[Path]:
+def save_plots(result: PoseResult, title: str, group_by: GroupBy, folder: Path) -> Iterator[Path]:
     """Write the pictures that suit the result's metric, and yield their paths."""
     pictures: dict[str, Callable[[], Figure]] = {
         "score": lambda: _score(result),

@@ -1,4 +1,4 @@
-"""How wrong each frame is: the error over time, and the worst frames."""
+"""The error of each frame, pooled over time or ranked."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz.pose.metrics import Decision, PoseMetric, Values
-from detviz.pose.store import Scored
+from detviz.pose.metrics.definitions import Decision, PoseMetric, Values
+from detviz.pose.scoring.store import RecordingValues
 
 __all__ = [
     "errors_of",
@@ -23,7 +23,7 @@ __all__ = [
 
 
 def label_errors(
-    metric: PoseMetric, scored: Scored, tracks: pd.DataFrame, threshold: float
+    metric: PoseMetric, scored: RecordingValues, tracks: pd.DataFrame, threshold: float
 ) -> Iterator[tuple[pd.DataFrame, Values]]:
     """For each subject and camera of a recording, its tracks and their (labels, frames) errors."""
     stored = scored.values()
@@ -32,7 +32,7 @@ def label_errors(
 
 
 def errors_of(metric: PoseMetric, values: Values, threshold: float) -> Values:
-    """How wrong each of some (outputs, labels, frames) values is."""
+    """The (labels, frames) errors of (outputs, labels, frames) values; 0 is perfect."""
     if isinstance(metric, Decision):
         return np.where(np.isnan(values[0]), np.nan, metric.decide(values[0], threshold) != values[1])
     return metric.errors(values[0])
@@ -60,7 +60,9 @@ def span_of(times: NDArray[Any], points: int) -> NDArray[np.int64]:
     return position * min(max(points, 1), len(distinct)) // len(distinct)
 
 
-def frame_errors(metric: PoseMetric, scored: Scored, tracks: pd.DataFrame, threshold: float) -> pd.DataFrame:
+def frame_errors(
+    metric: PoseMetric, scored: RecordingValues, tracks: pd.DataFrame, threshold: float
+) -> pd.DataFrame:
     """A row per subject, camera and frame of a recording: the mean `error` of its `count` labels."""
     frames = scored.frames()
     timeline, views = pd.DataFrame({"frame": frames, "time": frame_times(frames)}), []

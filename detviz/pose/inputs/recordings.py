@@ -1,4 +1,4 @@
-"""Where an array is, what it is of, and which ground truth goes with it."""
+"""Recordings: an array of predictions in a file, the clip that it covers, and its ground truth."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -6,16 +6,16 @@ from pathlib import Path
 
 from detviz._support.threads import in_parallel
 from detviz.errors import InputError, a_few, unknown_name
-from detviz.pose.arrays import NamedArray
-from detviz.pose.npz import AbsentError, read_array
-from detviz.pose.settings import located
+from detviz.pose.files.named_arrays import NamedArray
+from detviz.pose.files.npz import MissingDataError, read_array
+from detviz.pose.files.toml import errors_prefixed
 
-__all__ = ["Clip", "Names", "Recording", "Source", "chosen", "pair_up"]
+__all__ = ["Clip", "Names", "Recording", "Source", "as_name_list", "pair_up"]
 
 Names = str | Sequence[str]  # one name, several, or "*" for all
 
 
-def chosen(names: Names) -> list[str] | None:
+def as_name_list(names: Names) -> list[str] | None:
     """The names as a list, or None for all."""
     listed = [names] if isinstance(names, str) else list(names)
     return None if listed == ["*"] else listed
@@ -53,15 +53,15 @@ class Source:
         keys = [f"{self.clip.session}__{self.clip.sequence}__{self.key}", self.key]
         try:
             array = read_array(self.path, keys[:1] if self.shared else keys[::-1])
-        except AbsentError as error:
+        except MissingDataError as error:
             if self.fallback_key is not None:
                 notices.append(f"{self.path.name} has no {self.key!r}, so its {self.fallback_key!r} is used.")
                 return replace(self, key=self.fallback_key, fallback_key=None).read(notices)
             fix = " One file cannot be the ground truth of several sequences: put <sequence_id> in its path."
-            raise AbsentError(f"{error}{fix if self.shared else ''}") from None
-        with located(self.path):
+            raise MissingDataError(f"{error}{fix if self.shared else ''}") from None
+        with errors_prefixed(self.path):
             for axis, names in self.filters.items():
-                array = _keep(array, axis, chosen(names), notices)
+                array = _keep(array, axis, as_name_list(names), notices)
         return array
 
 
@@ -71,7 +71,9 @@ def _keep(array: NamedArray, axis: str, wanted: list[str] | None, notices: list[
     held = array.names[axis]
     unknown = [str(unknown_name(axis, name, held)) for name in wanted if name not in held]
     if len(unknown) == len(wanted):
-        raise AbsentError(unknown[0] if unknown else f"the list for `{axis}` is empty. Name one, or use '*'.")
+        raise MissingDataError(
+            unknown[0] if unknown else f"the list for `{axis}` is empty. Name one, or use '*'."
+        )
     notices += unknown
     return array.select(axis, [name for name in held if name in wanted])
 

@@ -1,4 +1,4 @@
-"""What every section starts from: a result, its names and colours, and the tables computed so far."""
+"""The input of every section: a result, its methods' names and colours, and the tables computed so far."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,13 +11,13 @@ from detviz._support.caching import cached
 from detviz._support.formats import Format, percent, score
 from detviz.analysis.query import Filter, select
 from detviz.charts.colors import series_color
-from detviz.pose.metrics import ConfusionMatrix, DistanceError, MissingPoints, Pck
+from detviz.pose.frame_summary import FrameSummary
+from detviz.pose.metrics.definitions import ConfusionMatrix, DistanceError, MissingPoints, Pck
 from detviz.pose.result import PoseResult
-from detviz.pose.survey import Survey
 from detviz.widgets.shell.blocks import Dropdown, Span
 from detviz.widgets.wording import plural
 
-__all__ = ["FRAMES", "POINTS", "Options", "Run", "Study"]
+__all__ = ["FRAMES", "POINTS", "Method", "Options", "PoseAnalysis"]
 
 Options = dict[str, Any]
 
@@ -28,8 +28,8 @@ RIGHT = ("tp", "tn", "correct")  # outcomes of which an export keeps no examples
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
-    """One algorithm on one component: what no table pools with another."""
+class Method:
+    """One algorithm on one component. No table pools two methods."""
 
     keys: dict[str, str]
     color: str
@@ -39,7 +39,7 @@ class Run:
         return " · ".join(self.keys.values())
 
     def of(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Its own rows."""
+        """The rows of a table that are this method's."""
         return table[np.all([table[key] == value for key, value in self.keys.items()], axis=0)]
 
     def worst(self, **group: Any) -> Filter:
@@ -47,7 +47,7 @@ class Run:
         return select(POINTS if "label" in group else FRAMES, **self.keys, **group)
 
 
-class Study:
+class PoseAnalysis:
     """With `examples`, as in an export, a number opens only the worst of its rows."""
 
     def __init__(self, result: PoseResult, *, examples: bool = False) -> None:
@@ -55,11 +55,11 @@ class Study:
         keys = ["algorithm", "component"] if len(result.choices("component")) > 1 else ["algorithm"]
         overall = self.scores()
         overall = overall.iloc[np.argsort(self.badness(overall[self.metric.headline]), kind="stable")]
-        self.runs = [  # the best first
-            Run(dict(zip(keys, names, strict=True)), series_color(position))
+        self.methods = [  # the best first
+            Method(dict(zip(keys, names, strict=True)), series_color(position))
             for position, names in enumerate(overall[keys].to_numpy())
         ]
-        self.standings = list(zip(self.runs, overall[self.metric.headline].tolist(), strict=True))
+        self.leaderboard = list(zip(self.methods, overall[self.metric.headline].tolist(), strict=True))
         self.groupings = [name for name in GROUPINGS if len(result.choices(name)) > 1]
         self.error_format: Format = "score" if isinstance(self.metric, DistanceError) else "percent"
         self.count_format: Format = "number" if examples else "count"  # a count promises that many rows
@@ -126,5 +126,5 @@ class Study:
         return self.result.distribution(group_by)
 
     @cached_property
-    def survey(self) -> Survey:
-        return Survey.of(self.result)
+    def frame_summary(self) -> FrameSummary:
+        return FrameSummary.of(self.result)

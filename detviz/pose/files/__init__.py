@@ -1,0 +1,1 @@
+"""The NPZ and TOML files of NICE Toolbox."""

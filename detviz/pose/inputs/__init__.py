@@ -1,0 +1,1 @@
+"""Finding the recordings to score, and the ground truth of each."""

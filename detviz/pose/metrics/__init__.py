@@ -1,0 +1,1 @@
+"""The metrics on keypoints and on yes-or-no labels."""

@@ -1,0 +1,1 @@
+"""Applying a metric to recordings, storing its values, and aggregating them."""
