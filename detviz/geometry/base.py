@@ -12,7 +12,7 @@ from typing_extensions import Self
 from detviz._support.columns import Values, Where, as_objects, plain
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.ragged import Ragged
-from detviz.errors import InputError
+from detviz.errors import InputError, Option, remedy
 
 __all__ = ["Geometry", "Instances", "Shapes", "Side", "StoredColumn", "Words", "check_pixels"]
 
@@ -164,14 +164,23 @@ class Geometry(ABC):
         return self
 
     def with_sigmas(self, sigmas: Sequence[float]) -> "Geometry":
-        raise InputError(f"keypoint_sigmas needs geometry='keypoints'; the geometry is {self.name!r}.")
+        raise InputError(
+            Option("keypoint_sigmas"),
+            " needs ",
+            Option("geometry", "keypoints"),
+            f"; the geometry is {self.name!r}.",
+        )
 
 
 def check_pixels(farthest: float, what: str, side: Side) -> None:
     """Refuse shapes whose largest coordinate shows that they are fractions of their image."""
     if 0 < farthest <= FRACTIONS_UP_TO:
         raise InputError(
-            f"The {what} of {side.label} all lie within the first pixel, so they seem to be fractions of the "
-            "image. Give them in pixels or, if they are predictions whose boxes are fractions too or absent, "
-            'pass box_format="xywh_normalized".'
+            f"The {what} of {side.label} all lie within the first pixel, so they seem to be fractions of "
+            "the image. ",
+            remedy(
+                "Give them in pixels or, if they are predictions whose boxes are fractions too or absent, "
+                "pass {box_format}.",
+                box_format="xywh_normalized",
+            ),
         )

@@ -75,6 +75,11 @@ class InputSize:
             raise unknown_name(Message("fit in ", Option("input_size")), fit, FITS)
         return InputSize(float(sides[0]), float(sides[-1]), fit)
 
+    def as_option(self) -> tuple[Any, ...]:
+        """The value of `input_size=` that `parse` reads as this."""
+        sides = (int(side) if side == int(side) else float(side) for side in (self.width, self.height))
+        return (*dict.fromkeys(sides), self.fit)
+
     def to_image(self, xywh: Floats, image_size: Floats) -> Floats:
         """Move boxes from the canvas to their images, whose (n, 2) sizes are given."""
         canvas = np.array([self.width, self.height])

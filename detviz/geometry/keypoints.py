@@ -12,15 +12,16 @@ from numpy.typing import NDArray
 from detviz._support.columns import LARGEST_NUMBER, Values, Where, as_objects, plain, refuse
 from detviz.engine.keypoints import People, joint_extents, keypoint_overlaps
 from detviz.engine.overlaps import Overlaps
-from detviz.errors import InputError
+from detviz.errors import InputError, Message, Option, remedy
 from detviz.geometry.base import Geometry, Instances, Shapes, Side, StoredColumn, Words, check_pixels
 from detviz.geometry.mask_parsing import parsed_cell
 from detviz.geometry.skeleton import COCO_SIGMAS, Skeleton
 
 __all__ = ["KeypointGeometry", "Poses"]
 
-_FORMS = (
-    "give x, y and visibility for each joint, as one flat list or as a row per joint. Or pass geometry='box'"
+_FORMS = Message(
+    "give x, y and visibility for each joint, as one flat list or as a row per joint. ",
+    remedy("Or pass {geometry}", geometry="box"),
 )
 
 Floats = NDArray[np.float64]
@@ -101,14 +102,16 @@ class KeypointGeometry(Geometry):
         count = counts[0] if counts else len(objects.skeleton.joints) or len(COCO_SIGMAS)
         if self.given_sigmas is None and count != len(COCO_SIGMAS):
             raise InputError(
-                f"The objects have {count} keypoints, and COCO's sigmas are for its {len(COCO_SIGMAS)}. Pass "
-                f"keypoint_sigmas= with {count} numbers: how far labellers scatter on each joint, as a share "
-                "of the object's size. COCO's run from 0.025 for an eye to 0.107 for a hip."
+                f"The objects have {count} keypoints, and COCO's sigmas are for its {len(COCO_SIGMAS)}. "
+                "Pass ",
+                Option("keypoint_sigmas", ...),
+                f" with {count} numbers: how far labellers scatter on each joint, as a share of the "
+                "object's size. COCO's run from 0.025 for an eye to 0.107 for a hip.",
             )
         if len(self.sigmas) != count:
             raise InputError(
-                f"keypoint_sigmas has {len(self.sigmas)} numbers, but the objects have {count} keypoints. "
-                "Match them."
+                Option("keypoint_sigmas"),
+                f" has {len(self.sigmas)} numbers, but the objects have {count} keypoints. Match them.",
             )
         stated = objects.skeleton if objects.skeleton.joints else self.skeleton
         return replace(self, skeleton=stated.for_joints(count))
@@ -156,8 +159,9 @@ class KeypointGeometry(Geometry):
         listed = plain(sigmas)
         if not (isinstance(listed, list | tuple) and listed and all(map(_is_sigma, listed))):
             raise InputError(
-                "keypoint_sigmas must list one number above 0 and up to 1 for each keypoint, such as 0.025 "
-                f"for an eye (COCO's are often printed ten times too large); got {sigmas!r}."
+                Option("keypoint_sigmas"),
+                " must list one number above 0 and up to 1 for each keypoint, such as 0.025 for an eye "
+                f"(COCO's are often printed ten times too large); got {sigmas!r}.",
             )
         # COCO's own become None, so that reports compare equal however they came by them.
         is_coco = len(listed) == len(COCO_SIGMAS) and np.allclose(listed, COCO_SIGMAS, rtol=1e-14, atol=0)

@@ -15,6 +15,7 @@ from pycocotools import mask as coco_mask
 from detviz._support.columns import Values, Where, as_numbers, plain, refuse
 from detviz.engine.ragged import Ragged
 from detviz.engine.runs import as_counts
+from detviz.errors import Message, Option
 from detviz.geometry.mask_column import LARGEST_RLE, Masks, check_rle_sizes, refuse_counts
 
 __all__ = ["encoded", "parse_masks", "parsed_cell"]
@@ -117,7 +118,8 @@ def _is_one_ring(mask: Any) -> bool:
 def _parts(mask: Any, where: Where, row: int) -> list[list[Any]]:
     """Flat polygons, without those too short to enclose anything. Points may come as pairs."""
     if type(mask) is not list:
-        refuse(where(row), "the segmentation", mask, f"{_FORMS}. Or pass geometry='box'")
+        fix = Message(f"{_FORMS}. Or pass ", Option("geometry", "box"))
+        refuse(where(row), "the segmentation", mask, fix)
     if not all(type(part) is list and len(part) > 2 and type(part[0]) in (float, int) for part in mask):
         parts = [plain(part) for part in mask]
         is_one = all(not isinstance(part, list | tuple) or len(part) == 2 for part in parts)

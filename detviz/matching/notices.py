@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from detviz._support.caching import cached
 from detviz.data.tables import Boxes, EvaluationData
-from detviz.errors import a_few
+from detviz.errors import Message, a_few, remedy
 from detviz.matching.matches import Matching
 from detviz.matching.operating_point import OperatingPoint
 from detviz.matching.sampling_units import sampling_units
@@ -36,8 +36,11 @@ def notices(point: OperatingPoint) -> list[str]:
         )
     if dropped := np.count_nonzero(~matching.kept):
         said.append(
-            f"The cap of {describe_cap(matching)} drops {dropped:,} of {len(matching.kept):,} predictions. "
-            "Pass max_detections=None to keep them all."
+            Message(
+                f"The cap of {describe_cap(matching)} drops {dropped:,} of {len(matching.kept):,} "
+                "predictions. ",
+                remedy("Pass {max_detections} to keep them all.", max_detections=None),
+            )
         )
     if matching.cap is None and matching.settings.max_detections == "auto" and matching.protocol.cap:
         cap = matching.protocol.cap.limit

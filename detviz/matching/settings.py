@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from detviz.engine.matcher import COCO_THRESHOLDS
-from detviz.errors import InputError, Option, Phrase, unknown_name
+from detviz.errors import InputError, Message, Option, Phrase, unknown_name
 from detviz.matching.measuring import OVERLAP_FLOOR
 from detviz.matching.protocols import COCO, Cap, Protocol
 
 __all__ = ["OVERLAP_FLOOR", "Confidence", "Settings", "checked_confidence", "checked_iou"]
+
+_AUTO = Phrase("'auto'", "auto")
 
 ERROR_ORDERS = ("classification_first", "tide")
 
@@ -37,7 +39,9 @@ class Settings:
         elif not (cap is None or isinstance(cap, Cap) or _is_auto(cap)):
             raise InputError(
                 Option("max_detections"),
-                " must be 'auto', a whole number from 1, or ",
+                " must be ",
+                _AUTO,
+                ", a whole number from 1, or ",
                 Phrase("None", "none"),
                 f"; got {cap!r}.",
             )
@@ -63,12 +67,12 @@ def checked_confidence(confidence: Any) -> Confidence:
             for name, value in confidence.items()
             if not (_is_number(value) and pd.isna(value))
         }
-    return _checked_score(confidence, "must be 'auto', a mapping by class name, or")
+    return _checked_score(confidence, Message("must be ", _AUTO, ", a mapping by class name, or"))
 
 
 def _checked_score(value: Any, requirement: str) -> float:
     if not _is_number(value) or not 0 <= value <= 1:
-        raise InputError(Option("confidence"), f" {requirement} a number from 0 to 1; got {value!r}.")
+        raise InputError(Option("confidence"), " ", requirement, f" a number from 0 to 1; got {value!r}.")
     return float(value)
 
 

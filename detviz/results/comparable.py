@@ -40,7 +40,7 @@ def comparable_reports(given: tuple[Any, ...], *, caller: str) -> dict[str, Repo
                 "Pass what evaluate() or load() returns."
             )
     if len(given) < 2:
-        raise ComparisonError(f"{caller}() needs two or more reports; got {len(given)}.")
+        raise ComparisonError(Phrase(f"{caller}()", caller), f" needs two or more reports; got {len(given)}.")
     reports = dict(zip(_distinct([report.model for report in given]), given, strict=True))
     check_same_images(reports)
     check_same_classes(reports)

@@ -25,7 +25,7 @@ from detviz.data.joining.images import image_keys
 from detviz.data.joining.input_pair import NOMINAL_SIDE
 from detviz.data.tables import Boxes
 from detviz.engine.ordering import grouped
-from detviz.errors import InputError, unknown_name
+from detviz.errors import InputError, remedy, unknown_name
 from detviz.geometry.box_formats import is_normalized
 from detviz.review.operations import Operation
 
@@ -101,9 +101,9 @@ class GroundTruth:
 
     def image_row(self, image_id: Any) -> int:
         if (row := self._rows_by_key.get(str(plain(image_id)))) is None:
-            hint = " Images without a label file are known only if you evaluate with images=."
+            hint = remedy(" Images without a label file are known only if you evaluate with {images}.")
             problem = unknown_name("image", plain(image_id), self.keys[:1000].tolist())
-            raise InputError(f"{problem}{hint if self.in_fractions else ''}")
+            raise InputError(problem, hint if self.in_fractions else "")
         return row
 
     def class_row(self, name: Any) -> int:

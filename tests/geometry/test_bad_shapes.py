@@ -138,5 +138,5 @@ def test_sigmas(sigmas, message):
 def test_both_sides_need_the_same_joints():
     with pytest.raises(detviz.InputError, match="17 keypoints per object and predictions has 5"):
         detviz.evaluate(pose_scene(1).truth, pose_scene(1, joints=5).predictions, geometry="keypoints")
-    with pytest.raises(detviz.InputError, match="needs geometry='keypoints'"):
+    with pytest.raises(detviz.InputError, match='needs geometry="keypoints"'):
         detviz.evaluate(*scene(1), keypoint_sigmas=[0.1])

@@ -13,9 +13,9 @@ from detviz.widgets.shell.protocol import Query
 SHARED = json.loads((Path(__file__).parents[1] / "fixtures" / "queries.json").read_text())
 
 
-@pytest.mark.parametrize("text", ["str", "category"])
+@pytest.mark.parametrize("categorical", [False, True])
 @pytest.mark.parametrize("case", SHARED["cases"], ids=lambda case: case["name"])
-def test_shared_case(case, text):
-    table = LazyTable.of(pd.DataFrame(SHARED["table"]).astype({"class": text}))
+def test_shared_case(case, categorical):
+    table = LazyTable.of(pd.DataFrame(SHARED["table"]).astype({"class": "category"} if categorical else {}))
     query = msgspec.convert({"table": ""} | case["query"], Query)
     assert query.run(table).rows.tolist() == case["rows"]

@@ -9,7 +9,7 @@ from detviz.data.images.decoding import UnreadableImageError
 from detviz.data.images.records import image_names
 from detviz.data.joining.input_pair import InputPair
 from detviz.data.tables import EvaluationData
-from detviz.errors import InputError, a_few
+from detviz.errors import InputError, Message, Option, a_few, remedy
 
 __all__ = ["counted_images"]
 
@@ -30,7 +30,7 @@ def counted_images(
         name, reason = next(iter(left_out.items()))
         if not (wanted & ~lost).any():
             raise InputError(
-                f"No image can be scored without its file, and {name} {reason}. Correct images=."
+                f"No image can be scored without its file, and {name} {reason}. ", remedy("Correct {images}.")
             )
         notices.insert(
             0,
@@ -44,7 +44,9 @@ def counted_images(
 
 def _only(named: Flags, notices: list[str]) -> Flags:
     if not named.any():
-        raise InputError("only_predicted_images=True leaves no image, because there are no predictions.")
+        raise InputError(
+            Option("only_predicted_images", True), " leaves no image, because there are no predictions."
+        )
     if not named.all():
         notices.append(
             f"Left out {(~named).sum():,} of {len(named):,} images, which the predictions do not name."
@@ -59,7 +61,12 @@ def _split_of(named: Flags, inputs: InputPair, notices: list[str]) -> Flags:
     split = min(holding, key=lambda name: len(sets[name]), default=None)
     if split is None or len(sets[split]) == len(named):
         return np.ones(len(named), bool)
-    notices.append(f"Scored the {split!r} split, which holds every predicted image; split= chooses another.")
+    notices.append(
+        Message(
+            f"Scored the {split!r} split, which holds every predicted image; ",
+            remedy("{split} chooses another."),
+        )
+    )
     return np.isin(np.arange(len(named)), sets[split])
 
 
@@ -74,8 +81,8 @@ def _without_file(data: EvaluationData, inputs: InputPair, named: Flags) -> Flag
     if unknown.all() and lost.any():
         searched = f", and none of its images is in {data.image_source}" if data.image_source else ""
         raise InputError(
-            f"The boxes need the images' sizes, which {inputs.truth.label} does not give{searched}. "
-            "Pass the folder that holds these images as images=."
+            f"The boxes need the images' sizes, which {inputs.truth.label} does not give{searched}. ",
+            remedy("Pass the folder that holds these images as {images}."),
         )
     # YOLO walks the images, not the labels. A prediction on an absent one shows that it ran on a fuller copy.
     if inputs.truth.format == "YOLO" and data.image_source and not (unknown.all() or named[unknown].any()):
@@ -98,5 +105,7 @@ def _note_unpredicted(data: EvaluationData, kept: Flags, named: Flags, notices: 
     if count := bare.sum():
         have, their = ("has", "its") if count == 1 else ("have", "their")
         notice = f"{count:,} of {kept.sum():,} images {have} no predictions; {their} objects count as missed."
-        subset = " If the model ran on a subset, pass only_predicted_images=True."
-        notices.append(notice + (subset if 0 < named.sum() < kept.sum() / 2 else ""))
+        subset = remedy(
+            " If the model ran on a subset, pass {only_predicted_images}.", only_predicted_images=True
+        )
+        notices.append(Message(notice, subset if 0 < named.sum() < kept.sum() / 2 else ""))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from detviz.data.annotations import Annotations
 from detviz.data.joining.input_pair import Conventions
 from detviz.data.tables import to_corners
+from detviz.errors import Message, Option
 from detviz.geometry.box_formats import FITS, InputSize, is_normalized, to_xywh
 
 __all__ = ["in_original_pixels"]
@@ -70,10 +71,11 @@ def in_original_pixels(
     if area is not None:
         area = area * canvas.to_image(np.ones_like(xywh), size)[:, 2:].prod(axis=1)
     both = given is not None or _is_on(canvas, predicted, conventions)
-    notice = (
-        f"The {'labels and predictions' if both else 'labels'} are in the network's pixels, "
-        f"input_size=({canvas.width:g}, {canvas.height:g}, {canvas.fit!r}), and were moved onto the "
-        "image files. If they are in the files' own pixels, give the labels each image's width and height."
+    notice = Message(
+        f"The {'labels and predictions' if both else 'labels'} are in the network's pixels, ",
+        Option("input_size", canvas.as_option()),
+        ", and were moved onto the image files. "
+        "If they are in the files' own pixels, give the labels each image's width and height.",
     )
     moved = replace(
         truth,

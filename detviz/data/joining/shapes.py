@@ -9,7 +9,7 @@ from detviz._support.columns import refuse
 from detviz.data.annotations import Annotations
 from detviz.data.joining.images import image_names
 from detviz.data.joining.input_pair import Conventions, InputPair
-from detviz.errors import InputError
+from detviz.errors import InputError, Option, Phrase, remedy
 from detviz.geometry.base import Geometry, Side
 from detviz.geometry.box_formats import is_normalized
 
@@ -24,8 +24,9 @@ def prepare_shapes(
         return inputs, conventions
     if conventions.input_size is not None:
         raise InputError(
-            f"input_size moves boxes only, and cannot resample {geometry.plural}. Give them in the "
-            "pixels of the original images, and leave input_size out."
+            Option("input_size"),
+            f" moves boxes only, and cannot resample {geometry.plural}. ",
+            remedy("Give them in the pixels of the original images, and leave {input_size} out."),
         )
     size = inputs.truth.images.size
     # A prediction on an unknown image is skipped later, so any size will do for it.
@@ -80,14 +81,16 @@ def prepared_side(
     """One side with its shapes, and the boxes that go with them, in pixels of these image sizes."""
     if side.boxes.shape is None and len(side.boxes):
         raise InputError(
-            f"{side.label} ({side.format}) holds no {geometry.plural}. Give data that does, or pass "
-            f"geometry='box'. A Dataset keeps them if it is read with geometry={geometry.name!r}."
+            f"{side.label} ({side.format}) holds no {geometry.plural}. ",
+            remedy("Give data that does, or pass {geometry}.", geometry="box"),
+            Phrase(f' A Dataset keeps them if it is read with geometry="{geometry.name}".', ""),
         )
     scale = size[side.boxes.image] if is_normalized(box_format) else None
     if scale is not None and (unsized := np.isnan(scale[:, 0])).any():
         raise InputError(
             f"{side.origin(int(unsized.argmax()))} is in fractions of an image whose size is unknown, and "
-            f"{geometry.plural} are compared in pixels. Pass the folder of these images as images=."
+            f"{geometry.plural} are compared in pixels. ",
+            remedy("Pass the folder of these images as {images}."),
         )
     boxes = replace(side, images=replace(side.images, size=size)).written_as(box_format).boxes
     boxes = replace(boxes, shape=geometry.parse([], side.origin)) if boxes.shape is None else boxes

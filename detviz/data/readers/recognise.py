@@ -47,7 +47,7 @@ from detviz.data.readers.ndjson import is_ndjson, read_ndjson
 from detviz.data.readers.other_formats import check_is_not_other_json
 from detviz.data.readers.outputs import is_one_image
 from detviz.data.readers.table import is_table_file, read_table, read_table_file
-from detviz.errors import InputError, a_few
+from detviz.errors import InputError, Option, a_few, remedy
 from detviz.geometry import geometry_named
 
 __all__ = ["read"]
@@ -70,7 +70,9 @@ def read(
     """Any source as a Dataset. Messages call an object in memory by its `role`."""
     request = Request(role, image_source(images), split, geometry_named(geometry).name, keypoint_shape)
     if split is not None and not (isinstance(source, str | os.PathLike) or hugging_face.is_dataset(source)):
-        raise InputError(f"{role} is in memory and has no splits; split= is for a data.yaml or a folder.")
+        raise InputError(
+            f"{role} is in memory and has no splits; ", remedy("{split} is for a data.yaml or a folder.")
+        )
     if isinstance(source, Annotations):
         dataset = _for_geometry(source, geometry)
     elif isinstance(source, str | os.PathLike):
@@ -104,8 +106,10 @@ def _for_geometry(dataset: Annotations, geometry: str) -> Annotations:
     if dataset.geometry == "box":
         return dataset
     raise InputError(
-        f"This Dataset of {dataset.label} was read with geometry={dataset.geometry!r}. "
-        f"Read it again with geometry={geometry!r}."
+        f"This Dataset of {dataset.label} was read with ",
+        Option("geometry", dataset.geometry),
+        ". ",
+        remedy("Read it again with {geometry}.", geometry=geometry),
     )
 
 
@@ -153,7 +157,9 @@ def _read_file(path: Path, request: Request) -> Annotations:
     if is_ndjson(records):
         return read_ndjson(records, path, request)
     if request.split is not None:
-        raise InputError(f"{path} has no splits; split= is for a data.yaml or a folder of label folders.")
+        raise InputError(
+            f"{path} has no splits; ", remedy("{split} is for a data.yaml or a folder of label folders.")
+        )
     if suffix in (".parquet", ".pq") and hugging_face.has_row_per_image(path):
         return hugging_face.read_parquet([path], request)
     if suffix in TABLE_SUFFIXES or (suffix == ".txt" and is_table_file(path)):

@@ -16,7 +16,7 @@ from detviz.data.joining.classes import TruthClasses
 from detviz.data.joining.images import image_names
 from detviz.data.tables import Boxes, to_corners
 from detviz.data.writers.shapes import filled_in, stretched
-from detviz.errors import InputError, a_few
+from detviz.errors import InputError, a_few, remedy
 
 __all__ = ["Content", "Edited", "Written", "number_text"]
 
@@ -100,8 +100,8 @@ class Edited:
         labelled = np.unique(self.boxes.image[self.present])
         if (unknown := labelled[np.isnan(size[labelled, 0])]).size:
             raise InputError(
-                f"{target} needs the size of {a_few(image_names(self.original.images)[unknown].tolist())}. "
-                "Evaluate with images= set to the folder that holds them, then export again."
+                f"{target} needs the size of {a_few(image_names(self.original.images)[unknown].tolist())}. ",
+                remedy("Evaluate with {images} set to the folder that holds them, then export again."),
             )
 
     def label_stems(self) -> list[str]:
