@@ -12,7 +12,8 @@ from PIL import Image
 from detviz import InputError
 from detviz._support.urls import without_credentials
 from detviz.data.images.decoding import UnreadableImageError, image_size, open_image
-from detviz.data.images.stores import SavedUrlImages, image_source
+from detviz.data.images.remote import SavedUrlImages
+from detviz.data.images.stores import image_source
 from detviz.data.tables import Images
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8)

@@ -2,19 +2,14 @@
 
 import io
 import os
-import re
 import threading
 import zipfile
 import zlib
-from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
-from posixpath import basename, dirname, join, splitext
 from typing import Any
-from urllib.parse import quote
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,26 +18,24 @@ from PIL import Image
 from detviz._support.files import PathLike
 from detviz._support.urls import is_url, without_credentials
 from detviz.data.images.decoding import Content, UnreadableImageError
+from detviz.data.images.file_store import FileStore
 from detviz.data.images.files import is_hidden, is_image, list_files, plain_path
 from detviz.data.images.names import match_names
-from detviz.data.images.records import ImageTable, image_keys, image_names, image_record
+from detviz.data.images.records import ImageTable, image_keys, image_record
+from detviz.data.images.remote import UrlImages
 from detviz.data.images.source import ImageSource
-from detviz.errors import InputError, Option, a_few
+from detviz.errors import InputError, Option
 
 __all__ = [
     "FolderImages",
     "FunctionImages",
     "ImagesLike",
-    "SavedUrlImages",
-    "UrlImages",
     "ZipImages",
     "image_source",
     "member_path",
 ]
 
 ImagesLike = PathLike | Callable[[dict[str, Any]], Any] | ImageSource
-CONNECTIONS = 16
-_CLOUD_STORE = re.compile(r"(s3|gs|gcs|az|hf|file|memory)://(?!.*::).*")
 LARGEST_MEMBER = 4 * 2**30  # bytes of one image in a zip file, unpacked
 
 
@@ -66,97 +59,7 @@ def image_source(images: ImagesLike | None) -> ImageSource | None:
     )
 
 
-class _Files(ImageSource):
-    """Images that are found by their file names."""
-
-    kind: str  # what messages call the place
-
-    def __init__(self) -> None:
-        self._found: WeakKeyDictionary[ImageTable, dict[str, list[str]]] = WeakKeyDictionary()
-        self._searching = threading.Lock()
-
-    def __str__(self) -> str:
-        return str(self.address)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Files) and str(other) == str(self)
-
-    def __hash__(self) -> int:
-        return hash(str(self))
-
-    def __repr__(self) -> str:
-        return f"<Images in {self}>"
-
-    @abstractmethod
-    def _list(self) -> Iterable[str]:
-        """The POSIX paths of all files."""
-
-    @abstractmethod
-    def _has(self, path: str) -> bool: ...
-
-    @abstractmethod
-    def _open(self, path: str) -> AbstractContextManager[Content]: ...
-
-    def content(self, images: ImageTable, row: int) -> AbstractContextManager[Content]:
-        paths = self._paths(images, row)
-        if len(paths) == 1:
-            return self._open(paths[0])
-        several = (
-            f"could be {a_few(paths, 3)} in the {self.kind}. Pass the one folder that is meant as images="
-        )
-        name = super()._file_name(images, row)
-        raise UnreadableImageError(name, several if paths else f"is not in the {self.kind}")
-
-    def missing(self, images: ImageTable) -> list[int]:
-        return [row for row in range(len(images.size)) if len(self._paths(images, row)) != 1]
-
-    def others(self, images: ImageTable) -> list[str]:
-        try:
-            files = [path for path in self._list() if is_image(path)]
-        except UnreadableImageError:  # a web server need not list its folders
-            return []
-        names = list(map(str, image_names(images)))
-        match = match_names(files, names)
-        pairs = [(files[row], name) for row, name in zip(match.rows.tolist(), names, strict=True) if row >= 0]
-        # From each folder that holds labelled images to what the table calls it.
-        folders = {dirname(path): dirname(name) for path, name in pairs}
-        taken = {splitext(path)[0] for path, _ in pairs}
-        taken |= {splitext(files[row])[0] for rows in match.several_known.values() for row in rows}
-        unlabelled = {splitext(path)[0]: path for path in files if dirname(path) in folders}
-        return [
-            join(folders[dirname(path)], basename(path))
-            for stem, path in unlabelled.items()
-            if stem not in taken
-        ]
-
-    def _file_name(self, images: ImageTable, row: int) -> str:
-        paths = self._paths(images, row)
-        return paths[0].rpartition("/")[2] if len(paths) == 1 else super()._file_name(images, row)
-
-    def _paths(self, images: ImageTable, row: int) -> list[str]:
-        """The files that this image could be. Nothing is listed while names lead straight to their files."""
-        name = str(image_names(images)[row])
-        if (path := plain_path(name)) and self._has(path):
-            return [path]
-        with self._searching:
-            if images not in self._found:
-                self._found[images] = self._search(list(dict.fromkeys(map(str, image_names(images)))))
-            return self._found[images].get(name, [])
-
-    def _search(self, names: list[str]) -> dict[str, list[str]]:
-        files = [path for path in self._list() if is_image(path)]
-        match = match_names(files, names)
-        found = {names[index]: [files[row] for row in rows] for index, rows in match.several_known.items()}
-        found |= {
-            name: [files[row]] for name, row in zip(names, match.rows.tolist(), strict=True) if row >= 0
-        }
-        if match.several_wanted:  # as cam1/1.jpg and cam2/1.jpg both fit 1.jpg; the folder's own name decides
-            rows = match_names([f"{self}/{path}" for path in files], names).rows.tolist()
-            found |= {name: [files[row]] for name, row in zip(names, rows, strict=True) if row >= 0}
-        return found
-
-
-class FolderImages(_Files):
+class FolderImages(FileStore):
     """No name leads out of the folder, while the links that its owner has put inside it are followed."""
 
     kind, is_local = "image folder", True
@@ -199,7 +102,7 @@ class FolderImages(_Files):
         return nullcontext(self.folder / path)
 
 
-class ZipImages(_Files):
+class ZipImages(FileStore):
     """The images in a zip file, or in one folder `within` it, read without unpacking them."""
 
     kind, is_local = "zip file", True
@@ -260,95 +163,6 @@ def _reading(kind: str) -> Iterator[None]:
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         why = getattr(error, "strerror", None) or error
         raise UnreadableImageError("The image", f"cannot be read from the {kind}: {why}") from error
-
-
-class UrlImages(_Files):
-    """A folder on any file system that fsspec knows. The URL's credentials are used, and never shown."""
-
-    kind = "remote folder"
-
-    def __init__(self, url: str) -> None:
-        super().__init__()
-        # A web address may be signed, and its query then belongs after each file's name.
-        self._url, _, query = url.partition("?") if url.startswith("http") else (url, "", "")
-        self._query, self._present = query and f"?{query}", dict[str, bool]()
-        if re.fullmatch(r"[^:]+://.*\.zip", self._url, re.IGNORECASE):
-            self._url, self._query = f"zip://::{url}", ""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.address,)
-
-    @property
-    def address(self) -> str:
-        return without_credentials(self._url).removeprefix("zip://::")
-
-    def checked(self) -> "UrlImages":
-        """Raises InputError if nothing is at the URL."""
-        try:
-            with self._fetching():
-                system, root = self._place
-                # A web server need not list its folders.
-                if self._url.startswith("http") or not root or system.exists(root):
-                    return self
-        except UnreadableImageError as error:
-            raise InputError(Option("images", self.address), f" {error.reason}.") from None
-        raise InputError(
-            Option("images", self.address), " does not exist. Check the URL, and your access to it."
-        )
-
-    @cached_property
-    def _place(self) -> tuple[Any, str]:
-        import fsspec
-
-        system, root = fsspec.core.url_to_fs(self._url)
-        return system, root.rstrip("/")
-
-    @contextmanager
-    def _fetching(self) -> Iterator[None]:
-        try:
-            yield
-        except UnreadableImageError:
-            raise
-        except Exception as error:  # each file system has errors of its own, and they may quote the URL
-            why = without_credentials(f"{type(error).__name__}: {error}", self._url + self._query).rstrip(".")
-            raise UnreadableImageError("The image", f"cannot be fetched ({why})") from None
-
-    def _full(self, path: str) -> str:
-
-        root = self._place[1]
-        return (f"{root}/" if root else "") + (quote(path) if root.startswith("http") else path) + self._query
-
-    def _list(self) -> list[str]:
-        with self._fetching():
-            system, root = self._place
-            paths = [path.removeprefix(root).lstrip("/") for path in system.find(root + self._query)]
-            return [path for path in paths if not is_hidden(path)]
-
-    def _has(self, path: str) -> bool:
-        if path not in self._present:
-            with self._fetching():
-                self._present[path] = self._place[0].isfile(self._full(path))
-        return self._present[path]
-
-    def _open(self, path: str) -> AbstractContextManager[Content]:
-        with self._fetching():
-            return nullcontext(io.BytesIO(self._place[0].cat_file(self._full(path))))
-
-    def _map(self, function: Callable[[int], Any], rows: Iterable[int]) -> list[Any]:
-        with ThreadPoolExecutor(CONNECTIONS) as pool:
-            return list(pool.map(function, rows))
-
-
-class SavedUrlImages(UrlImages):
-    """The URL in a saved report, which anyone may have written. It must not lead to a host of theirs."""
-
-    @cached_property
-    def _place(self) -> tuple[Any, str]:
-        if not _CLOUD_STORE.fullmatch(self.address):
-            raise UnreadableImageError(
-                "The image", "is at a URL that a saved report does not open by itself. Pass it as images="
-            )
-        return super()._place
 
 
 class FunctionImages(ImageSource):
