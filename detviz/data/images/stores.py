@@ -22,7 +22,7 @@ from detviz.data.images.file_store import FileStore
 from detviz.data.images.files import is_hidden, is_image, list_files, plain_path
 from detviz.data.images.names import match_names
 from detviz.data.images.records import ImageTable, image_keys, image_record
-from detviz.data.images.remote import UrlImages
+from detviz.data.images.remote import SavedUrlImages, UrlImages
 from detviz.data.images.source import ImageSource
 from detviz.errors import InputError, Option
 
@@ -30,6 +30,7 @@ __all__ = [
     "FolderImages",
     "FunctionImages",
     "ImagesLike",
+    "SavedUrlImages",
     "ZipImages",
     "image_source",
     "member_path",

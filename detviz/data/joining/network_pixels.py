@@ -95,7 +95,7 @@ def _canvas_of(xywh: Floats, size: Floats, given: InputSize | None) -> InputSize
         return None
     as_read = _fractions(xywh, size)
     spilling = _strays(as_read, 0.05) > 10 * STRAYS
-    if not spilling and as_read[:, 2:].max(axis=0).min() > FILLED:
+    if not spilling and np.quantile(as_read[:, 2:], 0.95, axis=0).min() > FILLED:
         return None
     offered = (
         CANVASES if given is None else [replace(given, fit=fit) for fit in FITS if given.fit in (None, fit)]

@@ -12,9 +12,8 @@ from typing import Any
 
 from detviz._support import files
 from detviz._support.files import PathLike
-from detviz.data.images.remote import SavedUrlImages
 from detviz.data.images.source import ImageSource
-from detviz.data.images.stores import FolderImages, ImagesLike, ZipImages, image_source
+from detviz.data.images.stores import FolderImages, ImagesLike, SavedUrlImages, ZipImages, image_source
 from detviz.geometry import GEOMETRIES
 from detviz.matching.matches import Matching
 from detviz.matching.measuring import measure
