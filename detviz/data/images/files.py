@@ -1,17 +1,14 @@
 """The names of image files, and listing a folder's files."""
 
 import os
-import re
 from pathlib import Path
 from unicodedata import normalize
-from urllib.parse import unquote
 
 from detviz.data.images.decoding import image_sizes
 from detviz.errors import InputError
 
 __all__ = [
     "SUFFIXES",
-    "find_image",
     "image_sizes",
     "is_hidden",
     "is_image",
@@ -42,7 +39,6 @@ SUFFIXES = (
     ".heif",
 )
 MOST_FILES = 5_000_000
-_SPELT_OUT = re.compile("%[89A-F][0-9A-F]")
 _HIDDEN = (".", "__MACOSX")
 
 
@@ -89,27 +85,3 @@ def list_files(folder: Path) -> list[str]:
         if len(names) > MOST_FILES:
             raise InputError(f"{folder} is over the limit of {MOST_FILES:,} files. Pass a folder inside it.")
     return sorted(names)
-
-
-def find_image(folder: Path, file_name: str) -> Path | None:
-    """The file in `folder` that a data set's `file_name` means, or None.
-
-    The name may be a bare stem, or a path from another computer: its leading folders are dropped one by one.
-    Only plain names are ever appended to `folder`, so a name cannot lead out of it, while the links that
-    the folder's owner has put inside it are followed.
-    """
-    parts = [part for part in path_parts(file_name) if not os.path.splitdrive(part)[0]]
-    if not parts:
-        return None
-    stem = stem_of(parts[-1])
-    stems = dict.fromkeys([stem, normalize("NFD", stem)])  # macOS stores accents apart from their letters
-    suffixes = [case for suffix in SUFFIXES for case in (suffix, suffix.upper())]
-    for names in ([parts[-1]], [stem + suffix for stem in stems for suffix in suffixes]):
-        for first in range(len(parts)):
-            parent = os.path.join(folder, *parts[first:-1])  # noqa: PTH118
-            for name in names:
-                # Unlike Path.is_file, this is False for names that the system refuses, such as overlong ones.
-                if os.path.isfile(path := f"{parent}{os.sep}{name}"):  # noqa: PTH113
-                    return Path(path)
-    on_disk = _SPELT_OUT.sub(lambda byte: unquote(byte[0], errors="surrogateescape"), file_name)
-    return None if on_disk == file_name else find_image(folder, on_disk)
