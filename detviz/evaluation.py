@@ -11,7 +11,7 @@ from detviz._support.loading import bulk_parsing
 from detviz._support.threads import together
 from detviz.data.annotations import Annotations
 from detviz.data.images.stores import ImagesLike
-from detviz.data.joining import relabelling
+from detviz.data.joining import relabelling, rotation
 from detviz.data.joining.declared_sizes import with_checked_sizes
 from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.data.joining.join import join
@@ -24,7 +24,7 @@ from detviz.data.readers.coco import coco_document
 from detviz.data.readers.function import keeping, run_over_images
 from detviz.doctor import examine
 from detviz.errors import InputError
-from detviz.geometry import geometry_named
+from detviz.geometry import ORIENTED, geometry_named
 from detviz.matching.matches import Matching
 from detviz.matching.protocols import protocol_named
 from detviz.matching.settings import Settings, checked_confidence, checked_iou
@@ -50,7 +50,7 @@ def evaluate(
     confidence: str | float | Mapping[str, float] = "auto",
     split_by: str | Sequence[str] | None = None,
     tags: Any = None,
-    geometry: str = "box",
+    geometry: str = "auto",
     keypoint_sigmas: Sequence[float] | None = None,
     box_format: str | None = None,
     class_map: str | Mapping[Any, Any] | Sequence[str] | None = None,
@@ -87,8 +87,9 @@ def evaluate(
         split_by: Tags or image fields whose values become scopes. By default, all of `tags`.
         tags: Facts about images: a table or file with an `image_id` or `file_name` column, a dict, or a
             function of an image's record.
-        geometry: What overlaps are measured on: "box", "mask" (polygons or RLE), or "keypoints", for which
-            OKS stands wherever IoU is named.
+        geometry: What overlaps are measured on: "box", "oriented", "mask" (polygons or RLE), or "keypoints",
+            for which OKS stands wherever IoU is named. "auto" is "oriented" if both sides hold rotated
+            boxes, and otherwise "box".
         keypoint_sigmas: The tolerance of OKS for each keypoint. By default COCO's, which are for its 17.
         box_format: How the predictions' four numbers are laid out, where their format's rule does not hold:
             "xywh", "xyxy", "cxcywh", "yxyx" or "yxhw", each also as "..._normalized".
@@ -105,16 +106,25 @@ def evaluate(
     """
     settings, shapes = (
         Settings(max_detections, error_order, protocol_named(protocol)),
-        geometry_named(geometry),
+        geometry_named("box" if geometry == "auto" else geometry),
     )
     shapes = shapes if keypoint_sigmas is None else shapes.with_sigmas(keypoint_sigmas)
     point = {"iou_threshold": checked_iou(iou_threshold), "confidence": checked_confidence(confidence)}
     conventions, wanted = Conventions.checked(box_format, input_size, class_map), _checked_classes(classes)
     _check_switches(class_agnostic=class_agnostic, only_predicted_images=only_predicted_images)
 
-    truth, predicted = _read_sides(ground_truth, predictions, images, split, geometry)
+    truth, predicted = _read_sides(
+        ground_truth, predictions, images, split, shapes.name if shapes.keys else "box"
+    )
     with keeping(predicted) if callable(predictions) else nullcontext(), bulk_parsing():
         settings = replace(settings, protocol=protocol_named(protocol, truth.format))
+        if geometry == "oriented" or (geometry == "auto" and rotation.are_both_rotated(truth, predicted)):
+            shapes, truth = ORIENTED, rotation.with_corners(truth)
+            predicted = rotation.with_corners(predicted, conventions)
+        elif not shapes.keys:
+            truth, predicted = (
+                rotation.as_envelopes(side, is_asked=geometry == "box") for side in (truth, predicted)
+            )
         truth = with_checked_sizes(truth, predicted, conventions)
         truth, conventions = in_original_pixels(truth, predicted, conventions)
         inputs, conventions = prepare_shapes(InputPair.of(truth, predicted), conventions, shapes)
@@ -125,9 +135,8 @@ def evaluate(
         named_alike = wanted if merge_classes is None else []
         inputs, conventions = examine(inputs, conventions, classes=named_alike, class_agnostic=class_agnostic)
         inputs = fit_shapes_to_images(inputs, shapes)
-        data = settings.protocol.applied(
-            join(inputs, conventions, only_predicted_images=only_predicted_images)
-        )
+        data = join(inputs, conventions, only_predicted_images=only_predicted_images)
+        data = settings.protocol.applied(rotation.on_their_boxes(data) if shapes is ORIENTED else data)
         data = relabelling.merge_classes(relabelling.ignore_objects(data, ignore), merge_classes)
         data = narrow_classes(data, wanted, pooled=class_agnostic)
         data = with_tags(replace(data, geometry=shapes), tags, split_by, inputs.truth.images)

@@ -39,6 +39,10 @@ Where = Callable[[int], str]  # from a row to its place in the source, such as "
 Values = Sequence[Any] | NDArray[Any]
 
 LARGEST_NUMBER = 1e15  # far beyond any image or map, while areas stay far from overflowing
+_FIVE_NUMBERS = (
+    "it must be four numbers. If the fifth is an angle, say how it turns: give the box under the key obb, as "
+    "its centre's x and y, its width and height, and radians clockwise on screen"
+)
 _WHOLE = re.compile(r"(-?[1-9]\d{0,30}|0)(\.0*)?")
 _SCIENTIFIC = re.compile(r"\d\.\d{18}e\+0\d")  # as numpy.savetxt writes every number
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
@@ -126,7 +130,13 @@ def as_boxes(boxes: Values, where: Where) -> NDArray[np.float64]:
             boxes = [plain(box) for box in boxes]
             for row, box in enumerate(boxes):
                 if not isinstance(box, list | tuple) or len(box) != 4:
-                    refuse(where(row), "the box", box, "it must be four numbers. Correct or remove it")
+                    is_rotated = isinstance(box, list | tuple) and len(box) == 5
+                    refuse(
+                        where(row),
+                        "the box",
+                        box,
+                        _FIVE_NUMBERS if is_rotated else "it must be four numbers. Correct or remove it",
+                    )
         flat = list(chain.from_iterable(boxes))
     return as_numbers(flat, "a box coordinate", lambda index: where(index // 4), allow_nan=True).reshape(
         -1, 4

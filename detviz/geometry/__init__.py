@@ -7,11 +7,12 @@ from detviz.geometry.base import Geometry, Shapes
 from detviz.geometry.box import BoxGeometry
 from detviz.geometry.keypoints import KeypointGeometry
 from detviz.geometry.mask import MaskGeometry
+from detviz.geometry.oriented import OrientedGeometry
 
-__all__ = ["BOX", "GEOMETRIES", "KEYPOINTS", "MASK", "Geometry", "Shapes", "geometry_named"]
+__all__ = ["BOX", "GEOMETRIES", "KEYPOINTS", "MASK", "ORIENTED", "Geometry", "Shapes", "geometry_named"]
 
-BOX, MASK, KEYPOINTS = BoxGeometry(), MaskGeometry(), KeypointGeometry()
-GEOMETRIES: dict[str, Geometry] = {geometry.name: geometry for geometry in (BOX, MASK, KEYPOINTS)}
+BOX, ORIENTED, MASK, KEYPOINTS = BoxGeometry(), OrientedGeometry(), MaskGeometry(), KeypointGeometry()
+GEOMETRIES: dict[str, Geometry] = {geometry.name: geometry for geometry in (BOX, ORIENTED, MASK, KEYPOINTS)}
 
 
 def geometry_named(name: Any) -> Geometry:

@@ -56,7 +56,9 @@ class Matching:
         self.protocol = settings.protocol.for_geometry(self.data.geometry)
         self.images, self.classes = len(self.data.images), len(self.data.class_names)
         self.objects, self.predictions = self.data.objects, self.data.predictions
-        self.by_score, self.by_class, self.place_in_class = measured.ranks
+        self.by_score, self.by_class, self.place_in_class = measured.ranks(
+            ties_by_id=self.protocol.ties_in_file_order
+        )
         assert self.predictions.score is not None
         self.score = self.predictions.score
         self.crowd = _or_false(self.objects.crowd, len(self.objects))

@@ -26,7 +26,7 @@ OVERLAP_FLOOR = 0.1  # below this IoU, two shapes have nothing to do with each o
 
 
 class Ranks(NamedTuple):
-    """The predictions' orders, which no protocol changes."""
+    """The predictions' orders."""
 
     by_score: NDArray[np.int64]
     by_class: ClassOrder
@@ -49,9 +49,9 @@ class Measured:
         data = EvaluationData.concat([part.data for part in parts])
         return Measured(data, Overlaps.concat([part.overlaps for part in parts]))
 
-    @property
-    def ranks(self) -> Ranks:
-        return _ranks(self.data.predictions, len(self.data.class_names))
+    def ranks(self, *, ties_by_id: bool = False) -> Ranks:
+        """Equal scores rank by image, or else by their ids, which by default follow the source's order."""
+        return _ranks(self.data.predictions, len(self.data.class_names), ties_by_id)
 
     def with_image_order(self, rows: NDArray[np.intp]) -> "Measured":
         """Equal scores rank by image, so this order decides ties."""
@@ -79,14 +79,19 @@ def measure(
     objects = data.objects.take(grouped(data.objects.image, images)[0])
     data = replace(data, objects=objects, predictions=_in_matching_order(data.predictions, images))
     # The sort needs one thread and the pair finder scales, so they share the cores.
-    found, _ = together(lambda: overlaps(data), lambda: _ranks(data.predictions, len(data.class_names)))
+    found, _ = together(
+        lambda: overlaps(data), lambda: _ranks(data.predictions, len(data.class_names), False)
+    )
     return Measured(data, found)
 
 
 @cached
-def _ranks(predictions: Boxes, classes: int) -> Ranks:
+def _ranks(predictions: Boxes, classes: int, ties_by_id: bool) -> Ranks:
     assert predictions.score is not None
     by_score, image, label = by_descending_score(predictions.score), predictions.image, predictions.label
+    if ties_by_id and predictions.id is not None:
+        by_id = np.argsort(predictions.id, kind="stable")
+        by_score = by_id[by_descending_score(predictions.score[by_id])]
     return Ranks(
         by_score, ClassOrder.of(by_score, label, image, classes), places_in_image(image, label, classes)
     )

@@ -44,6 +44,7 @@ class Protocol:
     cap: Cap | None = None
     takes_next_best: bool = False  # whether a prediction whose best object is taken may match another
     counts_groups: bool = False  # whether a crowd is one object, which the first prediction inside it finds
+    ties_in_file_order: bool = False  # of equal scores in different images; otherwise by image
     extra_pixel: bool = False  # whether a box includes the pixels at both of its ends
     # Its own table: mAP alone, unless it has size ranges.
     size_ranges: tuple[SizeRange, ...] = ()
@@ -97,8 +98,8 @@ LVIS = replace(
     label_rules=by_lvis_rules,
     notice="Scored by LVIS's rules: a false alarm counts only where its class was fully labelled.",
 )
-VOC07 = Protocol("voc07", "VOC 2007", recall_points=11, extra_pixel=True)
-VOC12 = Protocol("voc12", "VOC 2012", extra_pixel=True)
+VOC07 = Protocol("voc07", "VOC 2007", recall_points=11, ties_in_file_order=True, extra_pixel=True)
+VOC12 = Protocol("voc12", "VOC 2012", ties_in_file_order=True, extra_pixel=True)
 OPEN_IMAGES = Protocol("openimages", "Open Images", counts_groups=True, label_rules=by_open_images_rules)
 
 PROTOCOLS = {protocol.name: protocol for protocol in (COCO, LVIS, VOC07, VOC12, OPEN_IMAGES)}

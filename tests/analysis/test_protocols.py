@@ -27,7 +27,7 @@ def voc_ap(objects, predictions, eleven_points):
         return shared / ((a[2] + 1) * (a[3] + 1) + (b[2] + 1) * (b[3] + 1) - shared)
 
     taken, hits = set(), []
-    for image, box, _ in sorted(predictions, key=lambda row: (-row[2], row[0])):
+    for image, box, _ in sorted(predictions, key=lambda row: -row[2]):
         overlaps = [iou(box, other) if at == image else 0 for at, other, _ in objects]
         best = int(np.argmax(overlaps))
         if overlaps[best] < 0.5:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,18 +18,20 @@ from detviz._support.columns import (
     as_objects,
     factorize,
     id_from_text,
-    refuse,
 )
 from detviz.data.annotations import Annotations
 from detviz.data.fields import Fields
 from detviz.data.readers import headings
 from detviz.data.readers.common import as_scores, classes_of
 from detviz.data.readers.headings import NamedColumns, column_key, heading_for, headings_for
-from detviz.data.tables import Classes
+from detviz.data.tables import Classes, to_corners
 from detviz.errors import InputError, a_few
+from detviz.geometry import ORIENTED
+from detviz.geometry.oriented import Quadrilaterals
 
 __all__ = [
     "NO_CLASS",
+    "ROTATED",
     "are_fractions",
     "as_fields",
     "box_layout",
@@ -44,6 +45,7 @@ __all__ = [
 ]
 
 NO_CLASS = "object"
+ROTATED = "rotated"  # the layout of corners or angles, whose boxes are `envelopes`
 _DECIMAL = re.compile(r"-?\d*[.,]\d+(e[-+]?\d+)?")
 # Keys whose dict holds more of the object's own values, with what goes before each of their names.
 _NESTED = dict.fromkeys((*headings.BOX, "attributes", "otherattributes", "flags", "relativecoordinates"), "")
@@ -73,9 +75,10 @@ def flattened(record: Mapping[Any, Any]) -> dict[Any, Any]:
 def box_layout(columns: NamedColumns, usual: str) -> tuple[list[Any], str]:
     """The headings that hold the boxes, if any, and their layout: `usual`, unless the headings say."""
     if found := columns.find_together(headings.BOX_LAYOUTS):
-        return list(found.values()), headings.BOX_LAYOUTS[tuple(found)]
+        return list(found.values()), ROTATED if len(found) == 8 else headings.BOX_LAYOUTS[tuple(found)]
     if (heading := columns.find(headings.BOX)) is None:
-        return [], usual
+        corners = columns.find(headings.CORNERS)
+        return ([], usual) if corners is None else ([corners], ROTATED)
     return [heading], next((layout for layout in ("xyxy", "xywh") if layout in column_key(heading)), usual)
 
 
@@ -85,15 +88,8 @@ def are_fractions(numbers: NDArray[np.float64]) -> bool:
 
 
 def envelopes(quadrilaterals: Any, where: Where) -> NDArray[np.float64]:
-    """(n, 4) corners around rows of x1, y1, ..., x4, y4."""
-    for row, points in enumerate(quadrilaterals):
-        if not (isinstance(points, list | tuple | np.ndarray) and len(points) == 8):
-            refuse(where(row), "the rotated box", points, "it must be eight numbers. Correct or remove it")
-    numbers = as_numbers(
-        list(chain.from_iterable(quadrilaterals)), "a box coordinate", lambda index: where(index // 8)
-    )
-    points = numbers.reshape(-1, 4, 2)
-    return np.hstack([points.min(axis=1), points.max(axis=1)])
+    """(n, 4), the left, top, right and bottom of rotated boxes."""
+    return to_corners(ORIENTED.parse(quadrilaterals, where).xywh)
 
 
 def described(dataset: Annotations, columns: NamedColumns) -> Annotations:
@@ -164,7 +160,7 @@ def as_fields(columns: NamedColumns) -> Fields:
 
 def _typed(values: Values) -> NDArray[Any]:
     column = values if isinstance(values, np.ndarray) else as_objects(values)
-    if pd.api.types.infer_dtype(column) != "string":
+    if column.ndim > 1 or pd.api.types.infer_dtype(column) != "string":
         return column
     codes, texts = factorize(column)
     stated = [None if pd.isna(text) else id_from_text(text) for text in texts]
@@ -174,13 +170,13 @@ def _typed(values: Values) -> NDArray[Any]:
 
 
 def with_rotation(dataset: Annotations, unit: str | None = None, enclosing: Any = False) -> Annotations:
-    """Boxes that a field turns about their centre become their envelopes, except the `enclosing` rows.
+    """Boxes that a field turns about their centre become envelopes with corners, except `enclosing` rows.
 
     `unit` is for a format that is known to turn them so. Elsewhere, an angle beside corners may as well
     describe a box that encloses the object already.
     """
     fields = Fields(dataset.boxes.fields)
-    if (heading := heading_for(headings.ROTATION, fields)) is None:
+    if (heading := heading_for(headings.ROTATION, fields)) is None or heading_for(headings.CORNERS, fields):
         return dataset
     try:
         angle = as_numbers(fields.pop(heading), heading, dataset.origin, optional=True)
@@ -189,11 +185,12 @@ def with_rotation(dataset: Annotations, unit: str | None = None, enclosing: Any 
     if not (angle := np.where(enclosing, 0, np.nan_to_num(angle))).any():
         return dataset
     named = re.search("deg|rad", column_key(heading))
+    key = "poly" if unit or named else headings.UNSURE_CORNERS
     if unit is None and named is None and not dataset.box_format.startswith("cxcywh"):
         raise InputError(
             f"{dataset.origin(int(np.flatnonzero(angle)[0]))}: {heading!r} may turn the box. If boxes turn "
-            "about their centre, name it degrees or radians; if they enclose their objects already, name "
-            "it otherwise."
+            "clockwise about their centre, name it degrees or radians; if they enclose their objects "
+            "already, name it otherwise."
         )
     if (unit := unit or (named[0] if named else "deg" if np.abs(angle).max() > 2 * np.pi else None)) is None:
         raise InputError(
@@ -206,13 +203,10 @@ def with_rotation(dataset: Annotations, unit: str | None = None, enclosing: Any 
             "Add image_width and image_height."
         )
     angle = np.radians(angle) if unit == "deg" else angle
-    size = np.abs(np.cos(angle))[:, None] * xywh[:, 2:] + np.abs(np.sin(angle))[:, None] * xywh[:, :1:-1]
-    turned = np.hstack([xywh[:, :2] + (xywh[:, 2:] - size) / 2, size])
-    boxes = replace(dataset.boxes, xywh=turned, fields=fields)
-    notice = (
-        f"{np.count_nonzero(angle):,} boxes are turned by {heading!r}, and are scored by their envelopes."
-    )
-    return replace(dataset, boxes=boxes, box_format="xywh", stated=None, notices=(*dataset.notices, notice))
+    turned = Quadrilaterals.turned(xywh, -angle if column_key(heading).endswith("ccw") else angle)
+    fields[key] = turned.to_coco()
+    boxes = replace(dataset.boxes, xywh=np.where(angle[:, None] == 0, xywh, turned.xywh), fields=fields)
+    return replace(dataset, boxes=boxes, box_format="xywh", stated=None)
 
 
 def is_scalar(value: Any) -> bool:

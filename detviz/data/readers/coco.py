@@ -215,8 +215,8 @@ def _read_boxes(
     scored = results and score is not None
     areas = () if scored else columns["area"]
     xywh, lacking = _stated_boxes(columns["bbox"], count, where)
-    if len(lacking) == count and "poly" in others.left:  # Ultralytics' rotated boxes
-        xywh, lacking = to_xywh(envelopes(others.left["poly"].tolist(), where), "xyxy"), []
+    if len(lacking) == count and (corners := others.find(headings.CORNERS)):
+        xywh, lacking = to_xywh(envelopes(others.left[corners], where), "xyxy"), []
     crowd = None
     if not scored:
         others.left |= {name: flags for name in ("iscrowd", "ignore") if not all_none(flags := columns[name])}

@@ -16,6 +16,7 @@ __all__ = [
     "CLASS_ID",
     "CLASS_NAME",
     "CLASS_NAME_OR_ID",
+    "CORNERS",
     "CROWD",
     "DIFFICULT",
     "FILE_NAME",
@@ -27,6 +28,7 @@ __all__ = [
     "SCORE",
     "SHAPES",
     "TRACK",
+    "UNSURE_CORNERS",
     "NamedColumns",
     "column_key",
     "heading_for",
@@ -66,6 +68,10 @@ AREA = _spellings("area", owners=("object", "instance"))
 TRACK = _spellings("trackid trackerid trackingid", owners=())
 ROTATION = ("degrees", "radians", "rotation", "angle", "theta")
 ROTATION += tuple(word + unit for word in ROTATION[2:] for unit in ("s", "deg", "degrees", "rad", "radians"))
+ROTATION += ("degreesccw", "radiansccw")
+# A rotated box: its four corners, or its centre, width, height and clockwise radians.
+UNSURE_CORNERS = "unsurepoly"  # turned by an angle whose unit or direction was guessed
+CORNERS = ("poly", "xyxyxyxy", "obb", "obbs", "rbox", "rboxes", "xywhr", UNSURE_CORNERS)
 SHAPES = {
     "mask": _spellings("segmentation mask rle polygon segment", owners=()),
     "keypoints": _spellings("keypoint", owners=()),

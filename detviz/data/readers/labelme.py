@@ -19,6 +19,7 @@ from detviz.geometry.box_formats import envelope
 __all__ = ["read_labelme"]
 
 _DRAWING = ("label", "points", "shape_type", "mask", "description", "direction", "kie_linking")
+_ROTATED = ("oriented_rectangle", "rotation")  # LabelMe's name, and X-AnyLabeling's
 _OPEN_SHAPES = ("point", "points", "line", "linestrip")
 
 
@@ -69,6 +70,8 @@ def _add_shapes(drawings: Drawings, shapes: list[Any]) -> None:
         corners = envelope(np.vstack(parts))
         mask = _mask(shape, parts, drawings.images[-1][1:]) if drawings.geometry == "mask" else None
         stated = {key: v for key, v in flattened(shape).items() if key not in _DRAWING and is_scalar(v)}
+        if shape.get("shape_type") in _ROTATED:
+            stated["poly"] = parts[0].ravel().tolist()
         drawings.add_box(shape["label"], corners, stated, mask)
 
 

@@ -18,6 +18,7 @@ from detviz._support.loading import LARGEST_FILE, MEGABYTE, connect, literal_pat
 from detviz._support.threads import in_parallel
 from detviz.data.annotations import Annotations, Origin, Request
 from detviz.data.readers.coco import SHAPE_KEYS, Columns, results_from_columns
+from detviz.data.readers.headings import CORNERS
 from detviz.data.readers.long_lists import Span, as_list, spans
 from detviz.engine.runs import as_counts
 from detviz.geometry import GEOMETRIES, MASK, Geometry, Shapes
@@ -112,7 +113,7 @@ def _column_types(text: mmap.mmap, span: Span, geometry: Geometry) -> dict[str, 
             types[key] = (
                 _RLE if key in MASK.keys and isinstance(value, dict) else _SQL_TYPES.get(type(value), "")
             )
-    needed = {"image_id", "category_id", "score", *(geometry.keys[:1] or ["bbox"])}
+    needed = {"image_id", "category_id", "score", *(geometry.keys[:1] or types.keys() & CORNERS or ["bbox"])}
     if not (needed <= types.keys() and all(types.values()) and types.get("bbox", _BOX) == _BOX):
         raise ValueError("the entries are not plain results")
     return types
@@ -154,7 +155,9 @@ def _column(key: str, kind: str, parts: list[Any], geometry: Geometry) -> Any:
     if set(map(type, parts[0])) != {np.ndarray}:
         raise ValueError("a list holds a null")
     rows = np.concatenate(parts[0]).reshape(len(parts[0]), -1)
-    return geometry.parse(rows, str) if key in geometry.keys else as_objects(rows.tolist())
+    if key in geometry.keys:
+        return geometry.parse(rows, str)
+    return rows if key in CORNERS else as_objects(rows.tolist())
 
 
 def _whole(ids: NDArray[Any]) -> NDArray[np.int64]:

@@ -18,11 +18,12 @@ from detviz._support.columns import all_none, plain, refuse
 from detviz.data.annotations import Origin
 from detviz.data.images.files import is_image
 from detviz.data.readers import headings
-from detviz.data.readers.box_columns import box_layout, envelopes, flattened, is_scalar
+from detviz.data.readers.box_columns import ROTATED, box_layout, envelopes, flattened, is_scalar
 from detviz.data.readers.headings import NamedColumns, column_key, heading_for, headings_for
 from detviz.data.readers.shaped import boxes_around, own_shapes
 from detviz.data.tables import to_corners
 from detviz.errors import InputError, a_few
+from detviz.geometry.box_formats import rotated, to_xywh
 
 __all__ = ["Found", "as_found", "is_one_image"]
 
@@ -57,9 +58,9 @@ def is_one_image(value: Mapping[Any, Any]) -> bool:
     """Whether this holds all the boxes of an image, rather than one box or many images."""
     if len(value) > 100:  # a dict from each image's name, which is not worth a search
         return False
-    if heading_for((*_PLURAL_BOXES, "masks", *_LISTS), value) is not None:
+    if heading_for((*_PLURAL_BOXES, "masks", "obbs", "rboxes", *_LISTS), value) is not None:
         return True
-    boxes = value.get(heading_for(headings.BOX, value))
+    boxes = value.get(heading_for((*headings.BOX, *headings.CORNERS), value))
     return (
         _is_column(boxes)
         and all(_is_column(box) for box in boxes[:1])
@@ -135,7 +136,7 @@ def _attributes(value: Any, *names: str) -> dict[str, Any]:
 
 def _ultralytics_boxes(boxes: Any, image_shape: Any) -> dict[str, Any]:
     """The `boxes` or the `obb` of Results."""
-    values = _attributes(boxes, "xyxy", "cls", "conf")
+    values = _attributes(boxes, "xyxy", "xyxyxyxy", "cls", "conf")
     return values | {"track_id": getattr(boxes, "id", None), "orig_shape": image_shape or None}
 
 
@@ -171,10 +172,12 @@ def _from_mapping(values: Mapping[Any, Any], place: str, geometry: str, bbox: st
     box_headings, layout = box_layout(columns, "xywh" if "bbox" in others else "xyxy")
     if box_headings and hasattr(boxes := others[box_headings[0]], "canvas_size"):  # torchvision's own type
         layout, columns.left["canvas_size"] = boxes.format.name.lower(), boxes.canvas_size
+        if layout in ("xywhr", "cxcywhr", "xyxyxyxy"):
+            columns.left[box_headings[0]], layout = _torchvision_corners(_listed(boxes), layout), ROTATED
     elif "detection_boxes" in others:  # TensorFlow's object detection API
         layout = "yxyx_normalized"
     found = _boxes_and_shapes(columns, box_headings, layout, geometry)
-    found = replace(found, columns=_columns_among(columns.left, found))
+    found = replace(found, columns={**found.columns, **_columns_among(columns.left, found)})
     if "class_labels" in others and "orig_size" in others:
         found = _as_transformers_target(found, others)
     return _with_image(found, {k: v for k, v in columns.left.items() if k not in found.columns})
@@ -200,7 +203,9 @@ def _from_objects(objects: Sequence[Mapping[Any, Any]], place: str, geometry: st
     found = replace(found, may_be_fractions=len(box_headings) > 1)
     image_keys = headings_for((*headings.IMAGE, *chain(*headings.IMAGE_SIZES[:-2])), columns.left)
     of_image = {key: columns.left.pop(key)[0] for key in image_keys}
-    return _with_image(replace(found, columns=_columns_among(columns.left, found)), of_image)
+    return _with_image(
+        replace(found, columns={**found.columns, **_columns_among(columns.left, found)}), of_image
+    )
 
 
 def _boxes_and_shapes(columns: NamedColumns, box_headings: list[Any], layout: str, geometry: str) -> Found:
@@ -216,7 +221,17 @@ def _boxes_and_shapes(columns: NamedColumns, box_headings: list[Any], layout: st
         return Found(boxes, shapes=None if geometry == "box" else shapes, has_own_boxes=False)
     parts = [_listed(columns.left.pop(heading)) for heading in box_headings]
     boxes = parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
-    return Found(envelopes(boxes, origin).tolist() if len(parts) == 8 else boxes, {}, layout, shapes)
+    if layout == ROTATED:
+        return Found(envelopes(boxes, origin).tolist(), {"poly": boxes}, "xyxy", shapes)
+    return Found(boxes, {}, layout, shapes)
+
+
+def _torchvision_corners(rows: list[Any], layout: str) -> list[Any]:
+    """It turns a box counter-clockwise by degrees: about its centre, or in XYWHR about its first corner."""
+    if layout == "xyxyxyxy":
+        return rows
+    boxes = [(to_xywh(np.array([row[:4]], float), layout[:-1]), row[4], row[:2]) for row in rows]
+    return [rotated(to_corners(xywh)[0], -degrees, pivot).tolist() for xywh, degrees, pivot in boxes]
 
 
 def _as_points(shape: Any, geometry: str) -> Any:
@@ -249,7 +264,7 @@ def _columns_among(values: Mapping[Any, Any], found: Found) -> dict[Any, list[An
         name = column_key(key)
         if not _is_column(column) or name in _OF_THE_IMAGE:
             continue
-        if name in headings.OF_A_BOX:
+        if name in headings.OF_A_BOX or name in headings.CORNERS:
             columns[key] = _listed(column)
         elif getattr(column, "ndim", 1) == 1 and _is_flat(listed := plain(column), len(found.boxes)):
             columns[key] = _listed(listed)

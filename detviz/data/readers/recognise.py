@@ -25,6 +25,7 @@ from detviz.data.images.stores import FolderImages, ImagesLike, image_source
 from detviz.data.readers import (
     coco,
     cvat,
+    dota,
     headings,
     hugging_face,
     label_studio,
@@ -68,7 +69,8 @@ def read(
     keypoint_shape: tuple[int, ...] = (),
 ) -> Annotations:
     """Any source as a Dataset. Messages call an object in memory by its `role`."""
-    request = Request(role, image_source(images), split, geometry_named(geometry).name, keypoint_shape)
+    geometry = geometry if geometry_named(geometry).keys else "box"  # corners are kept beside any box
+    request = Request(role, image_source(images), split, geometry, keypoint_shape)
     if split is not None and not (isinstance(source, str | os.PathLike) or hugging_face.is_dataset(source)):
         raise InputError(
             f"{role} is in memory and has no splits; ", remedy("{split} is for a data.yaml or a folder.")
@@ -124,8 +126,10 @@ def _images_beside(path: Path, dataset: Annotations) -> FolderImages | None:
     if dataset.images.file_name is None or not len(dataset.images):
         return None
     home = path if path.is_dir() else path.parent
+    beside_dota = [home.parent / "images"] if dataset.format == "DOTA" else []
     folders = map(
-        FolderImages, (home, home / "JPEGImages", home.parent / "JPEGImages", *home.glob("VOC*/JPEGImages"))
+        FolderImages,
+        (home, home / "JPEGImages", home.parent / "JPEGImages", *beside_dota, *home.glob("VOC*/JPEGImages")),
     )
     return next((folder for folder in folders if folder.holds(dataset.images.file_name[0])), None)
 
@@ -174,7 +178,8 @@ def _read_file(path: Path, request: Request) -> Annotations:
             else voc.read_voc([str(path)])
         )
     if suffix == ".txt":
-        return yolo.read_labels(Listing(path.parent, [path.name]), request, whole_folder=False)
+        file = Listing(path.parent, [path.name])
+        return dota.read_if_dota(file) or yolo.read_labels(file, request, whole_folder=False)
     if suffix in LINES_SUFFIXES:
         is_hugging_faces = path.name == "metadata.jsonl"
         return (
@@ -239,7 +244,7 @@ def _read_label_files(suffix: str, files: Listing, request: Request) -> Annotati
         named = zip(files.paths, files.names, strict=True)
         documents = ((path, name, parse_json(read_bytes(path), path)) for path, name in named)
         return labelme.read_labelme(documents, request.geometry)
-    return yolo.read_labels(files, request)
+    return dota.read_if_dota(files) or yolo.read_labels(files, request)
 
 
 def _is_run(folder: Path) -> bool:

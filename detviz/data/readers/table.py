@@ -15,6 +15,7 @@ from detviz.data.annotations import Annotations, Origin, Request
 from detviz.data.fields import Fields
 from detviz.data.readers import headings
 from detviz.data.readers.box_columns import (
+    ROTATED,
     are_fractions,
     box_layout,
     described,
@@ -28,7 +29,7 @@ from detviz.data.readers.headings import NamedColumns, column_key
 from detviz.data.readers.shaped import SHAPE_KEYS, boxes_around
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError, a_few, remedy
-from detviz.geometry import GEOMETRIES
+from detviz.geometry import GEOMETRIES, ORIENTED
 
 __all__ = ["is_table_file", "read_table", "read_table_file"]
 
@@ -98,7 +99,8 @@ def read_table(frame: pd.DataFrame, request: Request) -> Annotations:
             remedy("column of shapes for {geometry}", geometry=request.geometry), SHAPE_KEYS[request.geometry]
         )
     if box_headings:
-        numbers, rows = _read_numbers(table, box_headings, shapes)
+        numbers, rows = _read_numbers(table, box_headings, shapes, is_rotated=layout == ROTATED)
+        layout = layout.replace(ROTATED, "xyxy")
     elif shapes is not None:
         rows = _filled_rows(table, shapes[:, None])
         numbers = boxes_around(shapes[rows], table.at(rows), request.geometry)[0]
@@ -163,7 +165,7 @@ def _read_images(table: _Table) -> tuple[NDArray[np.int32], Images]:
 
 
 def _read_numbers(
-    table: _Table, box_headings: list[Any], shapes: Any
+    table: _Table, box_headings: list[Any], shapes: Any, *, is_rotated: bool
 ) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     """The boxes and their rows. A row with no box, or with 0,0,0,0, only names its image."""
     cells = np.column_stack([table.left.pop(heading) for heading in box_headings])
@@ -173,7 +175,10 @@ def _read_numbers(
         boxes = [
             re.split(r"[\s,;]+", box.strip("[]() ")) if isinstance(box, str) else box for box in boxes[:, 0]
         ]
-    numbers = (envelopes if len(box_headings) == 8 else as_boxes)(boxes, table.at(rows))
+    numbers = (envelopes if is_rotated else as_boxes)(boxes, table.at(rows))
+    if is_rotated:
+        table.left["poly"] = np.full(len(cells), None)
+        table.left["poly"][rows] = as_objects(ORIENTED.parse(boxes, table.at(rows)).to_coco().tolist())
     real = numbers.any(axis=1) | (False if shapes is None else ~pd.isna(shapes[rows]))
     return numbers[real], rows[real]
 

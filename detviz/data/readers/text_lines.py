@@ -34,6 +34,7 @@ class LabelLines:
     score: Floats | None = None
     assumed: tuple[str, ...] = ()  # what the numbers did not make certain
     shapes: NDArray[np.object_] | None = None  # polygons or keypoints, in the unit of the boxes
+    corners: Floats | None = None  # (n, 8), if every line is a rotated box
     difficult: NDArray[np.bool_] | None = None
     track: NDArray[np.object_] | None = None
     keypoint_shape: KeypointShape = ()
@@ -199,6 +200,6 @@ def _from_outlines(lines: LabelLines, values: LineNumbers, keep: bool) -> LabelL
         lines, numbers=numbers, score=score, box_format=lines.box_format if fractions else "cxcywh"
     )
     if not keep:
-        return lines
+        return replace(lines, corners=values.first(8)) if (values.widths == 8).all() else lines
     outlines = (outline.tolist() for outline in np.split(values.flat, values.ends[:-1]))
     return replace(lines, shapes=as_objects([[each] if len(each) > 4 else None for each in outlines]))

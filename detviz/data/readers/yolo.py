@@ -190,6 +190,7 @@ def from_lines(
     notices = [f"{request.label} was read with {' and '.join(lines.assumed)}."] if lines.assumed else []
     label, classes = _classes(lines, config, certain, notices)
     shapes = None if lines.shapes is None else GEOMETRIES[request.geometry].parse(lines.shapes, lines.origin)
+    stated = {"track_id": lines.track, "poly": lines.corners}
     boxes = Boxes(
         rows[lines.origin.part],
         label,
@@ -197,7 +198,7 @@ def from_lines(
         lines.score,
         ignore=lines.difficult,
         shape=shapes,
-        fields=Fields({} if lines.track is None else {"track_id": lines.track}),
+        fields=Fields({name: column for name, column in stated.items() if column is not None}),
     )
     return Annotations(
         images,
