@@ -150,8 +150,7 @@ def differing_options(better: Conventions, current: Conventions) -> Message:
     if better.box_format != current.box_format:
         options.append(Option("box_format", better.box_format))
     if (size := better.input_size) is not None and size != current.input_size:
-        sides = (int(side) if side == int(side) else float(side) for side in (size.width, size.height))
-        options.append(Option("input_size", (*dict.fromkeys(sides), size.fit)))
+        options.append(Option("input_size", size.as_option()))
     if better.class_map != current.class_map:
         options.append(Option("class_map", better.class_map))
     return option_list(options)

@@ -11,7 +11,7 @@ from detviz.charts.colors import COLORS
 from detviz.geometry import GEOMETRIES
 from detviz.results.report import Report
 
-__all__ = ["TERMS", "WORDS", "Term", "Words", "words_for"]
+__all__ = ["TERMS", "WORDS", "Glossary", "Term", "words_for"]
 
 
 class Term(Struct, frozen=True):
@@ -21,18 +21,15 @@ class Term(Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Words:
-    """What one geometry calls a prediction, and the measure by which it fits an object."""
+class Glossary:
+    """The terms of the widgets, in one geometry's words."""
 
     geometry: str
     shape: str
     shapes: str
+    exactness: str
+    measure: str
     measure_in_full: str
-    exactness: str  # the question that AP75 answers
-
-    @property
-    def measure(self) -> str:
-        return GEOMETRIES[self.geometry].words.measure
 
     @cached_property
     def terms(self) -> dict[str, Term]:
@@ -40,7 +37,7 @@ class Words:
         return {key: replace(Term(*entry), color=COLORS.get(key, "")) for key, entry in entries.items()}
 
 
-def _metrics(words: Words) -> dict[str, tuple[str, ...]]:
+def _metrics(words: Glossary) -> dict[str, tuple[str, ...]]:
     gaps = {name: getattr(words, name) for name in ("shape", "measure", "measure_in_full", "exactness")}
     return {
         key: (metric.label.format(**gaps), metric.definition.format(**gaps))
@@ -48,7 +45,7 @@ def _metrics(words: Words) -> dict[str, tuple[str, ...]]:
     }
 
 
-def _reasons(words: Words) -> dict[str, tuple[str, ...]]:
+def _reasons(words: Glossary) -> dict[str, tuple[str, ...]]:
     """Why an object is missed, and why a label is suspect."""
     shape = words.shape
     return {
@@ -70,7 +67,7 @@ def _reasons(words: Words) -> dict[str, tuple[str, ...]]:
     }
 
 
-def _columns(words: Words) -> dict[str, tuple[str, ...]]:
+def _columns(words: Glossary) -> dict[str, tuple[str, ...]]:
     """Sizes and neighbours go by boxes in every geometry."""
     return {
         "class": ("Class",),
@@ -111,17 +108,10 @@ _ERRORS = {
         "and that no classification or localization error aims at.",
     ),
 }
-WORDS = {
-    words.geometry: words
-    for words in (
-        Words("box", "box", "boxes", "intersection over union", "are the boxes tight"),
-        Words("mask", "mask", "masks", "intersection over union", "are the masks tight"),
-        Words("keypoints", "pose", "poses", "object keypoint similarity", "are the joints exact"),
-    )
-}
+WORDS = {name: Glossary(name, **geometry.words._asdict()) for name, geometry in GEOMETRIES.items()}
 
 TERMS = WORDS["box"].terms  # a view that may show masks or keypoints takes its text from `words_for`
 
 
-def words_for(report: Report) -> Words:
+def words_for(report: Report) -> Glossary:
     return WORDS[report.data.geometry.name]

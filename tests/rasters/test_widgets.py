@@ -40,6 +40,7 @@ def check_claims(result, **options):
 
 
 @pytest.mark.parametrize("masks", [False, True])
+@pytest.mark.slow
 def test_every_count_opens_that_many_rows(masks):
     sites = {"mixed": mixed_forest(2, masks=masks), "plain": forest(trees=40, masks=masks)}
     inputs = [{name: each[n] for name, each in sites.items()} for n in range(3)]
@@ -95,6 +96,7 @@ def test_the_best_cell_is_marked():
         search.widget(options={"nms_threshold": 0.123})
 
 
+@pytest.mark.slow
 def test_a_model_that_finds_nothing_is_shown_and_exported(tmp_path):
     inputs = truth_of([1, 1, 9, 9]), [], [tile(1, 0)]
     for result in (search := rasters.search_nms(*inputs), rasters.benchmark(*inputs, search)):

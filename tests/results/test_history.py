@@ -102,6 +102,7 @@ def test_a_full_disk_loses_neither_entries_nor_the_report(history, monkeypatch):
     assert_same_report(history.load(history.record(report)), report)
 
 
+@pytest.mark.slow
 def test_two_processes_record_at_once_and_die_in_a_write(history):
     command, root = [sys.executable, "-c", WRITER, history.folder], Path(__file__).parents[2]
     writers = [

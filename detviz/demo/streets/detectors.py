@@ -7,7 +7,7 @@ from random import Random
 
 from detviz.demo.streets.labels import CATEGORY_IDS, LOOKALIKES, Record
 from detviz.demo.streets.pen import WIDTH, Camera
-from detviz.demo.streets.scenes import Box, Label, clip
+from detviz.demo.streets.scenes import Box, SceneObject, clip
 from detviz.demo.streets.sprites import SPRITES
 
 __all__ = ["DETECTORS", "Detector"]
@@ -25,7 +25,7 @@ class Detector:
     stretch: Mapping[str, float] = field(default_factory=dict)  # by class: factor on the width
     duplicates: float = 0.03
 
-    def predict(self, image: Record, labels: list[Label], rng: Random) -> list[Record]:
+    def predict(self, image: Record, labels: list[SceneObject], rng: Random) -> list[Record]:
         """COCO results for one image."""
         found = [detection for label in labels for detection in self._see(label, image["condition"], rng)]
         found += [_false_alarm(rng) for _ in range(int(rng.expovariate(1 / 3.5)))]
@@ -40,7 +40,7 @@ class Detector:
             if _sigmoid(odds) >= 0.02
         ]
 
-    def _see(self, label: Label, condition: str, rng: Random) -> Iterator[Detection]:
+    def _see(self, label: SceneObject, condition: str, rng: Random) -> Iterator[Detection]:
         x, y, width, height = label.xywh
         smallness = max(0, math.log2(self.smallest / math.sqrt(width * height)))
         odds = self.skill[condition] - 2.2 * smallness - 3 * (1 - label.visible) + rng.gauss(0, 1)

@@ -10,7 +10,7 @@ from detviz.demo.streets.detectors import DETECTORS
 from detviz.demo.streets.labels import CATEGORY_IDS, Record, annotate, plant_errors
 from detviz.demo.streets.light import LIGHTS
 from detviz.demo.streets.pen import HEIGHT, WIDTH
-from detviz.demo.streets.scenes import Label, draw_scene
+from detviz.demo.streets.scenes import SceneObject, draw_scene
 from detviz.demo.streets.street import draw_street
 
 __all__ = ["CLEAN_GROUND_TRUTH", "GROUND_TRUTH", "IMAGES", "LABEL_ERRORS", "file_names", "generate"]
@@ -56,7 +56,7 @@ def generate(folder: Path, seed: int) -> None:
         (folder / name).write_bytes(msgspec.json.encode(content))
 
 
-def _photograph(street: int, folder: Path, seed: int) -> list[tuple[Record, list[Label]]]:
+def _photograph(street: int, folder: Path, seed: int) -> list[tuple[Record, list[SceneObject]]]:
     """Save the images of one street. It has its own random numbers, so threads cannot change the result."""
     rng, condition = Random(f"{seed} street {street}"), STREETS[street]
     light = rng.choice(LIGHTS[condition])

@@ -3,7 +3,7 @@
 from random import Random
 from typing import Any
 
-from detviz.demo.streets.scenes import Box, Label, clip
+from detviz.demo.streets.scenes import Box, SceneObject, clip
 from detviz.demo.streets.sprites import SPRITES
 
 __all__ = ["CATEGORY_IDS", "LOOKALIKES", "Record", "annotate", "plant_errors"]
@@ -16,7 +16,7 @@ ISSUES = ("missing_label", "wrong_class", "imprecise_box")
 ERRORS_PER_ISSUE = 12
 
 
-def annotate(objects: list[tuple[int, Label]]) -> list[Record]:
+def annotate(objects: list[tuple[int, SceneObject]]) -> list[Record]:
     """One annotation for each (image id, label), numbered from 1."""
     return [
         {"id": number, "image_id": image_id, "category_id": CATEGORY_IDS[label.name], "iscrowd": 0}
@@ -25,7 +25,7 @@ def annotate(objects: list[tuple[int, Label]]) -> list[Record]:
     ]
 
 
-def plant_errors(objects: list[tuple[int, Label]], rng: Random) -> tuple[list[Record], list[Record]]:
+def plant_errors(objects: list[tuple[int, SceneObject]], rng: Random) -> tuple[list[Record], list[Record]]:
     """The annotations with mistakes in them, and a record of each mistake with the true box."""
     annotations, errors = dict(enumerate(annotate(objects))), []
     # Only objects in plain view, so that anyone who looks at the picture can confirm the mistake.

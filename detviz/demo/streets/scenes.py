@@ -13,7 +13,7 @@ from detviz.demo.streets.sprites import POLE, SPRITES, Sprite
 from detviz.demo.streets.street import PANORAMA_WIDTH
 from detviz.demo.streets.traffic import Actor, populate
 
-__all__ = ["Box", "Label", "clip", "draw_scene"]
+__all__ = ["Box", "SceneObject", "clip", "draw_scene"]
 
 Box = tuple[float, float, float, float]  # x, y, width, height in pixels
 
@@ -22,7 +22,7 @@ LEAST_VISIBLE = 0.4  # an actor showing a smaller share is not drawn, so all tha
 
 
 @dataclass(frozen=True)
-class Label:
+class SceneObject:
     name: str
     xywh: Box
     visible: float  # share of the figure that is neither hidden nor outside the image
@@ -36,7 +36,7 @@ class _Sprite:
     corner: tuple[int, int]
 
 
-def draw_scene(street: Image.Image, light: Light, rng: Random) -> tuple[Image.Image, list[Label]]:
+def draw_scene(street: Image.Image, light: Light, rng: Random) -> tuple[Image.Image, list[SceneObject]]:
     left = rng.randint(0, PANORAMA_WIDTH - WIDTH)
     image, camera = street.crop((left, 0, left + WIDTH, HEIGHT)), Camera(PANORAMA_WIDTH / 2 - left)
     covered = np.zeros((HEIGHT, WIDTH), bool)
@@ -75,7 +75,7 @@ def _sprite(actor: Actor, figure: Sprite, camera: Camera, light: Light, rng: Ran
     return _Sprite(actor, figure, canvas.reduce(SUPERSAMPLING), (round(x) - half_width, round(y) - height))
 
 
-def _claim(sprite: _Sprite, covered: np.ndarray, least_visible: float) -> Label | None:
+def _claim(sprite: _Sprite, covered: np.ndarray, least_visible: float) -> SceneObject | None:
     """Mark the sprite's pixels as covered and label them, unless too few are still free."""
     rows, columns = np.nonzero(np.asarray(sprite.image.getchannel("A")) >= 96)
     x, y = columns + sprite.corner[0], rows + sprite.corner[1]
@@ -87,7 +87,7 @@ def _claim(sprite: _Sprite, covered: np.ndarray, least_visible: float) -> Label 
         return None
     covered[y, x] = True
     xywh = int(x.min()), int(y.min()), int(np.ptp(x)) + 1, int(np.ptp(y)) + 1
-    return Label(sprite.actor.name, xywh, x.size / rows.size)
+    return SceneObject(sprite.actor.name, xywh, x.size / rows.size)
 
 
 def _paste(image: Image.Image, sprite: _Sprite, camera: Camera, light: Light) -> None:

@@ -9,7 +9,7 @@ from detviz.analysis.query import Filter
 from detviz.charts.kinds import Block
 from detviz.matching.notices import describe_cap
 from detviz.results.report import Report
-from detviz.widgets.glossary import TERMS, Words, words_for
+from detviz.widgets.glossary import TERMS, Glossary, words_for
 from detviz.widgets.marks import (
     metric_card,
     metric_fact,
@@ -111,7 +111,7 @@ def _coco_statistics(report: Report) -> Facts:
     return Facts(facts, title="COCO statistics", note="By COCO's own protocol, as pycocotools prints them.")
 
 
-def _coco_hint(name: str, words: Words) -> str:
+def _coco_hint(name: str, words: Glossary) -> str:
     kind, rest = COCO_KINDS[name[:2]], name[2:]
     if rest in ("50", "75"):
         return f"{kind} at {words.measure} 0.{rest}."
