@@ -18,6 +18,7 @@ from detviz.data.joining.images import image_keys
 from detviz.data.joining.selection import POOLED_NAME
 from detviz.data.joining.shapes import prepared_side
 from detviz.data.readers import read
+from detviz.data.readers.archives import unpacked
 from detviz.data.readers.splits import splits_of
 from detviz.data.tables import Boxes, Classes, EvaluationData
 from detviz.errors import InputError
@@ -137,13 +138,14 @@ def readings(source: Any, data: EvaluationData) -> Iterator[Annotations]:
     """A report does not record which split it read, nor which of a label file's two names it went by."""
     splits: list[str] = []
     if isinstance(source, str | os.PathLike):
-        if not (source := Path(source).expanduser().absolute()).exists():
+        if not unpacked(source := Path(source).expanduser().absolute()).exists():
             raise InputError(
                 f"The ground truth is no longer at {source}. "
                 "Say where it is with detviz.review.Review(report, original=...)."
             )
         splits = splits_of(source)
-    images = None if data.image_folder and not data.image_folder.is_dir() else data.image_source
+    folder = data.image_source and data.image_source.folder
+    images = None if folder and not folder.is_dir() else data.image_source
     for split in (None, *splits):
         with suppress(InputError if splits else ()):  # type: ignore[arg-type]
             dataset = read(source, images=images, split=split, geometry=data.geometry.name)
@@ -156,7 +158,7 @@ def document_of(dataset: Annotations, source: Any) -> Mapping[str, Any] | None:
     if dataset.format not in ("COCO", "LVIS"):
         return None
     if dataset.path is not None:
-        path = dataset.path if dataset.path.is_file() else dataset.origin.label
+        path = place if (place := unpacked(dataset.path)).is_file() else dataset.origin.label
         return parse_json(read_bytes(path), path)
     source = getattr(source, "dataset", source)
     return source if isinstance(source, Mapping) else None

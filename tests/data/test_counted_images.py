@@ -160,6 +160,26 @@ def test_a_zipped_export_is_read_with_its_pictures(yolo, tmp_path):
         assert "detviz-unpacked" not in str(report.notices)
 
 
+@pytest.mark.parametrize("kind", ["VOC", "YOLO", "COCO"])
+def test_zipped_labels_and_background_images_can_be_reviewed(kind, yolo, tmp_path):
+    split, path = None, tmp_path / "fixed"
+    if kind == "YOLO":
+        shutil.copytree(yolo / "images/val", yolo / "images/test")
+        write(yolo / "labels/test/i0.txt", LINE)
+        write(yolo / "data.yaml", "val: images/val\ntest: images/test\nnames: [cat]\n")
+        split = "test"
+    elif kind == "VOC":
+        yolo = write(yolo / "images/val/i0.xml", xml()).parent
+    else:
+        box = {"id": 1, "image_id": 1, "category_id": 1, "bbox": [20, 20, 60, 40]}
+        listed = {"images": [{"id": 1, "file_name": "i0.jpg"}], "categories": [{"id": 1, "name": "cat"}]}
+        yolo = write(yolo / "images/val/coco.json", json.dumps({**listed, "annotations": [box]})).parent
+        path = path.with_suffix(".json")
+    report = detviz.evaluate(shutil.make_archive(tmp_path / "export", "zip", yolo), found([0]), split=split)
+    detviz.review.Review(report, journal=tmp_path / "journal.jsonl").export(path)
+    assert len(detviz.Dataset.read(path, split=split).boxes) == 1
+
+
 def test_a_zip_file_writes_nothing_outside_and_names_its_faults(tmp_path):
     with zipfile.ZipFile(tmp_path / "odd.zip", "w") as archive:
         archive.writestr(f"../../../..{tmp_path}/escaped.xml", "<annotation>")

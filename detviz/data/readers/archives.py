@@ -15,9 +15,9 @@ from detviz._support.loading import LARGEST_FILE
 from detviz.data.annotations import Annotations
 from detviz.data.images.files import MOST_FILES, is_hidden, is_image
 from detviz.data.images.stores import ZipImages, member_path
-from detviz.errors import InputError
+from detviz.errors import InputError, Message
 
-__all__ = ["read_archive", "zip_around"]
+__all__ = ["read_archive", "unpacked", "zip_around"]
 
 MOST_EXPANSION = 200
 SMALL = 100e6  # bytes, which may expand by any factor
@@ -30,21 +30,28 @@ def zip_around(path: Path) -> Path | None:
     return next((p for p in (path, *path.parents) if p.suffix.lower() == ".zip" and os.path.isfile(p)), None)  # noqa: PTH113
 
 
-def read_archive(path: Path, archive: Path, read: Callable[[Path], Annotations]) -> Annotations:
-    """What `read` makes of the unpacked files, as if they lay inside the zip file."""
-    archive, inner, status = archive.absolute(), path.relative_to(archive), archive.stat()
-    root = _unpacked(archive, status.st_mtime_ns, status.st_size)
-    place = root / inner
+def unpacked(path: Path) -> Path:
+    """Where the label files that a path means lie on disk: at the path itself, unless it is zipped."""
+    if (archive := zip_around(path)) is None:
+        return path
+    place = _root(archive) / path.relative_to(archive)
     while place.is_dir() and len(entries := list(place.iterdir())) == 1 and entries[0].is_dir():
         place = entries[0]
+    return place
 
-    def as_given(text: str) -> str:
-        return text.replace(str(root), str(archive))
+
+def read_archive(path: Path, archive: Path, read: Callable[[Path], Annotations]) -> Annotations:
+    """What `read` makes of the unpacked files, as if they lay inside the zip file."""
+    archive, root = archive.absolute(), _root(archive)
+
+    def as_given(message: object) -> Message:
+        parts = Message(message).parts
+        return Message(*(p.replace(str(root), str(archive)) if isinstance(p, str) else p for p in parts))
 
     try:
-        dataset = read(place)
+        dataset = read(unpacked(path))
     except InputError as error:
-        error.args = (as_given(str(error)),)
+        error.args = (as_given(error),)
         raise
     dataset = replace(
         dataset,
@@ -59,6 +66,11 @@ def read_archive(path: Path, archive: Path, read: Callable[[Path], Annotations])
     if source.folder is None or not source.folder.is_relative_to(root):
         return dataset
     return dataset.with_image_source(ZipImages(archive, "/".join(source.folder.relative_to(root).parts)))
+
+
+def _root(archive: Path) -> Path:
+    status = archive.stat()
+    return _unpacked(archive.absolute(), status.st_mtime_ns, status.st_size)
 
 
 @cache

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from detviz._support.loading import suffix_of
+from detviz.data.readers.archives import unpacked
 from detviz.data.readers.folders import SPLITS, label_folder
 from detviz.data.readers.yolo_config import Config, find_config
 from detviz.errors import InputError
@@ -13,6 +14,7 @@ __all__ = ["config_of", "splits_of"]
 
 def config_of(source: Path) -> Config | None:
     """The YOLO data.yaml that a source is or holds."""
+    source = unpacked(source)
     is_yaml = suffix_of(source) in (".yaml", ".yml")
     path = find_config(source) if source.is_dir() else source if is_yaml else None
     return None if path is None else Config.read(path)
@@ -25,6 +27,6 @@ def splits_of(source: Path) -> list[str]:
     splits = []
     for split in SPLITS:
         with suppress(InputError):
-            label_folder(config.path.parent if config else source, split)
+            label_folder(config.path.parent if config else unpacked(source), split)
             splits.append(split)
     return splits

@@ -22,7 +22,10 @@ def as_voc(edited: Edited) -> Written:
     names, files = image_names(original.images), {}
     per_image = zip(edited.label_stems(), edited.rows_by_image(np.ones(len(boxes), bool)), strict=True)
     for image, (stem, rows) in enumerate(per_image):
-        root = read_xml(original.origin.parts[image]) if is_voc else _blank(edited, image, str(names[image]))
+        has_file = is_voc and image < len(original.origin.parts)  # background images come last
+        root = (
+            read_xml(original.origin.parts[image]) if has_file else _blank(edited, image, str(names[image]))
+        )
         stated = root.findall("object")
         for row, item in zip(rows, stated, strict=False):
             _amend(edited, row, item, root)
