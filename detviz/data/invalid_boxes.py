@@ -13,9 +13,18 @@ from detviz.data.annotations import Annotations
 from detviz.data.tables import Boxes, Classes
 from detviz.errors import Message, remedy
 
-__all__ = ["check_labels", "check_sizes", "emptied", "usable_labels", "usable_predictions"]
+__all__ = [
+    "NAN_SCORE",
+    "are_many",
+    "check_labels",
+    "check_sizes",
+    "emptied",
+    "usable_labels",
+    "usable_predictions",
+]
 
 FEW, FEW_SHARE = 3, 0.05
+NAN_SCORE = -np.inf  # what readers give for a score of NaN, since NaN itself means that there is no score
 
 Flags = NDArray[np.bool_]
 
@@ -43,19 +52,26 @@ def check_labels(truth: Annotations) -> None:
 
 
 def usable_predictions(predicted: Annotations) -> Annotations:
-    """Returns the predictions without padding and without those that have no class, which notices count."""
+    """Returns the predictions without padding or classless rows, and with 0 for NaN scores."""
     if (padding := _padding(predicted)).any():
         predicted = _without(
             predicted, padding, f"Dropped {padding.sum():,} rows of padding from {predicted.label}."
         )
     if (classless := predicted.boxes.label < 0).any():
         place = predicted.origin(int(classless.argmax()))
-        if _are_many(classless):
+        if are_many(classless):
             refuse(
                 place, "the class", None, f"{classless.sum():,} predictions have none. Give each its class"
             )
         notice = f"Skipped predictions without a class: {classless.sum():,}, such as {place}."
         predicted = _without(predicted, classless, notice)
+    if (score := predicted.boxes.score) is not None and (undefined := score == NAN_SCORE).any():
+        place = predicted.origin(int(undefined.argmax()))
+        if are_many(undefined):
+            refuse(place, "the score", np.nan, f"{undefined.sum():,} scores are not finite. Check the model")
+        notice = f"Predictions with a score of NaN, which rank last: {undefined.sum():,}, such as {place}."
+        boxes = replace(predicted.boxes, score=np.where(undefined, 0, score))
+        predicted = replace(predicted, boxes=boxes, notices=(*predicted.notices, notice))
     return predicted
 
 
@@ -67,7 +83,7 @@ def emptied(boxes: Boxes, predicted: Annotations, box_format: str, notices: list
     undefined, negative = _undefined(predicted), _negative(boxes.xywh)
     if not (impossible := undefined | negative).any():
         return boxes
-    if _are_many(impossible):
+    if are_many(impossible):
         check_sizes(
             predicted, boxes.xywh, box_format, remedy("correct it, or name the layout with {box_format}")
         )
@@ -104,7 +120,8 @@ def _undefined(side: Annotations) -> Flags:
     )
 
 
-def _are_many(flags: Flags) -> bool:
+def are_many(flags: Flags) -> bool:
+    """Whether so many rows are flagged that a convention is wrong, rather than the model."""
     return flags.sum() > max(FEW, FEW_SHARE * len(flags)) or 2 * flags.sum() >= len(flags)
 
 

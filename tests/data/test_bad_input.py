@@ -1,7 +1,6 @@
 import gzip
 import json
 
-import numpy as np
 import pytest
 
 import detviz
@@ -24,7 +23,7 @@ HEADER = "file_name,label,xmin,ymin,xmax,ymax\n"
         ({"category_id": 1.5}, "class is"),
         ({"score": 87.0}, "score is 87.0.*0 to 1"),
         ({"score": -0.1}, "score is -0.1"),
-        ({"score": np.nan}, "score is nan"),
+        ({"score": "high"}, "score is 'high'"),
     ],
 )
 def test_a_faulty_prediction_is_named(fault, message, tmp_path):

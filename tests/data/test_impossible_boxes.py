@@ -50,12 +50,22 @@ def test_a_few_predictions_without_a_class_are_skipped(form):
         ({"bbox": [5, 5, -1, 9]}, "negative"),
         ({"bbox": [np.nan] * 4}, "finite"),
         ({"category_id": None}, "class"),
+        ({"score": np.nan}, "score is nan"),
     ],
 )
 def test_many_impossible_predictions_are_refused(change, said):
     truth, predictions = perfect()
     with pytest.raises(InputError, match=f"entry 31.*{said}"):
         detviz.evaluate(truth, predictions + [p | change for p in predictions[:5]])
+
+
+@pytest.mark.parametrize("line", ["90 10 80 60 0.1", "nan nan nan nan 0.1", "200 10 260 60 nan"])
+def test_one_impossible_line_does_not_spoil_a_folder(line, tmp_path):
+    for n in range(1, 31):
+        (tmp_path / f"{n}.txt").write_text("cat 10 10 60 60 0.5\n" + f"cat {line}\n" * (n == 1))
+    report = detviz.evaluate(perfect()[0], tmp_path)
+    assert report.summary["map"] == 1
+    assert any("1.txt, line 2" in notice and "NaN" in notice for notice in report.notices)
 
 
 @pytest.mark.parametrize("filler", [-1, 0, np.nan])

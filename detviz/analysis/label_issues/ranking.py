@@ -78,9 +78,10 @@ def _table(matching: Matching, kind: NDArray[np.int64], evidence: Evidence) -> p
     )
     explain = partial(_why, matching.data.geometry.words.measure)
     why = list(map(explain, kind.tolist(), names[boxes.label], names[label], *figures))
+    issues = ISSUES if matching.impossible.any() else ISSUES[:-1]  # sound labels are not told of the last
     return pd.DataFrame(
         {
-            "issue": pd.Categorical.from_codes(kind, pd.Index(ISSUES)),
+            "issue": pd.Categorical.from_codes(kind, pd.Index(issues)),
             "image_id": matching.data.image_ids[boxes.image],
             "annotation_id": pd.array(matching.objects.id).take(evidence.object, allow_fill=True),
             "labelled_class": pd.Series(names, dtype=str).array.take(label, allow_fill=True),

@@ -20,6 +20,7 @@ from detviz._support.columns import (
     refuse,
 )
 from detviz.data.images.files import is_image
+from detviz.data.invalid_boxes import NAN_SCORE
 from detviz.data.tables import Classes, Images
 from detviz.errors import InputError
 
@@ -49,7 +50,10 @@ def as_scores(values: Values, where: Where) -> NDArray[np.float64] | None:
     """Scores, with NaN for those not given; None if no row has one."""
     if all_none(values):
         return None
-    scores = as_numbers(values, "the score", where, optional=True)
+    scores = as_numbers(values, "the score", where, optional=True, allow_nan=True)
+    for row in np.flatnonzero(np.isnan(scores)).tolist():
+        if not (values[row] is None or values[row] == ""):
+            scores[row] = NAN_SCORE
     return None if np.isnan(scores).all() else scores
 
 

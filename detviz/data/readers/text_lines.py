@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from detviz._support.columns import as_numbers, as_objects, refuse
 from detviz._support.loading import read_text
 from detviz.data.annotations import Origin
+from detviz.data.invalid_boxes import NAN_SCORE, are_many
 from detviz.data.readers.line_layouts import (
     KeypointShape,
     LineNumbers,
@@ -73,7 +74,10 @@ def parse_lines(
         refuse(origin(row), "the line", " ".join([labels[row], *rows[row]]), _LAYOUT)
     ends = np.cumsum(widths)
     flat = as_numbers(
-        list(chain.from_iterable(rows)), "a value", lambda i: origin(int(np.searchsorted(ends, i, "right")))
+        list(chain.from_iterable(rows)),
+        "a value",
+        lambda i: origin(int(np.searchsorted(ends, i, "right"))),
+        allow_nan=bool((widths == 5).all()),
     )
     lines = LabelLines(origin, labels, np.empty((0, 4)), difficult=difficult if difficult.any() else None)
     return _interpret(lines, LineNumbers(flat, widths), keypoint_shape, geometry)
@@ -82,7 +86,7 @@ def parse_lines(
 def _pop_name(words: list[str]) -> str:
     """Take a class name, which may hold spaces, off the front of a line."""
     name = [words.pop(0)]
-    while words and words[0][0] not in "+-.0123456789" and len(words) > 4:
+    while words and words[0][0] not in "+-.0123456789" and words[0].lower() != "nan" and len(words) > 4:
         name.append(words.pop(0))
     return " ".join(name)
 
@@ -141,15 +145,17 @@ def _from_poses(lines: LabelLines, values: LineNumbers, shape: KeypointShape, ke
 
 def _from_boxes(lines: LabelLines, table: Floats, may_swap: bool = False) -> LabelLines:
     numbers, score, assumed = table[:, :4], None, list(lines.assumed)
-    if table.shape[1] == 5 and may_swap and _score_is_first(table):
+    if table.shape[1] == 5 and may_swap and _score_is_first(np.nan_to_num(table)):
         numbers, score = table[:, 1:], table[:, 0].copy()
         assumed.append("the score second")
     elif table.shape[1] == 5:
         score = table[:, 4].copy()
+    score = None if score is None else np.nan_to_num(score, nan=NAN_SCORE)
     lines = replace(lines, numbers=np.ascontiguousarray(numbers), score=score, assumed=tuple(assumed))
     if _are_fractions(numbers, lines.origin):
         return lines
-    if (impossible := (numbers[:, 2:] < numbers[:, :2]).any(axis=1)).any():
+    impossible = (numbers[:, 2:] < numbers[:, :2]).any(axis=1)
+    if impossible.any() if score is None else are_many(impossible):  # a model may get a few corners wrong
         place = lines.origin(int(impossible.argmax()))
         assumed.append(f"left, top, width and height in pixels ({place} cannot be corners)")
         return replace(lines, box_format="xywh", assumed=tuple(assumed))
@@ -168,7 +174,7 @@ def _score_is_first(table: Floats) -> bool:
 
 
 def _are_fractions(numbers: Floats, origin: Origin) -> bool:
-    largest = numbers.max(axis=1)
+    largest = np.nan_to_num(numbers.max(axis=1))
     if np.median(largest) > 1.5:
         return False
     if (largest > 2).any():
