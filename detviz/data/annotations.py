@@ -26,6 +26,7 @@ class Request:
     split: str | None = None
     geometry: str = "box"
     keypoint_shape: tuple[int, ...] = ()  # the ground truth's, for lines of text that do not say their own
+    is_predictions: bool = False  # for formats in which labels and results look alike, or lie together
 
     @property
     def image_folder(self) -> Path | None:

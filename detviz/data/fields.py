@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 
 from detviz._support.columns import as_objects, plain
 
-__all__ = ["Fields"]
+__all__ = ["FRAME", "SEQUENCE", "TRACK_ID", "Fields"]
+
+# What the readers of video call an image's sequence and its number in it, and an object's track.
+SEQUENCE, FRAME, TRACK_ID = "sequence", "frame", "track_id"
 
 # Tools keep a record's own fields in a dict under one of these keys: CVAT and BDD100K, and CanopyRS.
 NESTED_KEYS = ("attributes", "other_attributes")
@@ -45,6 +48,11 @@ class Fields(dict[str, NDArray[Any]]):
 
     def take(self, rows: NDArray[Any], axis: int = 0) -> "Fields":
         return Fields({name: column[rows] for name, column in self.items()})
+
+    def track_ids(self, *, or_instances: bool = False) -> NDArray[Any] | None:
+        """The column of track ids. In COCO files of videos, an instance's id is its track's."""
+        named = {name.lower().replace("_", ""): column for name, column in self.items()}
+        return named.get("trackid", named.get("instanceid") if or_instances else None)
 
     def unnested(self) -> "Fields":
         """With the entries of a dict such as `attributes` as fields of their own, and no empty field."""

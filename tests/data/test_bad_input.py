@@ -51,7 +51,6 @@ def test_a_faulty_prediction_is_named(fault, message, tmp_path):
         ("a.txt", "0 .5 .5 .1 .1\n0 .5 .5 .1 .1\n1.5 .5 .5 .1 .1", "line 3: the class is '1.5'"),
         ("a.xml", "<annotation><object><name>a</name></object></annotation>", "object 1: the box is missing"),
         ("a.txt", "speed 30 25 50 75 150", "line 1: the score is 150.*speed_30"),
-        ("a.txt", "Car 0.00 0 -1.57 25 50 75 150 1.6 1.7 3.6 -0.6 1.7 46.7 -1.6", "KITTI"),
         ("a.xml", "<annotation><object>", "not valid XML"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>', "entities"),
         ("a.yaml", "names: " + "[" * 600, "nested"),

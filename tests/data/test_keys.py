@@ -258,20 +258,11 @@ def test_points_between_thousands(lines, expected, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "format_"),
     [
-        ("a.txt", "DontCare -1 -1 -10 503.8 169.7 590.6 190.1 -1 -1 -1 -1000 -1000 -1000 -10", "KITTI"),
-        (
-            "a.txt",
-            "0 2 Van 0 0 -1.7 296.7 161.7 455.2 292.3 2.0 1.8 4.4 -4.5 1.8 13.4 -2.1",
-            "KITTI tracking",
-        ),
         ("a.txt", "imagesource:GoogleEarth\ngsd:0.1\n1 2 30 2 30 40 1 40 ship 0", "DOTA"),
         ("a.txt", "1 2 30 2 30 40 1 40 ship 0", "DOTA"),
         ("Task1_ship.txt", "P0003 0.9 1 2 30 2 30 40 1 40", "DOTA results"),
-        ("gt.txt", "1,1,399,182,121,229,1,-1,-1,-1", "MOTChallenge"),
         ("det.csv", "1,-1,399.5,182,121,229,0.9", "MOTChallenge"),
-        ("a.txt", "684,8,273,116,0,0,0,0", "VisDrone"),
         ("comp4_det_test_cat.txt", "000004 0.7 89 112 516 466", "Pascal VOC results"),
-        ("a.json", [{"name": "a.jpg", "labels": [{"category": "car", "box2d": {"x1": 1}}]}], "BDD100K"),
         ("a.json", {"size": {}, "objects": [{"classTitle": "car", "points": {}}]}, "Supervisely"),
         ("a.json", {"images": [], "annotations": [{"image_id": 1, "segments_info": []}]}, "COCO panoptic"),
     ],

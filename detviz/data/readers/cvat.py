@@ -1,5 +1,6 @@
-"""CVAT's XML export for images."""
+"""CVAT's XML export, for images or for video."""
 
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from detviz.data.annotations import Annotations
+from detviz.data.fields import FRAME, SEQUENCE, TRACK_ID
 from detviz.data.readers.drawn import Drawings
+from detviz.data.readers.sequences import MOST_FRAMES
 from detviz.data.readers.shaped import ellipse, pasted
 from detviz.errors import InputError
 from detviz.geometry.box_formats import envelope, rotated
@@ -17,24 +20,63 @@ __all__ = ["read_cvat"]
 
 
 def read_cvat(root: Element, path: Path, geometry: str = "box") -> Annotations:
-    if root.find("track") is not None:
-        raise InputError(f"{path} holds video tracks. Export the task as 'CVAT for images' instead.")
     drawings = Drawings("CVAT", geometry)
+    if root.find("track") is not None:
+        _add_video(drawings, root, path)
     for number, image in enumerate(root.findall("image"), 1):
         if not (name := image.get("name")):
             raise InputError(f"{path}: image {number} has no name. Export the task again.")
         fields = {"subset": image.get("subset")} if "subset" in image.attrib else {}
         drawings.add_image(f"{path}, image {name}", name, image.get("width"), image.get("height"), fields)
         for shape in image:
-            if shape.tag not in ("box", "polygon", "ellipse", "mask"):
-                drawings.skipped.append(shape.tag)
-                continue
-            stated = {str(item.get("name")): item.text for item in shape.findall("attribute")}
-            stated |= {key: value for key in ("score", "occluded") if (value := shape.get(key))}
-            mask = _mask(shape, image) if geometry == "mask" else None
-            drawings.add_box(shape.get("label"), _corners(shape), stated, mask)
+            _add_shape(drawings, shape, shape.get("label"), image, {})
     declared = [name.text for name in root.findall("meta//labels/label/name") if name.text]
     return drawings.dataset(declared=declared)
+
+
+def _add_shape(
+    drawings: Drawings, shape: Element, label: str | None, image: Element, fields: dict[str, Any]
+) -> None:
+    if shape.tag not in ("box", "polygon", "ellipse", "mask"):
+        drawings.skipped.append(shape.tag)
+        return
+    stated = {str(item.get("name")): item.text for item in shape.findall("attribute")}
+    stated |= {key: value for key in ("score", "occluded") if (value := shape.get(key))}
+    mask = _mask(shape, image) if drawings.geometry == "mask" else None
+    drawings.add_box(label, _corners(shape), stated | fields, mask)
+
+
+def _add_video(drawings: Drawings, root: Element, path: Path) -> None:
+    """CVAT writes a track's shape on every frame, and marks the one after its last as `outside`."""
+    if len(root.findall("meta/project/tasks/task")) > 1:
+        raise InputError(
+            f"{path} holds the tracks of several tasks. Export each task alone, or the project as "
+            "'CVAT for images'."
+        )
+    shown: dict[int, list[tuple[Element, Element]]] = defaultdict(list)
+    try:
+        for track in root.findall("track"):
+            for shape in track:
+                if shape.get("outside") != "1":
+                    shown[int(shape.get("frame", ""))].append((track, shape))
+        first, last = (int(root.findtext(f"meta//{end}_frame") or 0) for end in ("start", "stop"))
+        step = int((root.findtext("meta//frame_filter") or "").partition("=")[2] or 1)
+        stated = range(first, last + 1, step)
+    except ValueError as error:
+        raise InputError(f"{path}: a frame's number is unreadable ({error}). Export it again.") from error
+    if last - first > MOST_FRAMES * step:
+        raise InputError(f"{path} is over the limit of {MOST_FRAMES:,} frames. Export a shorter task.")
+    size = {side: root.findtext(f"meta//original_size/{side}", "") for side in ("width", "height")}
+    sequence = root.findtext("meta//task/name") or path.stem
+    image = Element("image", size)
+    for frame in sorted({*stated, *shown}):
+        fields = {SEQUENCE: sequence, FRAME: frame}
+        drawings.add_image(
+            f"{path}, frame {frame}", f"frame_{frame:06d}", size["width"], size["height"], fields
+        )
+        for track, shape in shown.get(frame, ()):
+            own = {TRACK_ID: track.get("id"), "keyframe": shape.get("keyframe")}
+            _add_shape(drawings, shape, track.get("label"), image, own)
 
 
 def _numbers(element: Element, *names: str) -> Any:

@@ -10,7 +10,8 @@ from detviz.errors import InputError, a_few
 __all__ = ["SPLITS", "Listing", "label_folder"]
 
 SPLITS = {"val": ("val", "valid", "validation"), "test": ("test",), "train": ("train",)}
-_LABEL_FOLDERS = ("labels", "Annotations", "annotations", "obj_train_data")
+_LABEL_FOLDERS: tuple[str, ...] = ("labels", "Annotations", "annotations", "obj_train_data")
+_LABEL_FOLDERS += ("label_2", "label_02", "training/label_2", "training/label_02")  # KITTI
 
 
 @dataclass(frozen=True)

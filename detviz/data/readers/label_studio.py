@@ -17,6 +17,9 @@ from detviz.geometry.box_formats import envelope, rotated
 
 __all__ = ["read_label_studio"]
 
+# The kinds of result that draw nothing, and the key of each one's value.
+_ANSWERS = {"choices": "choices", "rating": "rating", "number": "number", "textarea": "text"}
+
 
 def read_label_studio(tasks: Sequence[Any], request: Request) -> Annotations:
     """One annotation per task; the tasks' predictions instead if the export has no annotation at all."""
@@ -80,11 +83,14 @@ def _add_task(drawings: Drawings, place: str, data: Mapping[str, Any], results: 
         if "value" in result:
             region = regions.setdefault(result.get("id", index), {})
             region |= {"score": result.get("score"), "type": result.get("type")} | region | result["value"]
+            if (answer := _answer(result)) is not None:
+                region.setdefault("answers", {})[result.get("from_name") or result["type"]] = answer
     for region in regions.values():
         if "rle" in region and drawings.geometry == "mask":
             raise InputError(f"{place} has a brush mask, which is not read. Export the project as COCO.")
         if "points" not in region and "height" not in region:
-            drawings.skipped += [region["type"]] if region["type"] != "choices" else []
+            fields |= region.get("answers", {})
+            drawings.skipped += [] if region["type"] in _ANSWERS else [region["type"]]
             continue
         percent = np.array([sized["original_width"], sized["original_height"]], float) / 100
         labels = next(
@@ -92,7 +98,15 @@ def _add_task(drawings: Drawings, place: str, data: Mapping[str, Any], results: 
         )
         points = _points(region, percent)
         mask = [points.ravel().tolist()] if "points" in region else None
-        drawings.add_box(labels[0], envelope(points), {"score": region["score"]}, mask)
+        drawings.add_box(
+            labels[0], envelope(points), region.get("answers", {}) | {"score": region["score"]}, mask
+        )
+
+
+def _answer(result: Mapping[str, Any]) -> Any:
+    """What was chosen or typed about a region or the whole image; a list only if it is several things."""
+    answer = result["value"].get(_ANSWERS.get(result.get("type", "")))
+    return answer[0] if isinstance(answer, list) and len(answer) == 1 else answer
 
 
 def _points(region: Mapping[str, Any], percent: Any) -> Any:

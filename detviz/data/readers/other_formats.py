@@ -23,8 +23,8 @@ _BY_FIRST_LINE = {
     "MOTChallenge (or VisDrone video)": rf"[\d.]+, ?-?[\d.]+(, ?{_NUMBER}){{5,8}}",
     "WIDER FACE": r"\d+--\w+/\S+\.jpg",
 }
+_READ_BY_THEMSELVES = ("KITTI", "VisDrone", "MOTChallenge")
 _BY_KEYS = {
-    "BDD100K (Scalabel)": r'"(box2d|poly2d|videoName)"|"name"[^{}]*"timestamp"[^{}]*"category"',
     "COCO panoptic": '"segments_info"',
     "CrowdHuman": '"gtboxes"',
     "Cityscapes": '"imgHeight"',
@@ -57,6 +57,11 @@ def check_is_not_other_json(path: Path) -> None:
 
 
 def _not_read(path: str | Path, name: str) -> InputError:
+    if name.startswith(_READ_BY_THEMSELVES):
+        return InputError(
+            f"{path} is in the {name} format, or one like it. That is read from .txt files with all of its "
+            "columns and no data.yaml. Give any other table a header that names its columns."
+        )
     return InputError(
         f"{path} is in the {name} format, which detviz does not read. Convert it to COCO, or to a table "
         "with file_name, xmin, ymin, xmax, ymax, label and any score."

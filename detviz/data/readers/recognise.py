@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -41,12 +42,14 @@ from detviz.data.readers.folders import Listing, label_folder
 from detviz.data.readers.frames import TABLE_SUFFIXES, as_pandas
 from detviz.data.readers.headings import NamedColumns, heading_for
 from detviz.data.readers.image_sets import find_image_sets, read_image_sets
+from detviz.data.readers.line_formats import read_benchmark_lines
 from detviz.data.readers.long_documents import read_document_file
 from detviz.data.readers.long_results import read_result_array, read_result_file
 from detviz.data.readers.mixed import holds_labels, read_kinds
 from detviz.data.readers.ndjson import is_ndjson, read_ndjson
 from detviz.data.readers.other_formats import check_is_not_other_json
 from detviz.data.readers.outputs import is_one_image
+from detviz.data.readers.scalabel import is_scalabel, read_scalabel
 from detviz.data.readers.table import is_table_file, read_table, read_table_file
 from detviz.errors import InputError, Option, a_few, remedy
 from detviz.geometry import geometry_named
@@ -71,6 +74,7 @@ def read(
     """Any source as a Dataset. Messages call an object in memory by its `role`."""
     geometry = geometry if geometry_named(geometry).keys else "box"  # corners are kept beside any box
     request = Request(role, image_source(images), split, geometry, keypoint_shape)
+    request = replace(request, is_predictions=role == "predictions")
     if split is not None and not (isinstance(source, str | os.PathLike) or hugging_face.is_dataset(source)):
         raise InputError(
             f"{role} is in memory and has no splits; ", remedy("{split} is for a data.yaml or a folder.")
@@ -179,7 +183,8 @@ def _read_file(path: Path, request: Request) -> Annotations:
         )
     if suffix == ".txt":
         file = Listing(path.parent, [path.name])
-        return dota.read_if_dota(file) or yolo.read_labels(file, request, whole_folder=False)
+        dataset = read_benchmark_lines(file, request) or dota.read_if_dota(file)
+        return dataset or yolo.read_labels(file, request, whole_folder=False)
     if suffix in LINES_SUFFIXES:
         is_hugging_faces = path.name == "metadata.jsonl"
         return (
@@ -225,6 +230,8 @@ def _read_folder(folder: Path, request: Request) -> Annotations:
     suffix, files = max(kinds.items(), key=lambda kind: len(kind[1].names))
     if not files.names and not {"args.yaml", "results.csv"} <= set(listing.names):  # that is a training log
         files = listing.having(*TABLE_SUFFIXES)
+    if suffix == ".txt" and (dataset := read_benchmark_lines(files, request)) is not None:
+        return dataset
     if sum(any(holds_labels(Path(path), key) for path in kind.paths) for key, kind in kinds.items()) > 1:
         return read_kinds(kinds, suffix, partial(_read_label_files, request=request))
     if len(files.names) == 1 and not files.names[0].lower().endswith(".txt"):
@@ -243,7 +250,9 @@ def _read_label_files(suffix: str, files: Listing, request: Request) -> Annotati
     if suffix == ".json":
         named = zip(files.paths, files.names, strict=True)
         documents = ((path, name, parse_json(read_bytes(path), path)) for path, name in named)
-        return labelme.read_labelme(documents, request.geometry)
+        if is_scalabel((first := next(documents))[2]):
+            return read_scalabel(((path, each) for path, _, each in chain([first], documents)), request)
+        return labelme.read_labelme(chain([first], documents), request.geometry)
     return dota.read_if_dota(files) or yolo.read_labels(files, request)
 
 
@@ -271,6 +280,8 @@ def _read_object(source: Any, request: Request) -> Annotations:
         return read_result_array(
             source if isinstance(source, np.ndarray) else np.array(plain(source)), request
         )
+    if is_scalabel(source):
+        return read_scalabel([(request.label, source)], request)
     if isinstance(source, Mapping):
         if "images" in source or ("annotations" in source and "file_name" not in source):
             return coco.read_document(source, request)

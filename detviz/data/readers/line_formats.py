@@ -1,0 +1,41 @@
+"""Telling KITTI, MOTChallenge and VisDrone from each other, and from YOLO's text files."""
+
+import re
+
+from detviz._support.loading import read_text
+from detviz.data.annotations import Annotations, Request
+from detviz.data.readers import kitti, mot, visdrone
+from detviz.data.readers.fixed_lines import read_fixed_lines
+from detviz.data.readers.folders import Listing
+
+__all__ = ["read_benchmark_lines"]
+
+_NUMBER = r"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
+# YOLO's polygons and poses may have as many numbers, which are all fractions.
+_KITTI = rf"(?=.* -?[1-9]\d)[^\W\d]\S* -?[012](?:\.\d*)? -?\d(?:\.0*)?(?: {_NUMBER}){{12,13}}"
+_BY_FIRST_LINE = {
+    kitti.read_kitti: re.compile(_KITTI),
+    kitti.read_kitti_tracking: re.compile(rf"\d+ -?\d+ {_KITTI}"),
+}
+_WITH_COMMAS = re.compile(rf"{_NUMBER}(?: ?, ?{_NUMBER}){{5,9}},?")
+_WITH_SPACES = re.compile(rf"[1-9]\d* -?\d+(?: {_NUMBER}){{5,8}}")
+_FIRST_LINE = re.compile(r"^[ \t]*[^#\s].*", re.MULTILINE)
+
+
+def read_benchmark_lines(files: Listing, request: Request) -> Annotations | None:
+    """The text files, or None if they are in none of these formats."""
+    sequences = mot.sequence_files(files, request)
+    files = sequences or files
+    found = (_FIRST_LINE.search(read_text(path)) for path in files.paths)
+    line = next((" ".join(match[0].split()) for match in found if match), "")
+    for reader, pattern in _BY_FIRST_LINE.items():
+        if pattern.fullmatch(line):
+            return reader(files, request)
+    if not (_WITH_COMMAS.fullmatch(line) or (sequences and _WITH_SPACES.fullmatch(line))):
+        return None
+    lines = read_fixed_lines(files.paths)
+    if not sequences and visdrone.is_visdrone(lines):
+        return visdrone.read_visdrone(lines, files, request)
+    if not sequences and visdrone.is_visdrone_video(lines, files):
+        return visdrone.read_visdrone_video(lines, files, request)
+    return mot.read_mot(lines, files, request) if sequences or mot.is_mot(lines) else None
