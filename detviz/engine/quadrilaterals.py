@@ -5,11 +5,18 @@ from numpy.typing import NDArray
 
 from detviz.engine.compiled import kernel
 
-__all__ = ["shared_areas", "turns"]
+__all__ = ["envelopes_of", "shared_areas", "turns"]
 
 MOST_CORNERS = 32  # clipping at most half again as many, four times over
 
 Floats = NDArray[np.float64]
+
+
+def envelopes_of(corners: Floats) -> Floats:
+    """(n, 4), the xywh around (n, 4, 2) corners."""
+    xywh = np.empty((len(corners), 4))
+    _envelopes(corners, xywh)
+    return xywh
 
 
 def turns(corners: Floats) -> Floats:
@@ -31,6 +38,16 @@ def shared_areas(
     shared = np.empty(len(query))
     _shared_areas(queries, query, targets, target, np.empty((2, MOST_CORNERS, 2)), shared)
     return shared
+
+
+@kernel
+def _envelopes(corners: Floats, xywh: Floats) -> None:
+    for row in range(len(corners)):
+        for axis in range(2):
+            low = high = corners[row, 0, axis]
+            for corner in range(1, 4):
+                low, high = min(low, corners[row, corner, axis]), max(high, corners[row, corner, axis])
+            xywh[row, axis], xywh[row, axis + 2] = low, high - low
 
 
 @kernel

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from detviz._support.columns import Values, Where, as_numbers, as_objects, plain
 from detviz._support.threads import in_parallel
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
-from detviz.engine.quadrilaterals import shared_areas, turns
+from detviz.engine.quadrilaterals import envelopes_of, shared_areas, turns
 from detviz.geometry.base import Geometry, Instances, Shapes, StoredColumn, Words
 from detviz.geometry.mask_parsing import parsed_cell
 
@@ -62,17 +63,15 @@ class Quadrilaterals(Shapes):
     @property
     def xywh(self) -> Floats:
         """The envelopes."""
-        a, b, c, d = self.corners.transpose(1, 0, 2)
-        low = np.minimum(np.minimum(a, b), np.minimum(c, d))
-        return np.hstack([low, np.maximum(np.maximum(a, b), np.maximum(c, d)) - low])
+        return envelopes_of(self.corners)
 
-    @property
+    @cached_property
     def area(self) -> Floats:
         return _signed_areas(self.corners)
 
     def within(self, xywh: Floats) -> "Quadrilaterals":
         """Moved and stretched so that these are their envelopes."""
-        if np.allclose(own := self.xywh, xywh, rtol=1e-12, atol=1e-12):
+        if np.array_equal(own := self.xywh, xywh):
             return self
         scale = np.divide(xywh[:, 2:], own[:, 2:], out=np.ones((len(own), 2)), where=own[:, 2:] > 0)
         return Quadrilaterals((self.corners - own[:, None, :2]) * scale[:, None] + xywh[:, None, :2])

@@ -34,11 +34,8 @@ _SQL_TYPES = {bool: "BOOLEAN", int: "DOUBLE", float: "DOUBLE", str: "VARCHAR"}
 _NUMERIC_ID = "TEXT"
 _BOX = "DOUBLE[4]"
 _RLE = "STRUCT(size DOUBLE[2], counts VARCHAR)"
-_PARTS = {
-    _NUMERIC_ID: ["::DOUBLE"],
-    _BOX: ["[1]", "[2]", "[3]", "[4]"],
-    _RLE: [".size[2]", ".size[1]", ".counts"],
-}
+_PARTS = {_NUMERIC_ID: ["::DOUBLE"], _RLE: [".size[2]", ".size[1]", ".counts"]}
+_PARTS |= {f"DOUBLE[{length}]": [f"[{place + 1}]" for place in range(length)] for length in range(1, 9)}
 
 
 def read_result_file(path: Path, request: Request) -> Annotations | None:
@@ -125,7 +122,7 @@ def _mapped(path: Path) -> mmap.mmap:
 
 
 def _query(path: Path, types: dict[str, str], geometry: Geometry) -> dict[str, Any]:
-    """Boxes and RLE are fetched part by part, since whole ones would each be a Python object."""
+    """Short lists and RLE are fetched part by part, since whole ones would each be a Python object."""
     parts = {key: _PARTS.get(kind, [""]) for key, kind in types.items()}
     selected = [f"(#{number}){part}" for number, own in enumerate(parts.values(), 1) for part in own]
     query = f"""
@@ -148,16 +145,17 @@ def _column(key: str, kind: str, parts: list[Any], geometry: Geometry) -> Any:
     if kind == _RLE:
         check_rle_sizes(size := np.column_stack(parts[:2]), str)
         return Masks.of_rle(as_counts(parts[2].tolist()), size.astype(np.int64), str)
-    if kind == _BOX:
-        return np.column_stack(parts) if key == "bbox" else as_objects(np.column_stack(parts).tolist())
     if not kind.endswith("]"):
         return _whole(parts[0]) if kind == _NUMERIC_ID else parts[0]
-    if set(map(type, parts[0])) != {np.ndarray}:
+    if kind in _PARTS:
+        rows = np.column_stack(parts)
+    elif set(map(type, parts[0])) == {np.ndarray}:
+        rows = np.concatenate(parts[0]).reshape(len(parts[0]), -1)
+    else:
         raise ValueError("a list holds a null")
-    rows = np.concatenate(parts[0]).reshape(len(parts[0]), -1)
     if key in geometry.keys:
         return geometry.parse(rows, str)
-    return rows if key in CORNERS else as_objects(rows.tolist())
+    return rows if key in ("bbox", *CORNERS) else as_objects(rows.tolist())
 
 
 def _whole(ids: NDArray[Any]) -> NDArray[np.int64]:
