@@ -35,7 +35,9 @@ def export_review(
     splits = [replace(replay.edited, document=document_of(truth.dataset, source))]
     if truth.dataset.path is not None and truth.dataset.format == "YOLO":
         splits = _with_other_splits(splits[0], truth.dataset.path, notices)
-    exported = export(splits, path, format, overwrite=overwrite)
+    exported = export(
+        splits, path, format, overwrite=overwrite, predictions=known.data.prediction_source.path
+    )
     if exported.format != "YOLO" and len(splits) > 1:
         notices.append(f"{exported.format} has no splits, so this holds only {splits[0].splits[0]!r}.")
     return replace(exported, notices=(*exported.notices, *notices))

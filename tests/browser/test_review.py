@@ -303,6 +303,31 @@ def test_an_edit_that_cannot_be_saved_says_so(notebook):
     widget.press("Close (Esc)")
 
 
+MASKS = """
+import json
+def outlined(boxes):
+    sides = (one["bbox"] for one in boxes)
+    return [one | {"segmentation": [[x, y, x + w, y, x, y + h]]} for one, (x, y, w, h) in zip(boxes, sides)]
+truth = json.loads(demo.ground_truth.read_text())
+truth["annotations"] = outlined(truth["annotations"])
+predicted = outlined(json.loads(next(iter(demo.predictions.values())).read_text()))
+report = detviz.evaluate(truth, predicted, geometry="mask")
+masks = report.widget(section=widget.section, journal="masks.jsonl")
+"""
+
+
+def test_masks_are_accepted_and_deleted_but_not_drawn(open_notebook):
+    notebook = open_notebook(f"{SETUP}{MASKS}masks")
+    widget = notebook.widget().settle().press("Start the review")
+    for name in "are":
+        key(widget, name)
+    expect(widget.viewer.get_by_role("button", name="Draw")).to_have_count(0)
+    press(widget, "Escape", "n", "m", "d", "Delete")
+    expect(widget.viewer.locator(".save-state")).to_have_text("3 steps saved")
+    operations = notebook.python("[[one.kind, list(one.shape or ())] for one in masks.review.operations]")
+    assert [operations[0][1], operations[1][0], operations[2][0]] == [["segmentation"], "reject", "delete"]
+
+
 def test_an_exported_page_has_no_editor(notebook, tab):
     notebook.run("widget.review.accept(0); widget.to_html('page.html', image_budget_mb=0)")
     tab.page.goto((notebook.server.folder / "page.html").as_uri())

@@ -330,6 +330,15 @@ def test_the_original_is_never_written_over(review, labels, outlines, tmp_path):
             folders.export(path, "yolo", overwrite=True)
 
 
+def test_no_predictions_are_written_over(labels, tmp_path):
+    for name in ("ours.json", "theirs.json"):
+        (tmp_path / name).write_text(json.dumps(PREDICTIONS))
+    review = Review(detviz.evaluate(labels, tmp_path / "ours.json"))
+    for name, message in {"ours.json": "the predictions", "theirs.json": "not a COCO data set"}.items():
+        with pytest.raises(InputError, match=message):
+            review.export(tmp_path / name, overwrite=True)
+
+
 def test_other_files_are_replaced_only_on_request(review, tmp_path):
     for name, format in (("fixed.json", "coco"), ("fixed", "voc")):
         review.export(tmp_path / name, format)

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from detviz._support.files import PathLike, atomic_write
+from detviz._support.files import PathLike, atomic_write, check_replaceable
 from detviz._support.jobs import progress
 from detviz.data.annotations import Annotations
 from detviz.data.writers.coco import as_coco
@@ -53,7 +53,9 @@ def default_format(original_format: str | None) -> str:
     return original_format if original_format in WRITERS else "COCO"
 
 
-def export(splits: Sequence[Edited], path: PathLike, format: Any, *, overwrite: bool) -> Exported:
+def export(
+    splits: Sequence[Edited], path: PathLike, format: Any, *, overwrite: bool, predictions: Path | None = None
+) -> Exported:
     """Write a data set in one of WRITERS: by default COCO for a .json file, else the original's format."""
     target = Path(path).expanduser().resolve()
     is_json = target.suffix.lower() == ".json"
@@ -62,6 +64,10 @@ def export(splits: Sequence[Edited], path: PathLike, format: Any, *, overwrite: 
         raise unknown_name("format", format, [known.lower() for known in WRITERS])
     for edited in splits:
         _check_apart(target, edited.original, is_file=is_json)
+    if predictions and (
+        predictions.resolve().is_relative_to(target) or target.is_relative_to(predictions.resolve())
+    ):
+        raise InputError(f"{target} would disturb the predictions in {predictions}. Export to another place.")
     if is_json != (name == "COCO") or target.suffix.lower() in (".csv", ".txt", ".xml", ".yaml", ".zip"):
         raise InputError(f"{target}: COCO is one file whose name ends in .json; YOLO and VOC write a folder.")
     files, notices = WRITERS[name](splits)
@@ -108,6 +114,8 @@ def _check_free(target: Path, names: set[str], overwrite: bool) -> None:
             raise InputError(
                 f"{target} holds {path.name}, which is no part of this export. Use a new folder."
             )
+    if "" in held:
+        check_replaceable(target, rb"(\xef\xbb\xbf)?\s*\{", "a COCO data set")
     if held and not overwrite:
         raise ExportExistsError(f"{target} already exists. Choose another name, or pass overwrite=True.")
 

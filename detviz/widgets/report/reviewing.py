@@ -22,7 +22,8 @@ from detviz.widgets.report.review_tables import (
 )
 from detviz.widgets.shell.blocks import Gallery
 from detviz.widgets.shell.content import Content
-from detviz.widgets.shell.protocol import Panel, State, TableLayout
+from detviz.widgets.shell.protocol import Panel, State, TableLayout, encode
+from detviz.widgets.shell.recent import Recent
 
 __all__ = ["ReviewPanel", "ReviewingContent"]
 
@@ -53,6 +54,7 @@ class ReviewingContent(ReportContent):
     ) -> None:
         super().__init__(report, gates)
         self._review, self._may_have_edits = review, may_have_edits
+        self._tables: Recent[LazyTable] = Recent(4)
         layouts = {name: _showing_edits(layout) for name, layout in self.about.layouts.items()}
         layouts |= {"suspects": _queue(layouts["suspects"]), "edits": _edits()}
         self.about = replace(self.about, layouts=layouts, terms=self.about.terms | TERMS, editable=True)
@@ -70,9 +72,13 @@ class ReviewingContent(ReportContent):
             return self._without_review(state, name)
         try:
             review = self._review()
-            review.editor.edited  # noqa: B018
+            edited = review.editor.edited
         except InputError:  # the panel says why; the report itself must still show
             return self._without_review(state, name)
+        # Every tile of a gallery asks, and these tables take a pass over all the labels.
+        return self._tables.get((name, encode(state), edited), lambda: self._with_review(state, name, review))
+
+    def _with_review(self, state: State, name: str, review: Review) -> LazyTable:
         if name == "suspects":
             return with_decisions(super().table(state, name), review)
         if name == "edited_objects":
