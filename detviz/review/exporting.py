@@ -11,7 +11,7 @@ from detviz.data.writers import Edited, Exported, export
 from detviz.errors import InputError
 from detviz.review.ground_truth import GroundTruth
 from detviz.review.journal import Journal
-from detviz.review.journal_header import Header, default_journal
+from detviz.review.journal_header import default_journal
 from detviz.review.original import Original, document_of, readings, with_known_sizes
 from detviz.review.replay import Replay
 
@@ -45,12 +45,12 @@ def export_review(
 
 def _read_again(known: Original, source: Any) -> GroundTruth:
     """The reading that is the same as the review's or, failing that, a version of it."""
-    header, versions = Header.of(known), []
+    versions = []
     for dataset in readings(source, known.data):
         truth = GroundTruth(with_known_sizes(dataset, known.data))
         if truth.fingerprint == known.fingerprint:
             return truth
-        if header.fits(truth) or not (header.sample or len(truth.boxes)):
+        if truth.resembles(known.sample) or not len(known.boxes):
             versions.append(truth)
     if not versions:
         raise InputError("That ground truth does not hold the labels that were reviewed. Restore them.")

@@ -65,6 +65,8 @@ class Replay:
 
     def _brought_up_to(self, image: int, operations: list[Operation]) -> ImageLabels:
         labels = self.labels_of(image)
+        if operations == labels.operations:
+            return labels
         if operations[: len(labels.operations)] != labels.operations:
             labels = ImageLabels(self.truth, image)
         for operation in operations[len(labels.operations) :]:

@@ -41,7 +41,7 @@ def _amended(edited: Edited, document: Mapping[str, Any]) -> tuple[Record, list[
     annotations: list[Any] = list(document.get("annotations", ()))
     masks = any(one.get("segmentation") for one in annotations)
     joints = next((len(one["keypoints"]) // 3 for one in annotations if one.get("keypoints")), 0)
-    fresh_ids = _fresh_ids(annotations)
+    fresh_ids = _fresh_ids(annotations) if edited.added.any() else iter(())
 
     def placed(row: int, stated: Record) -> Record:
         old_box = to_corners(original.boxes.xywh[[row]])[0] if stated else None
@@ -80,8 +80,8 @@ def _stated_ids(records: Any, fallback: Any, ids: Any) -> list[Any]:
 
 def _fresh_ids(annotations: list[Any]) -> Iterator[Any]:
     """Numbers above all in use, as text if the file's ids are text."""
-    ids = [plain(one.get("id")) for one in annotations]
-    numbers = [int(id_) for id_ in ids if isinstance(id_, int | float) or str(id_).isdecimal()]
+    ids = [one.get("id") for one in annotations]
+    numbers = [int(id_) for id_ in ids if isinstance(id_, (int, float)) or str(id_).isdecimal()]
     fresh = count(max(numbers, default=0) + 1)
     return map(str, fresh) if ids and all(isinstance(id_, str) for id_ in ids) else fresh
 
