@@ -29,7 +29,7 @@ from detviz.errors import InputError, remedy, unknown_name
 from detviz.geometry.box_formats import is_normalized
 from detviz.review.operations import Operation
 
-__all__ = ["GroundTruth", "flags_of", "location_of"]
+__all__ = ["GroundTruth", "flags_of", "location_of", "row_hashes"]
 
 SAMPLE_SIZE = 128
 LEAST_SHARED = 0.1  # of the labels, for two sets to be versions of one. Unrelated sets share none.
@@ -91,11 +91,8 @@ class GroundTruth:
         images = self.dataset.images
         names = self.keys if images.file_name is None else map(stem_of, images.file_name)
         seeds = [0 if self._nameless else crc32(str(name).encode()) for name in names]
-        hashes = np.array(seeds, np.uint64)[self.boxes.image]
         numbers = self.dataset.numbers * 1000 if self.in_fractions else self.boxes.xywh
-        for column in np.nan_to_num(numbers).clip(-1e15, 1e15).round().astype(np.int64).T:
-            hashes = (hashes ^ (hashes >> np.uint64(32)) ^ column.astype(np.uint64)) * HASH_FACTOR
-        return np.unique(hashes >> np.uint64(16)).astype(np.int64)
+        return np.unique(row_hashes(np.array(seeds, np.uint64)[self.boxes.image], numbers))
 
     # Its images and classes
 
@@ -165,6 +162,14 @@ class GroundTruth:
     @cached_property
     def _by_image(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         return grouped(self.boxes.image, len(self.keys))
+
+
+def row_hashes(seeds: NDArray[np.uint64], numbers: NDArray[np.float64]) -> NDArray[np.int64]:
+    """48 bits for each seed and its row of rounded numbers. Journals store them: never change this."""
+    hashes = seeds
+    for column in np.nan_to_num(numbers).clip(-1e15, 1e15).round().astype(np.int64).T:
+        hashes = (hashes ^ (hashes >> np.uint64(32)) ^ column.astype(np.uint64)) * HASH_FACTOR
+    return (hashes >> np.uint64(16)).astype(np.int64)
 
 
 def location_of(path: Path | None) -> str:

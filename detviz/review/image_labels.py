@@ -1,8 +1,10 @@
 """Applying operations to the labels of one image, which may have changed since they were made."""
 
+from collections.abc import Sequence
 from datetime import datetime, timezone
 from typing import Any
 from uuid import uuid4
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +14,7 @@ from detviz.data.tables import to_corners
 from detviz.data.writers.shapes import stretched
 from detviz.engine.pairs import find_pairs
 from detviz.geometry.box_formats import to_xywh
-from detviz.review.ground_truth import GroundTruth
+from detviz.review.ground_truth import GroundTruth, row_hashes
 from detviz.review.operations import Corners, Kind, Label, Operation
 
 __all__ = ["SAME_OBJECT", "ImageLabels", "now"]
@@ -20,6 +22,7 @@ __all__ = ["SAME_OBJECT", "ImageLabels", "now"]
 SAME_OBJECT = 0.5  # IoU
 SAME_BOX = 0.01  # pixels
 ROUNDING = 0.5  # pixels by which an edge may shift when another tool saves the labels
+CHECKSUMS = 2**48
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
@@ -32,7 +35,7 @@ class ImageLabels:
     already, and is otherwise a conflict.
     """
 
-    def __init__(self, truth: GroundTruth, image: int) -> None:
+    def __init__(self, truth: GroundTruth, image: int, operations: Sequence[Operation] = ()) -> None:
         self._truth, self.image, self.rows = truth, image, truth.labels_of(image)
         self.corners, self.label = to_corners(truth.boxes.xywh[self.rows]), truth.boxes.label[self.rows]
         self.present = np.ones(len(self.rows), bool)
@@ -44,6 +47,19 @@ class ImageLabels:
         self.conflicts: dict[str, str] = {}  # by an operation's id, why it was not applied
         self._former: dict[tuple[Any, ...], int] = {}  # by a class and box that a label has had, its index
         self._blocked: dict[tuple[Any, ...], list[str]] = {}  # conflicts, by the label they would have made
+        self._stated_checksum = self._checksum()
+        self._made = self._already_made(operations)
+        for operation in operations:
+            self.apply(operation)
+
+    def with_operations(self, operations: list[Operation]) -> "ImageLabels":
+        """The labels after these operations: this object, if they continue its own."""
+        done = len(self.operations)
+        if operations[:done] != self.operations or self._already_made(operations) != self._made:
+            return ImageLabels(self._truth, self.image, operations)
+        for operation in operations[done:]:
+            self.apply(operation)
+        return self
 
     # Making operations
 
@@ -56,6 +72,8 @@ class ImageLabels:
             fields["overlapping"] = self._count_on(np.array(fields["box"]), of_class)
         elif kind == "delete":
             fields["overlapping"] = self._count_on(self.corners[index])
+        if kind != "reject":
+            fields["checksums"] = self._checksums(kind, index, fields)
         stamp: dict[str, Any] = {"id": uuid4().hex[:16], "time": now()}
         return Operation(kind, **(stamp | self._truth.image_fields(self.image) | fields))
 
@@ -80,6 +98,22 @@ class ImageLabels:
             corners *= np.tile(self._truth.frame[self.image] / operation.size, 2)
         return corners.round(6)
 
+    def _checksum(self) -> int:
+        """The same for the same labels in any order."""
+        names = self._truth.classes.names
+        return _checksum([names[label] for label in self.label[self.present]], self.corners[self.present])
+
+    def _checksums(self, kind: Kind, index: int | None, fields: dict[str, Any]) -> tuple[int, int]:
+        before = after = self._checksum()
+        name, box = fields.get("class_name"), fields.get("box")
+        if index is not None:
+            old: Label = fields["label"]
+            name, box = name or old.class_name, box or old.box
+            after -= _checksum([old.class_name], np.array([old.box]))
+        if kind != "delete":
+            after += _checksum([str(name)], np.array([box]))
+        return before, after % CHECKSUMS
+
     def _describe(self, index: int) -> Label:
         name, box = self._truth.classes.names[self.label[index]], tuple(self.corners[index].round(6).tolist())
         if len(copies := self._copies(name, self.corners[index])) < 2:
@@ -102,9 +136,24 @@ class ImageLabels:
 
     # Applying them
 
+    def _already_made(self, operations: Sequence[Operation]) -> set[str]:
+        """The ids of the edits that led to these very labels, as when an export replaced its original."""
+        run: set[str] = set()
+        wanted = self._stated_checksum
+        for operation in reversed(operations):
+            before, after = operation.checksums or (0, 0)
+            if before != after == wanted:  # a new pose within the same box leaves no trace in them
+                run.add(operation.id)
+                wanted = before
+        return set() if wanted == self._stated_checksum else run  # a round trip proves nothing
+
     def apply(self, operation: Operation) -> None:
         self.operations.append(operation)
         before, after = _states(operation)
+        if operation.id in self._made:
+            if operation.kind != "delete":
+                self._find_result(operation)
+            return
         earlier = self._blocked.pop(before, []) if operation.kind != "reject" else []
         if reason := self._obstacle(operation) or self._attempt(operation):
             self.conflicts[operation.id] = reason
@@ -152,12 +201,17 @@ class ImageLabels:
 
     def _is_made(self, operation: Operation, label: Label) -> bool:
         """Whether the labels hold the result of an operation whose own label is gone."""
-        before, after = _states(operation)
         if operation.kind == "delete":
+            before = _states(operation)[0]
             lives_on = before in self._former and self.present[self._former[before]]
             remaining = self._count_on(self.placed(operation, label.box))
             return not lives_on and remaining < max(operation.overlapping, 1)
-        if found := self._copies(after[0], self.placed(operation, after[1])):
+        return self._find_result(operation)
+
+    def _find_result(self, operation: Operation) -> bool:
+        """Whether a label is as the operation would leave it. That label becomes its target."""
+        class_name, box = _states(operation)[1]
+        if found := self._copies(class_name, self.placed(operation, box)):
             self.targets[operation.id] = found[0]
         return bool(found)
 
@@ -165,10 +219,7 @@ class ImageLabels:
         name, corners = str(operation.class_name), self.placed(operation, operation.box)
         label = self._truth.classes.by_name[name]
         if self._count_on(corners, label) > operation.overlapping:
-            if not (found := self._copies(name, corners)):
-                return "This object has since got another label."
-            self.targets[operation.id] = found[0]
-            return None
+            return None if self._find_result(operation) else "This object has since got another label."
         self.corners, self.label = np.vstack([self.corners, corners]), np.append(self.label, label)
         self.present = np.append(self.present, True)
         self.added_by.append(operation.id)
@@ -199,6 +250,12 @@ class ImageLabels:
 
 def now() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="seconds")
+
+
+def _checksum(class_names: list[str], corners: Floats) -> int:
+    seeds = np.array([crc32(name.encode()) for name in class_names], np.uint64)
+    # Hundredths of a pixel, shifted so that no round number lies where the rounding tips.
+    return sum(row_hashes(seeds, 100 * corners + 0.2371).tolist()) % CHECKSUMS
 
 
 def _states(operation: Operation) -> tuple[tuple[Any, ...], tuple[Any, ...]]:

@@ -43,6 +43,7 @@ class Operation(msgspec.Struct, frozen=True, omit_defaults=True):
     class_name: str | None = None  # the new class; for a rejection, the proposed one
     box: Corners | None = None  # likewise
     shape: dict[str, Any] | None = None  # a new mask or pose, as fields of a COCO annotation
+    checksums: tuple[int, int] | None = None  # of all the image's labels, before and after
     overlapping: int = 0  # labels that lay on the object before an addition or a deletion
     issue: str | None = None  # that of the suspect which this accepts or rejects
     model: str | None = None  # whose proposal it was

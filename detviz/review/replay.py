@@ -65,13 +65,7 @@ class Replay:
 
     def _brought_up_to(self, image: int, operations: list[Operation]) -> ImageLabels:
         labels = self.labels_of(image)
-        if operations == labels.operations:
-            return labels
-        if operations[: len(labels.operations)] != labels.operations:
-            labels = ImageLabels(self.truth, image)
-        for operation in operations[len(labels.operations) :]:
-            labels.apply(operation)
-        return labels
+        return labels if operations == labels.operations else labels.with_operations(operations)
 
     def _assemble(self, additions: int) -> Edited:
         truth, stated = self.truth, len(self.truth.boxes)

@@ -197,8 +197,8 @@ def history(root):
     return packed_again(Path(kept.table["file"].iloc[-1]), "entry.json", read)
 
 
-def journal(root):
-    path = Path(shutil.copy(Path(farm.__file__).parent / "fixtures" / "journal-v1.jsonl", root))
+def journal(version, root):
+    path = Path(shutil.copy(Path(farm.__file__).parent / "fixtures" / f"journal-v{version}.jsonl", root))
     report = detviz.evaluate(save(root / "farm.json", farm.truth()), farm.PREDICTIONS)
     return path, lambda: ((review := Review(report, path)).labels, review.suspects)
 
@@ -248,7 +248,8 @@ FILES = {
     **each(npz, None, "2d", "data_description"),
     **each(pose_settings, "evaluation_config.toml", "dataset_properties.toml"),
     **each(pose_settings, "nice_project.toml", "experiment/config_1.toml"),
-    **{write.__name__: write for write in (choice, gates, history, journal)},
+    **{write.__name__: write for write in (choice, gates, history)},
+    **{f"journal {version}": partial(journal, version) for version in (1, 2)},
 }
 
 

@@ -117,6 +117,30 @@ def test_one_of_two_doubled_labels_is_deleted_once(labels, tmp_path, shift):
     assert (set(reviewed(labels).labels["change"]), len(reviewed(labels).conflicts)) == ({"unchanged"}, 0)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_random_edits_in_a_crowd_survive_a_shuffle_and_their_own_export(labels, tmp_path, seed):
+    rng = np.random.default_rng(seed)
+
+    def corners():
+        x, y = rng.uniform(0, 40, 2).round(2)
+        return x, y, x + 60, y + 60
+
+    crowd = [annotation(20 + n, 30, 7, *corners()[:2], 60, 60) for n in range(6)]
+    crowd.append(crowd[0] | {"id": 19})
+    review = rewritten(labels, lambda data: data["annotations"].extend(crowd))
+    for kind in rng.choice(["add", "move", "relabel", "delete", "undo"], 14):
+        id_ = rng.choice(review.labels.query("change != 'deleted' and image_id == 30")["annotation_id"])
+        name = str(rng.choice(["cat", "dog"]))
+        arguments = {"add": (30, name, corners()), "move": (id_, corners()), "relabel": (id_, name)}
+        if kind != "undo" or review.operations:
+            getattr(review, kind)(*(arguments | {"delete": (id_,), "undo": ()})[kind])
+    expected = boxes_of(review.labels)
+    shuffled = rewritten(labels, lambda data: rng.shuffle(data["annotations"]))
+    assert (boxes_of(shuffled.labels), len(shuffled.conflicts)) == (expected, 0)
+    shutil.move(shuffled.export(tmp_path / "fixed.json"), labels)
+    assert (boxes_of(reviewed(labels).labels), len(reviewed(labels).conflicts)) == (expected, 0)
+
+
 @pytest.fixture
 def two(report, tmp_path):
     return Review(report, tmp_path / "first.jsonl"), Review(report, tmp_path / "second.jsonl")

@@ -35,7 +35,7 @@ def test_a_box_is_cut_to_its_image(review):
         (lambda review: review.add(20, "kat", (0, 0, 9, 9)), "Did you mean 'cat'"),
         (lambda review: review.add(20, "cat", (50, 60, 10, 10)), "x1, y1, x2, y2"),
         (lambda review: review.add(20, "cat", (700, 0, 800, 9)), "covers nothing"),
-        (lambda review: review.add(20, "cat", (0, 0, float("nan"), 9)), "coordinate is nan"),
+        (lambda review: review.add(20, "cat", (0, 0, float("nan"), 9)), "covers nothing"),
         (lambda review: review.add(30, "cat", (10, 10, 110, 90)), "already has"),
         (lambda review: review.move(11, (1, 2, 3)), "four numbers"),
         (lambda review: review.delete(99), "No label has the annotation id 99"),

@@ -286,6 +286,20 @@ def test_images_are_copied_where_they_cannot_be_linked(tmp_path, monkeypatch):
         assert image.size == (640, 480)
 
 
+def test_ultralytics_ndjson_is_exported_beside_itself(tmp_path):
+    image = {"type": "image", "file": "a.jpg", "width": 640, "height": 480, "split": "val"}
+    lines = [
+        {"type": "dataset", "task": "detect", "class_names": {"0": "cat", "1": "dog"}},
+        image | {"annotations": {"boxes": [[0, 0.5, 0.5, 0.25, 0.25]]}},
+    ]
+    (source := tmp_path / "pets.ndjson").write_text("\n".join(map(json.dumps, lines)))
+    review = Review(detviz.evaluate(source, []))
+    review.relabel(0, "dog")
+    assert (
+        review.export(tmp_path / "fixed", "yolo").path / "labels/val/a.txt"
+    ).read_text() == "1 0.5 0.5 0.25 0.25\n"
+
+
 def test_images_in_a_zip_are_unpacked_into_the_export(labels, tmp_path):
     archive = shutil.make_archive(tmp_path / "pictures", "zip", folder := pictures(tmp_path / "pictures"))
     exported = Review(detviz.evaluate(labels, [], images=archive)).export(tmp_path / "fixed", "yolo")

@@ -59,6 +59,11 @@ def test_a_journal_of_version_1_still_opens(report, tmp_path):
     ]
 
 
+def test_a_stored_journal_of_version_2_fits_changed_labels():
+    changed = detviz.evaluate(truth() | {"annotations": truth()["annotations"][::-1]}, [])
+    assert boxes_of(Review(changed, FIXTURES / "journal-v2.jsonl").labels) == EDITED
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_the_journals_of_0_2_0_are_found_where_it_left_them(tmp_path, journals, form):
     shutil.copytree(FIXTURES / "journals-0.2.0", journals)

@@ -22,6 +22,8 @@ def config_of(source: Path) -> Config | None:
 
 def splits_of(source: Path) -> list[str]:
     """Those of "val", "test" and "train" that its data.yaml lists, or else that have a folder."""
+    if suffix_of(source) == ".ndjson":  # only its lines say which it has
+        return list(SPLITS)
     if (config := config_of(source)) and config.splits:
         return [split for split, spellings in SPLITS.items() if config.splits.keys() & set(spellings)]
     splits = []

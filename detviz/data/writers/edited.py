@@ -116,8 +116,10 @@ class Edited:
         return stems
 
     def stated_lines(self) -> list[list[str]]:
-        """The words of each label of a YOLO original."""
+        """The words of each label of a YOLO original; none if it is not a folder of text files."""
         origin = self.original.origin
+        if origin.unit != "line":
+            return []
         assert origin.part is not None
         assert origin.number is not None
         files = [read_text(path).splitlines() for path in origin.parts]
@@ -135,7 +137,7 @@ class Edited:
             )
             lost += [f"{key} of {fields[key]:,} labels" for key in fields if key not in PLAIN_FIELDS]
             lost.append("ids, stated areas and the file's other fields")
-        elif original.format != "YOLO":
+        elif original.format != "YOLO" or original.origin.unit != "line":
             lost.append(f"any shapes or attributes that the {original.format} labels have beside their boxes")
         elif longer := sum(len(words) > 5 for words in self.stated_lines()):
             lost.append(f"the outlines, keypoints or scores of {longer:,} labels")

@@ -85,7 +85,7 @@ def export(
 
 def _check_apart(target: Path, original: Annotations, *, is_file: bool) -> None:
     """What lies among the original's files would be read as a part of it."""
-    is_per_image = original.format in PER_IMAGE
+    is_per_image = original.format in PER_IMAGE and all(map(os.path.isfile, original.origin.parts[:1]))
     folders = {Path(part).parent for part in original.origin.parts} if is_per_image and original.path else ()
     places = dict.fromkeys([original.path, *folders], "labels")
     if is_per_image or not is_file:  # one file of labels is often kept among its images
