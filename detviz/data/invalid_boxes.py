@@ -114,7 +114,7 @@ def _negative(xywh: NDArray[np.float64]) -> Flags:
 def _undefined(side: Annotations) -> Flags:
     """Returns a flag per box with NaN. One sum answers for the usual input, which has none."""
     return (
-        np.isnan(side.numbers).any(axis=1)
+        np.isnan(side.numbers.sum(axis=1))
         if np.isnan(side.numbers.sum())
         else np.zeros(len(side.boxes), bool)
     )

@@ -97,7 +97,12 @@ def imprecise_boxes(matching: Matching) -> Evidence:
 def impossible_boxes(matching: Matching) -> Evidence:
     """Labels that nothing could match. The detail is 1 for one without area, and 0 for one off its image."""
     rows = np.flatnonzero(matching.impossible).astype(np.int32)
-    return Evidence(np.full(len(rows), -1), rows, np.ones(len(rows)), without_area(matching.data)[rows] * 1.0)
+    return Evidence(
+        np.full(len(rows), -1),
+        rows,
+        np.ones(len(rows)),
+        np.where(without_area(matching.data)[rows], 1.0, 0.0),
+    )
 
 
 def _confusion_rate(

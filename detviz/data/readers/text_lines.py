@@ -154,7 +154,7 @@ def _from_boxes(lines: LabelLines, table: Floats, may_swap: bool = False) -> Lab
     lines = replace(lines, numbers=np.ascontiguousarray(numbers), score=score, assumed=tuple(assumed))
     if _are_fractions(numbers, lines.origin):
         return lines
-    impossible = (numbers[:, 2:] < numbers[:, :2]).any(axis=1)
+    impossible = (numbers[:, 2] < numbers[:, 0]) | (numbers[:, 3] < numbers[:, 1])
     if impossible.any() if score is None else are_many(impossible):  # a model may get a few corners wrong
         place = lines.origin(int(impossible.argmax()))
         assumed.append(f"left, top, width and height in pixels ({place} cannot be corners)")
