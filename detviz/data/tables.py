@@ -170,6 +170,8 @@ class EvaluationData:
     left_out: dict[str, str] = field(default_factory=dict)  # images that could not be scored, and why
     truth_source: Provenance = field(default_factory=Provenance)
     prediction_source: Provenance = field(default_factory=Provenance)
+    # Of a copy made for sharing: the original, whose names and fields tell which images are related.
+    unredacted: "EvaluationData | None" = None
 
     @cached_property
     def named_images(self) -> Images:

@@ -53,6 +53,15 @@ class Measured:
         """Equal scores rank by image, or else by their ids, which by default follow the source's order."""
         return _ranks(self.data.predictions, len(self.data.class_names), ties_by_id)
 
+    def take_images(self, includes: NDArray[np.bool_]) -> "Measured":
+        """Only the images for which this is true."""
+        data = self.data.take_images(np.flatnonzero(includes))
+        predictions, objects = includes[self.data.predictions.image], includes[self.data.objects.image]
+        kept = self.overlaps.where(predictions[self.overlaps.query])
+        query = np.cumsum(predictions, dtype=np.int32)[kept.query] - np.int32(1)
+        target = np.cumsum(objects, dtype=np.int32)[kept.target] - np.int32(1)
+        return Measured(data, Overlaps(query, target, kept.value, len(data.predictions), len(data.objects)))
+
     def with_image_order(self, rows: NDArray[np.intp]) -> "Measured":
         """Equal scores rank by image, so this order decides ties."""
         data = self.data.take_images(rows)

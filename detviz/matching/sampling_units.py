@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from math import isqrt
 from typing import Any, NamedTuple
 
@@ -55,6 +56,11 @@ class SamplingUnits:
 
     of_image: NDArray[np.int64]  # per image, its unit, counted from 0; -1 outside the scope
     note: str = ""  # a sentence on how images were grouped; empty if each is a unit
+
+    @cached_property
+    def sizes(self) -> NDArray[np.intp]:
+        """How many images each unit has."""
+        return np.bincount(self.of_image[self.of_image >= 0])
 
     @property
     def count(self) -> int:
@@ -203,10 +209,12 @@ def _in_name_order(data: EvaluationData, rows: NDArray[np.intp]) -> NDArray[np.i
 
 
 def _names(data: EvaluationData) -> NDArray[Any]:
+    data = data.unredacted or data
     return data.image_ids if data.images.file_name is None else data.images.file_name
 
 
 def _columns(data: EvaluationData) -> dict[str, Any]:
+    data = data.unredacted or data
     return {**data.images.fields, **data.tags}
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from detviz._support.display import Displayable
+from detviz._support.plain_text import printable
 from detviz.errors import InputError, unknown_name
 from detviz.pose.files.named_arrays import frame_key
 from detviz.pose.metrics.definitions import BoneLength, Decision, DecisionCurve, PoseMetric, Values
@@ -48,9 +49,8 @@ class PoseResult(Displayable):
     _whole: "PoseResult | None" = None  # what `where` was first called on
 
     def __repr__(self) -> str:
-        return "\n".join(
-            [self.metric.title, self.score().to_string(index=False, na_rep="n/a"), *self.notices]
-        )
+        table = self.score().to_string(index=False, na_rep="n/a").split("\n")
+        return "\n".join(map(printable, [self.metric.title, *table, *self.notices]))
 
     @property
     def recordings(self) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from detviz._support.caching import cached
 from detviz._support.display import Displayable
+from detviz._support.plain_text import printable
 from detviz.analysis.comparison import agreement, changes, leaderboard
 from detviz.analysis.comparison.significance import Resampled, Verdict
 from detviz.errors import ComparisonError, InputError, a_few, unknown_name
@@ -53,7 +54,7 @@ class Comparison(Displayable):
         scores = ", ".join(f"{name} {score:.3f}" for name, score in self.ranking["map"].items())
         outcome = "Tie" if self.winner_name is None else f"{self.winner_name} leads"
         left_out = max(describe_left_out(report.data) for report in self._reports.values())
-        return f"<Comparison: {outcome}; mAP {scores.replace(' nan', ' n/a')}{left_out}>"
+        return printable(f"<Comparison: {outcome}; mAP {scores.replace(' nan', ' n/a')}{left_out}>")
 
     @property
     def reports(self) -> dict[str, Report]:

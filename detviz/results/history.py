@@ -83,7 +83,7 @@ class History(Displayable):
             raise InputError(f"{folder} is a file, and a history is a folder. Choose another name.")
 
     def __repr__(self) -> str:
-        return f"<History: {len(self.table):,} recorded in {self.folder}>"
+        return printable(f"<History: {len(self.table):,} recorded in {self.folder}>")
 
     def record(self, report: Report, *, version: Any = None) -> str:
         """Add an entry and return its id. A model and version that are there already get another entry."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from detviz._support.display import Displayable
 from detviz._support.files import PathLike
-from detviz._support.plain_text import escape_surrogates
+from detviz._support.plain_text import escape_surrogates, printable
 from detviz.analysis.errors import bias, confusion, error_types, joints, misses
 from detviz.analysis.label_issues import ranking
 from detviz.analysis.metrics import average_precision, benchmarks, calibration, counts, miss_rate
@@ -52,7 +52,9 @@ class Report(Displayable):
     def __repr__(self) -> str:
         scope = "" if self.view.scope.key is None else " ({}: {})".format(*self.view.scope.key)
         score = "n/a" if np.isnan(self.summary["map"]) else f"{self.summary['map']:.3f}"
-        return f"<Report: {self.model} on {self.data.name}{scope}, mAP {score}{describe_left_out(self.data)}>"
+        return printable(
+            f"<Report: {self.model} on {self.data.name}{scope}, mAP {score}{describe_left_out(self.data)}>"
+        )
 
     @property
     def data(self) -> EvaluationData:

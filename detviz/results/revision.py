@@ -9,6 +9,8 @@ import pandas as pd
 from detviz._support.caching import cached
 from detviz._support.display import Displayable
 from detviz._support.formats import score, signed
+from detviz._support.plain_text import printable
+from detviz._support.public_names import public_names
 from detviz.analysis.comparison import leaderboard
 from detviz.analysis.comparison.label_changes import CHANGES, PUBLIC_COLUMNS, label_changes
 from detviz.errors import ComparisonError, InputError, a_few, unknown_name
@@ -17,6 +19,7 @@ from detviz.results.alignment import Versions, align_reports, check_fixed_confid
 from detviz.results.comparable import as_named, comparable_reports
 from detviz.results.comparison import Comparison
 from detviz.results.report import Report
+from detviz.results.sharing import shareable
 from detviz.results.tables import table
 
 __all__ = ["SIDES", "Revision", "compare_revisions"]
@@ -92,7 +95,7 @@ class Revision(Displayable):
 
     def __repr__(self) -> str:
         old, new, change = self.summary.loc["map"]
-        return f"<Revision: {self.model}, mAP {score(old)} to {score(new)} ({signed(change)})>"
+        return printable(f"<Revision: {self.model}, mAP {score(old)} to {score(new)} ({signed(change)})>")
 
     @property
     def notices(self) -> list[str]:
@@ -251,6 +254,15 @@ class Revision(Displayable):
             kind: np.bincount(rows[changes["change"] == kind], minlength=len(index)) for kind in CHANGES
         }
         return pd.DataFrame(counts, index)
+
+    def shareable(self) -> "Revision":
+        """The same revision of `shareable` reports, for detviz's own use."""
+        names = {name: name for name in self._models} | public_names(self._models)
+        models = {
+            names[name]: Versions(shareable(original), shareable(revised), notices)
+            for name, (original, revised, notices) in self._models.items()
+        }
+        return Revision(models, names[self.model])
 
     def _mapped(self, change: Callable[[Report], Report]) -> "Revision":
         models = {

@@ -55,5 +55,6 @@ class Pixels:
         if crop is None:
             return Region()
         encoded = io.BytesIO()
+        crop.picture.info = {}  # Pillow would copy the file's comment, and an export would then share it
         crop.picture.save(encoded, "JPEG", quality=85)
         return Region(encoded.getvalue(), crop.window, crop.whole_detail, NO_OVERVIEWS if crop.coarse else "")

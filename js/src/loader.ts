@@ -62,7 +62,11 @@ async function openExport() {
   ]);
   app.mountExport(
     element("detviz"),
-    { ...data, pictures: JSON.parse(element("pictures").textContent) },
+    {
+      ...data,
+      planes: element("planes").textContent.split(" "),
+      pictures: JSON.parse(element("pictures").textContent),
+    },
     bokeh,
   );
 }

@@ -295,6 +295,20 @@ export type Dial = {
   best: number | string | null;
   is_best: boolean;
 };
+export type Export = {
+  about: About;
+  state: State;
+  note: string;
+  pages: ExportedPage[];
+  tables: Record<string, Record<string, StoredColumn>>;
+  scopes: number[][];
+};
+export type ExportedPage = {
+  section: string;
+  scope: number | null;
+  options: Record<string, Value>;
+  page: Page;
+};
 export type JobStatus = {
   id: number;
   label: string;
@@ -336,6 +350,12 @@ export type State = {
   iou_threshold: number | null;
   confidence: number | string | Record<string, number> | null;
   options: Record<string, Value>;
+};
+export type StoredColumn = {
+  type?: "int8" | "int16" | "int32" | "float64" | null;
+  planes?: number[];
+  divisor?: number;
+  values?: unknown[] | null;
 };
 export type TableLayout = {
   noun: [string, string];

@@ -76,7 +76,7 @@ CASES = {
 def few_resamples(monkeypatch):
     resample = bootstrap.resample
     monkeypatch.setattr(
-        bootstrap, "resample", lambda models, units, _, seed: resample(models, units, 40, seed)
+        bootstrap, "resample", lambda models, units, _, seed, _scored: resample(models, units, 40, seed)
     )
 
 

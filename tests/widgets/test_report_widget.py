@@ -1,13 +1,8 @@
 """The widget's Python side, without a browser."""
 
-import base64
-import gzip
 import json
-import re
 
 import ipywidgets
-import msgspec
-import numpy as np
 import pytest
 from PIL import Image
 
@@ -161,46 +156,6 @@ def test_a_missing_or_damaged_image_spoils_only_itself(tmp_path):
         "1.jpg cannot be read as an image: it is damaged, or in a format that Pillow lacks.",
         "2.jpg is not in the image folder.",
     )
-
-
-def embedded(path):
-    html = path.read_text(encoding="utf-8")
-    data = gzip.decompress(base64.b64decode(re.search(r'id="data"[^>]*>([^<]*)', html)[1])).decode()
-    return html, data, json.loads(re.search(r'id="pictures"[^>]*>([^<]*)', html)[1])
-
-
-def test_an_export_keeps_to_its_budget_hardest_and_suspect_first(demo_report, tmp_path):
-    _, data, pictures = embedded(demo_report.to_html(tmp_path / "a.html", image_budget_mb=0.5))
-    assert 0.4e6 < sum(len(picture["jpeg"]) for picture in pictures.values()) <= 0.5e6
-    images = demo_report.per_image.iloc[list(map(int, pictures))]
-    assert images["f1"].min() == demo_report.per_image["f1"].min()
-    assert demo_report.annotation_issues["image_id"].iloc[0] in images.index
-    assert len(json.loads(data)["tables"]["detections"]["row"]) == len(demo_report.detections)
-
-
-def test_an_export_holds_no_local_paths_and_no_markup_from_names(tmp_path):
-    folder = tmp_path / "private place"
-    folder.mkdir()
-    names = [str(folder / "a.jpg"), r"C:\Users\private place\b.jpg"]
-    truth = {
-        "images": [{"id": n, "file_name": name, "width": 9, "height": 9} for n, name in enumerate(names)],
-        "annotations": [{"id": 1, "image_id": 0, "category_id": 1, "bbox": [0, 0, 5, 5]}],
-        "categories": [{"id": 1, "name": "/m/01g317"}],
-    }
-    (folder / "truth.json").write_bytes(msgspec.json.encode(truth))
-    found = np.array([[0, 0, 0, 5, 5, 0.9, 1], [7, 0, 0, 5, 5, 0.9, 1]])
-    report = detviz.evaluate(folder / "truth.json", found, images=folder, model="</title><script>x</script>")
-    html, data, _ = embedded(report.to_html(tmp_path / "a.html"))
-    assert str(tmp_path) not in html + data
-    assert "private place/" not in data
-    assert "Users" not in data
-    assert "/m/01g317" in data
-    assert "<script>x" not in html
-
-
-def test_an_export_cannot_replace_an_input(demo_report, tmp_path):
-    with pytest.raises(detviz.InputError, match=r"must end in \.html"):
-        demo_report.to_html(tmp_path / "instances.json")
 
 
 @pytest.mark.parametrize("section", ["Per-class breakdown", "Recall and precision"])

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from detviz._support.caching import cached
+from detviz._support.jobs import progress
 from detviz._support.threads import in_parallel
 from detviz.analysis.ratios import ratio
 from detviz.analysis.uncertainty import Z_95
@@ -27,7 +28,6 @@ __all__ = [
 
 TIE = 1e-9  # scores this close are equal
 TAIL = 0.025  # the share of resamples beyond each end of an interval
-RESAMPLES_PER_CHUNK = 25
 
 Scores = NDArray[np.float64]
 
@@ -46,16 +46,33 @@ def class_scores(matchings: Sequence[Matching], weights: NDArray[np.int32]) -> S
     )
 
 
-def resample(matchings: Sequence[Matching], units: NDArray[np.int64], resamples: int, seed: int) -> Scores:
-    """(resamples, models, classes) AP. It is NaN for a class with no object in that resample."""
+def resample(
+    matchings: Sequence[Matching],
+    units: NDArray[np.int64],
+    resamples: int,
+    seed: int,
+    scored: dict[int, Scores] | None = None,
+) -> Scores:
+    """(resamples, models, classes) AP. It is NaN for a class with no object in that resample.
+
+    `scored` collects the resamples by number, so that a call that was cancelled can be resumed.
+    """
+    done = {} if scored is None else scored
     for matching in matchings:
         matching.map_pass()  # before the threads, each of which would otherwise match for itself
 
-    def score(first: int) -> list[Scores]:
-        numbers = range(first, min(first + RESAMPLES_PER_CHUNK, resamples))
-        return [class_scores(matchings, draw(units, seed, number)) for number in numbers]
+    with progress("Resampling", resamples) as stage:
+        missing = [number for number in range(resamples) if number not in done]
+        stage.advance(resamples - len(missing))
 
-    return np.concatenate(in_parallel(score, range(0, resamples, RESAMPLES_PER_CHUNK)))
+        def score(number: int) -> None:
+            done[number] = class_scores(matchings, draw(units, seed, number))
+            stage.advance()
+
+        in_parallel(score, missing)
+    stacked = np.array([done[number] for number in range(resamples)])
+    done.update(enumerate(stacked))  # as views, so that they are not held twice
+    return stacked
 
 
 def mean_over_classes(ap: Scores) -> Scores:

@@ -1,7 +1,7 @@
 """Is the lead real: intervals overall, by class and by scope, and what they allow one to say."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from detviz._support.jobs import map_with_progress
+from detviz._support.plain_text import printable
 from detviz.analysis.comparison import bootstrap
 from detviz.matching.fingerprints import truth_classes
 from detviz.matching.matches import Matching
@@ -27,6 +29,7 @@ class Resampled:
     units: SamplingUnits
     resamples: int
     seed: int
+    _scored: dict[int, NDArray[np.float64]] = field(default_factory=dict)  # by resample, as far as drawn
 
     @cached_property
     def overall(self) -> pd.DataFrame:
@@ -73,7 +76,9 @@ class Resampled:
     def _ap(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         matchings = list(self.matchings.values())
         observed = bootstrap.class_scores(matchings, (self.units.of_image >= 0).astype(np.int32))
-        return observed, bootstrap.resample(matchings, self.units.of_image, self.resamples, self.seed)
+        return observed, bootstrap.resample(
+            matchings, self.units.of_image, self.resamples, self.seed, self._scored
+        )
 
     @cached_property
     def _map(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -116,7 +121,7 @@ class Verdict:
     grouping: str = ""  # a sentence on the images that were resampled together, if any were
 
     def __repr__(self) -> str:
-        return " ".join(filter(None, [self.lead, *self.warnings, self.grouping]))
+        return printable(" ".join(filter(None, [self.lead, *self.warnings, self.grouping])))
 
     @property
     def warnings(self) -> list[str]:
@@ -154,8 +159,9 @@ class Verdict:
 def _upsets(winner: str, scopes: Mapping[tuple[str, Any], Resampled]) -> Iterator[Upset]:
     # Among many scopes and rivals, one would come out ahead by chance, so they share one error rate.
     tested = {key: scope for key, scope in scopes.items() if scope.units_with_objects >= ENOUGH_UNITS}
-    for key, scope in tested.items():
+    tables = map_with_progress(lambda scope: scope.overall, tested.values(), "Resampling scopes")
+    for (key, scope), table in zip(tested.items(), tables, strict=True):
         if ahead := scope.reliably_ahead_of(winner, questions=len(tested) * (len(scope.matchings) - 1)):
-            score = scope.overall["map"]
+            score = table["map"]
             best = str(score[ahead].idxmax())
             yield Upset(*key, best, float(score[best] - score[winner]))

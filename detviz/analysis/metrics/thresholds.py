@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from detviz._support.caching import cached
 from detviz.analysis.metrics.rounding import rounded_confidence
 from detviz.analysis.ratios import rates
 from detviz.analysis.uncertainty import rate_interval, share_interval
@@ -61,49 +62,68 @@ class Requirement:
         return f"{100 * value:.4g} % {self.metric}"
 
 
+class _Ranking(NamedTuple):
+    """The predictions of one class, or of all, with the outcome of each confidence that can be chosen."""
+
+    rows: NDArray[np.int64]  # highest score first
+    objects: NDArray[np.int64]  # those that they should find
+    kept: NDArray[np.int64]  # per confidence, how many of the rows it keeps
+    tp: NDArray[np.int64]
+
+
 def thresholds(view: View, requirement: Requirement, *, per_class: bool) -> pd.DataFrame:
     """One row for all classes pooled, or one per class. Where no confidence will do, `note` says why."""
-    matching, objects = view.matching, view.regular
-    counted = view.assignment.true | view.assignment.false
-    if per_class:
-        names = matching.data.class_names.tolist()
-        rankings = np.split(matching.by_class.rows, matching.by_class.start[1:])[:-1]
-        by_class, start = grouped(matching.objects.label, matching.classes, objects)
-        groups = np.split(by_class, start[1:])[:-1]
-    else:
-        names, rankings, groups = ["all"], [matching.by_score], [objects]
+    names = view.data.class_names.tolist() if per_class else ["all"]
     images = int(view.scope.includes.sum())
-    rows = [
-        _choose(view, requirement, view.predictions(ranked[counted[ranked]]), group, images)
-        for ranked, group in zip(rankings, groups, strict=True)
-    ]
+    rows = [_choose(view, requirement, ranking, images) for ranking in _rankings(view, bool(per_class))]
     return pd.DataFrame(rows, pd.Index(names, name="class"), list(COLUMNS)).astype(COLUMNS)
 
 
-def _choose(
-    view: View, requirement: Requirement, ranked: NDArray[np.int64], objects: NDArray[np.int64], images: int
-) -> dict[str, Any]:
-    """The row for these predictions, best first, and the objects that they should find."""
+@cached
+def _rankings(view: View, per_class: bool) -> list[_Ranking]:
+    matching, true = view.matching, view.assignment.true
+    counted = (true | view.assignment.false) & view.scope.includes.take(matching.predictions.image)
+    if per_class:
+        orders = np.split(matching.by_class.rows, matching.by_class.start[1:])[:-1]
+        by_class, start = grouped(matching.objects.label, matching.classes, view.regular)
+        groups = np.split(by_class, start[1:])[:-1]
+    else:
+        orders, groups = [matching.by_score], [view.regular]
+
+    def ranking(order: NDArray[np.int64], objects: NDArray[np.int64]) -> _Ranking:
+        rows = order.compress(counted.take(order))
+        # A confidence cannot part equal scores.
+        last = np.flatnonzero(np.diff(matching.score.take(rows), append=-1))
+        return _Ranking(rows, objects, last + 1, np.cumsum(true.take(rows))[last])
+
+    return list(map(ranking, orders, groups))
+
+
+def _choose(view: View, requirement: Requirement, ranking: _Ranking, images: int) -> dict[str, Any]:
+    """The table's row for these predictions."""
+    ranked, objects, kept, hits = ranking
     if requirement.metric == "recall" and not len(objects):
         return {"met": False, "note": "There are no objects, so recall is undefined."}
     if not len(ranked):
         return {"met": False, "note": "There are no predictions to choose a confidence from."}
-    score = view.matching.score[ranked]
-    last = np.flatnonzero(np.append(score[1:] < score[:-1], True))  # a confidence cannot part equal scores
-    tp = np.cumsum(view.assignment.true[ranked])[last]
-    counts: dict[str, Any] = {"tp": tp, "fp": last + 1 - tp, "fn": len(objects) - tp}
-    curve = {"confidence": score[last], **counts, **rates(**counts), FALSE_ALARMS: counts["fp"] / images}
-    margin = requirement.margin(curve[requirement.metric])
+    if requirement.metric == FALSE_ALARMS:
+        curve = (kept - hits) / images
+    else:
+        curve = hits / (kept if requirement.metric == "precision" else len(objects))
+    margin, score = requirement.margin(curve), view.matching.score
     meeting, wanted = np.flatnonzero(margin >= 0), requirement.describe(requirement.value)
     if not meeting.size:
         best = margin.argmax()
-        reached = requirement.describe(curve[requirement.metric][best])
-        reachable = f"{reached}, at {rounded_confidence(view.matching, score[last[best]])}"
+        reached = requirement.describe(curve[best])
+        reachable = f"{reached}, at {rounded_confidence(view.matching, score[ranked[kept[best] - 1]])}"
         return {"met": False, "note": f"No confidence reaches {wanted}. The best is {reachable}."}
 
     chosen = meeting[0 if requirement.metric == "recall" else -1]
-    row = {name: values[chosen] for name, values in curve.items()}
-    low, high = _interval(view, requirement.metric, ranked[: last[chosen] + 1], objects)
+    tp, fp = hits[chosen], kept[chosen] - hits[chosen]
+    counts = {"tp": tp, "fp": fp, "fn": len(objects) - tp}
+    row: dict[str, Any] = {name: float(rate) for name, rate in rates(**counts).items()}
+    row |= {"confidence": score[ranked[kept[chosen] - 1]], FALSE_ALARMS: fp / images, **counts}
+    low, high = _interval(view, requirement.metric, ranked[: kept[chosen]], objects)
     note = (
         f"Confidence {rounded_confidence(view.matching, row['confidence'])} gives "
         f"{requirement.describe(row[requirement.metric])}: "
@@ -116,12 +136,13 @@ def _choose(
 def _interval(
     view: View, metric: str, kept: NDArray[np.int64], objects: NDArray[np.int64]
 ) -> tuple[float, float]:
-    units = sampling_units(view.matching.data, view.scope.key).of_image
+    sampled = sampling_units(view.matching.data, view.scope.key)
+    units = sampled.of_image
     unit, true = units[view.matching.predictions.image[kept]], view.assignment.true[kept]
     if metric == "precision":
         return share_interval(unit, true)
     if metric == FALSE_ALARMS:
-        return rate_interval(unit[~true], np.bincount(units[units >= 0]))
+        return rate_interval(unit[~true], sampled.sizes)
     found = np.zeros(len(objects), bool)
     found[np.searchsorted(objects, view.assignment.object_of.row[kept[true]])] = True
     return share_interval(units[view.matching.objects.image[objects]], found)

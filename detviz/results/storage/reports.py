@@ -22,6 +22,7 @@ from detviz.matching.protocols import PROTOCOLS
 from detviz.matching.settings import Settings
 from detviz.results.storage.archive import ENTRY, SIGNATURE, open_archive, write_archive
 from detviz.results.storage.migrations import upgraded
+from detviz.results.storage.scopes import scope_alone
 from detviz.results.storage.tables import overlap_members, read_overlaps, read_tables, table_members
 
 __all__ = ["check_replaceable", "report_members", "restore", "save"]
@@ -30,7 +31,7 @@ __all__ = ["check_replaceable", "report_members", "restore", "save"]
 def save(view: View, model: str, path: PathLike) -> Path:
     target = Path(path).expanduser()
     check_replaceable(target)
-    write_archive(target, report_members(view, model, target.parent))
+    write_archive(target, report_members(scope_alone(view), model, target.parent))
     return target
 
 

@@ -9,11 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from detviz._support.formats import score
+from detviz._support.public_names import public_names
 from detviz.analysis.query import Filter, LazyTable, equals
 from detviz.charts.kinds import Block
 from detviz.errors import InputError
 from detviz.matching.settings import checked_confidence
 from detviz.results.comparison import Comparison
+from detviz.results.sharing import shareable_reports
 from detviz.widgets.comparison import changes, classes, errors, images, layouts, lead, overview
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import IMAGES, ComparisonPage, Model, changes_table
@@ -139,9 +141,12 @@ class ComparisonContent(Content):
 
     def for_export(self, state: State) -> Content:
         """The changes between every two of many models would outweigh all else in the file."""
-        if len(self.models) <= MOST_SIDE_BY_SIDE:
-            return self
-        return ComparisonContent(self.base, changes.going_to(self.page(state)).value)
+        reports, names = shareable_reports(self.base.reports), public_names(self.base.reports)
+        shared = self.base if reports == self.base.reports else Comparison(reports)  # keeps the resamples
+        target = changes.going_to(self.page(state)).value if len(self.models) > MOST_SIDE_BY_SIDE else None
+        exported = ComparisonContent(shared, names.get(target, target))
+        exported.pixels, exported.renamed = self.pixels, names
+        return exported
 
     def scope_images(self, scope: int) -> NDArray[np.int64]:
         return self._first.scope_images(scope)

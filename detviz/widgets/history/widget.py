@@ -10,6 +10,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from detviz._support.formats import score, signed
+from detviz._support.public_names import public_names
 from detviz.analysis.metrics.registry import AP_HEADLINES, HEADLINES, METRICS, RATES
 from detviz.analysis.query import Filter, LazyTable, equals
 from detviz.charts.colors import COLORS, OLIVE, SKY
@@ -17,6 +18,7 @@ from detviz.charts.kinds import Block, Curve, Lines
 from detviz.errors import InputError, unknown_name
 from detviz.results.history import History
 from detviz.results.report import Report, load
+from detviz.results.sharing import shareable
 from detviz.widgets.glossary import TERMS, WORDS
 from detviz.widgets.joined import JoinedPixels, shifted
 from detviz.widgets.marks import metric_card, metric_fact, metric_filter
@@ -82,7 +84,11 @@ class HistoryContent(Content):
     def for_export(self, state: State) -> Content:
         """A file holds the objects of one entry: the latest of the model shown."""
         exported = copy(self)
-        exported._hold(self.tracks[self._model(state).value][-1:] if self.tracks else self.entries)
+        exported.entries = entries = _with_public_names(self.entries)
+        exported.tracks = _tracks(entries)
+        exported.renamed = names = dict(zip(self.tracks, exported.tracks, strict=True))
+        exported.start = replace(self.start, options={key: names[v] for key, v in self.start.options.items()})
+        exported._hold(exported.tracks[names[self._model(state).value]][-1:] if names else entries)
         exported._is_export = True
         return exported
 
@@ -93,7 +99,9 @@ class HistoryContent(Content):
         report = self._reports.get(entry, lambda: load(self.entries["file"][entry]))
         if entry not in self._first_image:
             self._first_image[entry] = self.pixels.add(Pixels.of(report.data))
-        table = shifted(report_table(report, kind), self._first_image[entry])
+        table = shifted(
+            report_table(shareable(report) if self._is_export else report, kind), self._first_image[entry]
+        )
         # No number here opens a prediction under the confidence, and those are most of a file's rows.
         return table.where([equals("outcome", "tp", "fp", "fn", "ignored")]) if self._is_export else table
 
@@ -157,6 +165,19 @@ def _tracks(entries: pd.DataFrame) -> dict[str, pd.DataFrame]:
             name += f" at {_threshold(first)}"
         named[f"{name}, from entry {first.name}" if name in named else name] = track
     return named
+
+
+def _with_public_names(entries: pd.DataFrame) -> pd.DataFrame:
+    def renamed(names: Sequence[str]) -> list[str]:
+        public = public_names(names)
+        return [public.get(name, name) for name in names]
+
+    scopes = [scope.partition(": ") for scope in entries["scope"]]
+    values = renamed([value for *_, value in scopes])
+    return entries.assign(
+        **{column: renamed(entries[column].tolist()) for column in ("model", "version", "dataset")},
+        scope=[tag + colon + value for (tag, colon, _), value in zip(scopes, values, strict=True)],
+    )
 
 
 def _name(entry: pd.Series) -> str:

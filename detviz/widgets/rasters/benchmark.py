@@ -18,6 +18,7 @@ from detviz.rasters.reports import joint_report
 from detviz.rasters.result import ALL, Benchmark, Run
 from detviz.rasters.settings import Choice
 from detviz.results.report import Report
+from detviz.results.sharing import shareable
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.joined import shifted
 from detviz.widgets.marks import metric_card, metric_filter, objects_filter
@@ -84,7 +85,8 @@ class BenchmarkContent(RasterContent):
         """Tiles are of the first seed, at IoU 0.5 with every prediction. Their images follow the rasters."""
         if name not in TILE_TABLES:
             return super().table(state, name)
-        return shifted(report_table(self._on_tiles, TILE_TABLES[name].kind), self._first_tile)
+        report = shareable(self._on_tiles) if self.fixed else self._on_tiles
+        return shifted(report_table(report, TILE_TABLES[name].kind), self._first_tile)
 
     @cached_property
     def _on_tiles(self) -> Report:

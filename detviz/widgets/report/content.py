@@ -12,6 +12,7 @@ from detviz.charts.kinds import Block
 from detviz.matching.settings import checked_confidence
 from detviz.results.gates.rules import Gates
 from detviz.results.report import Report
+from detviz.results.sharing import shareable
 from detviz.widgets.glossary import words_for
 from detviz.widgets.live import LiveReport, describe_data
 from detviz.widgets.marks import metric_fact
@@ -89,6 +90,12 @@ class ReportContent(LiveReport, Content):
             return Dial(text="per class", best=best)
         text = confidence_text(report.view.matching, report.confidence)
         return Dial(report.confidence, text, best, report.confidence == best)
+
+    def for_export(self, state: State) -> Content:
+        """A plain report, without anything that a subclass adds, such as a review."""
+        exported = ReportContent(shareable(self.base), self.gates)
+        exported.pixels = self.pixels
+        return exported
 
     def images_by_interest(self, state: State) -> list[int]:
         """The hardest images and those of the top suspects in turn, then the rest."""

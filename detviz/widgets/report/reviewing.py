@@ -21,7 +21,6 @@ from detviz.widgets.report.review_tables import (
     with_edits,
 )
 from detviz.widgets.shell.blocks import Gallery
-from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import Panel, State, TableLayout, encode
 from detviz.widgets.shell.recent import Recent
 
@@ -84,10 +83,6 @@ class ReviewingContent(ReportContent):
         if name == "edited_objects":
             return with_edits(super().table(state, "objects"), review, self.at(state))
         return (edit_rows if name == "edits" else label_rows)(review, self.at(state))
-
-    def for_export(self, state: State) -> Content:
-        """An export holds nothing of the review."""
-        return ReportContent(self.base, self.gates)
 
     def _without_review(self, state: State, name: str) -> LazyTable:
         if name == "suspects":

@@ -82,6 +82,11 @@ class RevisionContent(Content):
             self.base.at(confidence=setting)  # refuses "auto" and unknown classes
         return setting
 
+    def for_export(self, state: State) -> Content:
+        exported = RevisionContent(self.base.shareable())
+        exported.pixels = self.pixels
+        return exported
+
     def scope_images(self, scope: int) -> NDArray[np.int64]:
         return self.live.scope_images(scope)
 

@@ -1,7 +1,7 @@
 """What a widget shows, apart from how it reaches the browser."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ class Content(ABC):
     about: About
     pixels: Pixels
     start: State  # the state in which it opens
+    renamed: Mapping[Any, Any] = {}  # in an export, what the values of options are called there
     option_names: Sequence[str] = ()  # the keys of its sections' controls
 
     @abstractmethod
@@ -79,7 +80,7 @@ class Content(ABC):
         return replace(self.about, terms=TERMS | self.about.terms)
 
     def for_export(self, state: State) -> "Content":
-        """What an exported file holds, where that is less than a notebook offers."""
+        """What an exported file holds: at most what a notebook offers, from `shareable` reports."""
         return self
 
     def scope_images(self, scope: int) -> NDArray[np.int64]:

@@ -1,39 +1,40 @@
-"""One offline HTML file: the same front end, with every answer that it could ask for."""
+"""One offline HTML file: the same front end, with every answer that it could ask for.
+
+The file holds what `Content.for_export` offers, which is where names lose their folders.
+"""
 
 import base64
 import gzip
-import re
 from collections.abc import Iterator, Sequence
 from html import escape
 from itertools import islice, product
 from numbers import Real
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
-import msgspec
-import numpy as np
-import pandas as pd
+from msgspec.structs import replace
 
 from detviz._support.files import PathLike, atomic_write
-from detviz._support.threads import in_parallel
+from detviz._support.jobs import map_with_progress
+from detviz._support.public_names import public_notice
+from detviz._support.threads import in_parallel, together
+from detviz.analysis.query import LazyTable
 from detviz.charts.kinds import Block, Heatmap
 from detviz.errors import InputError
 from detviz.widgets.shell.assets import LOADER, shared_assets
-from detviz.widgets.shell.blocks import Controls, Dropdown, Later, walk
+from detviz.widgets.shell.blocks import Controls, Dropdown, Later, Notices, walk
 from detviz.widgets.shell.content import Content
-from detviz.widgets.shell.protocol import Page, Query, State, encode, listed
+from detviz.widgets.shell.export_tables import ColumnPacker
+from detviz.widgets.shell.protocol import Export, ExportedPage, Page, Query, State, encode
 
 __all__ = ["write_html"]
 
 PICTURE_SIDE = 1024
 MAX_ROWS = 3_000_000  # a browser cannot parse a much longer string
 MAX_VARIANTS = 400  # of one section's controls
-COORDINATES = {"x1", "y1", "x2", "y2"}
-# Two folders and a name, or a name with a suffix: Open Images' class "/m/01g317" is no path.
-ABSOLUTE_PATH = re.compile(r"(?:[A-Za-z]:[/\\]|\\\\|/(?=[^/]+/[^/]+/|.*\.\w+$)).*")
-PATH_IN_TEXT = re.compile(r"(?<![\w.:/\\])(?:[A-Za-z]:)?(?:[/\\][^/\\'\"\n:]*[^/\\'\"\s:]){2,}[/\\]")
+MAX_SCOPES = 500
 
-PAGE = """<!doctype html>
+HEAD = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -42,61 +43,75 @@ PAGE = """<!doctype html>
 <style>:root {{ color-scheme: light dark }} body {{ margin: 0 }}</style>
 <div id="detviz"></div>
 <noscript>This report needs JavaScript.</noscript>
-<script id="assets" type="text/plain">{assets}</script>
-<script id="data" type="text/plain">{data}</script>
-<script id="pictures" type="application/json">{pictures}</script>
-<script type="module" data-detviz-export>{loader}</script>
-</html>
 """
 
 
 def write_html(content: Content, state: State, path: PathLike, image_budget_mb: float) -> Path:
-    target = Path(path).expanduser()
+    """Returns the path of the file, which opens in this state."""
+    target, about = Path(path).expanduser(), content.introduction()
     if target.suffix.lower() not in (".html", ".htm"):  # which also keeps it from replacing an input
         raise InputError(f"{target}: an export's name must end in .html.")
     if not isinstance(image_budget_mb, Real) or not image_budget_mb >= 0:
         raise InputError(f"image_budget_mb must be a number from 0; got {image_budget_mb!r}.")
-    whole = msgspec.structs.replace(state, scope=None)
-    about = content.about
+    if len(about.scopes) > MAX_SCOPES:
+        raise InputError(
+            f"An export holds at most {MAX_SCOPES} scopes, and this has {len(about.scopes):,}. "
+            "Export one scope, or split by tags with fewer values."
+        )
+    state = replace(state, options={key: content.renamed.get(v, v) for key, v in state.options.items()})
+    whole, packer = replace(state, scope=None), ColumnPacker()
     tables = {name: _table(content, whole, name) for name in about.layouts}
-    pictures = _pictures(content, whole, image_budget_mb * 1e6)
-    has_files = len(content.pixels.file_names) > 0  # poses are drawn on empty frames
-    held = f"{len(pictures):,} of {len(content.pixels.sizes):,}"
-    described = {
-        "about": content.introduction(),
-        "state": state,
-        "pages": list(_pages(content, state)),
-        "note": f"Holds {held} pictures, within {image_budget_mb:g} MB." if has_files else "",
-    }
-    data = _without_paths(msgspec.json.decode(encode(described))) | {
-        "tables": tables,
-        "scopes": [content.scope_images(scope) for scope in range(len(about.scopes))],
-    }
-    html = PAGE.format(
-        title=escape(data["about"]["title"]),
-        assets=_base64(shared_assets().archive),
-        data=_base64(gzip.compress(encode(data).encode(), compresslevel=3, mtime=0)),
-        pictures=encode(pictures),
-        loader=LOADER.read_text(encoding="utf-8"),
+    # Packing and pictures release the GIL, which the pages mostly hold.
+    pages, (stored, pictures) = together(
+        lambda: _pages(content, state),
+        lambda: (
+            {name: packer.table(table) for name, table in tables.items()},
+            _pictures(content, whole, image_budget_mb * 1e6),
+        ),
     )
-    with atomic_write(target) as draft:
-        draft.write_text(html, encoding="utf-8")
+    has_files = len(content.pixels.file_names) > 0  # poses are drawn on empty frames
+    held = (
+        f"Holds {len(pictures):,} of {len(content.pixels.sizes):,} pictures, within {image_budget_mb:g} MB."
+    )
+    scopes = [content.scope_images(scope).tolist() for scope in range(len(about.scopes))]
+    export = Export(about, state, held if has_files else "", pages, stored, scopes)
+    elements = {
+        "assets": base64.b64encode(shared_assets().archive),
+        "data": base64.b64encode(gzip.compress(encode(export).encode(), compresslevel=1, mtime=0)),
+        "planes": b" ".join(packer.planes),
+        "pictures": encode(pictures).encode(),
+    }
+    with atomic_write(target) as draft, draft.open("wb") as file:
+        file.write(HEAD.format(title=escape(about.title)).encode())
+        for name, text in elements.items():
+            file.writelines([f'<script id="{name}" type="text/plain">'.encode(), text, b"</script>\n"])
+        file.write(b'<script type="module" data-detviz-export>%b</script>\n</html>\n' % LOADER.read_bytes())
     return target
 
 
-def _pages(content: Content, state: State) -> Iterator[dict[str, Any]]:
+def _pages(content: Content, state: State) -> list[ExportedPage]:
     """Each section in each scope, first as it opens and then under each setting of its controls."""
-    for scope, section in product([None, *range(len(content.about.scopes))], content.about.sections):
-        opening = msgspec.structs.replace(state, scope=scope, section=section)
-        first = _resolved(content.blocks(opening))
-        for variant, options in enumerate(islice(_settings_of_controls(first), MAX_VARIANTS + 1)):
-            varied = msgspec.structs.replace(opening, options=state.options | options)
-            page = Page(content.dial(varied), _resolved(content.blocks(varied)) if variant else first)
-            yield {"section": section, "scope": scope, "options": options, "page": page}
+
+    def variants(opening: State) -> list[ExportedPage]:
+        first, pages = _finished(content.blocks(opening)), list[ExportedPage]()
+        for options in islice(_settings_of_controls(first), MAX_VARIANTS + 1):
+            varied = replace(opening, options=state.options | options)
+            page = Page(content.dial(varied), _finished(content.blocks(varied)) if pages else first)
+            pages.append(ExportedPage(opening.section, opening.scope, options, page))
+        return pages
+
+    places = product([None, *range(len(content.about.scopes))], content.about.sections)
+    openings = [replace(state, scope=scope, section=section) for scope, section in places]
+    return [page for pages in map_with_progress(variants, openings, "Exporting sections") for page in pages]
 
 
-def _resolved(blocks: Sequence[Block]) -> list[Block]:
-    return [part for block in blocks for part in (block.compute() if isinstance(block, Later) else [block])]
+def _finished(blocks: Sequence[Block]) -> list[Block]:
+    """With the slow blocks computed, and the notices fit to share."""
+    parts = [part for block in blocks for part in (block.compute() if isinstance(block, Later) else [block])]
+    return [
+        replace(part, notices=list(map(public_notice, part.notices))) if isinstance(part, Notices) else part
+        for part in parts
+    ]
 
 
 def _settings_of_controls(blocks: Sequence[Block]) -> Iterator[dict[str, Any]]:
@@ -114,24 +129,14 @@ def _settings_of_controls(blocks: Sequence[Block]) -> Iterator[dict[str, Any]]:
         yield {key: value for options in combination for key, value in options.items()}
 
 
-def _table(content: Content, state: State, name: str) -> dict[str, Any]:
+def _table(content: Content, state: State, name: str) -> LazyTable:
     table = content.select(state, Query(name))
     if len(table) > MAX_ROWS:
         raise InputError(
             f"An export holds at most {MAX_ROWS:,} rows per table, and {name} has {len(table):,}. "
             "Export a scope, or evaluate fewer images or predictions."
         )
-    return {column: _column(column, table[column]) for column in ("row", *table.columns)}
-
-
-def _column(name: str, values: Any) -> Any:
-    """Numbers and shapes as a list; text as codes into its distinct values."""
-    if name in COORDINATES:
-        return np.round(values, 2)
-    if name in ("outline", "skeleton") or (isinstance(values, np.ndarray) and values.dtype.kind in "biuf"):
-        return values
-    codes, distinct = pd.factorize(values)
-    return {"codes": codes, "names": _without_paths(listed(distinct))}
+    return table
 
 
 def _pictures(content: Content, state: State, budget: float) -> dict[int, dict[str, Any]]:
@@ -141,25 +146,10 @@ def _pictures(content: Content, state: State, budget: float) -> dict[int, dict[s
     while content.pixels.source is not None and (batch := list(islice(waiting, 16))):
         regions = in_parallel(lambda image: content.pixels.region(image, None, PICTURE_SIDE), batch)
         for image, region in zip(batch, regions, strict=True):
-            jpeg = _base64(region.jpeg)
+            jpeg = base64.b64encode(region.jpeg).decode()
             budget -= len(jpeg)
             if budget < 0:
                 return pictures
             if jpeg:
                 pictures[image] = {"jpeg": jpeg, "window": region.window}
     return pictures
-
-
-def _without_paths(value: Any) -> Any:
-    """An export is made to be sent around, so absolute paths shrink to their last part."""
-    if isinstance(value, str):
-        return PureWindowsPath(value).name if ABSOLUTE_PATH.fullmatch(value) else PATH_IN_TEXT.sub("", value)
-    if isinstance(value, list):
-        return [_without_paths(item) for item in value]
-    if isinstance(value, dict):
-        return {_without_paths(key): _without_paths(item) for key, item in value.items()}
-    return value
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()

@@ -1,7 +1,7 @@
 """What the front end is told once, and what it may ask."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -16,12 +16,15 @@ __all__ = [
     "About",
     "Choices",
     "Dial",
+    "Export",
+    "ExportedPage",
     "JobStatus",
     "Opening",
     "Page",
     "Panel",
     "Query",
     "State",
+    "StoredColumn",
     "TableLayout",
     "encode",
     "listed",
@@ -140,6 +143,33 @@ class Opening(msgspec.Struct):
     page: Page
     version: str = ""  # of the front end's assets
     summary: str = ""  # the CSS class of the static summary, which the live widget hides
+
+
+class StoredColumn(msgspec.Struct, omit_defaults=True):
+    """A column in an exported file: numbers, or positions in `values`, or else those `values` themselves."""
+
+    type: Literal["int8", "int16", "int32", "float64"] | None = None
+    planes: Sequence[int] = ()  # where the file holds each byte of the numbers, the lowest first
+    divisor: int = 1
+    values: Sequence[Any] | None = None  # the position -1 is a missing value
+
+
+class ExportedPage(msgspec.Struct):
+    section: str
+    scope: int | None
+    options: dict[str, Value]  # the setting of the section's controls that shows it
+    page: Page
+
+
+class Export(msgspec.Struct):
+    """All that an exported file holds, beside its pictures and the bytes of its columns."""
+
+    about: About
+    state: State
+    note: str
+    pages: Sequence[ExportedPage]
+    tables: dict[str, dict[str, StoredColumn]]
+    scopes: Sequence[Sequence[int]]  # the image rows of each
 
 
 def listed(values: Any) -> list[Any]:

@@ -1,40 +1,45 @@
-import type { About, Columns, Filter, Page, Query, State, Value } from "../protocol";
-import type { Answer, Transport } from "./client";
+import type { Columns, Export, Query, State } from "../protocol";
+import type { Answer, Call, Transport } from "./client";
+import { fromBase64, readColumn } from "./columns";
 import type { Methods, Window } from "./methods";
 import { equals, select, take } from "./query";
 
-type Stored = unknown[] | { codes: number[]; names: unknown[] };
-
-/** What detviz/widgets/export.py writes into a file. */
-export type Embedded = {
-  about: About;
-  state: State;
-  note: string;
-  pages: { section: string; scope: number | null; options: Record<string, Value>; page: Page }[];
-  tables: Record<string, Record<string, Stored>>;
-  scopes: number[][];
+/** What detviz/widgets/shell/export.py writes into a file. */
+export type Embedded = Export & {
+  planes: string[];
   pictures: Record<number, { jpeg: string; window: Window }>;
 };
 
-function decoded(stored: Record<string, Stored>): Columns {
-  const decode = (c: Stored) => (Array.isArray(c) ? c : c.codes.map((code) => c.names[code] ?? null));
-  return Object.fromEntries(Object.entries(stored).map(([name, column]) => [name, decode(column)]));
-}
-
 /** Answers from an exported file what a kernel would. */
 export function embeddedTransport(data: Embedded): Transport {
-  const tables: Record<string, Columns> = {};
-  const table = (name: string) => (tables[name] ??= decoded(data.tables[name]));
+  const unpacked: Record<string, Promise<unknown[]>> = {};
 
-  function positions(state: State, query: Query): number[] {
+  /** Those of these columns that the table has. Each is unpacked when it is first needed. */
+  async function columnsOf(table: string, names: string[]): Promise<Columns> {
+    const stored = data.tables[table];
+    const read = async (name: string) => {
+      const key = JSON.stringify([table, name]);
+      unpacked[key] ??= readColumn(stored[name], data.planes);
+      return [name, await unpacked[key]];
+    };
+    return Object.fromEntries(
+      await Promise.all(["row", ...names].filter((name) => name in stored).map(read)),
+    );
+  }
+
+  async function positions(state: State, query: Query): Promise<number[]> {
     const where = [...(query.where ?? [])];
     if (state.scope !== null) where.push({ column: "image", values: data.scopes[state.scope] });
     if (query.having?.length) {
-      const images = (held: Filter) =>
-        positions(state, held).map((i) => table(held.table).image[i] as number);
-      where.push({ ...equals("image"), values: query.having.flatMap(images) });
+      const images = query.having.map(async (held) => {
+        const { image } = await columnsOf(held.table, ["image"]);
+        return (await positions(state, held)).map((i) => image[i] as number);
+      });
+      where.push({ ...equals("image"), values: (await Promise.all(images)).flat() });
     }
-    return select(table(query.table), { ...query, where });
+    const searched = (query.text && query.search) || [];
+    const needed = [...where.map(({ column }) => column), ...searched, query.sort ?? ""];
+    return select(await columnsOf(query.table, needed), { ...query, where });
   }
 
   const methods = {
@@ -47,22 +52,29 @@ export function embeddedTransport(data: Embedded): Transport {
       );
       return found ? { value: found.page } : { error: "This combination is not part of the export." };
     },
-    rows({ state, query, columns, offset, limit }: Methods["rows"][0]): Answer {
-      const all = positions(state, query);
+    async rows({ state, query, columns, offset, limit }: Methods["rows"][0]): Promise<Answer> {
+      const [all, table] = await Promise.all([positions(state, query), columnsOf(query.table, columns)]);
       const shown = all.slice(offset, limit === null ? undefined : offset + limit);
-      return { value: { total: all.length, columns: take(table(query.table), ["row", ...columns], shown) } };
+      return { value: { total: all.length, columns: take(table, ["row", ...columns], shown) } };
     },
     region({ image }: Methods["region"][0]): Answer {
       const picture = data.pictures[image];
       const problem = data.note && `This picture is not in the export. ${data.note}`;
       if (!picture) return { value: { problem } };
-      const jpeg = new Blob([Uint8Array.from(atob(picture.jpeg), (letter) => letter.charCodeAt(0))]);
+      const jpeg = new Blob([fromBase64(picture.jpeg)]);
       return { value: { window: picture.window, whole_detail: true, problem: "" }, jpeg };
     },
-  } as Record<string, (params: never) => Answer>;
+  } as Record<string, (params: never) => Answer | Promise<Answer>>;
 
+  const answer = async ({ method, params }: Call) => {
+    try {
+      return await methods[method](params as never);
+    } catch (error) {
+      return { error: `This file cannot be read: ${error}` };
+    }
+  };
   return async (calls) => {
     await new Promise((resolve) => setTimeout(resolve)); // a click shows before a long table is searched
-    return calls.map(({ method, params }) => methods[method](params as never));
+    return Promise.all(calls.map(answer));
   };
 }

@@ -1,0 +1,67 @@
+"""Copies of a report that hold only what is meant for whoever receives a file of it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from detviz._support.columns import as_objects
+from detviz._support.public_names import public_name, public_names
+from detviz.analysis.slices.attributes import image_tags
+from detviz.data.fields import Fields
+from detviz.matching.operating_point import View
+from detviz.results.report import Report
+
+__all__ = ["shareable", "shareable_reports"]
+
+
+def shareable(report: Report, model: str | None = None) -> Report:
+    """The same scores and rows, with public names, and without the fields that were not asked for as tags.
+
+    It cannot find its image files, so pictures must come from the original.
+    """
+    view, data = report.view, report.data
+    model = public_name(report.model) if model is None else model
+    images, image_ids = data.images, _renamed(data.image_ids)
+    file_names = None if images.file_name is None else _renamed(images.file_name)
+    tag_values = {tag: public_names(values.categories) for tag, values in data.tags.items()}
+    has_fields = (
+        image_tags(view.matching).keys() != data.tags.keys() or data.objects.fields or data.predictions.fields
+    )
+    has_paths = (
+        image_ids is not data.image_ids
+        or file_names is not images.file_name
+        or any(tag_values.values())
+        or public_name(data.name) != data.name
+    )
+    if not (has_fields or has_paths):
+        return report if model == report.model else Report(view, model)  # with all that it has computed
+    public = replace(
+        data,
+        images=replace(images, id=None, file_name=file_names, fields=Fields()),
+        image_ids=image_ids,
+        objects=replace(data.objects, fields=Fields()) if data.objects.fields else data.objects,
+        predictions=replace(data.predictions, fields=Fields())
+        if data.predictions.fields
+        else data.predictions,
+        tags={tag: values.rename_categories(tag_values[tag]) for tag, values in data.tags.items()},
+        name=public_name(data.name),
+        unredacted=data,
+    )
+    scope = view.scope.key
+    scope = scope and (scope[0], tag_values[scope[0]].get(scope[1], scope[1]))
+    matching = view.matching.with_data(public)
+    return Report(View.of(matching, view.assignment.iou_threshold, view.point.setting, scope), model)
+
+
+def shareable_reports(reports: Mapping[str, Report]) -> dict[str, Report]:
+    """By the models' public names."""
+    names = public_names(reports)
+    return {names.get(name, name): shareable(report, names.get(name)) for name, report in reports.items()}
+
+
+def _renamed(column: NDArray[Any]) -> NDArray[Any]:
+    """The column itself where no name changes."""
+    names = public_names(column.tolist()) if column.dtype == object else {}
+    return as_objects([names.get(name, name) for name in column.tolist()]) if names else column
