@@ -10,6 +10,7 @@ import pandas as pd
 from detviz._support.columns import plain
 from detviz._support.display import Displayable
 from detviz._support.files import PathLike
+from detviz._support.plain_text import printable
 from detviz.analysis.rows import CORNERS
 from detviz.data.tables import to_corners
 from detviz.data.writers import Exported
@@ -61,7 +62,7 @@ class Review(Displayable):
 
     def __repr__(self) -> str:
         name = self.report.data.name
-        return f"<Review of {name}: {len(self.operations):,} operations in {self.journal}>"
+        return printable(f"<Review of {name}: {len(self.operations):,} operations in {self.journal}>")
 
     # Where it stands
 

@@ -64,6 +64,7 @@ class Server:
             path.write_text(json.dumps(values))
         places = {"JUPYTER_RUNTIME_DIR": "runtime", "JUPYTER_CONFIG_DIR": "config", "IPYTHONDIR": "ipython"}
         places |= {"JUPYTERLAB_SETTINGS_DIR": "settings", "JUPYTERLAB_WORKSPACES_DIR": "workspaces"}
+        places |= {"DETVIZ_JOURNALS": "journals"}
         options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"]
         options += [f"--IdentityProvider.token={self.token}", "--LabApp.extension_manager=readonly"]
         with (folder / "server.log").open("w") as log:

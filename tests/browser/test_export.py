@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import detviz
+from detviz.analysis.metrics.rounding import confidence_text
 from tests.browser.jupyter import wait_until
 from tests.browser.test_report import COLOURS_ON_CANVAS, SECTIONS, SMALLEST_OF_EACH_KIND, card
 
@@ -50,4 +51,6 @@ def test_choices_work_but_the_operating_point_is_fixed(report, widget):
     expect(widget.root.get_by_role("slider")).to_have_count(0)
     widget.open("Confidence and calibration").choose("Require", "Recall at least")
     confidence = report.thresholds(recall=0.8)["confidence"].iloc[0]
-    expect(widget.panel).to_contain_text(f"Confidence {confidence:.3f}")
+    expect(widget.panel).to_contain_text(
+        f"Confidence {confidence_text(report.view.matching, confidence)} gives"
+    )

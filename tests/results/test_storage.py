@@ -133,7 +133,8 @@ def test_every_field_of_the_tables_and_settings_is_stored(report, tmp_path):
 def test_tags_keep_their_types(tmp_path, values):
     original = detviz.evaluate(*scene(images=3), tags={"kind": {1: values[0], 2: values[1]}})
     restored = detviz.load(original.scope("kind", values[1]).save(tmp_path / "tagged.detviz"))
-    assert_same_value(restored.scopes, original.scopes)
+    assert_same_value(restored.scopes, [key for key in original.scopes if key[1] == values[1]])
+    assert_same_value(detviz.load(original.save(tmp_path / "whole.detviz")).scopes, original.scopes)
     assert restored.per_image.index.tolist() == [2]
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from detviz._support.files import PathLike, atomic_write, check_replaceable
 from detviz._support.jobs import progress
+from detviz._support.plain_text import printable
 from detviz.data.annotations import Annotations
 from detviz.data.writers.coco import as_coco
 from detviz.data.writers.edited import Content, Edited, Written
@@ -46,7 +47,7 @@ class Exported:
         return str(self.path)
 
     def __repr__(self) -> str:
-        return "\n".join([f"Wrote {self.format} labels to {self.path}", *self.notices])
+        return "\n".join(map(printable, [f"Wrote {self.format} labels to {self.path}", *self.notices]))
 
 
 def default_format(original_format: str | None) -> str:

@@ -4,7 +4,7 @@ import { format, plural, term } from "../data/format";
 import { equals } from "../data/query";
 import type { Opening, ReviewPanel as ReviewPanelBlock, ReviewStatus } from "../protocol";
 import { useSession } from "../shell/context";
-import { Message, Opener, Swatch } from "../shell/controls";
+import { defined, Message, Opener, Swatch } from "../shell/controls";
 import { ExportForm } from "./ExportForm";
 import { Action, Progress, SaveState } from "./parts";
 import { Revision } from "./Revision";
@@ -113,7 +113,11 @@ export function ReviewPanel({ block }: { block: ReviewPanelBlock }) {
             <span>
               <Tally table="edits" column="change" counts={status.changes} />
               {status.changes_outside > 0 && (
-                <span data-tip="They are saved and exported, but this report's scope or classes do not show them.">
+                <span
+                  {...defined(
+                    "They are saved and exported, but this report's scope or classes do not show them.",
+                  )}
+                >
                   <b>{format(status.changes_outside, "count")}</b> outside this report
                 </span>
               )}

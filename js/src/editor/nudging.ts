@@ -1,17 +1,12 @@
 // Moving, resizing and drawing a box by keyboard.
 import type { Window } from "../data/methods";
+import { ARROWS } from "../shell/keyboard";
 import { dragged, type Grip, type Point } from "./boxes";
 import type { Draft, Sight } from "./Canvas";
 import type { Keys } from "./keys";
 
 // In screen pixels, so that zooming in makes the steps finer.
 const [STEP, LONG_STEP, NEW_BOX] = [2, 20, 80];
-const ARROWS: Record<string, Point> = {
-  arrowleft: [-1, 0],
-  arrowright: [1, 0],
-  arrowup: [0, -1],
-  arrowdown: [0, 1],
-};
 const PARTS: { grip: Grip; name: string }[] = [
   { grip: [0, 0], name: "the box" },
   { grip: [-1, -1], name: "the top left corner" },
@@ -39,7 +34,9 @@ export function nudgingKeys(draft: Draft, sight: () => Sight, onDraft: (draft: D
       onDraft({ ...draft, box });
     };
   return {
-    ...Object.fromEntries(Object.entries(ARROWS).map(([name, direction]) => [name, nudge(direction)])),
+    ...Object.fromEntries(
+      Object.entries(ARROWS).map(([name, direction]) => [name.toLowerCase(), nudge(direction)]),
+    ),
     m: () => onDraft({ ...draft, part: (part + 1) % PARTS.length }),
   };
 }

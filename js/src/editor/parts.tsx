@@ -3,6 +3,7 @@ import type { ComponentChildren } from "preact";
 import { format, plural, term } from "../data/format";
 import type { ReviewStatus } from "../protocol";
 import { useSession } from "../shell/context";
+import { defined } from "../shell/controls";
 import type { Review } from "./review";
 
 type ActionProps = {
@@ -53,7 +54,7 @@ export function SaveState({ review: { status, saving, note } }: { review: Review
         ? ["good", `${plural(status.operations, ["step", "steps"])} `, "saved"]
         : ["", "Nothing to save yet", ""];
   return (
-    <span class={`save-state ${tone}`} role="status" data-tip={`Journal: ${status.journal}`}>
+    <span class={`save-state ${tone}`} role="status" {...defined(`Journal: ${status.journal}`)}>
       <span class="spare">{spare}</span>
       {text}
     </span>
@@ -102,7 +103,7 @@ export function ChangeKey({ predictions }: { predictions: boolean }) {
   const entry = (key: string, stroke: string) => {
     const { label, hint, color } = term(about, key);
     return (
-      <span key={key} data-tip={hint}>
+      <span key={key} {...defined(hint)}>
         <span class={stroke} style={{ color }} />
         {label}
       </span>

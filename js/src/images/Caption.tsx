@@ -2,7 +2,7 @@ import { format, heading, term } from "../data/format";
 import { distinguished } from "../data/names";
 import type { Field, Row, TableLayout } from "../protocol";
 import { useSession } from "../shell/context";
-import { Swatch } from "../shell/controls";
+import { defined, Swatch } from "../shell/controls";
 
 /** Every column that a tile or the viewer reads from a row. */
 export function columnsOf(source: TableLayout) {
@@ -20,13 +20,14 @@ export function columnsOf(source: TableLayout) {
   return [...new Set([...place, ...focus, ...told])].filter(Boolean);
 }
 
-export function Badge({ source, row }: { source: TableLayout; row: Row }) {
+/** Within a tile, which is a button itself, it is not `focusable`. */
+export function Badge({ source, row, focusable }: { source: TableLayout; row: Row; focusable?: boolean }) {
   const { about } = useSession();
   const key = source.badges.map((column) => row[column]).find(Boolean);
   if (!key) return null;
   const { label, hint, color } = term(about, key);
   return (
-    <span class="badge" data-tip={hint || undefined}>
+    <span class="badge" data-tip={hint || undefined} {...(focusable && defined(hint))}>
       <Swatch color={color} />
       {label}
     </span>

@@ -1,6 +1,6 @@
 import { format, term } from "../data/format";
 import { useSession } from "../shell/context";
-import { Swatch } from "../shell/controls";
+import { defined, Swatch } from "../shell/controls";
 
 const OUTCOMES = ["tp", "fp", "fn"];
 const WHERE_PRESENT = ["ignored", "added", "moved", "relabelled", "deleted"];
@@ -39,7 +39,7 @@ export function Key({ legend, counts, hidden, onToggle }: KeyProps) {
             {content}
           </button>
         ) : (
-          <span key={outcome} data-tip={hint}>
+          <span key={outcome} {...defined(hint)}>
             {content}
           </span>
         );

@@ -6,11 +6,15 @@ import type { Panel, Row, TableLayout } from "../protocol";
 import { useSession, type Viewing } from "../shell/context";
 import { IconButton, Message, Pager, Segments } from "../shell/controls";
 import { useFocus, useRows } from "../shell/hooks";
+import { ARROWS } from "../shell/keyboard";
 import { Badge, columnsOf, Details } from "./Caption";
 import { Key } from "./Key";
-import type { Aim } from "./looking";
+import type { Aim, Pan } from "./looking";
 import { Panels } from "./Panels";
 import type { Shape } from "./shapes";
+
+const PAN_STEP = 60; // screen pixels
+const CENTRED: Pan = [0, 0];
 
 /** The queue shows no other prediction than the one to decide on, which is in focus and so never hidden. */
 const BESIDE_THE_PROPOSAL = ["tp", "fp"];
@@ -65,11 +69,19 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
   const [predictions, setPredictions] = useState(true);
   const [counts, setCounts] = useState<Record<string, number> | undefined>(undefined);
   const { row, current, total, error } = useViewedRow(viewing, source);
-  const [moved, move] = useState<{ of: unknown; aim: Aim; zoom: number } | null>(null);
+  const [moved, move] = useState<{ of: unknown; aim: Aim; zoom: number; pan: Pan } | null>(null);
   const subject = `${row?.row} ${scene}`;
   const opening: Aim = source.crops ? "object" : "image";
-  const { aim, zoom } = moved?.of === subject ? moved : { aim: opening, zoom: 1 };
-  const aimAt = (to: Aim, by = 1) => move({ of: subject, aim: to, zoom: by });
+  const { aim, zoom, pan } = moved?.of === subject ? moved : { aim: opening, zoom: 1, pan: CENTRED };
+  const aimAt = (to: Aim) => move({ of: subject, aim: to, zoom: 1, pan: CENTRED });
+  const zoomBy = (factor: number) => move({ of: subject, aim, zoom: zoom * factor, pan });
+  const panBy = ([across, down]: Pan) =>
+    move({
+      of: subject,
+      aim,
+      zoom,
+      pan: [pan[0] + (across * PAN_STEP) / zoom, pan[1] + (down * PAN_STEP) / zoom],
+    });
   useFocus(ref);
 
   const panels = source.scenes[scene];
@@ -82,21 +94,23 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
 
   const go = (position: number) => position >= 0 && position < total && view({ ...viewing, position });
   const keys: Record<string, () => void> = {
-    ArrowLeft: () => go(viewing.position - 1),
-    ArrowRight: () => go(viewing.position + 1),
-    "+": () => aimAt(aim, zoom * 1.5),
-    "=": () => aimAt(aim, zoom * 1.5),
-    "-": () => aimAt(aim, zoom / 1.5),
+    arrowleft: () => go(viewing.position - 1),
+    arrowright: () => go(viewing.position + 1),
+    "+": () => zoomBy(1.5),
+    "=": () => zoomBy(1.5),
+    "-": () => zoomBy(1 / 1.5),
     "0": () => aimAt("image"),
     l: () => setLabels(!labels),
     e: toggleEditing,
     p: () => setPredictions(!predictions),
   };
   const onKeyDown = (event: KeyboardEvent) => {
-    if (!(event.key in keys) || event.ctrlKey || event.metaKey || event.target instanceof HTMLSelectElement)
-      return;
+    const direction = event.shiftKey && ARROWS[event.key];
+    const action = direction ? () => panBy(direction) : keys[event.key.toLowerCase()];
+    const isModified = event.ctrlKey || event.metaKey || event.altKey;
+    if (!action || isModified || event.target instanceof HTMLSelectElement) return;
     event.preventDefault();
-    keys[event.key]();
+    action();
   };
   const toggle = (outcome: string) =>
     setHidden(hidden.includes(outcome) ? hidden.filter((other) => other !== outcome) : [...hidden, outcome]);
@@ -107,7 +121,7 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
         <div class="subject">
           <div class="line">
             <h2 class="name">{String(row?.[source.title] ?? "")}</h2>
-            {row && <Badge source={source} row={row} />}
+            {row && <Badge source={source} row={row} focusable />}
           </div>
           <div class="line">
             {row && source.title !== "file_name" && (
@@ -132,14 +146,14 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
       {error && <Message tone="bad">{error}</Message>}
       {row && editing ? (
         <Editor
-          {...{ row, aim, zoom, labels, predictions }}
+          {...{ row, aim, zoom, pan, labels, predictions }}
           onAim={aimAt}
           onDone={toggleEditing}
           focus={source.tile[0].focus_detection}
         />
       ) : row ? (
         <Panels
-          {...{ panels, row, aim, zoom, labels }}
+          {...{ panels, row, aim, zoom, pan, labels }}
           hidden={queued ? BESIDE_THE_PROPOSAL : hidden}
           onAim={aimAt}
           onShapes={(shapes) => setCounts(countOutcomes(panels, shapes))}

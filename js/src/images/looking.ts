@@ -9,11 +9,14 @@ const SETTLE_MS = 120;
 
 /** Where the reader has moved the camera; by default it frames the row's object, or the whole image. */
 export type Aim = Camera | "object" | "image";
+/** Right and down, in screen pixels at the aim's own zoom. */
+export type Pan = [number, number];
 export type Looking = {
   row: Row;
   aim: Aim;
-  /** Multiplies the zoom of the aim, for the keyboard. */
+  /** What the keyboard has added to the aim. */
   zoom: number;
+  pan: Pan;
   labels: boolean;
   onAim(aim: Aim): void;
 };
@@ -43,7 +46,7 @@ function useDetail(
 
 /** `sizeFor` gives the canvas for an image's frame. `fallback` stands in for a frame that nothing states. */
 export function useLook(
-  { row, aim, zoom }: Looking,
+  { row, aim, zoom, pan }: Looking,
   sizeFor: (frame: Window | null) => Size,
   fallback: Window,
 ) {
@@ -53,7 +56,8 @@ export function useLook(
   const frame = frameOf(row) ?? (overview?.picture ? overview.window : null);
   const size = sizeFor(frame);
   const framed = aim === "object" ? around(boxOf(row), frame, size, 3) : fit(frame ?? fallback, size);
-  const camera = zoomed(typeof aim === "string" ? framed : aim, size, zoom);
+  const { x, y, scale } = typeof aim === "string" ? framed : aim;
+  const camera = zoomed({ x: x + pan[0] / scale, y: y + pan[1] / scale, scale }, size, zoom);
   const regions = [overview, useDetail(image, overview, camera, size)];
   return { frame, size, problem: overview?.problem, scene: { camera, frame: frame ?? fallback, regions } };
 }
