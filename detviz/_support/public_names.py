@@ -11,6 +11,7 @@ _ROOT = r"(?:[A-Za-z]:[/\\]|\\\\|~?/)"
 _LOCATION = re.compile(rf"(?P<address>(?:\w+::)*{_SCHEME})|{_ROOT}")
 _QUOTED = re.compile(r"""(?<![\w/\\])(['"])((?:(?!\1)[^\\]|\\.)*)\1(?!\w)""")
 _ADDRESS = re.compile(rf"{_SCHEME}\S+")
+_QUERY = re.compile(r"""\?[\w-]+=[^\s'"]*""")
 _FOLDERS = re.compile(rf"(?<![\w.:/\\]){_ROOT}(?=\S)(?:.*[/\\])?", re.DOTALL)
 
 
@@ -57,4 +58,5 @@ def public_notice(notice: str) -> str:
     Skipped 'a.jpg', 'tv/monitor' in gt.json.
     """
     notice = _QUOTED.sub(lambda quoted: f"{quoted[1]}{public_name(quoted[2])}{quoted[1]}", notice)
-    return _FOLDERS.sub("", _ADDRESS.sub(lambda address: public_name(address[0]), notice))
+    notice = _QUERY.sub("", _ADDRESS.sub(lambda address: public_name(address[0]), notice))
+    return _FOLDERS.sub("", notice)

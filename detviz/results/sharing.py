@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from detviz._support.columns import as_objects
@@ -25,6 +26,9 @@ def shareable(report: Report, model: str | None = None) -> Report:
     model = public_name(report.model) if model is None else model
     images, image_ids = data.images, _renamed(data.image_ids)
     file_names = None if images.file_name is None else _renamed(images.file_name)
+    if file_names is not images.file_name and image_ids.dtype == object:
+        names = np.column_stack([image_ids, np.asarray(images.file_name), np.asarray(file_names)])
+        image_ids = as_objects([_public_id(*row) for row in names.tolist()])
     tag_values = {tag: public_names(values.categories) for tag, values in data.tags.items()}
     has_fields = (
         image_tags(view.matching).keys() != data.tags.keys() or data.objects.fields or data.predictions.fields
@@ -59,6 +63,11 @@ def shareable_reports(reports: Mapping[str, Report]) -> dict[str, Report]:
     """By the models' public names."""
     names = public_names(reports)
     return {names.get(name, name): shareable(report, names.get(name)) for name, report in reports.items()}
+
+
+def _public_id(image_id: Any, name: str, public: str) -> Any:
+    """An id that was cut from a file's name may hold a part of it that is not public, such as a signature."""
+    return public if str(image_id) in name and str(image_id) not in public else image_id
 
 
 def _renamed(column: NDArray[Any]) -> NDArray[Any]:

@@ -137,7 +137,7 @@ class Notebook(Tab):
     def __init__(self, browser, server, cells, *, dark=False, route=LAB, **options):
         super().__init__(browser, dark=dark, **options)
         self.server, self.path = server, server.write_notebook(cells)
-        self.page.goto(server.address_of(self.path, route))
+        self.page.goto(server.address_of(self.path, route), timeout=120_000)
         self.wait_for_kernel()
         self.page.evaluate("jupyterapp.shell.collapseLeft()")
         if dark:

@@ -129,6 +129,12 @@ def test_no_result_exports_folders_passwords_comments_or_fields_not_asked_for(tm
     assert not any(b"SECRET" in base64.b64decode(jpeg) for jpeg in exported.pictures.values())
 
 
+@pytest.mark.parametrize("signature", ["SECRET", "a/SECRET"])
+def test_an_id_cut_from_an_address_loses_its_signature(signature):
+    report = detviz.evaluate(*boxes([f"https://example.invalid/a.jpg?signature={signature}"]))
+    assert shareable(report).per_image.index.tolist() == ["a.jpg"]
+
+
 def test_paths_that_end_alike_stay_apart_and_class_names_stay_whole(tmp_path):
     truth, predictions = boxes([f"{n}.jpg" for n in range(4)])
     sides = (
@@ -156,6 +162,7 @@ def test_a_field_that_is_left_out_still_groups_the_images_for_intervals():
             r"Class names were taken from \\server\my share\data.yaml.",
             "Class names were taken from data.yaml.",
         ),
+        ("It lacks 'a.jpg?key=1'. Is it typed?", "It lacks 'a.jpg'. Is it typed?"),
         ("/home/a b/x.csv has no label column.", "x.csv has no label column."),
         ("Read s3://key:pw@bucket/gt.json?token=1 twice.", "Read gt.json twice."),
         ("It lacks \"/O'Neil/a.jpg\", '/b/c.jpg' and 3 more.", "It lacks \"a.jpg\", 'c.jpg' and 3 more."),
