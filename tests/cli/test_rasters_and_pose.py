@@ -18,6 +18,7 @@ def site(name, **options):
     return paths
 
 
+@pytest.mark.slow
 def test_the_search_hands_its_settings_to_the_benchmark(run, run_json):
     validation, test, retrained = (
         site("val", seed=1),

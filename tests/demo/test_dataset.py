@@ -142,6 +142,7 @@ def test_label_errors_are_exactly_the_differences_between_the_ground_truths(demo
     assert demo.label_errors["issue"].value_counts().tolist() == [12, 12, 12]
 
 
+@pytest.mark.slow
 def test_deleted_files_are_drawn_again_identically_and_edits_stay(demo, tmp_path):
     original = demo.images.parent
     copy = shutil.copytree(
