@@ -150,8 +150,9 @@ def test_every_table_works_on_extreme_data(name):
 def test_editing_a_table_damages_nothing(name):
     report, fresh = (detviz.evaluate(*scene(images=30)) for _ in range(2))
     edited = getattr(report, name)
-    edited.iloc[0] = edited.iloc[-1]
-    assert not edited.equals(getattr(fresh, name))
+    if len(edited):
+        edited.iloc[0] = edited.iloc[-1]
+        assert not edited.equals(getattr(fresh, name))
     edited.index.name = "edited"
     for each in (report, report.at()):
         assert getattr(each, name).equals(getattr(fresh, name))
