@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from detviz._support.columns import as_objects
+from detviz._support.columns import as_objects, id_from_text, refuse
 from detviz.data.annotations import Annotations, Origin, Request
 from detviz.data.readers.common import as_sizes
 from detviz.data.readers.folders import SPLITS
@@ -50,6 +50,9 @@ def _read(header: Any, records: dict[int, Any], path: Path, request: Request) ->
     rows = [[str(value) for value in label] or [""] for own in labels for label in own]
     origin = Origin.of_parts(places, list(map(len, labels)), "label")
     lines = parse_lines(rows, origin, config.keypoint_shape, request.geometry)
+    for row, label in enumerate(lines.labels):
+        if not isinstance(id_from_text(label), int):
+            refuse(origin(row), "the class", label, "it must be a whole number. Correct it")
     sides = ([record.get(side) for record in chosen.values()] for side in ("width", "height"))
     converted = as_objects([_converted_name(number, record) for number, record in chosen.items()])
     images = Images(
