@@ -177,8 +177,8 @@ def test_long_files_read_as_the_same_list_in_memory_does(change, is_regular, tmp
     "fault",
     [
         *({"image_id": id_} for id_ in (1.6, True)),
-        *({"bbox": box} for box in ([1, 2, 3], [1, 2, 3, np.nan])),
-        *({"category_id": id_} for id_ in (None, False)),
+        {"bbox": [1, 2, 3]},
+        {"category_id": False},
     ],
 )
 def test_long_files_name_the_faulty_entry(fault, tmp_path):
@@ -186,6 +186,15 @@ def test_long_files_name_the_faulty_entry(fault, tmp_path):
     entries[40] |= fault
     with pytest.raises(InputError, match=r"results\.json, entry 41"):
         Dataset.read(save(tmp_path / "results.json", entries))
+
+
+@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.parametrize("fault", [{"bbox": [1, 2, 3, np.nan]}, {"category_id": None}])
+def test_long_files_name_an_impossible_entry_in_a_notice(fault, tmp_path):
+    truth, entries = scene(2)
+    entries[40] |= fault
+    report = detviz.evaluate(truth, save(tmp_path / "results.json", entries))
+    assert "results.json, entry 41" in " ".join(report.notices)
 
 
 @pytest.mark.usefixtures("small_pieces")

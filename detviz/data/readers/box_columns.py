@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -46,14 +47,15 @@ __all__ = [
 
 NO_CLASS = "object"
 ROTATED = "rotated"  # the layout of corners or angles, whose boxes are `envelopes`
-_DECIMAL = re.compile(r"-?\d*[.,]\d+(e[-+]?\d+)?")
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})([.,]\d+)?(e[-+]?\d+)?", re.ASCII)
+FEW_CLASSES = 20  # more values than this, with none twice, are ids
 # Keys whose dict holds more of the object's own values, with what goes before each of their names.
 _NESTED = dict.fromkeys((*headings.BOX, "attributes", "otherattributes", "flags", "relativecoordinates"), "")
 _NESTED["coordinates"] = "center_"  # Create ML's x and y
 # What is commonly said of an object, and is not its class.
 _NO_CLASS_KEYS = re.compile(
     r"(ann|annotation|object|obj|instance|box|detection|group|uu|u)?(ids?|index|idx)|unnamed\d+|frame.*"
-    r"|(is)?(occlu|trunc|visib|depiction|inside).*|pose|width|height|annotator|source|split|numkeypoints"
+    r"|(is)?(occlu|trunc|visib|depiction|inside).*|pose|width|height|annotator|source|split|numkeypoints|geometry"
 )
 
 
@@ -63,7 +65,7 @@ def flattened(record: Mapping[Any, Any]) -> dict[Any, Any]:
     >>> flattened({"label": "cat", "attributes": {"occluded": True}})
     {'occluded': True, 'label': 'cat'}
     """
-    own, inner = {}, {}
+    own, inner = {}, dict[Any, Any]()
     for key, value in record.items():
         if isinstance(value, dict) and (prefix := _NESTED.get(column_key(key))) is not None:
             inner |= {prefix + name if name in ("x", "y") else name: each for name, each in value.items()}
@@ -94,6 +96,8 @@ def envelopes(quadrilaterals: Any, where: Where) -> NDArray[np.float64]:
 
 def described(dataset: Annotations, columns: NamedColumns) -> Annotations:
     """Boxes that so far have only their place, with their classes and all else that the columns say."""
+    for heading in headings_for(tuple(chain(*headings.SHAPES.values())), columns.left):
+        del columns.left[heading]  # those of another geometry
     label, classes = _take_classes(columns, dataset.origin, len(dataset.boxes))
     if classes is None:
         _check_no_class_is_left(columns)
@@ -159,14 +163,14 @@ def as_fields(columns: NamedColumns) -> Fields:
 
 
 def _typed(values: Values) -> NDArray[Any]:
+    """Leading zeros mark a name, which stays text."""
     column = values if isinstance(values, np.ndarray) else as_objects(values)
     if column.ndim > 1 or pd.api.types.infer_dtype(column) != "string":
         return column
     codes, texts = factorize(column)
-    stated = [None if pd.isna(text) else id_from_text(text) for text in texts]
-    if not all(_DECIMAL.fullmatch(text) for text in stated if isinstance(text, str)):
+    if not all(_NUMBER.fullmatch(text) for text in texts if isinstance(text, str)):
         return column
-    return as_objects([float(v.replace(",", ".")) if isinstance(v, str) else v for v in stated])[codes]
+    return pd.to_numeric(pd.Series(texts, dtype=object).str.replace(",", ".")).to_numpy()[codes]
 
 
 def with_rotation(dataset: Annotations, unit: str | None = None, enclosing: Any = False) -> Annotations:
@@ -235,9 +239,13 @@ def _are_whole(cells: Values) -> bool:
 def _could_be_classes(columns: Mapping[Any, Values]) -> list[Any]:
     def is_categorical(values: Sequence[Any]) -> bool:
         kind = pd.api.types.infer_dtype(values)
+        if kind not in ("string", "integer", "floating") or FEW_CLASSES < len(set(values)) == len(values):
+            return False
         if kind == "string":  # a CSV's numbers are text too
-            return not any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", text) for text in set(values) if text)
-        return kind == "integer" or (kind == "floating" and not (np.array(values, float) % 1).any())
+            return not any(
+                re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", text) for text in set(values) if isinstance(text, str)
+            )
+        return kind == "integer" or not (np.array(values, float) % 1 > 0).any()
 
     return [
         heading

@@ -110,7 +110,7 @@ def _names_by_id(names: Values, label: NDArray[np.int32], ids: NDArray[Any], whe
     merged, spelt = pd.factorize(
         as_objects(["" if pd.isna(name) is True else as_name(name) for name in distinct])
     )
-    codes = merged[codes]
+    codes = merged.astype(np.int32)[codes]
     rows = np.flatnonzero((spelt != "")[codes])
     first = np.full(len(ids), -1)
     first[label[rows[::-1]]] = rows[::-1]

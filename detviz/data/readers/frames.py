@@ -76,7 +76,7 @@ def _without_thousands_points(
     rows: pd.DataFrame, expected: Collection[str], separator: str, path: Path
 ) -> pd.DataFrame:
     """Spreadsheets in much of Europe write 1200 as 1.200. The rest of the file must show that it is one."""
-    sample = {heading: "\n".join(cells) for heading, cells in rows.head(1000).items()}
+    sample = {str(heading): "\n".join(cells) for heading, cells in rows.head(1000).items()}
     grouped = [
         heading
         for heading, text in sample.items()
@@ -100,7 +100,7 @@ def _without_thousands_points(
     has_decimals = any(_DECIMAL_POINT.search(text) for text in sample.values())
     for heading in grouped if separator == ";" and not has_decimals else mixed:
         if column_key(heading) in expected and not found(r"-?\d{3}\..*", heading).any():
-            line = rows[heading].str.contains(".", regex=False).idxmax()
+            line: Any = rows[heading].str.contains(".", regex=False).idxmax()
             fix = "its point could mark decimals or thousands. Write numbers as 1234 or 1.2345"
             refuse(f"{path}, line {line}", heading, rows[heading][line], fix)
     return rows

@@ -47,7 +47,16 @@ def _spellings(words: str, owners: Keys = ("object", "obj", "box", "bbox", "inst
     return tuple(owner + form for owner in ("", *_SIDES, *owners) for form in forms)
 
 
-FILE_NAME = ("imagepath", "filename", "filepath", "imagename", "imagefile", "imgpath", "imgname", "imgfile")
+FILE_NAME: Keys = (
+    "imagepath",
+    "filename",
+    "filepath",
+    "imagename",
+    "imagefile",
+    "imgpath",
+    "imgname",
+    "imgfile",
+)
 FILE_NAME += ("imagefilename", "imfile", "file", "path")
 IMAGE_ID = ("imageid", "imgid", "sampleid", "image", "img")
 IMAGE = (*FILE_NAME, *IMAGE_ID)
@@ -66,7 +75,7 @@ CROWD = _spellings("iscrowd crowd isgroupof groupof ignore ignoreflag isignore i
 DIFFICULT = _spellings("difficult isdifficult")
 AREA = _spellings("area", owners=("object", "instance"))
 TRACK = _spellings("trackid trackerid trackingid", owners=())
-ROTATION = ("degrees", "radians", "rotation", "angle", "theta")
+ROTATION: Keys = ("degrees", "radians", "rotation", "angle", "theta")
 ROTATION += tuple(word + unit for word in ROTATION[2:] for unit in ("s", "deg", "degrees", "rad", "radians"))
 ROTATION += ("degreesccw", "radiansccw")
 # A rotated box: its four corners, or its centre, width, height and clockwise radians.
@@ -146,9 +155,7 @@ class NamedColumns:
 
     def find_together(self, choices: Iterable[Keys]) -> dict[str, Any]:
         """The heading for each key of the first choice that is complete."""
-        present = {column_key(heading): heading for heading in reversed(self.left)}
-        keys = next((keys for keys in choices if present.keys() >= set(keys)), ())
-        return {key: present[key] for key in keys}
+        return dict(_together(tuple(choices), tuple(self.left)))
 
     def take(self, keys: Keys) -> Values | None:
         """The preferred column that holds anything."""
@@ -156,6 +163,13 @@ class NamedColumns:
             if not all_none(values := self.left.pop(heading)):
                 return values
         return None
+
+
+@lru_cache(maxsize=1024)
+def _together(choices: tuple[Keys, ...], headings: tuple[Any, ...]) -> dict[str, Any]:
+    present = {column_key(heading): heading for heading in reversed(headings)}
+    keys = next((keys for keys in choices if present.keys() >= set(keys)), ())
+    return {key: present[key] for key in keys}
 
 
 def _without_side(key: str) -> str:

@@ -107,7 +107,9 @@ def has_row_per_image(path: Path) -> bool:
             kinds = dict(zip(table.columns, map(str, table.types), strict=True))
     except duckdb.Error:
         return False
-    nested = {name: [[]] for name, kind in kinds.items() if re.search(r"(\]|\))\[\d*\]$|^STRUCT.*\]\[", kind)}
+    nested: dict[str, Any] = {
+        name: [[]] for name, kind in kinds.items() if re.search(r"(\]|\))\[\d*\]$|^STRUCT.*\]\[", kind)
+    }
     return is_one_image(nested)
 
 

@@ -62,7 +62,7 @@ def labelled_keypoint_shape(lines: LineNumbers, stated: KeypointShape) -> Keypoi
     return ((width - 4) // 3, 3) if is_pose else ()
 
 
-def tracked_lines(lines: LineNumbers, file: NDArray[np.int32], shape: KeypointShape) -> NDArray[np.bool_]:
+def tracked_lines(lines: LineNumbers, file: NDArray[Any], shape: KeypointShape) -> NDArray[np.bool_]:
     """The lines that end in a track's id, and so are one number longer than the others of their kind."""
     last, widths = lines.last, lines.widths
     could_be_id = (last % 1 == 0) & (last >= 0) & (widths > 4 + prod(shape or (0,)))
@@ -117,7 +117,7 @@ def _share_in_box(table: Floats, numbers: int) -> float:
     joints = (table.shape[1] - 4) // numbers
     points = table[:, 4 : 4 + joints * numbers].reshape(len(table), joints, numbers)[..., :2]
     placed = (points > 0).any(axis=2)
-    inside = (np.abs(points - table[:, None, :2]) <= 0.75 * table[:, None, 2:4]).all(axis=2)
+    inside: Any = (np.abs(points - table[:, None, :2]) <= 0.75 * table[:, None, 2:4]).all(axis=2)
     return float(inside[placed].mean()) if placed.any() else 0
 
 

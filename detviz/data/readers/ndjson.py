@@ -45,7 +45,9 @@ def _read(header: Any, records: dict[int, Any], path: Path, request: Request) ->
     chosen = {number: record for number, record in records.items() if record["split"] == split}
     names = [str(record["file"]) for record in chosen.values()]
     places = [f"{path}, image {name!r}" for name in names]
-    labels = [next(iter((record.get("annotations") or {}).values()), []) for record in chosen.values()]
+    labels: list[Any] = [
+        next(iter((record.get("annotations") or {}).values()), []) for record in chosen.values()
+    ]
     config = Config.of({**header, "names": header.get("class_names") or {}}, path)
     rows = [[str(value) for value in label] or [""] for own in labels for label in own]
     origin = Origin.of_parts(places, list(map(len, labels)), "label")
@@ -53,10 +55,10 @@ def _read(header: Any, records: dict[int, Any], path: Path, request: Request) ->
     for row, label in enumerate(lines.labels):
         if not isinstance(id_from_text(label), int):
             refuse(origin(row), "the class", label, "it must be a whole number. Correct it")
-    sides = ([record.get(side) for record in chosen.values()] for side in ("width", "height"))
+    widths, heights = ([record.get(side) for record in chosen.values()] for side in ("width", "height"))
     converted = as_objects([_converted_name(number, record) for number, record in chosen.items()])
     images = Images(
-        as_sizes(*sides, places.__getitem__),  # type: ignore[call-arg]
+        as_sizes(widths, heights, places.__getitem__),
         file_name=as_objects(names) if len(set(names)) == len(names) else converted,
     )
     dataset = from_lines(lines, images, np.arange(len(names), dtype=np.int32), config, request, certain=True)

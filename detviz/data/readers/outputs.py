@@ -27,7 +27,7 @@ from detviz.geometry.box_formats import rotated, to_xywh
 
 __all__ = ["Found", "as_found", "is_one_image"]
 
-_LISTS = ("objects", "prediction", "predictions", "detections", "annotations")
+_LISTS: tuple[str, ...] = ("objects", "prediction", "predictions", "detections", "annotations")
 _LISTS += ("instances", "predinstances", "gtinstances")
 _PLURAL_BOXES = tuple(key for key in headings.BOX if key.endswith("s"))
 _HEIGHT_FIRST = ("origsize", "originalsize", "orishape", "origshape", "imageshape", "canvassize")
@@ -60,7 +60,7 @@ def is_one_image(value: Mapping[Any, Any]) -> bool:
         return False
     if heading_for((*_PLURAL_BOXES, "masks", "obbs", "rboxes", *_LISTS), value) is not None:
         return True
-    boxes = value.get(heading_for((*headings.BOX, *headings.CORNERS), value))
+    boxes: Any = value.get(heading_for((*headings.BOX, *headings.CORNERS), value))
     return (
         _is_column(boxes)
         and all(_is_column(box) for box in boxes[:1])
@@ -163,7 +163,7 @@ def _from_mapping(values: Mapping[Any, Any], place: str, geometry: str, bbox: st
         found = _recognise(others.pop(inner, None), place, geometry, bbox)
         # MMDetection keeps the ground truth beside the predictions; other lists belong to these boxes.
         beside = _columns_among({k: v for k, v in others.items() if column_key(k) not in _LISTS}, found)
-        return _with_image(replace(found, columns={**beside, **found.columns}), others)
+        return _with_image(replace(found, columns={**beside, **found.columns}) if beside else found, others)
     columns = NamedColumns(others, place)
     if "logits" in others and columns.find(headings.SCORE) is None:
         raise InputError(
@@ -187,7 +187,9 @@ def _from_objects(objects: Sequence[Mapping[Any, Any]], place: str, geometry: st
     """A dict per box. A bare list of four numbers holds corners, unless the keys are COCO's."""
     if not objects:
         return Found()
-    records, first = [flattened(item) for item in objects], objects[0]
+    first = objects[0]
+    is_nested = dict in set(map(type, chain.from_iterable(item.values() for item in objects)))
+    records = list(map(flattened, objects)) if is_nested else objects
     keys = dict.fromkeys(chain.from_iterable(records))
     columns = NamedColumns({key: [record.get(key) for record in records] for key in keys}, place)
     is_coco = heading_for(("categoryid", "category"), first) is not None and "bbox" in first
@@ -200,12 +202,10 @@ def _from_objects(objects: Sequence[Mapping[Any, Any]], place: str, geometry: st
             refuse(place, "bbox_mode", modes, "give every box as XYXY_ABS or as XYWH_ABS")
         layout = ("xyxy", "xywh")[modes[0]]
     found = _boxes_and_shapes(columns, box_headings, layout, geometry)
-    found = replace(found, may_be_fractions=len(box_headings) > 1)
     image_keys = headings_for((*headings.IMAGE, *chain(*headings.IMAGE_SIZES[:-2])), columns.left)
     of_image = {key: columns.left.pop(key)[0] for key in image_keys}
-    return _with_image(
-        replace(found, columns={**found.columns, **_columns_among(columns.left, found)}), of_image
-    )
+    stated = {**found.columns, **_columns_among(columns.left, found)}
+    return _with_image(replace(found, columns=stated, may_be_fractions=len(box_headings) > 1), of_image)
 
 
 def _boxes_and_shapes(columns: NamedColumns, box_headings: list[Any], layout: str, geometry: str) -> Found:
@@ -244,7 +244,10 @@ def _as_points(shape: Any, geometry: str) -> Any:
 
 def _listed(values: Any) -> list[Any]:
     values = getattr(values, "tensor", values)  # Detectron2 and MMDetection wrap their boxes
-    return values.tolist() if hasattr(values, "tolist") else [plain(value) for value in values]
+    if hasattr(values, "tolist"):
+        return list(values.tolist())
+    is_plain = set(map(type, values)) <= {str, int, float, list}
+    return list(values if is_plain else map(plain, values))
 
 
 def _is_column(value: Any) -> bool:
@@ -283,6 +286,8 @@ def _is_flat(column: Sequence[Any], count: int) -> bool:
 
 def _with_image(found: Found, values: Mapping[Any, Any]) -> Found:
     """With the image's name, size and other facts, where the boxes themselves did not come with them."""
+    if not values:
+        return found
     facts = {}
     size, picture = found.size, None
     for key, value in values.items():

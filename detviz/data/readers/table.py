@@ -71,10 +71,9 @@ class _Table(NamedColumns):
 def _cells(column: pd.Series) -> NDArray[Any]:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf" and not column.hasnans:
         return column.to_numpy()
-    cells = np.where(column.isna(), np.array(None), column.to_numpy(object))
-    if pd.api.types.infer_dtype(cells) == "string":
-        cells[cells == ""] = None
-    return cells
+    is_text = isinstance(column.dtype, pd.StringDtype) or pd.api.types.infer_dtype(column) == "string"
+    empty = column.isna() | (column.isin([""]) if is_text else False)
+    return np.where(empty, np.array(None), column.to_numpy(object))
 
 
 def is_table_file(path: Path) -> bool:
@@ -185,7 +184,7 @@ def _read_numbers(
 
 def _filled_rows(table: _Table, cells: NDArray[Any]) -> NDArray[np.intp]:
     empty = pd.isna(cells).all(axis=1)
-    if (heading := table.find((*headings.CLASS, *headings.SCORE))) is not None:
+    if empty.any() and (heading := table.find((*headings.CLASS, *headings.SCORE))) is not None:
         empty &= pd.isna(table.left[heading])  # a class without its box is a mistake
     return np.flatnonzero(~empty)
 

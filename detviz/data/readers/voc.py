@@ -1,7 +1,6 @@
 """Pascal VOC: one XML file per image."""
 
 from collections.abc import Sequence
-from typing import Any
 from xml.etree.ElementTree import Element
 
 from detviz._support.loading import read_xml
@@ -30,18 +29,13 @@ def read_voc(paths: Sequence[str], names: Sequence[str] | None = None) -> Annota
         drawings.add_file(
             path, names[index] if names else None, stated, size.findtext("width"), size.findtext("height"), {}
         )
-        is_cvats = is_cvats or root.find("object/attributes/attribute[name='rotation']") is not None
         for item in root.findall("object"):
-            drawings.add_box(item.findtext("name"), _corners(item), _attributes(item))
+            attributes = {child.tag: child.text for child in item if not len(child)}
+            for listed in _child(item, "attributes"):  # as CVAT writes them
+                attributes.setdefault(name := listed.findtext("name", ""), listed.findtext("value"))
+                is_cvats |= name == "rotation"
+            drawings.add_box(attributes.pop("name", None), _corners(item), attributes)
     return with_rotation(drawings.dataset(), "deg" if is_cvats else None)
-
-
-def _attributes(item: Element) -> dict[str, Any]:
-    """The object's plain elements, and those that CVAT lists under `attributes`."""
-    listed = {
-        each.findtext("name", ""): each.findtext("value") for each in item.findall("attributes/attribute")
-    }
-    return listed | {child.tag: child.text for child in item if child.tag != "name" and not len(child)}
 
 
 def _child(parent: Element, tag: str) -> Element:

@@ -102,7 +102,7 @@ def _read_split(places: list[Path], config: Config, request: Request) -> Annotat
     """Each image has its labels in the twin of its own folder, so a split may be spread over many."""
     images: set[str] = set()
     stems: dict[str, str] = {}  # from each label file to its image's path without the suffix
-    folders = []
+    folders: list[str] = []
     for place in places:
         if place.is_file():
             listed = _listed_images(place)
