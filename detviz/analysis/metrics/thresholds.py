@@ -94,7 +94,7 @@ def _rankings(view: View, per_class: bool) -> list[_Ranking]:
         rows = order.compress(counted.take(order))
         # A confidence cannot part equal scores.
         last = np.flatnonzero(np.diff(matching.score.take(rows), append=-1))
-        return _Ranking(rows, objects, last + 1, np.cumsum(true.take(rows))[last])
+        return _Ranking(rows, objects, last + 1, np.cumsum(true.take(rows), dtype=np.int64)[last])
 
     return list(map(ranking, orders, groups))
 

@@ -55,15 +55,15 @@ class Shell(anywidget.AnyWidget):
     _opening = traitlets.Unicode().tag(sync=True)  # an `Opening`, as JSON
     _epoch = traitlets.Int().tag(sync=True)  # rises when earlier answers no longer hold
 
-    def __init__(self, content: Content, *, _connect: bool = True, **traits: Any) -> None:
-        """A widget that is only exported need not `_connect` to a front end."""
+    def __init__(self, content: Content, **traits: Any) -> None:
+        """A widget that is only exported is given `_connect=False`, and reaches no front end."""
+        self._connect = traits.pop("_connect", True)
         settable = ("section", "scope", "iou_threshold", "confidence", "options", "height", "layout")
         if unknown := [name for name in traits if name not in settable]:
             raise unknown_name("trait", unknown[0], settable)
         self.content, self.answerer = content, Answerer(content)
         self._lock = threading.RLock()  # with subshells, messages arrive on another thread than cells run on
         self._replies: Recent[tuple[str, list[bytes]]] = Recent(2)
-        self._connect = _connect
         # As text: anywidget would watch a path for changes, and so keep every widget alive.
         self._esm = LOADER.read_text(encoding="utf-8")
         start = msgspec.structs.asdict(content.start) | {"scope": _scope_from_json(content.start.scope, self)}
