@@ -70,6 +70,12 @@ def test_left_out_images_are_saved_and_told_and_fail_the_gates(yolo, tmp_path):
     assert "leaves out 2 images" in history.notices[0]
 
 
+def test_a_label_file_finds_its_image_under_another_spelling(yolo):
+    (yolo / "labels/val/i0.txt").rename(yolo / "labels/val/I0.txt")
+    report = detviz.evaluate(yolo, found(range(5)), confidence=0)
+    assert (report.summary["tp"], len(report.left_out)) == (5, 0)
+
+
 def test_images_that_the_user_leaves_out_fail_no_gate(yolo):
     write(yolo / "images/val/i4.jpg", LFS)
     assert detviz.evaluate(yolo, found(range(3)), only_predicted_images=True).check()

@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 from unicodedata import normalize
 
-from detviz.data.images.decoding import image_sizes
 from detviz.errors import InputError
 
 __all__ = [

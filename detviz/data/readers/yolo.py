@@ -13,7 +13,9 @@ from detviz._support.columns import as_objects, refuse
 from detviz._support.loading import LARGEST_TEXT, read_bytes, read_text
 from detviz.data.annotations import Annotations, Request
 from detviz.data.fields import Fields
-from detviz.data.images.files import SUFFIXES, image_sizes, is_image, path_parts
+from detviz.data.images.decoding import image_sizes
+from detviz.data.images.files import SUFFIXES, is_image, path_parts
+from detviz.data.images.names import match_names
 from detviz.data.readers.common import classes_of
 from detviz.data.readers.folders import SPLITS, Listing, label_folder
 from detviz.data.readers.text_lines import LabelLines, read_lines
@@ -225,6 +227,11 @@ def _image_table(stems: list[str], split_folder: str, files: Listing) -> tuple[I
             [prefix + stem for stem in stems] if any(prefix + stem in by_stem for stem in stems) else stems
         )
         by_stem = {stem: name for stem, name in by_stem.items() if stem.startswith(prefix)}
+    # A label file may spell its image's name in another case or Unicode form.
+    spare, lost = sorted(by_stem.keys() - set(stems)), sorted(set(stems) - by_stem.keys())
+    rows = match_names(spare, lost).rows.tolist() if spare and lost else []
+    respelt = {stem: spare[row] for stem, row in zip(lost, rows, strict=False) if row >= 0}
+    stems = [respelt.get(stem, stem) for stem in stems]
     row_of = {stem: row for row, stem in enumerate(sorted({*by_stem, *stems}))}
     size = image_sizes(f"{files.folder}/{by_stem[s]}" if s in by_stem else None for s in row_of)
     images = Images(size, file_name=as_objects([by_stem.get(stem, stem) for stem in row_of]))
