@@ -8,7 +8,6 @@ from detviz.errors import InputError
 
 __all__ = [
     "SUFFIXES",
-    "image_sizes",
     "is_hidden",
     "is_image",
     "list_files",
