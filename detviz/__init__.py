@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from detviz.results.history import History
     from detviz.results.report import Report, load
     from detviz.results.revision import Revision, compare_revisions
+    from detviz.training.evaluator import Evaluator
     from detviz.widgets.comparison import ComparisonWidget
     from detviz.widgets.report import ReportWidget
     from detviz.widgets.revision import RevisionWidget
@@ -23,6 +24,7 @@ __all__ = [
     "ComparisonError",
     "ComparisonWidget",
     "Dataset",
+    "Evaluator",
     "History",
     "InputError",
     "Report",
@@ -45,6 +47,7 @@ _SUBPACKAGES = {"demo", "pose", "rasters", "review"}
 _HOMES = {
     "Comparison": "results.comparison",
     "ComparisonWidget": "widgets.comparison",
+    "Evaluator": "training.evaluator",
     "History": "results.history",
     "Revision": "results.revision",
     "RevisionWidget": "widgets.revision",

@@ -27,7 +27,7 @@ LAYERS = [
     {"analysis"},
     {"results", "doctor"},
     {"evaluation"},
-    {"review", "rasters", "pose"},
+    {"review", "rasters", "pose", "training"},
     {"widgets", "demo"},
     {"cli"},
     {"__main__"},

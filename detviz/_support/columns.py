@@ -94,6 +94,8 @@ def as_numbers(
         numbers = np.array(values, float).reshape(len(values))
     except (TypeError, ValueError, OverflowError, RuntimeError):
         numbers = _parse_numbers(values, what, where)
+    if numbers.min(initial=0) >= -LARGEST_NUMBER and numbers.max(initial=0) <= LARGEST_NUMBER:
+        return numbers
     for row in np.flatnonzero(~(np.abs(numbers) <= LARGEST_NUMBER)).tolist():
         value = values[row]
         if allow_nan and str(plain(value)).strip("+- ").lower() in ("none", "nan", "inf", "infinity"):

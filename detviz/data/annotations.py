@@ -47,8 +47,10 @@ class Origin:
     @staticmethod
     def of_parts(parts: list[str], counts: list[int], unit: str) -> "Origin":
         """For boxes that come part by part, `counts` of them in each."""
-        part = np.repeat(np.arange(len(parts)), np.array(counts, int))
-        return Origin("", unit, np.arange(len(part)) - np.searchsorted(part, part) + 1, part, tuple(parts))
+        sizes = np.array(counts, np.int32)
+        part = np.repeat(np.arange(len(parts), dtype=np.int32), sizes)
+        before = np.repeat(np.cumsum(sizes, dtype=np.int32) - sizes, sizes)
+        return Origin("", unit, np.arange(1, len(part) + 1, dtype=np.int32) - before, part, tuple(parts))
 
     def __call__(self, row: int) -> str:
         place = self.label if self.part is None else self.parts[self.part[row]]
@@ -88,6 +90,7 @@ class Annotations:
     lists_every_image: bool = True  # False for label files, since an image without objects needs none
     image_sets: dict[str, NDArray[np.int32]] = field(default_factory=dict)  # each split's image rows
     measured: tuple[int, ...] = ()  # the image rows whose size was read from the image
+    in_training: bool = False  # a model that is being trained may give any number of impossible boxes
 
     @property
     def numbers(self) -> NDArray[np.float64]:
@@ -105,6 +108,17 @@ class Annotations:
         if is_normalized(box_format):
             xywh = xywh * np.tile(self.images.size, 2)[self.boxes.image]
         return replace(self, boxes=replace(self.boxes, xywh=xywh), box_format=box_format, stated=self.numbers)
+
+    def take_boxes(self, rows: NDArray[np.integer]) -> Self:
+        """Only these boxes. Messages still name the place where each was written."""
+        origin = self.origin
+        origin = replace(
+            origin,
+            number=rows + 1 if origin.number is None else origin.number[rows],
+            part=None if origin.part is None else origin.part[rows],
+        )
+        stated = None if self.stated is None else self.stated[rows]
+        return replace(self, boxes=self.boxes.take(rows), origin=origin, stated=stated)
 
     def under_stated_names(self) -> Self:
         """For label files whose own names turn out not to be their images'."""

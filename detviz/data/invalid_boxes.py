@@ -19,6 +19,7 @@ __all__ = [
     "check_labels",
     "check_sizes",
     "emptied",
+    "is_padding",
     "usable_labels",
     "usable_predictions",
 ]
@@ -53,7 +54,7 @@ def check_labels(truth: Annotations) -> None:
 
 def usable_predictions(predicted: Annotations) -> Annotations:
     """Returns the predictions without padding or classless rows, and with 0 for NaN scores."""
-    if (padding := _padding(predicted)).any():
+    if (padding := is_padding(predicted)).any():
         predicted = _without(
             predicted, padding, f"Dropped {padding.sum():,} rows of padding from {predicted.label}."
         )
@@ -67,7 +68,7 @@ def usable_predictions(predicted: Annotations) -> Annotations:
         predicted = _without(predicted, classless, notice)
     if (score := predicted.boxes.score) is not None and (undefined := score == NAN_SCORE).any():
         place = predicted.origin(int(undefined.argmax()))
-        if are_many(undefined):
+        if are_many(undefined) and not predicted.in_training:
             refuse(place, "the score", np.nan, f"{undefined.sum():,} scores are not finite. Check the model")
         notice = f"Predictions with a score of NaN, which rank last: {undefined.sum():,}, such as {place}."
         boxes = replace(predicted.boxes, score=np.where(undefined, 0, score))
@@ -83,7 +84,7 @@ def emptied(boxes: Boxes, predicted: Annotations, box_format: str, notices: list
     undefined, negative = _undefined(predicted), _negative(boxes.xywh)
     if not (impossible := undefined | negative).any():
         return boxes
-    if are_many(impossible):
+    if are_many(impossible) and not predicted.in_training:
         check_sizes(
             predicted, boxes.xywh, box_format, remedy("correct it, or name the layout with {box_format}")
         )
@@ -125,7 +126,7 @@ def are_many(flags: Flags) -> bool:
     return flags.sum() > max(FEW, FEW_SHARE * len(flags)) or 2 * flags.sum() >= len(flags)
 
 
-def _padding(predicted: Annotations) -> Flags:
+def is_padding(predicted: Annotations) -> Flags:
     """Returns a flag per row that only fills an output of fixed size, with -1, 0 or NaN."""
     score = np.full(len(predicted.boxes), np.nan) if predicted.boxes.score is None else predicted.boxes.score
     padding, rows = np.zeros(len(score), bool), np.flatnonzero(~(score > 0))
@@ -143,19 +144,14 @@ def _has_class_minus_one(side: Annotations) -> Flags:
 
 def _without(side: Annotations, dropped: Flags, *notices: str) -> Annotations:
     """Returns the other boxes, which keep their place in the source, without classes that only these had."""
-    rows, boxes, origin = np.flatnonzero(~dropped), side.boxes, side.origin
-    places = np.arange(len(boxes))
-    boxes = replace(boxes, position=places if boxes.position is None else boxes.position).take(rows)
-    number = places + 1 if origin.number is None else origin.number
-    origin = replace(origin, number=number[rows], part=None if origin.part is None else origin.part[rows])
-    classes = side.classes
+    rows, classes = np.flatnonzero(~dropped), side.classes
+    rest = side.take_boxes(rows)
+    boxes = replace(rest.boxes, position=rows) if side.boxes.position is None else rest.boxes
     kept = np.setdiff1d(np.arange(len(classes)), np.setdiff1d(side.boxes.label[dropped], boxes.label))
     id_, name = (None if column is None else column[kept] for column in (classes.id, classes.name))
     return replace(
-        side,
+        rest,
         boxes=replace(boxes, label=lookup(kept, boxes.label)),
         classes=Classes(id_, name, classes.fields.take(kept)),
-        origin=origin,
-        stated=None if side.stated is None else side.stated[rows],
         notices=(*side.notices, *notices),
     )

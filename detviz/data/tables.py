@@ -168,6 +168,7 @@ class EvaluationData:
     name: str = "ground truth"  # of the data set, for display
     notices: tuple[str, ...] = ()
     left_out: dict[str, str] = field(default_factory=dict)  # images that could not be scored, and why
+    metadata: dict[str, Any] = field(default_factory=dict)  # of the run that made the predictions
     truth_source: Provenance = field(default_factory=Provenance)
     prediction_source: Provenance = field(default_factory=Provenance)
     # Of a copy made for sharing: the original, whose names and fields tell which images are related.

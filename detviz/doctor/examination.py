@@ -1,5 +1,6 @@
 """The order of the doctor's checks, and its verdict on the conventions of boxes and class ids."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -23,15 +24,39 @@ CHANCE_MAP = 0.005
 
 
 def examine(
-    inputs: InputPair, given: Conventions, *, classes: list[Any] | None = None, class_agnostic: bool = False
+    inputs: InputPair,
+    given: Conventions,
+    *,
+    classes: list[Any] | None = None,
+    class_agnostic: bool = False,
+    on_mistake: Callable[[str], None] | None = None,
 ) -> tuple[InputPair, Conventions]:
     """Returns the inputs, with notices of what was assumed, and the conventions to read them by.
 
     Raises InputError if other conventions score decisively better. Options in `given` are believed.
+    With `on_mistake`, that gets the error's message instead, and the inputs stay as they were read.
     """
     inputs, conventions = infer_fit(*infer_images(inputs, given))
     if not class_agnostic:
         inputs, conventions = infer_class_keys(*infer_class_offset(inputs, conventions))
+    try:
+        notices = _check(inputs, conventions, given, classes, class_agnostic)
+    except InputError as mistake:
+        if on_mistake is None:
+            raise
+        on_mistake(mistake.args[0])
+        notices = [mistake.args[0]]
+    return inputs.noting(*notices, *score_range_notices(inputs)), conventions
+
+
+def _check(
+    inputs: InputPair,
+    conventions: Conventions,
+    given: Conventions,
+    classes: list[Any] | None,
+    class_agnostic: bool,
+) -> list[str]:
+    """Raises InputError for a sure mistake; returns notices of the less sure ones."""
     quick = Sample(inputs, class_agnostic=class_agnostic, share=QUICK_SHARE)
     # Inverted scores hide the right boxes from the other checks, so they come first.
     notices = check_score_direction(quick, conventions, believed=given.box_format is not None)
@@ -40,7 +65,7 @@ def examine(
         check_synonyms(inputs, conventions, classes)
     if not class_agnostic and given.class_map is None:
         notices += check_class_order(quick, conventions)
-    return inputs.noting(*notices, *score_range_notices(inputs)), conventions
+    return notices
 
 
 def _check_conventions(quick: Sample, conventions: Conventions, given: Conventions) -> list[str]:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detviz._support.columns import all_none, plain, refuse
+from detviz._support.columns import Values, all_none, plain, refuse
 from detviz.data.annotations import Origin
 from detviz.data.images.files import is_image
 from detviz.data.readers import headings
@@ -25,7 +25,7 @@ from detviz.data.tables import to_corners
 from detviz.errors import InputError, a_few
 from detviz.geometry.box_formats import rotated, to_xywh
 
-__all__ = ["Found", "as_found", "is_one_image"]
+__all__ = ["Found", "as_found", "is_one_image", "with_image"]
 
 _LISTS: tuple[str, ...] = ("objects", "prediction", "predictions", "detections", "annotations")
 _LISTS += ("instances", "predinstances", "gtinstances")
@@ -42,8 +42,8 @@ _NO_IMAGE_FILE = re.compile(r"|image\d+\.jpg|.*\.(asf|avi|m4v|mkv|mov|mp4|mpe?g|
 class Found:
     """One image's boxes, and what is said of each and of the image."""
 
-    boxes: Sequence[Any] = ()
-    columns: Mapping[Any, Sequence[Any]] = field(default_factory=dict)  # by the source's own keys
+    boxes: Values = ()
+    columns: Mapping[Any, Values] = field(default_factory=dict)  # by the source's own keys
     box_format: str = "xyxy"
     shapes: Sequence[Any] | None = None  # masks or keypoints, if they were asked for
     has_own_boxes: bool = True  # rather than boxes that were drawn around the shapes
@@ -163,7 +163,7 @@ def _from_mapping(values: Mapping[Any, Any], place: str, geometry: str, bbox: st
         found = _recognise(others.pop(inner, None), place, geometry, bbox)
         # MMDetection keeps the ground truth beside the predictions; other lists belong to these boxes.
         beside = _columns_among({k: v for k, v in others.items() if column_key(k) not in _LISTS}, found)
-        return _with_image(replace(found, columns={**beside, **found.columns}) if beside else found, others)
+        return with_image(replace(found, columns={**beside, **found.columns}) if beside else found, others)
     columns = NamedColumns(others, place)
     if "logits" in others and columns.find(headings.SCORE) is None:
         raise InputError(
@@ -180,7 +180,7 @@ def _from_mapping(values: Mapping[Any, Any], place: str, geometry: str, bbox: st
     found = replace(found, columns={**found.columns, **_columns_among(columns.left, found)})
     if "class_labels" in others and "orig_size" in others:
         found = _as_transformers_target(found, others)
-    return _with_image(found, {k: v for k, v in columns.left.items() if k not in found.columns})
+    return with_image(found, {k: v for k, v in columns.left.items() if k not in found.columns})
 
 
 def _from_objects(objects: Sequence[Mapping[Any, Any]], place: str, geometry: str, bbox: str) -> Found:
@@ -205,7 +205,7 @@ def _from_objects(objects: Sequence[Mapping[Any, Any]], place: str, geometry: st
     image_keys = headings_for((*headings.IMAGE, *chain(*headings.IMAGE_SIZES[:-2])), columns.left)
     of_image = {key: columns.left.pop(key)[0] for key in image_keys}
     stated = {**found.columns, **_columns_among(columns.left, found)}
-    return _with_image(replace(found, columns=stated, may_be_fractions=len(box_headings) > 1), of_image)
+    return with_image(replace(found, columns=stated, may_be_fractions=len(box_headings) > 1), of_image)
 
 
 def _boxes_and_shapes(columns: NamedColumns, box_headings: list[Any], layout: str, geometry: str) -> Found:
@@ -284,7 +284,7 @@ def _is_flat(column: Sequence[Any], count: int) -> bool:
     )
 
 
-def _with_image(found: Found, values: Mapping[Any, Any]) -> Found:
+def with_image(found: Found, values: Mapping[Any, Any]) -> Found:
     """With the image's name, size and other facts, where the boxes themselves did not come with them."""
     if not values:
         return found

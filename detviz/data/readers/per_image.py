@@ -8,50 +8,36 @@ from typing import Any
 
 import numpy as np
 
-from detviz._support.columns import as_boxes, as_objects, plain, refuse
+from detviz._support.columns import Values, as_boxes, as_objects, plain, refuse
 from detviz.data.annotations import Annotations, Origin, Request
 from detviz.data.fields import Fields
 from detviz.data.images.stores import FolderImages
+from detviz.data.readers.batches import Batch, ImageFacts, read_batch
 from detviz.data.readers.box_columns import are_fractions, described
 from detviz.data.readers.common import as_sizes, images_of, unknown_sizes
 from detviz.data.readers.headings import NamedColumns
-from detviz.data.readers.outputs import Found, as_found, is_one_image
+from detviz.data.readers.outputs import Found, as_found
 from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError
 from detviz.geometry import GEOMETRIES
 
-__all__ = ["gather", "named_images", "read_per_image"]
+__all__ = ["gather", "gather_batch", "image_key", "named_images", "read_per_image"]
 
 
 def read_per_image(source: Any, request: Request) -> Annotations:
     if isinstance(getattr(source, "annotations", None), Mapping):  # supervision's DetectionDataset
         return _read_detection_dataset(source, request)
-    if (
-        hasattr(source, "xyxy")
-        or hasattr(source, "orig_shape")
-        or (isinstance(source, Mapping) and is_one_image(source))
-    ):
-        source = [source]
-    if isinstance(source, Mapping):
-        found = [
-            replace(
-                as_found(value, f"{request.label}, image {key!r}", request.geometry), key=key, file_name=None
-            )
-            for key, value in source.items()
-        ]
-    elif isinstance(source, Iterable) and not isinstance(source, bytes) and not hasattr(source, "read"):
-        found = [
-            as_found(value, f"{request.label}, image {n}", request.geometry)
-            for n, value in enumerate(source, 1)
-        ]
-    else:
-        fix = "give a path, COCO data, a table or boxes per image"
-        refuse(request.label, "the type", type(source).__name__, fix)
-    return gather(found, named_images(found, request.label), request.label, request.geometry)
+    batch = read_batch(source, request.label, request.geometry)
+    return gather_batch(batch, named_images(batch.images, request.label), request.label, request.geometry)
 
 
-def named_images(found: Sequence[Found], label: str) -> Images:
-    keys = [str(item.key) if hasattr(item.key, "__fspath__") else plain(item.key) for item in found]
+def image_key(image: Found | ImageFacts) -> Any:
+    """Its id or file name as a plain value, or None."""
+    return str(image.key) if hasattr(image.key, "__fspath__") else plain(image.key)
+
+
+def named_images(found: Sequence[Found | ImageFacts], label: str) -> Images:
+    keys = list(map(image_key, found))
     if all(key is None for key in keys):
         return Images(unknown_sizes(len(found)))
     origin = Origin(label, "image")
@@ -79,17 +65,27 @@ def _read_detection_dataset(source: Any, request: Request) -> Annotations:
 
 def gather(found: Sequence[Found], images: Images, label: str, geometry: str) -> Annotations:
     """One Dataset from each of these images' boxes."""
-    counts = [len(item.boxes) for item in found]
+    return gather_batch(Batch.of(found), images, label, geometry)
+
+
+def gather_batch(batch: Batch, images: Images, label: str, geometry: str) -> Annotations:
+    """One Dataset from a batch, which has a row of `images` for each of its own."""
+    counts, found = batch.counts, batch.images
     places = [
         f"{label}, image {n if item.key is None else repr(plain(item.key))}"
         for n, item in enumerate(found, 1)
     ]
     origin = Origin.of_parts(places, counts, "box")
-    filled = [item for item in found if len(item.boxes)]
+    filled = [item for item in batch.parts if len(item.boxes)]
 
-    def joined(columns: Iterable[Sequence[Any] | None]) -> list[Any]:
-        parts = (column or [None] * len(item.boxes) for item, column in zip(filled, columns, strict=True))
-        return list(chain.from_iterable(parts))
+    def joined(columns: Iterable[Values | None]) -> Values:
+        parts = [
+            [None] * len(item.boxes) if column is None else column
+            for item, column in zip(filled, columns, strict=True)
+        ]
+        if parts and all(isinstance(part, np.ndarray) for part in parts):
+            return np.concatenate(parts)
+        return list(chain.from_iterable(map(plain, parts)))
 
     if len(formats := {item.box_format for item in filled} or {"xyxy"}) > 1:
         raise InputError(
