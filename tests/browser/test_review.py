@@ -103,6 +103,7 @@ def test_a_drag_under_zoom_and_an_accepted_suspect_survive_a_restart_into_the_ex
     assert notebook.python("os.getpid()") != process
     widget.press("Export…").root.get_by_label("Export to").fill("fixed.json")
     expect(widget.press("Write").panel.get_by_text("Wrote")).to_contain_text("fixed.json")
+    widget.press("Export…")  # the other tests start with the form closed
 
     original = json.loads(detviz.demo.load().ground_truth.read_text())
     exported = json.loads((notebook.server.folder / "fixed.json").read_text())
