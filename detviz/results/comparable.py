@@ -1,7 +1,7 @@
 """Whether reports measure the same thing, and if not, what differs and how to fix it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -41,11 +41,13 @@ def comparable_reports(given: tuple[Any, ...], *, caller: str) -> dict[str, Repo
             )
     if len(given) < 2:
         raise ComparisonError(Phrase(f"{caller}()", caller), f" needs two or more reports; got {len(given)}.")
-    reports = dict(zip(_distinct([report.model for report in given]), given, strict=True))
+    reports = dict(zip(_distinct(_with_versions(given)), given, strict=True))
     check_same_images(reports)
     check_same_classes(reports)
     _check_same_objects(reports)
-    check_same_settings(reports)
+    # Each version of a model ships at its own confidence, and a history keeps that.
+    are_entries = caller == "compare" and all(report.version is not None for report in given)
+    check_same_settings(reports, ignore=["confidence"] * are_entries)
     check_same_scope(reports)
     _check_none_twice(given)
     return reports
@@ -53,7 +55,10 @@ def comparable_reports(given: tuple[Any, ...], *, caller: str) -> dict[str, Repo
 
 def as_named(reports: Mapping[Any, Any]) -> list[Any]:
     """Each report under its key; the user's own keeps its name. What is no report is left to be refused."""
-    return [Report(one.view, str(key)) if isinstance(one, Report) else one for key, one in reports.items()]
+    return [
+        Report(one.view, str(key), one.version) if isinstance(one, Report) else one
+        for key, one in reports.items()
+    ]
 
 
 def check_same_images(reports: Named) -> None:
@@ -142,6 +147,12 @@ def _check_none_twice(reports: Iterable[Report]) -> None:
                 f"The report for {one.model!r} is given twice: the same name and the same predictions. ",
                 remedy("Leave one out, or evaluate it under another name with {model}."),
             )
+
+
+def _with_versions(reports: Sequence[Report]) -> list[str]:
+    """The models' names, with the recorded version after those that repeat."""
+    uses = Counter(report.model for report in reports)
+    return [f"{r.model} {r.version}" if r.version and uses[r.model] > 1 else r.model for r in reports]
 
 
 def _distinct(names: list[str]) -> list[str]:

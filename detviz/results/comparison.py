@@ -1,6 +1,6 @@
 """The result of comparing models on one ground truth."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -8,22 +8,20 @@ from typing import Any
 import pandas as pd
 
 from detviz._support.caching import cached
-from detviz._support.display import Displayable
 from detviz._support.plain_text import printable
 from detviz.analysis.comparison import agreement, changes, leaderboard
 from detviz.analysis.comparison.significance import Resampled, Verdict
-from detviz.errors import ComparisonError, InputError, a_few, unknown_name
+from detviz.errors import InputError, a_few, unknown_name
 from detviz.matching.matches import Matching
 from detviz.matching.notices import describe_left_out
+from detviz.matching.operating_point import View
 from detviz.matching.sampling_units import sampling_units
-from detviz.matching.scopes import find_scope
 from detviz.results.comparable import check_same_scope, comparable_reports
 from detviz.results.report import Report
+from detviz.results.scoped import ScopedResult, ScopeKey
 from detviz.results.tables import table
 
 __all__ = ["Comparison", "compare"]
-
-ScopeKey = tuple[str, Any]
 
 
 def compare(*reports: Any) -> "Comparison":
@@ -37,18 +35,18 @@ def compare(*reports: Any) -> "Comparison":
     return Comparison(comparable_reports(reports, caller="compare"))
 
 
-class Comparison(Displayable):
+class Comparison(ScopedResult):
     """Models on one data set, as `compare` returns them. In a notebook it shows as a `ComparisonWidget`.
 
-    Tables are computed on first use. Models that share a name are numbered, as in "model (2)".
+    Tables are computed on first use. Models that share a name are told apart by their recorded
+    version, or else numbered, as in "model (2)".
     """
 
     _widget_class = "comparison.ComparisonWidget"
 
     def __init__(self, reports: Mapping[str, Report], origin: "Comparison | None" = None) -> None:
         self._reports = dict(reports)
-        # The first of a family holds what no scope or operating point changes.
-        self._origin: Comparison | None = None if origin is None else origin._shared
+        self._origin = None if origin is None else origin._shared
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{name} {score:.3f}" for name, score in self.ranking["map"].items())
@@ -69,6 +67,12 @@ class Comparison(Displayable):
             notice for notice in next(iter(said.values())) if all(notice in own for own in said.values())
         ]
         notices = common + [f"{name}: {n}" for name, own in said.items() for n in own if n not in common]
+        first, *others = (report.view.point.setting for report in self._reports.values())
+        if any(other != first for other in others):
+            notices.append(
+                "The models are at different confidences. That moves precision, recall and the counts, "
+                "but not AP."
+            )
         offered = {key for report in self._reports.values() for key in report.scopes}
         if tags := sorted({tag for tag, _ in offered - set(self.scopes)}):
             notices.append(
@@ -76,39 +80,6 @@ class Comparison(Displayable):
                 "Evaluate every model with the same split_by= and tags=."
             )
         return notices
-
-    # The operating point and the scope
-
-    def at(self, *, iou_threshold: float | None = None, confidence: Any = None) -> "Comparison":
-        """Every model at another operating point. With "auto", each has its own best confidence."""
-        point = {"iou_threshold": iou_threshold, "confidence": confidence}
-        return Comparison({name: r.at(**point) for name, r in self._reports.items()}, self)
-
-    @property
-    def scopes(self) -> list[ScopeKey]:
-        """Each (tag, value) that names the same images in every report."""
-        return list(self._shared._common_scopes())
-
-    def scope(self, tag: str, value: Any) -> "Comparison":
-        """The images with this value of a tag, each model at its confidence. Scopes do not nest."""
-        if self._scope_key is not None:
-            raise InputError(
-                "Scopes do not nest. Call scope() on the whole comparison, or tag the combination."
-            )
-        return self.within((tag, value))
-
-    def within(self, key: ScopeKey | None) -> "Comparison":
-        """The comparison for another (tag, value), or for all images with None."""
-        if key is not None:
-            untagged = [name for name, r in self._reports.items() if key[0] not in r.data.tags]
-            if 0 < len(untagged) < len(self._reports):
-                raise ComparisonError(
-                    f"There is no tag {key[0]!r} for {a_few(untagged)}. "
-                    "Evaluate every model with the same split_by= and tags=."
-                )
-        reports = {name: report.within(key) for name, report in self._reports.items()}
-        check_same_scope(reports)
-        return Comparison(reports, self)
 
     # Which model is ahead
 
@@ -219,17 +190,18 @@ class Comparison(Displayable):
         return suspects[self._any.view.scope.includes[suspects["image"].to_numpy()]]
 
     @property
-    def _shared(self) -> "Comparison":
-        return self._origin or self
+    def _views(self) -> dict[str, View]:
+        return {name: report.view for name, report in self._reports.items()}
+
+    def _mapped(self, change: Callable[[View], View]) -> "Comparison":
+        reports = {name: report._mapped(change) for name, report in self._reports.items()}
+        check_same_scope(reports)
+        return Comparison(reports, self)
 
     @property
     def _any(self) -> Report:
         """Stands for all in what they share; chosen by name, so that the order given changes nothing."""
         return self._reports[min(self._reports)]
-
-    @property
-    def _scope_key(self) -> ScopeKey | None:
-        return self._any.view.scope.key
 
     @property
     def _matchings(self) -> dict[str, Matching]:
@@ -239,17 +211,6 @@ class Comparison(Displayable):
         return pd.concat(
             {model: getattr(report, name) for model, report in self.reports.items()}, names=["model"]
         )
-
-    @cached
-    def _common_scopes(self) -> list[ScopeKey]:
-        offered = [set(report.scopes) for report in self._reports.values()]
-        tables = [matching.data for matching in self._matchings.values()]
-        return [
-            key
-            for key in self._any.scopes
-            if all(key in keys for keys in offered)
-            and len({find_scope(data, key).includes.tobytes() for data in tables}) == 1
-        ]
 
     @cached
     def _suspects(self) -> pd.DataFrame:

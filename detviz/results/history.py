@@ -12,6 +12,7 @@ import pandas as pd
 from detviz._support.display import Displayable
 from detviz._support.files import PathLike
 from detviz._support.plain_text import printable
+from detviz.analysis.metrics.registry import HEADLINES, OUTCOMES
 from detviz.data.images.stores import ImagesLike
 from detviz.errors import InputError, unknown_name
 from detviz.matching.fingerprints import truth_classes, truth_fingerprint
@@ -21,10 +22,7 @@ from detviz.results.report import Report, load
 from detviz.results.storage.archive import ENTRY, SUFFIX, open_archive, write_archive
 from detviz.results.storage.reports import report_members
 
-__all__ = ["SCORES", "History"]
-
-SCORES = ("map", "ap50", "ap75", "precision", "recall", "f1")
-_COUNTS = ("tp", "fp", "fn")
+__all__ = ["History"]
 
 
 class _Entry(msgspec.Struct):
@@ -51,7 +49,7 @@ class _Entry(msgspec.Struct):
         for name, value in msgspec.structs.asdict(self).items():
             if isinstance(value, str):
                 setattr(self, name, printable(value))
-        if not all(count is not None and 0 <= count < 2**53 for count in map(self.scores.get, _COUNTS)):
+        if not all(count is not None and 0 <= count < 2**53 for count in map(self.scores.get, OUTCOMES)):
             raise ValueError("its counts are missing")
 
 
@@ -105,9 +103,9 @@ class History(Displayable):
             for entry, path in self._read()[0]
         ]
         named = (printable(name) for row in rows for name in row["scores"])
-        scores = dict.fromkeys([*SCORES, "confidence", *named], float)
+        scores = dict.fromkeys([*HEADLINES, "confidence", *named], float)
         table = pd.DataFrame(rows, columns=["entry", "model", "version", "time", *scores, *_SETTINGS, "file"])
-        counts = dict.fromkeys(scores.keys() & _COUNTS, int)
+        counts = dict.fromkeys(scores.keys() & OUTCOMES, int)
         return table.astype(scores | counts | {"time": "datetime64[us, UTC]"}).set_index("entry")
 
     @property
@@ -131,9 +129,19 @@ class History(Displayable):
         """
         return load(self._find(self.table, entry)["file"], images)
 
-    def compare(self, *entries: Any, images: ImagesLike | None = None) -> Comparison:
-        """Compare entries, named as for `load`; by default the latest two."""
-        return compare(self.reports(*entries, images=images))
+    def compare(
+        self,
+        *entries: Any,
+        images: ImagesLike | None = None,
+        iou_threshold: float | None = None,
+        confidence: Any = None,
+    ) -> Comparison:
+        """Compare entries, named as for `load`; by default the latest two.
+
+        Each keeps its recorded confidence unless one is given. Different IoUs need `iou_threshold`.
+        """
+        reports = self.reports(*entries, images=images)
+        return compare([report.at(iou_threshold=iou_threshold, confidence=confidence) for report in reports])
 
     def reports(self, *entries: Any, images: ImagesLike | None = None) -> list[Report]:
         """The reports that `compare` compares, each named by its model and version."""
@@ -142,7 +150,7 @@ class History(Displayable):
         names = {row.name: f"{row['model']} {row['version']}".strip() for row in rows}
         uses = Counter(names.values())
         names = {entry: name if uses[name] == 1 else f"{name} ({entry})" for entry, name in names.items()}
-        return [Report(load(row["file"], images).view, names[row.name]) for row in rows]
+        return [Report(load(row["file"], images).view, names[row.name], row["version"]) for row in rows]
 
     def _find(self, table: pd.DataFrame, entry: Any) -> pd.Series:
         if table.empty:

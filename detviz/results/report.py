@@ -1,12 +1,12 @@
 """The result of evaluating one model."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from detviz._support.display import Displayable
 from detviz._support.files import PathLike
 from detviz._support.plain_text import escape_surrogates, printable
 from detviz.analysis.errors import bias, confusion, error_types, joints, misses
@@ -21,19 +21,18 @@ from detviz.data.tables import EvaluationData
 from detviz.errors import InputError, NoSuchTableError
 from detviz.matching.matches import Matching
 from detviz.matching.notices import describe_left_out, notices
-from detviz.matching.operating_point import Assignment, OperatingPoint, View
+from detviz.matching.operating_point import View
 from detviz.matching.protocols import COCO
-from detviz.matching.scopes import find_scope, scope_keys
-from detviz.matching.settings import checked_confidence, checked_iou
 from detviz.results.gates.result import GateResult
 from detviz.results.gates.rules import Gates
+from detviz.results.scoped import ScopedResult
 from detviz.results.storage import reports
 from detviz.results.tables import table
 
 __all__ = ["Report", "load"]
 
 
-class Report(Displayable):
+class Report(ScopedResult):
     """One model on one data set, at one operating point. In a notebook it shows as a `ReportWidget`.
 
     Tables are computed on first use. Scores run from 0 to 1, and what is undefined is NaN.
@@ -41,9 +40,10 @@ class Report(Displayable):
 
     _widget_class = "report.ReportWidget"
 
-    def __init__(self, view: View, model: str) -> None:
+    def __init__(self, view: View, model: str, version: str | None = None) -> None:
         self.view = view  # the arrays behind the tables, for detviz's own use
         self.model = escape_surrogates(model)
+        self.version = version  # as it was recorded; None unless it is a history's entry
 
     @classmethod
     def of(cls, matching: Matching, *, model: str, iou_threshold: Any, confidence: Any) -> "Report":
@@ -75,28 +75,12 @@ class Report(Displayable):
             return dict(zip(self.data.class_names, confidence.tolist(), strict=True))
         return confidence
 
-    def at(self, *, iou_threshold: float | None = None, confidence: Any = None) -> "Report":
-        """The same evaluation at another operating point. An "auto" confidence is chosen afresh."""
-        assignment = self.view.assignment
-        if iou_threshold is not None and checked_iou(iou_threshold) != assignment.iou_threshold:
-            assignment = Assignment(assignment.matching, checked_iou(iou_threshold))
-        setting = self.view.point.setting if confidence is None else checked_confidence(confidence)
-        return Report(View(OperatingPoint(assignment, setting), self.view.scope), self.model)
-
     @property
-    def scopes(self) -> list[tuple[str, Any]]:
-        """Each (tag, value) that has an image."""
-        return scope_keys(self.data)
+    def _views(self) -> dict[str, View]:
+        return {self.model: self.view}
 
-    def scope(self, tag: str, value: Any) -> "Report":
-        """The images with this value of a tag, at this report's confidence. Scopes do not nest."""
-        if self.view.scope.key is not None:
-            raise InputError("Scopes do not nest. Call scope() on the whole report, or tag the combination.")
-        return self.within((tag, value))
-
-    def within(self, key: tuple[str, Any] | None) -> "Report":
-        """The report for another (tag, value), or for all images with None."""
-        return Report(View(self.view.point, find_scope(self.data, key)), self.model)
+    def _mapped(self, change: Callable[[View], View]) -> "Report":
+        return Report(change(self.view), self.model, self.version)
 
     @property
     def notices(self) -> list[str]:

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from detviz._support.caching import cached
-from detviz._support.display import Displayable
 from detviz._support.formats import score, signed
 from detviz._support.plain_text import printable
 from detviz._support.public_names import public_names
 from detviz.analysis.comparison import leaderboard
 from detviz.analysis.comparison.label_changes import CHANGES, PUBLIC_COLUMNS, label_changes
-from detviz.errors import ComparisonError, InputError, a_few, unknown_name
-from detviz.matching.settings import checked_confidence
+from detviz.errors import ComparisonError, a_few, unknown_name
+from detviz.matching.operating_point import View
 from detviz.results.alignment import Versions, align_reports, check_fixed_confidence
-from detviz.results.comparable import as_named, comparable_reports
+from detviz.results.comparable import as_named, check_same_scope, comparable_reports
 from detviz.results.comparison import Comparison
 from detviz.results.report import Report
+from detviz.results.scoped import ScopedResult
 from detviz.results.sharing import shareable
 from detviz.results.tables import table
 
@@ -28,7 +28,6 @@ SIDES = ("original", "revised")
 COUNTS = ("tp", "fp", "fn", "support")
 
 Reports = Report | Comparison | Sequence[Report] | Mapping[str, Report]
-ScopeKey = tuple[str, Any]
 
 
 def compare_revisions(original: Reports, revised: Reports) -> "Revision":
@@ -72,11 +71,12 @@ def _by_model(given: Any) -> dict[str, Report]:
     return comparable_reports(tuple(reports), caller="compare_revisions")
 
 
-class Revision(Displayable):
+class Revision(ScopedResult):
     """Two sets of labels under the same predictions. In a notebook it shows as a `RevisionWidget`.
 
     There is no winner: a higher score says that the labels agree more with the model, not that they are
     better. `original` and `revised` are the two reports, and every `change` is revised minus original.
+    Both are at one fixed confidence, which cannot be "auto".
     """
 
     _widget_class = "revision.RevisionWidget"
@@ -108,46 +108,6 @@ class Revision(Displayable):
             *(n for n in old if n in new),
             *own,
         ]
-
-    # The operating point, the scope and the model
-
-    def at(self, *, iou_threshold: float | None = None, confidence: Any = None) -> "Revision":
-        """Both sides at another operating point. The confidence cannot be "auto"."""
-        setting = None if confidence is None else checked_confidence(confidence)
-        if isinstance(setting, dict):
-            known = {name for v in self._models.values() for r in v[:2] for name in _class_names(r)}
-            if unknown := sorted(set(setting) - known):
-                raise unknown_name("class in confidence:", unknown[0], sorted(known))
-
-        def moved(report: Report) -> Report:
-            own: Any = setting
-            if isinstance(setting, dict):  # a class may exist on one side only
-                own = {name: setting[name] for name in _class_names(report) if name in setting}
-            return report.at(iou_threshold=iou_threshold, confidence=own)
-
-        revision = self._mapped(moved)
-        for versions in revision._models.values():
-            check_fixed_confidence(versions)
-        return revision
-
-    @property
-    def scopes(self) -> list[ScopeKey]:
-        """Each (tag, value) that has an image."""
-        return self.original.scopes if len(self._models) == 1 else self._comparison("original").scopes
-
-    def scope(self, tag: str, value: Any) -> "Revision":
-        """The images with this value of a tag. Scopes do not nest."""
-        if self.original.view.scope.key is not None:
-            raise InputError(
-                "Scopes do not nest. Call scope() on the whole revision, or tag the combination."
-            )
-        return self.within((tag, value))
-
-    def within(self, key: ScopeKey | None) -> "Revision":
-        """The revision for another (tag, value), or for all images with None."""
-        if len(self._models) > 1:
-            self._comparison("original").within(key)  # refuses a scope that the models do not share
-        return self._mapped(lambda report: report.within(key))
 
     @property
     def models(self) -> list[str]:
@@ -264,15 +224,23 @@ class Revision(Displayable):
         }
         return Revision(models, names[self.model])
 
-    def _mapped(self, change: Callable[[Report], Report]) -> "Revision":
-        models = {
-            n: Versions(change(v.original), change(v.revised), v.notices) for n, v in self._models.items()
+    @property
+    def _views(self) -> dict[str, View]:
+        return {
+            f"{name} ({side})": report.view
+            for name, versions in self._models.items()
+            for side, report in versions.named.items()
         }
-        return Revision(models, self.model, self._origin or self)
 
-    @cached
-    def _comparison(self, side: str) -> Comparison:
-        return Comparison({name: versions.named[side] for name, versions in self._models.items()})
+    def _mapped(self, change: Callable[[View], View]) -> "Revision":
+        models = {
+            name: Versions(original._mapped(change), revised._mapped(change), notices)
+            for name, (original, revised, notices) in self._models.items()
+        }
+        for versions in models.values():
+            check_fixed_confidence(versions)
+        check_same_scope({name: versions.original for name, versions in models.items()})
+        return Revision(models, self.model, self._shared)
 
     def _class_notices(self) -> list[str]:
         ap = self.per_class["ap"]
@@ -291,10 +259,6 @@ class Revision(Displayable):
         old, new, _ = shared.mean()
         like_for_like = f" Over the classes with objects in both, mAP goes from {old:.3f} to {new:.3f}."
         return [notice + (like_for_like if len(shared) else "")]
-
-
-def _class_names(report: Report) -> list[str]:
-    return report.data.class_names.tolist()
 
 
 def _with_change(old: pd.Series, new: pd.Series) -> pd.DataFrame:

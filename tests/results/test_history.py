@@ -162,3 +162,24 @@ def test_the_widget_names_the_iou_of_each_recall(history):
 def test_the_widget_says_that_progress_needs_one_model_name(history):
     assert "one model name" in history.plot("other")._opening
     assert "one model name" not in history.plot("net")._opening
+
+
+def test_loaded_entries_are_told_apart_by_their_versions(history):
+    versions = history.load("net@2").scope("weather", "sun"), history.load("net@v1").scope("weather", "sun")
+    assert detviz.compare(versions).ranking.index.tolist() == ["net 2", "net v1"]
+
+
+def test_entries_compare_each_at_its_recorded_confidence(tmp_path):
+    history = detviz.History(tmp_path)
+    history.record(trained(0.5).at(confidence=0.3), version="v1")
+    history.record(trained(1).at(confidence=0.6), version="v2")
+    widget = history.compare().widget(section="Key metrics")
+    assert widget.comparison.ranking["precision"].tolist() == history.table["precision"].tolist()[::-1]
+    assert "different confidences" in widget.comparison.notices[-1]
+    assert widget.to_html(tmp_path / "page.html").stat().st_size > 0
+    widget.confidence = 0.5
+    assert widget.comparison.ranking["confidence"].tolist() == [0.5, 0.5]
+    history.record(trained(0.8).at(iou_threshold=0.75), version="v3")
+    with pytest.raises(ComparisonError, match="IoU threshold differs"):
+        history.compare()
+    assert {report.iou_threshold for report in history.compare(iou_threshold=0.5).reports.values()} == {0.5}

@@ -12,6 +12,7 @@ from typing import Any
 
 from detviz._support import files
 from detviz._support.files import PathLike
+from detviz._support.plain_text import printable
 from detviz.data.images.source import ImageSource
 from detviz.data.images.stores import FolderImages, ImagesLike, SavedUrlImages, ZipImages, image_source
 from detviz.geometry import GEOMETRIES
@@ -61,8 +62,8 @@ def report_members(view: View, model: str, folder: Path) -> dict[str, Any]:
     return {"report.json": described, **table_members(data), **overlaps}
 
 
-def restore(path: PathLike, images: ImagesLike | None) -> tuple[View, str]:
-    """Returns the saved view and its model's name."""
+def restore(path: PathLike, images: ImagesLike | None) -> tuple[View, str, str | None]:
+    """Returns the saved view, its model's name and, for a history's entry, its version."""
     source = Path(path).expanduser()
     given = image_source(images)
     with open_archive(source) as archive:
@@ -81,7 +82,12 @@ def restore(path: PathLike, images: ImagesLike | None) -> tuple[View, str]:
         measured = measure(data, overlaps)
         matching = Matching(measured, settings)
         scope = stored["scope"] and tuple(stored["scope"])
-        return View.of(matching, stored["iou_threshold"], stored["confidence"], scope), str(stored["model"])
+        version = printable(archive.document(ENTRY)["version"]) if ENTRY in archive else None
+        return (
+            View.of(matching, stored["iou_threshold"], stored["confidence"], scope),
+            str(stored["model"]),
+            version,
+        )
 
 
 def _stored_images(source: ImageSource | None, folder: Path) -> dict[str, str] | None:

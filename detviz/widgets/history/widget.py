@@ -222,7 +222,7 @@ def _progress(track: pd.DataFrame) -> Lead:
 
 def _how_to_join(track: pd.DataFrame, entries: pd.DataFrame) -> list[Block]:
     """Models are named after their files by default, so each version may look like a model of its own."""
-    if len(track) > 1 or entries["model"].nunique() == 1:
+    if len(entries) == 1 or (entries["model"] == track["model"].iloc[0]).sum() > 1:
         return []
     hint = (
         "A line joins the entries of one model name. To see progress, evaluate every version with the same "
