@@ -102,7 +102,7 @@ def _joint_columns(view: View) -> dict[str, Column]:
         return lambda rows: as_objects([describe(misplaced_joints(view.point, row)) for row in rows])
 
     return {
-        "misplaced": column(lambda joints: tuple(map(tuple, joints.values()))),
+        "misplaced": column(lambda joints: list(joints.values())),
         "why": column(lambda joints: f"Misplaced, and ringed: {joined(list(joints))}." if joints else ""),
     }
 

@@ -149,6 +149,8 @@ def test_each_kind_of_label_error_is_found_and_explained():
 
 
 def test_the_demos_label_errors_rank_high(demo, reports):
-    top = reports["sim-hawk"].annotation_issues.groupby("issue", observed=True).head(12).astype({"issue": str})
+    top = (
+        reports["sim-hawk"].annotation_issues.groupby("issue", observed=True).head(12).astype({"issue": str})
+    )
     named = top.merge(demo.label_errors, on=["issue", "image_id", "annotation_id"])
     assert len(named) >= 22

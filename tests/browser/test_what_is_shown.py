@@ -43,6 +43,10 @@ DAMAGED_NUMBERS = r"""root => {
     }
     return damaged;
 }"""
+NEARLY_WHITE_PIXELS = """canvases => canvases.map(canvas => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    return data.filter((red, at) => at % 4 === 0 && Math.min(red, data[at + 1], data[at + 2]) > 190).length;
+})"""
 BOX = (10, 10, 40, 40)
 
 
@@ -101,7 +105,7 @@ def test_chips_speak_the_readers_words(notebook):
 @pytest.fixture(scope="module")
 def two_scopes(tmp_path_factory):
     objects = [(1, "cat", BOX), (1, "dog", (90, 10, 40, 40)), (2, "cat", BOX)]
-    drawn = draw(objects, [(*one, 0.9) for one in objects], images=2)
+    drawn = draw(objects, [(*one, 0.9) for one in objects if one[1] == "cat"], images=2)
     for image, time in zip(drawn.truth["images"], ("day", "night"), strict=True):
         image["time"] = time
     return detviz.evaluate(*drawn, split_by="time").to_html(tmp_path_factory.mktemp("scopes") / "page.html")
@@ -111,6 +115,13 @@ def test_explore_drops_a_class_that_the_new_scope_lacks(tab, two_scopes):
     tab.page.goto(two_scopes.as_uri())
     widget = tab.widget().open("Explore predictions").choose("Class", "dog").choose("Scope", "time: night")
     expect(widget.panel.locator(".tile")).to_have_count(1)
+
+
+def test_a_miss_is_drawn_with_white_that_no_foliage_hides(tab, two_scopes):
+    tab.page.goto(two_scopes.as_uri())
+    tiles = tab.widget().open("Explore predictions").panel.locator(".tile canvas")
+    with_a_miss, without = tiles.evaluate_all(NEARLY_WHITE_PIXELS)
+    assert with_a_miss > without == 0
 
 
 @pytest.fixture(scope="module")

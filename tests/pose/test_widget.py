@@ -226,7 +226,7 @@ def test_points_that_are_all_wrong_come_furthest_first_and_say_where_they_are(mo
     shown = rows(widget, select("points", algorithm="shaky", label="left_wrist", outcome="wrong"))
     place = ["sequence", "subject", "camera", "frame"]
     own = distances.query("algorithm == 'shaky' and label == 'left_wrist'").set_index(place)["distance_error"]
-    off_by = own.reindex(pd.MultiIndex.from_frame(shown.frame(place))).fillna(np.inf).to_numpy()
+    off_by = own.reindex(pd.MultiIndex.from_frame(shown.frame(place))).fillna(0).to_numpy()
     assert len(set(off_by)) > 10
     assert off_by.tolist() == sorted(off_by, reverse=True)
     first = shown.take([0]).frame([*place, widget.content.about.layouts["points"].place]).iloc[0]

@@ -125,7 +125,9 @@ class TimeSeries:
         if series < self.views:
             return self._of_view(series)["error"]
         if isinstance(metric, Pck):
-            return np.nan_to_num(self._distances(metric, named), nan=np.inf)  # not predicted at all
+            return self._distances(
+                metric, named
+            )  # NaN where nothing is predicted, which shows less and goes last
         if isinstance(metric, DecisionCurve):
             values, (errors,) = self._read(np.array([series]))
             threshold = self._result.threshold_of(self._result.store.recordings[named["recording"]])

@@ -14,7 +14,7 @@ from detviz.widgets.shell.protocol import StoredColumn, listed
 __all__ = ["ColumnPacker"]
 
 COORDINATES = {"x1", "y1", "x2", "y2"}  # kept to a hundredth of a pixel
-SHAPES = {"outline", "skeleton"}
+SHAPES = {"outline", "skeleton", "misplaced"}
 INTEGER_TYPES = [np.dtype(name) for name in ("<i1", "<i2", "<i4")]
 SAMPLE_BYTES = 1 << 14
 

@@ -63,6 +63,15 @@ export function toCanvas(camera: Camera, size: Size, x: number, y: number): [num
   return [size.width / 2 + (x - camera.x) * camera.scale, size.height / 2 + (y - camera.y) * camera.scale];
 }
 
+/** From image pixels to the canvas's. */
+export type Project = (x: number, y: number) => [number, number];
+
+/** A box as the left, top, width and height that a canvas draws. */
+export function onCanvas([x1, y1, x2, y2]: Window, project: Project): Window {
+  const [[left, top], [right, bottom]] = [project(x1, y1), project(x2, y2)];
+  return [left, top, right - left, bottom - top];
+}
+
 /** What the camera sees, widened to whole pixels. */
 export function visible(camera: Camera, size: Size): Window {
   const [near, far] = [toImage(camera, size, 0, 0), toImage(camera, size, size.width, size.height)];

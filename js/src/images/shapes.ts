@@ -87,6 +87,8 @@ export function useShapes(panel: Panel, row: Row, window: Window | null = null) 
   return { shapes, pending: objects.pending || kept.pending || focus.pending };
 }
 
+export const linesOf = ({ row }: Shape) => row as { outline?: number[][]; skeleton?: number[][] };
+
 export function labelOf({ row }: Shape) {
   return typeof row.score === "number" ? `${row.class} ${row.score.toFixed(2)}` : String(row.class);
 }
