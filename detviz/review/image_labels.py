@@ -141,8 +141,9 @@ class ImageLabels:
         run: set[str] = set()
         wanted = self._stated_checksum
         for operation in reversed(operations):
-            before, after = operation.checksums or (0, 0)
-            if before != after == wanted:  # a new pose within the same box leaves no trace in them
+            before, after = operation.checksums or (-1, -1)
+            is_unseen = before == after and operation.shape  # such as a new pose within the same box
+            if after == wanted and not is_unseen:
                 run.add(operation.id)
                 wanted = before
         return set() if wanted == self._stated_checksum else run  # a round trip proves nothing
