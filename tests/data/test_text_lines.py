@@ -70,3 +70,8 @@ def test_plain_boxes_among_poses_and_joints_marked_by_a_minus(tmp_path):
         Dataset.read(path, geometry="keypoints")
     poses = Dataset.read(save(path, "0 .5 .5 .2 .2 .45 .45 -1 -1"), geometry="keypoints").boxes.shape
     assert poses.joints[0, 1].tolist() == [0, 0, 0]
+
+
+def test_rotated_boxes_far_larger_than_their_image_are_still_fractions(tmp_path):
+    dataset = Dataset.read(save(tmp_path / "a.txt", "0 -1 -2 2 -2 2 3 -1 3 0.9"))
+    assert (dataset.box_format, dataset.numbers.tolist()) == ("cxcywh_normalized", [[0.5, 0.5, 3, 5]])

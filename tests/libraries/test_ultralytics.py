@@ -164,8 +164,8 @@ def test_what_a_model_predicts_and_validates(task, tmp_path):
     assert {path.stem for path in (run / "labels").iterdir()} <= {"a_im0", "a_im1", "b_c_im2", "b_im3"}
     written = json.loads((run / "predictions.json").read_text())
     tables = [
-        detviz.evaluate(truth, source, class_agnostic=True, box_format=layout).detections
-        for source, layout in ((run / "predictions.json", "xywh"), (run / "labels", "cxcywh_normalized"))
+        detviz.evaluate(truth, source, class_agnostic=True).detections
+        for source in (run / "predictions.json", run / "labels")
     ]
     assert len(tables[0]) == len(written) > 0
     if task != "segment":  # whose lines hold the masks' outlines, and no boxes

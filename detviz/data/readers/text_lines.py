@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import chain
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -173,8 +174,9 @@ def _score_is_first(table: Floats) -> bool:
     return overhang(table[:, 1:]) < overhang(table[:, :4]) / 2
 
 
-def _are_fractions(numbers: Floats, origin: Origin) -> bool:
-    largest = np.nan_to_num(numbers.max(axis=1))
+def _are_fractions(numbers: Floats, origin: Origin, by_centre: Any = False) -> bool:
+    """Rotated boxes are not clipped, and may be far larger than their image: judge those rows `by_centre`."""
+    largest = np.nan_to_num(np.where(by_centre, numbers[:, :2].max(axis=1), numbers.max(axis=1)))
     if np.median(largest) > 1.5:
         return False
     if (largest > 2).any():
@@ -198,7 +200,7 @@ def _from_outlines(lines: LabelLines, values: LineNumbers, keep: bool) -> LabelL
     numbers = np.hstack([(low + high) / 2, high - low])
     is_box = widths < 6
     numbers[is_box] = values.first(4, is_box)
-    fractions = _are_fractions(numbers, origin)
+    fractions = _are_fractions(numbers, origin, by_centre=~is_box)
     if not fractions and is_box.any():
         row = int((is_box != (is_box.mean() > 0.5)).argmax())
         refuse(origin(row), "the count of numbers", widths[row], _LAYOUT)
