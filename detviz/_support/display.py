@@ -1,5 +1,6 @@
 """Gives every result its widget. This is the one upward import, and a lazy one."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,11 +18,14 @@ class Displayable:
         module, name = self._widget_class.rsplit(".", 1)
         return getattr(import_whole(f"detviz.widgets.{module}"), name)(self, **traits)
 
-    def to_html(self, path: PathLike, *, image_budget_mb: float = 20) -> Path:
-        """Write the widget as one offline file, with as many images as fit the budget."""
+    def to_html(self, path: PathLike, *, image_budget_mb: float = 20, attributes: Sequence[str] = ()) -> Path:
+        """Write the widget as one offline file, with as many images as fit the budget.
+
+        Of the source's attributes, which may be private, a report or comparison holds only those named.
+        """
         widget = self.widget(_connect=False)
         try:
-            return widget.to_html(path, image_budget_mb=image_budget_mb)
+            return widget.to_html(path, image_budget_mb=image_budget_mb, attributes=attributes)
         finally:
             widget.close()
 

@@ -1,6 +1,7 @@
 """One row per prediction, per object and per image: the tables that every filter selects from."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,13 @@ from detviz.analysis.errors.misses import MISS_REASONS, explain_misses
 from detviz.analysis.metrics.counts import counts_by
 from detviz.analysis.query import Column, LazyTable
 from detviz.analysis.ratios import rates
-from detviz.analysis.slices import attributes
+from detviz.analysis.slices import attributes, fields
 from detviz.data.tables import Boxes
 from detviz.engine.overlaps import Partners
 from detviz.matching.matches import Matching
 from detviz.matching.operating_point import OperatingPoint, View
 from detviz.matching.scopes import Scope
+from detviz.matching.sequences import frames_of, tracks_of
 
 __all__ = ["detection_rows", "image_columns", "image_rows", "object_rows"]
 
@@ -79,6 +81,9 @@ def object_rows(view: View) -> LazyTable:
     def attribute_column(attribute: Callable[[Matching], pd.Categorical]) -> Column:
         return lambda rows: attribute(matching)[rows]
 
+    def group_column(name: str) -> Column:
+        return lambda rows: fields.attribute(matching, name).of_objects(matching).cells[rows]
+
     def joint_column(joint: int) -> Column:
         """The joint's own similarity, where the object is found and has it labelled."""
         return lambda rows: np.where(
@@ -95,9 +100,14 @@ def object_rows(view: View) -> LazyTable:
         "error": _named(lambda rows: diagnose(view.assignment).missed[rows].astype(np.int8) - 1, ["missed"]),
         **{name: attribute_column(attribute) for name, attribute in attributes.OBJECT_ATTRIBUTES.items()},
         **{f"joint:{name}": joint_column(n) for n, name in enumerate(joint_names(matching.data))},
+        **{fields.group_column(name): group_column(name) for name in fields.column_names(matching)},
         **_partner_columns(partners),
     }
     public = ("image_id", "annotation_id", "class", *CORNERS, *VERDICT, "predicted_class", "size")
+    if (tracks := tracks_of(matching.data)) is not None and (frames := frames_of(matching.data)) is not None:
+        columns["track"] = _column(tracks.of_object)
+        columns["frame"] = lambda rows: frames.number[matching.objects.image[rows]]
+        return _box_table("object", view, "objects", columns, (*public, "track", "frame"))
     return _box_table("object", view, "objects", columns, public)
 
 
@@ -123,7 +133,20 @@ def image_columns(matching: Matching, image: NDArray[np.integer]) -> dict[str, C
     def through_image(values: Any) -> Column:
         return lambda rows: values[image[rows]]
 
-    return {"image": _column(image)} | {name: through_image(values) for name, values in per_image.items()}
+    def in_video(part: str) -> Column:
+        def values(rows: Rows) -> NDArray[np.float64]:
+            if (frames := frames_of(data)) is None:
+                return np.full(len(rows), np.nan)
+            return np.where(frames.sequence >= 0, getattr(frames, part), np.nan)[image[rows]]
+
+        return values
+
+    video = {"video:sequence": in_video("sequence"), "video:frame": in_video("number")}
+    return (
+        {"image": _column(image)}
+        | video
+        | {name: through_image(values) for name, values in per_image.items()}
+    )
 
 
 def _box_table(
@@ -140,7 +163,17 @@ def _box_table(
         "y2": lambda rows: xywh[rows, 1] + xywh[rows, 3],
     }
     rows, image_start = _rows_in_scope(matching, side, view.scope)
-    return LazyTable(name, rows, image_columns(matching, boxes.image) | shared | columns, public, image_start)
+    stated = {name: _field_column(values) for name, values in fields.source_fields(boxes).items()}
+    columns = image_columns(matching, boxes.image) | shared | stated | columns
+    return LazyTable(name, rows, columns, (*public, *stated), image_start)
+
+
+def _field_column(values: NDArray[Any]) -> Column:
+    """Numbers and flags in a column of their own type, whichever reader they came from."""
+    if values.dtype != object:
+        return _column(values)
+    typed = cache(lambda: pd.Series(values).infer_objects().to_numpy())
+    return lambda rows: typed()[rows]
 
 
 @cached

@@ -18,11 +18,13 @@ __all__ = [
     "ColumnChart",
     "Curve",
     "Heatmap",
+    "Lane",
     "Lines",
     "Numbers",
     "Opens",
     "Positions",
     "Series",
+    "Timeline",
 ]
 
 Numbers = Annotated[Any, "(number | null)[]"]  # a list, an array or a Series; NaN shows as "n/a"
@@ -129,3 +131,21 @@ class Heatmap(Block):
     contrast: float = 1  # above 1, more of the colour scale goes to the highest values; 0 is one flat tint
     inverted: bool = False  # the lowest values get the strongest colour
     square: bool = False  # rows and columns are the same classes plus a last one, and page together
+
+
+class Lane(msgspec.Struct):
+    """One track of a timeline."""
+
+    name: str
+    share: float  # of its frames that are found
+    opens: Annotated[Any, "Filter"]  # its objects, which have a column `frame`
+    count: int
+    runs: Sequence[Sequence[int]]  # each one's first and last frame, its objects, and 1 if they are found
+
+
+class Timeline(Block):
+    """Runs of found and missed frames, from the frame `first` to `last`. Long lists page."""
+
+    lanes: Sequence[Lane]
+    first: int
+    last: int

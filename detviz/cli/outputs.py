@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -26,12 +27,16 @@ class OutputOptions:
     html: Annotated[Path | None, text_option("FILE", "Write the interactive view as one offline page.")] = (
         None
     )
+    html_attributes: Annotated[
+        list[str] | None, text_option("A,B", "The objects' attributes that the page may hold.")
+    ] = None
 
     def check(self) -> None:
         check_output(self.html, "--html", (".html", ".htm"))
 
     def export(self, result: Any) -> None:
-        write(self.html, result.to_html)
+        names = [name.strip() for listed in self.html_attributes or () for name in listed.split(",")]
+        write(self.html, partial(result.to_html, attributes=names) if names else result.to_html)
 
 
 @dataclass

@@ -12,7 +12,7 @@ from detviz.engine.matcher import HIGHEST_THRESHOLD
 from detviz.engine.overlaps import Overlaps, Partners
 from detviz.errors import unknown_name
 from detviz.matching.matches import Matching, Pass
-from detviz.matching.scopes import Scope, find_scope
+from detviz.matching.scopes import Scope, ScopeKey, find_scope
 from detviz.matching.settings import Confidence, checked_confidence, checked_iou
 
 __all__ = ["Assignment", "OperatingPoint", "View"]
@@ -129,7 +129,7 @@ class View:
 
     @classmethod
     def of(
-        cls, matching: Matching, iou_threshold: Any, confidence: Any, scope: tuple[str, Any] | None = None
+        cls, matching: Matching, iou_threshold: Any, confidence: Any, scope: ScopeKey | None = None
     ) -> "View":
         """From the settings as a user gives them."""
         assignment = Assignment(matching, checked_iou(iou_threshold))

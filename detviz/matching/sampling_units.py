@@ -14,9 +14,9 @@ from detviz._support.caching import cached
 from detviz.data.tables import EvaluationData
 from detviz.engine.pairs import find_pairs
 from detviz.errors import unknown_name
-from detviz.matching.scopes import find_scope
+from detviz.matching.scopes import ScopeKey, find_scope
 
-__all__ = ["SINGLE_IMAGES", "SamplingUnits", "sampling_units"]
+__all__ = ["SINGLE_IMAGES", "SamplingUnits", "detected_sequences", "frame_fields", "sampling_units"]
 
 SINGLE_IMAGES = "image_id"  # as `group_by`, it makes each image a unit
 FEWEST_BLOCKS = 20  # of a lone sequence or raster; a long one has the square root of its length
@@ -44,6 +44,7 @@ SOURCE_NAMES = [
     ),
     ("photograph", (".rf.",), r"\.rf\.(?=[0-9a-z]{16})"),  # Roboflow
 ]
+FRAME_FIELD = re.compile(r"frame[-_ ]?(id|index|idx|number|num|no)?", re.IGNORECASE)
 SAHI_SLICE = re.compile(r"(?:_\d+)?_(\d+)_(\d+)_(\d+)_(\d+)(?:\.\w+)?$")  # left, top, right and bottom
 AUGMENTED = re.compile(r"[-_](?:aug(?:mented)?|[hv]?flip(?:ped)?|rot(?:ated)?|copy)[-_]?\d*(?![a-z])")
 LAST_NUMBER = re.compile(r"\d+(?=\D*$)")
@@ -71,11 +72,12 @@ class _Sources(NamedTuple):
     of_image: NDArray[np.intp]  # equal for images of one source; -1 where it is unknown
     kind: str | None  # a key of MEMBERS; None for a tag that the user chose
     evidence: str
+    field: str | None = None  # the tag or image field that names them
 
 
 @cached
 def sampling_units(
-    data: EvaluationData, scope: tuple[str, Any] | None = None, group_by: str | None = None
+    data: EvaluationData, scope: ScopeKey | None = None, group_by: str | None = None
 ) -> SamplingUnits:
     """Each image's unit: the sequence, raster or photograph that it comes from, or else the image itself.
 
@@ -102,12 +104,26 @@ def sampling_units(
         units[inside] = grouped
         return SamplingUnits(units, f"{finding}, so each {sources.kind} counts once in intervals and tests.")
     blocks = min(max(FEWEST_BLOCKS, isqrt(len(inside))), len(inside) // 2)
-    units[_in_name_order(data, inside)] = np.arange(len(inside)) * blocks // len(inside)
+    units[_in_frame_order(data, inside)] = np.arange(len(inside)) * blocks // len(inside)
     return SamplingUnits(
         units,
         f"{finding}, so intervals and tests count {blocks} blocks of neighbours, "
         f"and speak only for this {sources.kind}.",
     )
+
+
+def detected_sequences(data: EvaluationData) -> tuple[NDArray[np.intp], str | None] | None:
+    """If the images are frames: a code for each one's sequence or -1, and the field that names it, if any."""
+    sources = _detected_sources(data)
+    return (sources.of_image, sources.field) if sources and sources.kind == "sequence" else None
+
+
+def frame_fields(data: EvaluationData) -> list[NDArray[np.float64]]:
+    """The tags and image fields that are named like a frame's number; NaN where they hold none."""
+    named = (values for name, values in _columns(data).items() if FRAME_FIELD.fullmatch(name))
+    return [
+        pd.to_numeric(pd.Series(values, dtype=object), errors="coerce").to_numpy(float) for values in named
+    ]
 
 
 def _chosen_sources(data: EvaluationData, group_by: str) -> _Sources | None:
@@ -123,10 +139,11 @@ def _detected_sources(data: EvaluationData) -> _Sources | None:
     names = "\0".join(map(str, _names(data).tolist())).lower().replace("\\", "/")
     found = [*_from_fields(data), *_from_names(names)]
     found = [each for each in found if _repeats(each.of_image)]
-    if not found and _labels_persist(data):
+    if not found and ((has_tracks := _tracks_recur(data)) or _labels_persist(data)):
         sequences = _codes([LAST_NUMBER.split(name)[0] for name in names.split("\0")])
         sequences = sequences if _repeats(sequences) else np.zeros_like(sequences)
-        found = [_Sources(sequences, "sequence", "labels that persist from one image to the next")]
+        evidence = "track ids" if has_tracks else "labels that persist from one image to the next"
+        found = [_Sources(sequences, "sequence", evidence)]
     if not found:
         return None
     # A data set may be merged from several, so what one kind of evidence leaves open goes to the next.
@@ -139,7 +156,7 @@ def _detected_sources(data: EvaluationData) -> _Sources | None:
 
 def _from_fields(data: EvaluationData) -> list[_Sources]:
     return [
-        _Sources(_codes(column), kind, repr(name))
+        _Sources(_codes(column), kind, repr(name), name)
         for kind, pattern in SOURCE_FIELDS.items()
         for name, column in _columns(data).items()
         if pattern.fullmatch(re.sub(r"[-_ ]", "", name.lower()))
@@ -169,6 +186,12 @@ def _sliced_image(name: str) -> str | None:
     return None
 
 
+def _tracks_recur(data: EvaluationData) -> bool:
+    """Some tools give every still's objects a track each, or the track -1."""
+    ids = data.objects.fields.track_ids()
+    return ids is not None and _repeats(np.where(ids == -1, -1, _codes(ids)))
+
+
 def _labels_persist(data: EvaluationData) -> bool:
     """Whether objects lie where they did in the previous image, far more often than in a distant one."""
     objects, images = data.objects, len(data.images)
@@ -196,6 +219,11 @@ def _labels_persist(data: EvaluationData) -> bool:
     )
     gain = np.bincount(probe, near.astype(float) - far) / np.bincount(probe)
     return bool(gain.mean() > max(PERSISTING_SHARE, PERSISTING_Z * gain.std() / np.sqrt(len(gain))))
+
+
+def _in_frame_order(data: EvaluationData, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    rows, numbers = _in_name_order(data, rows), frame_fields(data)
+    return rows[np.argsort(numbers[0][rows], kind="stable")] if numbers else rows
 
 
 def _in_name_order(data: EvaluationData, rows: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -15,6 +15,7 @@ from detviz.matching.fingerprints import (
     truth_fingerprint,
 )
 from detviz.matching.notices import describe_cap
+from detviz.matching.scopes import scope_name
 from detviz.results.report import Report
 
 __all__ = [
@@ -190,7 +191,7 @@ def _unshared(members: Mapping[str, list[Any]]) -> str:
 
 def _describe_scope(report: Report) -> str:
     key, images = report.view.scope.key, np.count_nonzero(report.view.scope.includes)
-    return f"all {images:,} images" if key is None else f"{key[0]} = {key[1]} ({images:,} images)"
+    return f"all {images:,} images" if key is None else f"{scope_name(key, ' = ')} ({images:,} images)"
 
 
 def _shown(setting: Any) -> str:

@@ -1,6 +1,6 @@
 """The result of comparing models on one ground truth."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -80,6 +80,11 @@ class Comparison(ScopedResult):
                 "Evaluate every model with the same split_by= and tags=."
             )
         return notices
+
+    def breakdown(self, *fields: str, bins: Mapping[str, Sequence[float]] | None = None) -> pd.DataFrame:
+        """Each model's `Report.breakdown`, by model and then by the fields' values."""
+        tables = {model: report.breakdown(*fields, bins=bins) for model, report in self.reports.items()}
+        return pd.concat(tables, names=["model"])
 
     # Which model is ahead
 

@@ -17,6 +17,7 @@ from detviz.data.images.stores import ImagesLike
 from detviz.errors import InputError, unknown_name
 from detviz.matching.fingerprints import truth_classes, truth_fingerprint
 from detviz.matching.notices import describe_cap
+from detviz.matching.scopes import scope_name
 from detviz.results.comparison import Comparison, compare
 from detviz.results.report import Report, load
 from detviz.results.storage.archive import ENTRY, SUFFIX, open_archive, write_archive
@@ -192,7 +193,7 @@ def _describe(report: Report, version: str) -> _Entry:
         },
         iou_threshold=report.iou_threshold,
         dataset=matching.data.name,
-        scope="" if scope.key is None else "{}: {}".format(*scope.key),
+        scope=scope_name(scope.key),
         images=int(scope.includes.sum()),
         classes=truth_classes(matching),
         geometry=matching.data.geometry.name,

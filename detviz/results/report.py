@@ -1,6 +1,6 @@
 """The result of evaluating one model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from detviz.analysis.metrics.thresholds import Requirement, thresholds
 from detviz.analysis.ratios import mean_of_defined
 from detviz.analysis.rows import detection_rows, object_rows
 from detviz.analysis.slices import attributes, sizes, weaknesses
+from detviz.analysis.slices.breakdown import breakdown, checked_attributes
+from detviz.analysis.tracks import track_table
 from detviz.data.images.stores import ImagesLike
 from detviz.data.tables import EvaluationData
 from detviz.errors import InputError, NoSuchTableError
@@ -23,6 +25,7 @@ from detviz.matching.matches import Matching
 from detviz.matching.notices import describe_left_out, notices
 from detviz.matching.operating_point import View
 from detviz.matching.protocols import COCO
+from detviz.matching.scopes import scope_name
 from detviz.results.gates.result import GateResult
 from detviz.results.gates.rules import Gates
 from detviz.results.scoped import ScopedResult
@@ -50,7 +53,7 @@ class Report(ScopedResult):
         return cls(View.of(matching, iou_threshold, confidence), model)
 
     def __repr__(self) -> str:
-        scope = "" if self.view.scope.key is None else " ({}: {})".format(*self.view.scope.key)
+        scope = "" if self.view.scope.key is None else f" ({scope_name(self.view.scope.key)})"
         score = "n/a" if np.isnan(self.summary["map"]) else f"{self.summary['map']:.3f}"
         return printable(
             f"<Report: {self.model} on {self.data.name}{scope}, mAP {score}{describe_left_out(self.data)}>"
@@ -198,6 +201,20 @@ class Report(ScopedResult):
     def weak_slices(self) -> pd.DataFrame:
         """Groups of objects with reliably low recall, by tag, class and shape; most objects lost first."""
         return weaknesses.weak_slices(self.view).copy()
+
+    def breakdown(self, *fields: str, bins: Mapping[str, Sequence[float]] | None = None) -> pd.DataFrame:
+        """`support`, `tp`, `fn`, `recall` with its 95 % interval, and `ap`, by the values of attributes.
+
+        Args:
+            fields: Attributes of the objects, tags, "class", "size", "height", "crowding" and the like.
+            bins: By field, the numbers at which its bins begin. Otherwise they are about equally full.
+        """
+        return breakdown(self.view, checked_attributes(self.view.matching, fields, bins))
+
+    @table
+    def tracks(self) -> pd.DataFrame:
+        """One row per ground-truth track: its frames, the share found, how soon, and its longest gap."""
+        return track_table(self.view)
 
     @table
     def box_bias(self) -> pd.DataFrame:

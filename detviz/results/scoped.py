@@ -6,14 +6,13 @@ from typing import Any, TypeVar
 
 from detviz._support.caching import cached
 from detviz._support.display import Displayable
-from detviz.errors import ComparisonError, InputError, a_few, unknown_name
+from detviz.errors import ComparisonError, a_few, unknown_name
 from detviz.matching.operating_point import Assignment, OperatingPoint, View
-from detviz.matching.scopes import find_scope, scope_keys
+from detviz.matching.scopes import ScopeKey, find_scope, nested, scope_keys, terms_of
 from detviz.matching.settings import checked_confidence, checked_iou
 
 __all__ = ["ScopeKey", "ScopedResult"]
 
-ScopeKey = tuple[str, Any]
 Same = TypeVar("Same", bound="ScopedResult")
 
 
@@ -52,26 +51,24 @@ class ScopedResult(Displayable, ABC):
 
     @property
     def scopes(self) -> list[ScopeKey]:
-        """Each (tag, value) that has an image, and that names the same images in every report."""
-        return list(self._shared._common_scopes())
+        """Each (tag, value) that has an image here, and that names the same images in every report."""
+        view = self._views[min(self._views)]
+        here = set(scope_keys(view.data, view.scope))
+        return [key for key in self._shared._common_scopes() if key in here]
 
     def scope(self: Same, tag: str, value: Any) -> Same:
-        """The images with this value of a tag, at the same confidence. Scopes do not nest."""
-        if self._scope_key is not None:
-            whole = type(self).__name__.lower()
-            raise InputError(
-                f"Scopes do not nest. Call scope() on the whole {whole}, or tag the combination."
-            )
-        return self.within((tag, value))
+        """The images with this value of a tag, at the same confidence. Scopes nest."""
+        return self.within(nested(self._scope_key, (tag, value)))
 
     def within(self: Same, key: ScopeKey | None) -> Same:
         """The same result for another (tag, value), or for all images with None."""
-        untagged = [name for name, view in self._views.items() if key and key[0] not in view.data.tags]
-        if key and 0 < len(untagged) < len(self._views):
-            raise ComparisonError(
-                f"There is no tag {key[0]!r} for {a_few(untagged)}. "
-                "Evaluate every model with the same split_by= and tags=."
-            )
+        for tag, _ in terms_of(key):
+            untagged = [name for name, view in self._views.items() if tag not in view.data.tags]
+            if 0 < len(untagged) < len(self._views):
+                raise ComparisonError(
+                    f"There is no tag {tag!r} for {a_few(untagged)}. "
+                    "Evaluate every model with the same split_by= and tags=."
+                )
         return self._mapped(lambda view: View(view.point, find_scope(view.data, key)))
 
     @property

@@ -1,7 +1,8 @@
 """Copies of a report that hold only what is meant for whoever receives a file of it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,19 +11,23 @@ from numpy.typing import NDArray
 from detviz._support.columns import as_objects
 from detviz._support.public_names import public_name, public_names
 from detviz.analysis.slices.attributes import image_tags
-from detviz.data.fields import Fields
+from detviz.analysis.slices.fields import source_name
+from detviz.data.fields import TRACK_ID, Fields
 from detviz.matching.operating_point import View
+from detviz.matching.scopes import terms_of
+from detviz.matching.sequences import tracks_of
 from detviz.results.report import Report
 
 __all__ = ["shareable", "shareable_reports"]
 
 
-def shareable(report: Report, model: str | None = None) -> Report:
-    """The same scores and rows, with public names, and without the fields that were not asked for as tags.
+def shareable(report: Report, model: str | None = None, attributes: Collection[str] = ()) -> Report:
+    """The same scores and rows, with public names, and without the fields that are no tags or `attributes`.
 
     It cannot find its image files, so pictures must come from the original.
     """
     view, data = report.view, report.data
+    asked = {source_name(view.matching, name) for name in attributes}
     model = public_name(report.model) if model is None else model
     images, image_ids = data.images, _renamed(data.image_ids)
     file_names = None if images.file_name is None else _renamed(images.file_name)
@@ -41,11 +46,14 @@ def shareable(report: Report, model: str | None = None) -> Report:
     )
     if not (has_fields or has_paths):
         return report if model == report.model else Report(view, model)  # with all that it has computed
+    object_fields = _only(data.objects.fields, {*asked, "dont_care"})  # which bears on the score
+    if tracks_of(data) is not None and (ids := data.objects.fields.track_ids(or_instances=True)) is not None:
+        object_fields[TRACK_ID] = ids
     public = replace(
         data,
-        images=replace(images, id=None, file_name=file_names, fields=Fields()),
+        images=replace(images, id=None, file_name=file_names, fields=_only(images.fields, asked)),
         image_ids=image_ids,
-        objects=replace(data.objects, fields=Fields()) if data.objects.fields else data.objects,
+        objects=replace(data.objects, fields=object_fields) if data.objects.fields else data.objects,
         predictions=replace(data.predictions, fields=Fields())
         if data.predictions.fields
         else data.predictions,
@@ -53,16 +61,23 @@ def shareable(report: Report, model: str | None = None) -> Report:
         name=public_name(data.name),
         unredacted=data,
     )
-    scope = view.scope.key
-    scope = scope and (scope[0], tag_values[scope[0]].get(scope[1], scope[1]))
+    terms = [(tag, tag_values[tag].get(value, value)) for tag, value in terms_of(view.scope.key)]
+    scope = tuple(chain.from_iterable(terms)) or None
     matching = view.matching.with_data(public)
     return Report(View.of(matching, view.assignment.iou_threshold, view.point.setting, scope), model)
 
 
-def shareable_reports(reports: Mapping[str, Report]) -> dict[str, Report]:
+def shareable_reports(reports: Mapping[str, Report], attributes: Collection[str] = ()) -> dict[str, Report]:
     """By the models' public names."""
     names = public_names(reports)
-    return {names.get(name, name): shareable(report, names.get(name)) for name, report in reports.items()}
+    return {
+        names.get(name, name): shareable(report, names.get(name), attributes)
+        for name, report in reports.items()
+    }
+
+
+def _only(fields: Fields, names: Collection[str]) -> Fields:
+    return Fields({name: column for name, column in fields.items() if name in names})
 
 
 def _public_id(image_id: Any, name: str, public: str) -> Any:

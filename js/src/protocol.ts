@@ -90,6 +90,13 @@ export type Heatmap = {
   half: boolean;
   half_when_wide: boolean;
 };
+export type Lane = {
+  name: string;
+  share: number;
+  opens: Filter;
+  count: number;
+  runs: number[][];
+};
 export type Lines = {
   kind: "lines";
   curves: Curve[];
@@ -117,6 +124,16 @@ export type Series = {
   counts: Numbers | null;
   low: Numbers | null;
   high: Numbers | null;
+};
+export type Timeline = {
+  kind: "timeline";
+  lanes: Lane[];
+  first: number;
+  last: number;
+  title: string;
+  note: string;
+  half: boolean;
+  half_when_wide: boolean;
 };
 export type Term = {
   label: string;
@@ -202,6 +219,8 @@ export type Gallery = {
   search: string[];
   having: Record<string, Filter[]>;
   classes: string[];
+  attributes: Record<string, Condition>;
+  having_objects: Record<string, Filter>;
   scene: string;
   title: string;
   note: string;
@@ -421,6 +440,7 @@ export type Block =
   | ColumnChart
   | Heatmap
   | Lines
+  | Timeline
   | Cards
   | Controls
   | Empty

@@ -15,7 +15,11 @@ from detviz.results.tables import table
 from tests.analysis.oracles import assert_close
 from tests.scenes import Scene, draw, scene
 
-TABLES = [name for name, member in vars(Report).items() if isinstance(member, table) and name != "per_joint"]
+TABLES = [
+    name
+    for name, member in vars(Report).items()
+    if isinstance(member, table) and name not in ("per_joint", "tracks")
+]
 COUNTS = ["tp", "fp", "fn"]
 
 
@@ -180,7 +184,7 @@ def test_bad_scopes_are_refused():
     for tag, value, message in (("wether", "sun", "weather"), ("weather", "snow", "rain")):
         with pytest.raises(detviz.InputError, match=message):
             report.scope(tag, value)
-    with pytest.raises(detviz.InputError, match="do not nest"):
+    with pytest.raises(detviz.InputError, match="No image is in the scope"):
         report.scope("weather", "sun").scope("weather", "rain")
 
 

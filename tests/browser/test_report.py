@@ -17,6 +17,7 @@ SECTIONS = [
     "Recall and precision",
     "Confidence and calibration",
     "Object size and crowding",
+    "Attributes",
     "Suspected annotation issues",
     "Hardest images",
     "Explore predictions",

@@ -76,7 +76,7 @@ def test_tables_hold_each_reports_own_numbers():
         )
     assert comparison.per_class["best"].tolist() == comparison.per_class["ap"].idxmax(axis=1).tolist()
     assert comparison.per_image["spread"].dropna().is_monotonic_decreasing
-    with pytest.raises(detviz.InputError, match="do not nest"):
+    with pytest.raises(detviz.InputError, match="No image is in the scope"):
         comparison.scope("weather", "rain")
 
 

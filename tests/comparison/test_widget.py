@@ -12,7 +12,6 @@ import detviz
 from detviz.analysis.comparison import bootstrap
 from detviz.analysis.query import Filter, equals
 from detviz.charts.kinds import Bars, ColumnChart, Heatmap
-from detviz.widgets.comparison.content import SECTIONS
 from detviz.widgets.shell.blocks import Cards, Facts, Later, Lead, Span, Table, walk
 from detviz.widgets.shell.protocol import encode
 from tests.comparison.rivals import garbled, rivals, shuffled
@@ -82,7 +81,7 @@ def few_resamples(monkeypatch):
 
 def assert_every_number_opens_its_rows(widget):
     page, checked = widget.content.page(widget.state), 0
-    for section in SECTIONS:
+    for section in widget.content.about.sections:
         shown = blocks(widget, section)
         assert encode(shown)
         for opens, count in (mark for block in shown for mark in marks(block)):

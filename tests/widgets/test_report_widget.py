@@ -30,6 +30,8 @@ def promises(block):
             yield from (
                 [(curve.opens, curve.counts)] if single else zip(curve.opens, curve.counts, strict=True)
             )
+    elif isinstance(block, Heatmap) and not block.keys:
+        yield from zip(block.opens, block.counts, strict=True)
     elif isinstance(block, Heatmap):
         cells = zip(block.cell_row, block.cell_column, block.tones, block.counts, strict=True)
         for row, column, tone, count in cells:

@@ -10,9 +10,12 @@ from pandas.api.types import infer_dtype
 
 from detviz._support.caching import cached
 from detviz.analysis.query import as_value
+from detviz.data.fields import FRAME
+from detviz.data.groups import as_categorical, groups_of
 from detviz.data.tables import Boxes
 from detviz.engine.pairs import find_pairs
 from detviz.matching.matches import Matching
+from detviz.matching.scopes import tag_groups
 
 __all__ = ["OBJECT_ATTRIBUTES", "SIZES", "crowding", "image_tags", "neighbour_overlap", "relative_sizes"]
 
@@ -24,8 +27,9 @@ ASPECTS = ("tall", "squarish", "wide")
 ELONGATED_FROM = 2  # one side over the other
 BORDER_BAND = 0.01  # of the image's width or height
 MOST_FIELD_VALUES, MOST_FIELDS = 20, 12  # for image fields that nobody named as tags
-BOOKKEEPING_FIELDS = ("license", "date_captured")
-PLAIN_VALUES = ("string", "boolean", "integer", "floating", "mixed-integer-float")
+BOOKKEEPING_FIELDS = ("license", "date_captured", "neg_category_ids", "not_exhaustive_category_ids", FRAME)
+FRACTIONS = ("floating", "mixed-integer-float")
+PLAIN_VALUES = ("string", "boolean", "integer", *FRACTIONS)
 
 
 @cached
@@ -80,15 +84,20 @@ def border(matching: Matching) -> pd.Categorical:
 def image_tags(matching: Matching) -> dict[str, pd.Categorical]:
     """Per image: the user's tags, then other image fields that take a few recurring values.
 
-    Values are as filters name them, so a date is its text.
+    Values are as filters name them, so a date is its text, and a continuous number is its bin.
     """
-    named, found = matching.data.tags, {}
-    for name, values in matching.data.images.fields.items():
-        if name in named or name in BOOKKEEPING_FIELDS or infer_dtype(values) not in PLAIN_VALUES:
+    data, found = matching.data, dict[str, pd.Categorical]()
+    for name, values in data.images.fields.items():
+        if name in data.tags or name in BOOKKEEPING_FIELDS or len(found) == MOST_FIELDS:
             continue
-        if 2 <= pd.Series(values, dtype=object).nunique() <= min(MOST_FIELD_VALUES, matching.images / 2):
-            found[name] = pd.Categorical(values)
-    tags = named | dict(list(found.items())[:MOST_FIELDS])
+        kind, most = infer_dtype(values), min(MOST_FIELD_VALUES, matching.images / 2)
+        is_measure = kind in FRACTIONS and pd.Series(values, dtype=float).mod(1).any()
+        is_plain = kind in PLAIN_VALUES and pd.Series(values, dtype=object).nunique() <= most
+        if is_measure or is_plain or kind == "mixed":
+            groups = groups_of(name, as_categorical(values))
+            if 2 <= len(groups.codes) <= most:
+                found[name] = groups.cells
+    tags = {name: tag_groups(data, name).cells for name in data.tags} | found
     return {name: values.rename_categories(as_value) for name, values in tags.items()}
 
 

@@ -11,18 +11,22 @@ from numpy.typing import NDArray
 from detviz._support.caching import cached
 from detviz.analysis.query import Condition, equals
 from detviz.analysis.slices import attributes
+from detviz.analysis.slices.fields import NOT_STATED, attribute, group_column, telling_fields
+from detviz.data.groups import Groups, groups_of
 from detviz.matching.matches import Matching
 from detviz.matching.scopes import Scope
 
 __all__ = ["FacetValue", "Slices", "describe", "slices_of"]
 
 FEWEST_OBJECTS = 10
+MOST_JOINT_VALUES = 16  # of one tag or attribute that may hold several
 
 
 class Facet(NamedTuple):
     column: str  # of the objects table
     values: list[Any]  # those with enough objects
     code: NDArray[np.int32]  # per object, an index into `values`, or one past them
+    groups: Groups
 
 
 class FacetValue(NamedTuple):
@@ -35,7 +39,10 @@ class FacetValue(NamedTuple):
         return self.facet.code == self.code
 
     def condition(self) -> Condition:
-        return equals(self.facet.column, self.facet.values[self.code])
+        facet, value = self.facet, self.facet.values[self.code]
+        name, cells = facet.column.partition(":")[2], facet.groups.cells_in(value)
+        is_plain = cells == [value] and facet.column != group_column(name)
+        return equals(facet.column, *cells, label="" if is_plain else f"{name}: {value}")
 
 
 class CrossTable(NamedTuple):
@@ -88,8 +95,9 @@ def slices_of(matching: Matching, scope: Scope) -> Slices:
 
 def describe(terms: list[FacetValue]) -> str:
     """A phrase such as "small person" or "objects at the border, condition = night"."""
-    value = {term.facet.column: term.facet.values[term.code] for term in terms}
-    tags = [f"{name[4:]} = {value.pop(name)}" for name in list(value) if name.startswith("tag:")]
+    named = [(term.facet.column, term.facet.values[term.code]) for term in terms]
+    value = {column: each for column, each in named if ":" not in column}
+    tags = [f"{column.partition(':')[2]} = {each}" for column, each in named if ":" in column]
     if not value:
         return ", ".join(tags)
     words = [value.get("size"), value.get("aspect"), value.get("class", "objects")]
@@ -107,16 +115,22 @@ def _facets(matching: Matching, objects: NDArray[np.int64]) -> list[Facet]:
     columns = {
         **{f"tag:{tag}": values[image] for tag, values in attributes.image_tags(matching).items()},
         "class": pd.Categorical.from_codes(label, pd.Index(matching.data.class_names)),
-        **{name: attribute(matching)[objects] for name, attribute in attributes.OBJECT_ATTRIBUTES.items()},
+        **{name: measure(matching)[objects] for name, measure in attributes.OBJECT_ATTRIBUTES.items()},
+        **{group_column(n): attribute(matching, n).groups.cells[objects] for n in telling_fields(matching)},
     }
     facets = []
-    for column, values in columns.items():
-        count = np.bincount(values.codes[values.codes >= 0], minlength=len(values.categories))
-        usable = np.flatnonzero((count >= FEWEST_OBJECTS) & (count < len(objects)))
-        recode = np.full(len(count) + 1, len(usable), np.int32)
-        recode[usable] = np.arange(len(usable))
-        if usable.size:
-            facets.append(Facet(column, values.categories[usable].tolist(), recode[values.codes]))
+    for column, cells in columns.items():
+        groups = groups_of(column, cells)
+        count = np.bincount(cells.codes[cells.codes >= 0], minlength=len(cells.categories))
+        support = {group: count[codes].sum() for group, codes in groups.codes.items() if group != NOT_STATED}
+        usable = [group for group, n in support.items() if FEWEST_OBJECTS <= n < len(objects)]
+        # An object has one value of a facet, so values that go together are each a facet of their own.
+        commonest = sorted(usable, key=support.__getitem__, reverse=True)[:MOST_JOINT_VALUES]
+        for values in [[group] for group in commonest] if groups.overlap else filter(None, [usable]):
+            recode = np.full(len(count) + 1, len(values), np.int32)
+            for code, group in enumerate(values):
+                recode[groups.codes[group]] = code
+            facets.append(Facet(column, values, recode[cells.codes], groups))
     return facets
 
 

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz._support.columns import as_name, as_objects, id_from_text, plain
+from detviz._support.columns import as_objects, id_from_text
 from detviz._support.loading import parse_json, read_bytes, suffix_of
 from detviz.data.annotations import Origin
+from detviz.data.groups import as_categorical, is_simple
 from detviz.data.images.files import is_image
 from detviz.data.images.records import image_keys, image_names, image_record
 from detviz.data.joining.classes import loose_name
@@ -76,24 +77,13 @@ def _spelt_alike(values: Iterable[Any]) -> list[str]:
     return [value for value, key in keys.items() if uses[key] > 1 and key.isalpha()]
 
 
-def _categorical(name: str, column: NDArray[np.object_]) -> pd.Categorical:
-    if set(map(type, column)) == {str}:  # the usual case, in which each distinct value is looked at once
-        codes, distinct = pd.factorize(column)
-        return _of_values(name, distinct)[codes]
-    return _of_values(name, column)
-
-
-def _of_values(name: str, column: NDArray[np.object_]) -> pd.Categorical:
-    values = [plain(value) for value in column]
-    if nested := [value for value in values if pd.api.types.is_list_like(value)]:
+def _categorical(name: str, column: NDArray[Any]) -> pd.Categorical:
+    values = as_categorical(column)
+    if nested := [value for value in column[values.isna()] if not is_simple(value)]:
         raise InputError(
-            f"The tag {name!r} holds a {type(nested[0]).__name__}; give each image one value per tag."
+            f"The tag {name!r} holds a {type(nested[0]).__name__}; give each image a value or a list."
         )
-    values = [as_name(value) or None if isinstance(value, str) else value for value in values]
-    values = [None if pd.isna(value) else value for value in values]
-    if len({isinstance(value, int | float) for value in values if value is not None}) > 1:
-        values = [None if value is None else str(value) for value in values]  # numbers and text do not sort
-    return pd.Categorical(values)
+    return values
 
 
 def _read_tags(tags: Any, images: Images, notices: list[str]) -> Columns:

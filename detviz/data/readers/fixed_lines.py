@@ -1,8 +1,9 @@
 """Text files whose lines all have the same columns, as the driving and tracking benchmarks write them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ from detviz.data.tables import Images
 from detviz.errors import InputError
 
 __all__ = ["FixedLines", "finished", "image_per_file", "read_fixed_lines"]
+
+_COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # unlike a spreadsheet's #DIV/0!
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +49,16 @@ def read_fixed_lines(paths: Sequence[str], *, name_column: int | None = None) ->
     for index, path in enumerate(paths):
         text = read_text(path)
         own = (text.replace(",", " ") if name_column is None else text).splitlines()
-        filled = [row for row, line in enumerate(own) if line.lstrip()[:1] not in ("", "#")]
+        filled = [row for row, line in enumerate(own) if line.strip() and not _COMMENT.match(line)]
         lines += [own[row] for row in filled]
         number += filled
         file += [index] * len(filled)
     files = np.array(file, np.int32)
     origin = Origin("", "line", np.array(number, int) + 1, files, tuple(paths))
     names: dict[str, int] = {}
-    converters = {} if name_column is None else {name_column: lambda name: names.setdefault(name, len(names))}
+    converters: Any = (
+        {} if name_column is None else {name_column: lambda name: names.setdefault(name, len(names))}
+    )
     try:
         numbers = np.loadtxt(lines, converters=converters, comments=None, ndmin=2, encoding="utf-8")
     except ValueError:

@@ -45,7 +45,10 @@ def is_mot(lines: FixedLines) -> bool:
     if lines.width <= _FLAG_OR_SCORE or (numbers[0, :2] % 1).any():
         return False
     has_placeholder = (numbers[:, [1, -1]] == -1).all(axis=0).any()
-    return bool(has_placeholder or (np.abs(numbers[:, _FLAG_OR_SCORE]) <= 1).all())
+    seventh = numbers[:, _FLAG_OR_SCORE]
+    return bool(
+        has_placeholder or ((np.abs(seventh) <= 1).all() and (lines.width > 8 or (seventh % 1).any()))
+    )
 
 
 def read_mot(lines: FixedLines, files: Listing, request: Request) -> Annotations:

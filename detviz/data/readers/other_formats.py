@@ -7,7 +7,7 @@ from pathlib import Path
 
 from detviz.errors import InputError
 
-__all__ = ["check_is_not_other_json", "check_is_not_other_text"]
+__all__ = ["GLANCE", "check_is_not_other_json", "check_is_not_other_text"]
 
 GLANCE = 65536  # characters at the start of a file
 

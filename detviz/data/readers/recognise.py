@@ -58,7 +58,7 @@ __all__ = ["read"]
 
 # Files and folders with these names are known by the folder around them.
 _PLAIN_NAMES = {"predictions", "coco_instances_results", "data", "dataset", "labels", "annotations"}
-_PLAIN_NAMES |= {"_annotations.coco", "instances", "instances_default"}
+_PLAIN_NAMES |= {"_annotations.coco", "instances", "instances_default", "label_2", "label_02"}
 _SAVING = "Ultralytics saves predictions with save_json=True in val, or save_txt=True and save_conf=True."
 
 

@@ -16,7 +16,16 @@ from detviz.data.tables import Boxes, Classes, Images
 
 __all__ = ["is_visdrone", "is_visdrone_video", "read_visdrone", "read_visdrone_video"]
 
-_CLASSES = ("ignored region", "pedestrian", "people", "bicycle", "car", "van", "truck", "tricycle")
+_CLASSES: tuple[str, ...] = (
+    "ignored region",
+    "pedestrian",
+    "people",
+    "bicycle",
+    "car",
+    "van",
+    "truck",
+    "tricycle",
+)
 _CLASSES += ("awning-tricycle", "bus", "motor", "others")
 _DONT_CARE = (0, 11)
 _SCORE, _CLASS, _TRUNCATION, _OCCLUSION = 4, 5, 6, 7  # a video's lines have the frame and the track first
@@ -24,7 +33,7 @@ _SCORE, _CLASS, _TRUNCATION, _OCCLUSION = 4, 5, 6, 7  # a video's lines have the
 
 def is_visdrone(lines: FixedLines) -> bool:
     """Rather than MOTChallenge with eight columns, whose sixth is a height and whose seventh is a score."""
-    return lines.width == 8 and _ends_like_visdrone(lines) and np.median(lines.numbers[:, 2:4]) > 0
+    return lines.width == 8 and _ends_like_visdrone(lines) and bool(np.median(lines.numbers[:, 2:4]) > 0)
 
 
 def is_visdrone_video(lines: FixedLines, files: Listing) -> bool:

@@ -11,6 +11,7 @@ from detviz._support.plain_text import printable, text_table
 from detviz.analysis.metrics.rounding import confidence_text
 from detviz.matching.notices import describe_left_out
 from detviz.matching.operating_point import View
+from detviz.matching.scopes import scope_name
 from detviz.results.gates.rules import Gate, Gates
 from detviz.results.tables import table
 
@@ -94,7 +95,7 @@ class GateResult(Displayable, Generic[GatedReport]):
     @property
     def headline(self) -> str:
         scope = self.report.view.scope.key
-        where = "" if scope is None else " where {} is {}".format(*scope)
+        where = "" if scope is None else f" where {scope_name(scope, ' is ')}"
         return f"{self.report.model} {_VERBS[self.status]} its gates{where}"
 
     @property

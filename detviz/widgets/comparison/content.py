@@ -17,10 +17,12 @@ from detviz.matching.settings import checked_confidence
 from detviz.results.comparison import Comparison
 from detviz.results.sharing import shareable_reports
 from detviz.widgets.comparison import changes, classes, errors, images, layouts, lead, overview
+from detviz.widgets.comparison.attributes import by_attribute
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import IMAGES, ComparisonPage, Model, changes_table
 from detviz.widgets.glossary import words_for
 from detviz.widgets.live import LiveReport, describe_data, pixels_of
+from detviz.widgets.report import attributes as attribute_section
 from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import About, Dial, State
@@ -35,6 +37,7 @@ SECTIONS: dict[str, Callable[[ComparisonPage], Sequence[Block]]] = {
     "AP, precision, recall and F1 by class": classes.by_class,
     "Error decomposition": errors.decomposition,
     "Object size and crowding": errors.size_and_crowding,
+    attribute_section.SECTION: by_attribute,
     "Per-image comparison": images.comparison,
     "Outcome counts": overview.outcome_counts,
     "Per-class comparison": classes.comparison,
@@ -46,13 +49,14 @@ SECTIONS: dict[str, Callable[[ComparisonPage], Sequence[Block]]] = {
 
 
 class ComparisonContent(Content):
-    option_names = ("before", "after", "class_order", "group_by")
+    option_names = ("before", "after", "class_order", "group_by", attribute_section.OPTION)
 
     def __init__(self, comparison: Comparison, target: str | None = None) -> None:
         """With a `target`, it has the changes that lead to that model only."""
         self.base = comparison
         self.models = [Model(name, position) for position, name in enumerate(comparison.reports)]
         self._live = {model.key: LiveReport(comparison.reports[model.name]) for model in self.models}
+        self._matchings = [report.view.matching for report in comparison.reports.values()]
         self._first = self._live[self.models[0].key]
         scopes = comparison.scopes if self._first.base.view.scope.key is None else []
         for live in self._live.values():
@@ -69,10 +73,13 @@ class ComparisonContent(Content):
         setting = first.view.point.setting
         is_shared = all(report.view.point.setting == setting for report in comparison.reports.values())
         self.start = State(next(iter(SECTIONS)), None, first.iou_threshold, setting if is_shared else None)
+        has_attributes = attribute_section.shared_names(self._matchings)
         self.about = About(
             title=" vs ".join(comparison.reports) if len(self.models) == 2 else f"{len(self.models)} models",
             subtitle=describe_data(first),
-            sections=list(SECTIONS),
+            sections=[
+                section for section in SECTIONS if has_attributes or section != attribute_section.SECTION
+            ],
             layouts=layouts.layouts(self.models, pairs),
             scopes=scopes,
             terms=words_for(first).terms | layouts.terms(self.models),
@@ -139,13 +146,16 @@ class ComparisonContent(Content):
             self.base.at(confidence=setting)  # refuses an unknown class
         return setting
 
-    def for_export(self, state: State) -> Content:
+    def for_export(self, state: State, attributes: Sequence[str] = ()) -> Content:
         """The changes between every two of many models would outweigh all else in the file."""
-        reports, names = shareable_reports(self.base.reports), public_names(self.base.reports)
+        asked = [*attributes, *attribute_section.on_screen(self._matchings, state)]
+        reports, names = shareable_reports(self.base.reports, asked), public_names(self.base.reports)
         shared = self.base if reports == self.base.reports else Comparison(reports)  # keeps the resamples
         target = changes.going_to(self.page(state)).value if len(self.models) > MOST_SIDE_BY_SIDE else None
         exported = ComparisonContent(shared, names.get(target, target))
-        exported.pixels, exported.renamed = self.pixels, names
+        chosen = state.options.get(attribute_section.OPTION)
+        withheld = {} if chosen in attribute_section.shared_names(exported._matchings) else {chosen: None}
+        exported.pixels, exported.renamed = self.pixels, withheld | names
         return exported
 
     def scope_images(self, scope: int) -> NDArray[np.int64]:

@@ -11,6 +11,7 @@ from detviz.analysis.query import Filter, equals
 from detviz.charts.colors import COLORS, MUTED
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.matching.sampling_units import SINGLE_IMAGES, sampling_units
+from detviz.matching.scopes import tag_groups
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
 from detviz.widgets.comparison.page import ComparisonPage
 from detviz.widgets.marks import NO_OBJECTS
@@ -112,7 +113,9 @@ def _by_scope(page: ComparisonPage) -> list[Block]:
     leads = _leads(page, page.comparison.scope_intervals(group_by=_group_by(page)))
     if leads.empty:
         return []
-    opens = [page.leader.objects(equals(f"tag:{tag}", value)) for tag, value in leads.index]
+    data = page.report(page.leader).data
+    cells = [(tag, tag_groups(data, tag).cells_in(value)) for tag, value in leads.index]
+    opens = [page.leader.objects(equals(f"tag:{tag}", *values)) for tag, values in cells]
     return [_lead_bars(page, leads, [f"{tag}: {value}" for tag, value in leads.index], opens, "scope")]
 
 

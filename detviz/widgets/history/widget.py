@@ -81,7 +81,7 @@ class HistoryContent(Content):
         self._reports: Recent[Report] = Recent(2)
         self._first_image: dict[str, int] = {}
 
-    def for_export(self, state: State) -> Content:
+    def for_export(self, state: State, attributes: Sequence[str] = ()) -> Content:
         """A file holds the objects of one entry: the latest of the model shown."""
         exported = copy(self)
         exported.entries = entries = _with_public_names(self.entries)

@@ -81,7 +81,7 @@ class PoseContent(Content):
     def select(self, state: State, query: Query) -> LazyTable:
         return query.run(self._tables.matching(query.table, query.where))
 
-    def for_export(self, state: State) -> Content:
+    def for_export(self, state: State, attributes: Sequence[str] = ()) -> Content:
         return PoseContent(self.analysis.result, examples=True)
 
 

@@ -88,7 +88,7 @@ class RasterContent(Content):
     def merging(self, state: State) -> tuple[list[Site], Choice]:
         """The data, and the way of merging it, that the reader has chosen."""
 
-    def for_export(self, state: State) -> Self:
+    def for_export(self, state: State, attributes: Sequence[str] = ()) -> Self:
         exported = copy(self)
         exported.fixed = state
         return exported

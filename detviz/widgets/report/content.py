@@ -9,6 +9,7 @@ import pandas as pd
 from detviz.analysis.metrics.registry import HEADLINES
 from detviz.analysis.metrics.rounding import confidence_text, summary_to_show
 from detviz.charts.kinds import Block
+from detviz.matching.sequences import tracks_of
 from detviz.matching.settings import checked_confidence
 from detviz.results.gates.rules import Gates
 from detviz.results.report import Report
@@ -17,7 +18,18 @@ from detviz.widgets.glossary import words_for
 from detviz.widgets.live import LiveReport, describe_data
 from detviz.widgets.marks import metric_fact
 from detviz.widgets.pixels import Pixels
-from detviz.widgets.report import classes, confidence, confusion, errors, outcomes, overview, pictures, sizes
+from detviz.widgets.report import attributes as attribute_section
+from detviz.widgets.report import (
+    classes,
+    confidence,
+    confusion,
+    errors,
+    outcomes,
+    overview,
+    pictures,
+    sizes,
+    tracks,
+)
 from detviz.widgets.report.gates import gate_blocks
 from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
@@ -38,6 +50,8 @@ SECTIONS: dict[str, Section] = {
     "Recall and precision": classes.recall_and_precision,
     "Confidence and calibration": confidence.confidence,
     "Object size and crowding": sizes.size_and_crowding,
+    attribute_section.SECTION: attribute_section.by_attribute,
+    tracks.SECTION: tracks.tracks,
     SUSPECTS: pictures.suspects,
     "Hardest images": pictures.hardest,
     "Explore predictions": pictures.explore,
@@ -45,16 +59,20 @@ SECTIONS: dict[str, Section] = {
 
 
 class ReportContent(LiveReport, Content):
-    option_names = confidence.OPTIONS
+    option_names = (*confidence.OPTIONS, attribute_section.OPTION, tracks.OPTION)
 
     def __init__(self, report: Report, gates: Any = None) -> None:
         super().__init__(report)
         self.gates = None if gates is None else Gates.of(gates)
         self.pixels = Pixels.of(report.data)
+        has_data = {
+            attribute_section.SECTION: bool(attribute_section.shared_names([report.view.matching])),
+            tracks.SECTION: tracks_of(report.data) is not None,
+        }
         self.about = About(
             report.model,
             describe_data(report),
-            list(SECTIONS),
+            [section for section in SECTIONS if has_data.get(section, True)],
             report_layouts(),
             self.scopes,
             terms=words_for(report).terms,
@@ -91,9 +109,13 @@ class ReportContent(LiveReport, Content):
         text = confidence_text(report.view.matching, report.confidence)
         return Dial(report.confidence, text, best, report.confidence == best)
 
-    def for_export(self, state: State) -> Content:
+    def for_export(self, state: State, attributes: Sequence[str] = ()) -> Content:
         """A plain report, without anything that a subclass adds, such as a review."""
-        exported = ReportContent(shareable(self.base), self.gates)
+        asked = [*attributes, *attribute_section.on_screen([self.base.view.matching], state)]
+        exported = ReportContent(shareable(self.base, attributes=asked), self.gates)
+        offered = attribute_section.shared_names([exported.base.view.matching])
+        chosen = [state.options.get(key) for key in (attribute_section.OPTION, tracks.OPTION)]
+        exported.renamed = {value: None for value in chosen if value not in offered}
         exported.pixels = self.pixels
         return exported
 

@@ -10,6 +10,7 @@ from detviz.charts.kinds import Block
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.marks import kept_filter, metric_field, metric_filter
+from detviz.widgets.report.attributes import gallery_filters
 from detviz.widgets.report.classes import present_classes
 from detviz.widgets.shell.blocks import Card, Cards, Empty, Field, Gallery, Lead, Span, Switch, Table
 from detviz.widgets.wording import counted
@@ -85,6 +86,11 @@ def explore(report: Report, _options: dict[str, Any]) -> list[Block]:
             **{f"{TERMS[outcome].label}s": [metric_filter(outcome)] for outcome in OUTCOMES},
         },
         classes=sorted(present_classes(report, "f1").index),
+        attributes=gallery_filters(report.view.matching),
+        having_objects={
+            "Any outcome": Filter("objects"),
+            **{f"{TERMS[outcome].label}s": select("objects", outcome=outcome) for outcome in ("tp", "fn")},
+        },
     )
     fields = [
         Field("file_name", "text"),

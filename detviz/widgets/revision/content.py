@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from detviz._support.formats import score, signed
 from detviz.analysis.query import LazyTable
 from detviz.charts.kinds import Block
+from detviz.matching.scopes import scope_name
 from detviz.matching.settings import checked_confidence
 from detviz.results.revision import Revision
 from detviz.widgets.glossary import words_for
@@ -45,7 +46,7 @@ class RevisionContent(Content):
         self.start = State(sections[0], None, revision.original.iou_threshold, view.point.setting)
         images = plural(view.scope.includes.sum(), "image")
         whole = f"all {images}" if self.live.scopes else images  # the title does not follow the scope
-        scope = whole if view.scope.key is None else "{}: {} · {}".format(*view.scope.key, images)
+        scope = whole if view.scope.key is None else f"{scope_name(view.scope.key)} · {images}"
         self.about = About(
             title=f"Revision: mAP {signed(revision.summary['change']['map'])}",
             subtitle=f"{revision.model} · {scope}",
@@ -82,7 +83,7 @@ class RevisionContent(Content):
             self.base.at(confidence=setting)  # refuses "auto" and unknown classes
         return setting
 
-    def for_export(self, state: State) -> Content:
+    def for_export(self, state: State, attributes: Sequence[str] = ()) -> Content:
         exported = RevisionContent(self.base.shareable())
         exported.pixels = self.pixels
         return exported

@@ -8,7 +8,7 @@ import pandas as pd
 from typing_extensions import Self
 
 from detviz._support.formats import Format
-from detviz.analysis.query import Filter
+from detviz.analysis.query import Condition, Filter
 from detviz.charts.kinds import Block, Opens
 from detviz.errors import unknown_name
 
@@ -128,6 +128,9 @@ class Gallery(Block):
     # label -> an image must hold a row of one of these. The first choice applies only together with a class.
     having: dict[str, Sequence[Filter]] = msgspec.field(default_factory=dict)
     classes: Sequence[str] = ()  # offered to narrow `having`
+    # label -> a condition on objects, offered for the choices of `having` that `having_objects` has too.
+    attributes: dict[str, Condition] = msgspec.field(default_factory=dict)
+    having_objects: dict[str, Filter] = msgspec.field(default_factory=dict)
     scene: str = ""  # the viewer's first layout
 
 

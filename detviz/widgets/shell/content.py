@@ -79,8 +79,11 @@ class Content(ABC):
         """`about` as the front end gets it, with the whole glossary."""
         return replace(self.about, terms=TERMS | self.about.terms)
 
-    def for_export(self, state: State) -> "Content":
-        """What an exported file holds: at most what a notebook offers, from `shareable` reports."""
+    def for_export(self, state: State, attributes: Sequence[str] = ()) -> "Content":
+        """What an exported file holds: at most what a notebook offers, from `shareable` reports.
+
+        `attributes` are those that the user has asked to share, for a widget that shows any.
+        """
         return self
 
     def scope_images(self, scope: int) -> NDArray[np.int64]:

@@ -59,6 +59,7 @@ def write_html(content: Content, state: State, path: PathLike, image_budget_mb: 
             "Export one scope, or split by tags with fewer values."
         )
     state = replace(state, options={key: content.renamed.get(v, v) for key, v in state.options.items()})
+    state = state if state.section in about.sections else replace(state, section=about.sections[0])
     whole, packer = replace(state, scope=None), ColumnPacker()
     tables = {name: _table(content, whole, name) for name in about.layouts}
     # Packing and pictures release the GIL, which the pages mostly hold.

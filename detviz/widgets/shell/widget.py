@@ -1,6 +1,7 @@
 """The widget that every result shares: a few synced choices, and answers to the front end's calls."""
 
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -175,11 +176,16 @@ class Shell(anywidget.AnyWidget):
                 )
             self.send({"kind": "answers", "id": message["id"]}, [answers.encode(), *buffers])
 
-    def to_html(self, path: PathLike, *, image_budget_mb: float = 20) -> Path:
-        """Write every section and scope, at the current operating point, as one offline file."""
+    def to_html(self, path: PathLike, *, image_budget_mb: float = 20, attributes: Sequence[str] = ()) -> Path:
+        """Write every section and scope, at the current operating point, as one offline file.
+
+        Of the source's attributes, which may be private, it holds those named and the one on screen.
+        """
         with self._lock:
             state = self.state
-            content = self.content.for_export(state)
+            content = self.content.for_export(
+                state, [attributes] if isinstance(attributes, str) else attributes
+            )
         return write_html(content, state, path, image_budget_mb)  # the widget answers meanwhile
 
     @property

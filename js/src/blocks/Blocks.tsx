@@ -1,6 +1,7 @@
 import type { FunctionComponent } from "preact";
 import { useState } from "preact/hooks";
 import { Chart } from "../charts/Chart";
+import { Timeline } from "../charts/Timeline";
 import { Gallery } from "../images/Gallery";
 import type * as Protocol from "../protocol";
 import { useSession, type Views } from "../shell/context";
@@ -71,6 +72,7 @@ const VIEWS: Views = {
   columnchart: Chart,
   lines: Chart,
   heatmap: Chart,
+  timeline: Timeline,
 };
 
 function List({ blocks }: { blocks: Protocol.Block[] }) {

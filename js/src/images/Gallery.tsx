@@ -10,6 +10,7 @@ import { Grid } from "./Grid";
 import { Key } from "./Key";
 
 const ALL_CLASSES = "All classes";
+const ANY_ATTRIBUTE = "Any attribute";
 
 export function Gallery({ block }: { block: Protocol.Gallery }) {
   const source = useSession().about.layouts[block.rows.table];
@@ -20,10 +21,17 @@ export function Gallery({ block }: { block: Protocol.Gallery }) {
   const [wanted, setName] = useState(ALL_CLASSES);
   // Another scope may lack the class, or the menu itself. A filter that is not on screen must not apply.
   const name = block.classes.length > 1 && block.classes.includes(wanted) ? wanted : ALL_CLASSES;
+  const [chosen, setAttribute] = useState(ANY_ATTRIBUTE);
+  const attributes = kind in block.having_objects ? Object.keys(block.attributes) : [];
+  const attribute = attributes.includes(chosen) ? chosen : ANY_ATTRIBUTE;
 
   const ofClass = name === ALL_CLASSES ? [] : [equals("class", name)];
   // The first kind is "any", which without a class must keep the images that hold nothing too.
-  const held = kind === kinds[0] && !ofClass.length ? [] : (block.having[kind] ?? []);
+  const ofKind = kind === kinds[0] && !ofClass.length ? [] : (block.having[kind] ?? []);
+  const held =
+    attribute === ANY_ATTRIBUTE
+      ? ofKind
+      : [narrowed(block.having_objects[kind], block.attributes[attribute])];
   const [sort, descending] = block.orders[order] ?? [source.sort, source.descending];
   const having = held.map((filter) => narrowed(filter, ...ofClass));
   const query = { ...block.rows, having, text, search: block.search, sort, descending };
@@ -36,6 +44,14 @@ export function Gallery({ block }: { block: Protocol.Gallery }) {
         <Select label="Class" choices={[ALL_CLASSES, ...block.classes]} value={name} onChange={setName} />
       )}
       {kinds.length > 1 && <Select label="Show" choices={kinds} value={kind} onChange={setKind} />}
+      {attributes.length > 0 && (
+        <Select
+          label="Attribute"
+          choices={[ANY_ATTRIBUTE, ...attributes]}
+          value={attribute}
+          onChange={setAttribute}
+        />
+      )}
       {orders.length > 1 && <Select label="Order" choices={orders} value={order} onChange={setOrder} />}
     </>
   );

@@ -8,6 +8,7 @@ import { IconButton, Message, Pager, Segments } from "../shell/controls";
 import { useFocus, useRows } from "../shell/hooks";
 import { ARROWS } from "../shell/keyboard";
 import { Badge, columnsOf, Details } from "./Caption";
+import { FRAME, SEQUENCE, useFrameSteps } from "./frames";
 import { Key } from "./Key";
 import type { Aim, Pan } from "./looking";
 import { Panels } from "./Panels";
@@ -35,7 +36,7 @@ function countOutcomes(layout: Panel[], panels: Shape[][]) {
  */
 function useViewedRow(viewing: Viewing, source: TableLayout) {
   const { query, position } = viewing;
-  const columns = [...columnsOf(source), "annotation_id"]; // by which the editor finds a row's label
+  const columns = [...columnsOf(source), SEQUENCE, FRAME, "annotation_id"]; // by the last, the editor finds a row's label
   const listed = useRows(query, columns, position, 1);
   const pinned = useRef<{ viewing: Viewing; row: Row } | null>(null);
   if (pinned.current?.viewing !== viewing && !listed.pending && listed.rows[0]) {
@@ -60,7 +61,8 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
   const ref = useRef<HTMLElement>(null);
   const source = about.layouts[viewing.query.table];
   const names = Object.keys(source.scenes);
-  const [scene, setScene] = useState(viewing.scene || names[0]);
+  const [chosen, setScene] = useState(viewing.scene || names[0]);
+  const scene = names.includes(chosen) ? chosen : names[0]; // a step to the next frame may change the table
   const [first] = source.scenes[scene];
   const drawn = about.layouts[first.objects || first.detections];
   const [hidden, setHidden] = useState<string[]>([]);
@@ -82,6 +84,7 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
       zoom,
       pan: [pan[0] + (across * PAN_STEP) / zoom, pan[1] + (down * PAN_STEP) / zoom],
     });
+  const steps = useFrameSteps(viewing, row, scene);
   useFocus(ref);
 
   const panels = source.scenes[scene];
@@ -96,6 +99,8 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
   const keys: Record<string, () => void> = {
     arrowleft: () => go(viewing.position - 1),
     arrowright: () => go(viewing.position + 1),
+    ",": () => steps?.previous?.(),
+    ".": () => steps?.next?.(),
     "+": () => zoomBy(1.5),
     "=": () => zoomBy(1.5),
     "-": () => zoomBy(1 / 1.5),
@@ -169,6 +174,23 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
           <Key legend={drawn?.legend} counts={counts} hidden={hidden} onToggle={toggle} />
         )}
         <span class="toggles">
+          {steps && !editing && (
+            <>
+              <IconButton
+                icon="left"
+                label="Previous frame (,)"
+                onClick={() => steps.previous?.()}
+                disabled={!steps.previous}
+              />
+              <span class="footnote">Frame {row?.[FRAME]}</span>
+              <IconButton
+                icon="right"
+                label="Next frame (.)"
+                onClick={() => steps.next?.()}
+                disabled={!steps.next}
+              />
+            </>
+          )}
           {editing && (
             <button
               type="button"
