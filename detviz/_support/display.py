@@ -1,4 +1,4 @@
-"""Gives every result its widget. This is the one upward import, and a lazy one."""
+"""Gives every result its widget. The import is an upward one, so it is lazy."""
 
 from collections.abc import Sequence
 from pathlib import Path

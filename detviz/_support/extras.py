@@ -12,7 +12,8 @@ EXTRAS = {
         "Masks, cut shapes, areas of interest and geospatial files need three more libraries",
         "shapely rasterio geopandas",
     ),
-    ("sklearn", "matplotlib"): (
+    ("matplotlib",): ("Figures need one more library", "matplotlib"),
+    ("sklearn",): (
         "Curves and pictures of keypoint time series need two more libraries",
         "scikit-learn matplotlib",
     ),
@@ -25,4 +26,4 @@ def require(module: str) -> Any:
         return import_whole(module)
     except ImportError as error:
         need, packages = next(extra for names, extra in EXTRAS.items() if module.split(".")[0] in names)
-        raise ImportError(f"{need}. Install them with: pip install {packages}") from error
+        raise ImportError(f"{need}. Install with: pip install {packages}") from error

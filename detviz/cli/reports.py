@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import detviz
+from detviz._support.extras import require
 from detviz.cli.inputs import ScoringOptions, ViewOptions, keywords, read_reports, text_option
 from detviz.cli.outputs import OutputOptions, SaveOptions, check_output, write
 from detviz.cli.terminal import show, show_json, show_notices, working
@@ -20,6 +21,7 @@ OneModel = Annotated[
     list[Path],
     Argument(metavar="FILES", help="The ground truth and then the predictions, or one saved report."),
 ]
+Figures = Annotated[Path | None, text_option("FOLDER", "Write every figure here, as PDF and PNG.")]
 
 
 @dataclass
@@ -39,16 +41,19 @@ def evaluate(
     output: OutputOptions,
     saving: SaveOptions,
     per_class: Annotated[bool, Option("--per-class", help="List every class, not only the weakest.")] = False,
+    figures: Figures = None,
 ) -> None:
     """Score one model's predictions against ground truth."""
     from detviz.cli import printing
 
     output.check()
     saving.check(files)
+    _check_figures(figures)
     (report,) = read_reports(files, viewing, scoring, single=True)
     show_notices(report.notices)
     saving.store(report)
     output.export(report)
+    write(figures, report.save_figures)
     if output.json:
         show_json(printing.report_json(report))
     else:
@@ -105,11 +110,13 @@ def compare(
     resampling: Resampling,
     output: OutputOptions,
     save: Annotated[Path | None, text_option("FOLDER", "Save each model's report in this folder.")] = None,
+    figures: Figures = None,
 ) -> None:
     """Rank two or more models, and say whether the lead is real."""
     from detviz.cli import printing
 
     output.check()
+    _check_figures(figures)
     paths = [] if history else [Path(name) for name in files or ()]
     entries = detviz.History(history).reports(*files or (), images=viewing.images) if history else []
     comparison = detviz.compare(read_reports(paths, viewing, scoring, loaded=entries))
@@ -123,11 +130,20 @@ def compare(
         for name, target in _file_names(list(comparison.reports), save, paths).items():
             write(target, comparison.reports[name].save)
     output.export(comparison)
+    write(figures, comparison.save_figures)
     ranking = comparison.ranking.join(intervals.drop(columns=["map", "delta"]))
     if output.json:
         show_json(printing.comparison_json(comparison, ranking, verdict))
     else:
         show(*printing.comparison_text(comparison, ranking, verdict))
+
+
+def _check_figures(folder: Path | None) -> None:
+    if folder is None:
+        return
+    if folder.expanduser().is_file():
+        raise InputError(f"--figures takes a folder, and {folder} is a file. Choose another name.")
+    require("matplotlib")
 
 
 def _file_names(models: list[str], folder: Path, inputs: list[Path]) -> dict[str, Path]:

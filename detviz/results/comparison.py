@@ -17,6 +17,7 @@ from detviz.matching.notices import describe_left_out
 from detviz.matching.operating_point import View
 from detviz.matching.sampling_units import sampling_units
 from detviz.results.comparable import check_same_scope, comparable_reports
+from detviz.results.figures import Plottable
 from detviz.results.report import Report
 from detviz.results.scoped import ScopedResult, ScopeKey
 from detviz.results.tables import table
@@ -35,7 +36,7 @@ def compare(*reports: Any) -> "Comparison":
     return Comparison(comparable_reports(reports, caller="compare"))
 
 
-class Comparison(ScopedResult):
+class Comparison(ScopedResult, Plottable):
     """Models on one data set, as `compare` returns them. In a notebook it shows as a `ComparisonWidget`.
 
     Tables are computed on first use. Models that share a name are told apart by their recorded

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from PIL.Image import Image
 
 from detviz._support.files import PathLike
 from detviz._support.plain_text import escape_surrogates, printable
@@ -26,6 +27,8 @@ from detviz.matching.notices import describe_left_out, notices
 from detviz.matching.operating_point import View
 from detviz.matching.protocols import COCO
 from detviz.matching.scopes import scope_name
+from detviz.results import pictures
+from detviz.results.figures import Plottable
 from detviz.results.gates.result import GateResult
 from detviz.results.gates.rules import Gates
 from detviz.results.scoped import ScopedResult
@@ -35,7 +38,7 @@ from detviz.results.tables import table
 __all__ = ["Report", "load"]
 
 
-class Report(ScopedResult):
+class Report(ScopedResult, Plottable):
     """One model on one data set, at one operating point. In a notebook it shows as a `ReportWidget`.
 
     Tables are computed on first use. Scores run from 0 to 1, and what is undefined is NaN.
@@ -298,6 +301,14 @@ class Report(ScopedResult):
         suspects = ranking.suspects(self.view.matching)
         in_scope = self.view.scope.includes[suspects["image"].to_numpy()]
         return suspects.loc[in_scope, list(ranking.PUBLIC_COLUMNS)].rename_axis("suspect")
+
+    def draw(self, image_id: Any, *, size: int | None = None, labels: bool = True) -> Image:
+        """An image, by id or file name, with its hits, false alarms and misses. `size` is its long side."""
+        return pictures.draw(self.view, image_id, size, labels=labels)
+
+    def crops(self, rows: Any, *, size: int = 256, outline: bool = True) -> list[Image]:
+        """A picture of each of these rows of `objects`, `detections` or any table with `image_id`."""
+        return pictures.crops(self.view, rows, size, outline=outline)
 
 
 def load(path: PathLike, images: ImagesLike | None = None) -> Report:

@@ -210,7 +210,7 @@ def test_names_stay_text_in_tables_and_pictures(tmp_path):
 
 def test_without_matplotlib_the_run_stops_at_once(project, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(ImportError, match="pip install scikit-learn matplotlib"):
+    with pytest.raises(ImportError, match="pip install matplotlib"):
         pose.run(project / "evaluation_config.toml")
     assert not (project / "experiment_eval").exists()
 

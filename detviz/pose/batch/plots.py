@@ -8,37 +8,29 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize, to_hex, to_rgb
 from matplotlib.patches import Patch
 
-from detviz._support.files import atomic_write
+from detviz.charts.colors import SERIES
+from detviz.charts.figures.heatmaps import draw_cells
+from detviz.charts.figures.rendering import render
+from detviz.charts.figures.style import PrintFigure, styled
+from detviz.charts.kinds import Bars, Series
 from detviz.pose.metrics.definitions import ConfusionMatrix, Decision, DecisionCurve
 from detviz.pose.result import PoseResult
 from detviz.pose.scoring.aggregation import GroupBy
 
 __all__ = ["save_plots"]
 
-# Ten strong colours, then their ten pale companions.
-_COLOURS = [mpl.colormaps["tab20"](index) for index in (*range(0, 20, 2), *range(1, 20, 2))]
-_STYLE: dict[Any, Any] = {
-    "text.parse_math": False,  # a name may hold dollar signs
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": "#9ca3af",
-    "axes.axisbelow": True,
-    "axes.titlesize": 10,
-    "grid.color": "#e5e7eb",
-    "legend.frameon": False,
-    "figure.titleweight": "bold",
-}
+# The widgets' colours, then their pale companions.
+_COLOURS = [*SERIES, *(to_hex((1 + np.array(to_rgb(colour))) / 2) for colour in SERIES)]
 _MOST_PANELS = 12
 
 
 def save_plots(result: PoseResult, title: str, group_by: GroupBy, folder: Path) -> Iterator[Path]:
     """Write the pictures that suit the result's metric, and yield their paths."""
-    pictures: dict[str, Callable[[], Figure]] = {
-        "score": lambda: _score(result),
+    pictures: dict[str, Callable[[], PrintFigure]] = {
         "heatmap": lambda: _heatmap(result),
         "over_time": lambda: _over_time(result),
     }
@@ -48,20 +40,20 @@ def save_plots(result: PoseResult, title: str, group_by: GroupBy, folder: Path) 
         pictures["confusion_matrix"] = lambda: _confusion(result)
     if not (result.metric.is_flag or isinstance(result.metric, Decision)):
         pictures["box_plot"] = lambda: _box_plot(result)
+    yield render(_score(result, title), width=5).write(folder / "score.png", dpi=200)
     for name, draw in pictures.items():
-        with mpl.rc_context(_STYLE), atomic_write(folder / f"{name}.png") as draft:
+        with styled(font_size=9):
             figure = draw()
             figure.suptitle(title)
-            figure.savefig(draft, dpi=130)
-        yield folder / f"{name}.png"
+        yield figure.write(folder / f"{name}.png", dpi=130)
 
 
 def _panels(
     count: int, width: float, height: float, *, across: int = 3, **sharing: Any
-) -> tuple[Figure, list[Axes]]:
+) -> tuple[PrintFigure, list[Axes]]:
     columns = min(count, across)
     rows = -(-count // columns)
-    figure = Figure(figsize=(1.8 + width * columns, 0.5 + min(height * rows, 100)), layout="constrained")
+    figure = PrintFigure(figsize=(1.8 + width * columns, 0.5 + min(height * rows, 100)), layout="constrained")
     panels = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
     for spare in panels[count:]:
         spare.set_visible(False)
@@ -78,25 +70,18 @@ def _colour(position: int) -> str:
     return _COLOURS[position % len(_COLOURS)]
 
 
-def _legend(figure: Figure, names: list[str]) -> None:
+def _legend(figure: PrintFigure, names: list[str]) -> None:
     """Name each colour, unless there are so many names that colours repeat."""
     if 0 < len(names) <= len(_COLOURS):
         keys = [Patch(color=_colour(position)) for position in range(len(names))]
         figure.legend(keys, names, loc="outside right upper")
 
 
-def _score(result: PoseResult) -> Figure:
+def _score(result: PoseResult, title: str) -> Bars:
     metric, names = result.metric, list(_by_algorithm(result))
-    scores = result.score()[metric.headline]
-    figure, (axes,) = _panels(1, 4.5, 0.8 + 0.4 * len(names))
-    bars = axes.barh(
-        names, scores.fillna(0), 0.6, color=[_colour(position) for position in range(len(names))]
-    )
-    axes.bar_label(bars, [_number(value, scores.max()) for value in scores], padding=4)
-    axes.set_xlabel(f"{metric.title} ({'higher' if metric.higher_is_better else 'lower'} is better)")
-    axes.margins(x=0.12)
-    axes.invert_yaxis()
-    return figure
+    scores = Series(metric.title, result.score()[metric.headline], list(map(_colour, range(len(names)))))
+    note = f"{metric.title} ({'higher' if metric.higher_is_better else 'lower'} is better)"
+    return Bars(names, [scores], "number", title=title, note=note)
 
 
 def _number(value: float, largest: float) -> str:
@@ -106,28 +91,15 @@ def _number(value: float, largest: float) -> str:
 
 
 def _grid(axes: Axes, grid: pd.DataFrame, colours: str, low: float, high: float) -> Any:
+    """Returns the colour scale."""
     cells = grid.to_numpy()
-    image = axes.imshow(
-        cells, mpl.colormaps[colours].with_extremes(bad="#f3f4f6"), aspect="auto", vmin=low, vmax=high
-    )
-    for (row, column), value in np.ndenumerate(cells):
-        is_dark = not np.isnan(value) and np.mean(image.to_rgba(value)[:3]) < 0.55
-        axes.text(
-            column,
-            row,
-            _number(value, high),
-            ha="center",
-            va="center",
-            color="white" if is_dark else "#111827",
-        )
-    axes.set_xticks(range(grid.shape[1]), grid.columns)
-    axes.set_yticks(range(grid.shape[0]), grid.index)
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
-    return image
+    scale = ScalarMappable(Normalize(low, high), mpl.colormaps[colours].with_extremes(bad="#f3f4f6"))
+    names = grid.index.tolist(), grid.columns.tolist()
+    draw_cells(axes, cells, scale.to_rgba(cells), *names, lambda value: _number(value, high))
+    return scale
 
 
-def _heatmap(result: PoseResult) -> Figure:
+def _heatmap(result: PoseResult) -> PrintFigure:
     labels, cameras = result.choices("label"), result.choices("camera")
     grids = {
         name: part.pivot().droplevel(0).reindex(index=labels, columns=cameras)
@@ -143,7 +115,7 @@ def _heatmap(result: PoseResult) -> Figure:
     return figure
 
 
-def _confusion(result: PoseResult) -> Figure:
+def _confusion(result: PoseResult) -> PrintFigure:
     parts = _by_algorithm(result)
     figure, panels = _panels(len(parts), 2.6, 2.8)
     for axes, (name, part) in zip(panels, parts.items(), strict=True):
@@ -155,7 +127,7 @@ def _confusion(result: PoseResult) -> Figure:
     return figure
 
 
-def _box_plot(result: PoseResult) -> Figure:
+def _box_plot(result: PoseResult) -> PrintFigure:
     """One panel; or for bones, whose pooled spread would show how people differ, one for each person."""
     parts, labels = _by_algorithm(result), result.choices("label")
     keys = [key for key in result.metric.default_group_by if key != "label"]
@@ -199,7 +171,7 @@ def _shortened(panels: int) -> str:
     return f" (the first {_MOST_PANELS} of {panels} panels)" if panels > _MOST_PANELS else ""
 
 
-def _over_time(result: PoseResult) -> Figure:
+def _over_time(result: PoseResult) -> PrintFigure:
     clip = ["dataset", "session", "sequence", "subsequence"]
     clips = result.recordings[clip].drop_duplicates()
     shown = clips.head(_MOST_PANELS)
@@ -219,7 +191,7 @@ def _over_time(result: PoseResult) -> Figure:
     return figure
 
 
-def _curves(result: PoseResult, group_by: GroupBy) -> Figure:
+def _curves(result: PoseResult, group_by: GroupBy) -> PrintFigure:
     assert isinstance(result.metric, DecisionCurve)
     x, y = result.metric.axes
     curves = result.curves(group_by)

@@ -1,0 +1,1 @@
+"""Charts as matplotlib figures. Importing a module here needs the `figures` extra."""
