@@ -94,7 +94,7 @@ class Revision(ScopedResult):
         self._changes = changes  # those of a review, which knows them
 
     def __repr__(self) -> str:
-        old, new, change = self.summary.loc["map"]
+        old, new, change = self.summary.T["map"]
         return printable(f"<Revision: {self.model}, mAP {score(old)} to {score(new)} ({signed(change)})>")
 
     @property

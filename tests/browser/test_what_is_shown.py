@@ -144,3 +144,42 @@ def test_numbers_stay_whole_and_long_names_stay_apart(browser, long_names, width
                 assert tab.widget().open(section).root.evaluate(DAMAGED_NUMBERS) == [], section
         names = tab.widget().panel.locator(".card .caption").all_inner_texts()
         assert sorted(names) == [f"…lr0.0{n}…" for n in range(1, len(names) + 1)]
+
+
+def test_the_viewer_follows_its_change_as_the_list_shrinks(notebook):
+    identity = "['image_id', 'x1', 'y1', 'change']"
+    notebook.run("changes.selection = chosen = comparison.changes()[:12]")
+    gone, stays = notebook.python(
+        "[int((~kept).argmax()), int(len(kept) - 1 - kept[::-1].argmax())]",
+        after=f"later = comparison.at(confidence=0.4).changes().set_index({identity}).index\n"
+        f"kept = chosen.set_index({identity}).index.isin(later)",
+    )
+    left = notebook.python("int(kept.sum())")
+    widget = notebook.widget(1)
+    widget.root.scroll_into_view_if_needed()
+    widget.settle().selection.locator(".tile").first.click()
+    for position, pager in ((stays, f"{left} of {left}"), (gone, f"Not among the {left}")):
+        widget.slide("Confidence", 0.5)
+        widget.viewer.focus()
+        for key in ["ArrowLeft"] * 12 + ["ArrowRight"] * position:
+            notebook.page.keyboard.press(key)
+        expect(widget.viewer.locator(".pager")).to_contain_text(f"{position + 1} of 12")
+        name = widget.settle().viewer.locator(".subject .footnote").inner_text()
+        widget.slide("Confidence", 0.4)
+        expect(widget.viewer.locator(".pager")).to_contain_text(pager)
+        expect(widget.viewer.locator(".subject .footnote")).to_have_text(name)
+    expect(widget.viewer.locator(".badge")).to_have_count(0)
+
+
+def test_another_layout_keeps_the_zoom(tab, two_scopes):
+    tab.page.goto(two_scopes.as_uri())
+    widget = tab.widget().open("Explore predictions")
+    widget.panel.locator(".tile").first.click()
+    stage = widget.settle().viewer.locator(".stage").first
+    fitted = stage.get_attribute("data-camera")
+    stage.hover(position={"x": 200, "y": 100})
+    tab.page.mouse.wheel(0, -500)
+    expect(stage).not_to_have_attribute("data-camera", fitted)
+    zoomed = stage.get_attribute("data-camera")
+    widget.press("Side by side")
+    expect(stage).to_have_attribute("data-camera", zoomed)

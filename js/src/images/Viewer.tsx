@@ -1,18 +1,20 @@
 import { useRef, useState } from "preact/hooks";
+import { format } from "../data/format";
 import { Editor } from "../editor/Editor";
 import { Action, ChangeKey } from "../editor/parts";
 import { Queue } from "../editor/Queue";
-import type { Panel, Row, TableLayout } from "../protocol";
+import type { Panel } from "../protocol";
 import { useSession, type Viewing } from "../shell/context";
 import { IconButton, Message, Pager, Segments } from "../shell/controls";
-import { useFocus, useRows } from "../shell/hooks";
+import { useFocus } from "../shell/hooks";
 import { ARROWS } from "../shell/keyboard";
-import { Badge, columnsOf, Details } from "./Caption";
-import { FRAME, SEQUENCE, useFrameSteps } from "./frames";
+import { Badge, Details } from "./Caption";
+import { FRAME, useFrameSteps } from "./frames";
 import { Key } from "./Key";
 import type { Aim, Pan } from "./looking";
 import { Panels } from "./Panels";
 import type { Shape } from "./shapes";
+import { useViewedRow } from "./viewed";
 
 const PAN_STEP = 60; // screen pixels
 const CENTRED: Pan = [0, 0];
@@ -30,30 +32,14 @@ function countOutcomes(layout: Panel[], panels: Shape[][]) {
   return counts;
 }
 
-/**
- * The row at a position in a list. A new operating point reorders the list, but the reader is looking at
- * one picture and wants to see it change, so the row is then followed by its number.
- */
-function useViewedRow(viewing: Viewing, source: TableLayout) {
-  const { query, position } = viewing;
-  const columns = [...columnsOf(source), SEQUENCE, FRAME, "annotation_id"]; // by the last, the editor finds a row's label
-  const listed = useRows(query, columns, position, 1);
-  const pinned = useRef<{ viewing: Viewing; row: Row } | null>(null);
-  if (pinned.current?.viewing !== viewing && !listed.pending && listed.rows[0]) {
-    pinned.current = { viewing, row: listed.rows[0] };
-  }
-  const row = pinned.current?.row;
-  const where = row && [
-    { column: "image", values: [row.image as number] },
-    { column: "row", values: [row.row] },
-  ];
-  const followed = useRows(where ? { table: query.table, where } : null, columns).rows[0];
-  return {
-    row: followed && followed.row === row?.row ? followed : row,
-    current: pinned.current?.viewing === viewing,
-    total: listed.total ?? 0,
-    error: listed.error,
-  };
+/** For a row that a new operating point took out of its list. The way on leads back into the list. */
+function OutsideTheList({ total, onReturn }: { total: number; onReturn(): void }) {
+  return (
+    <div class="pager">
+      <span>{total ? `Not among the ${format(total, "count")} listed now` : "None are listed now"}</span>
+      <IconButton icon="right" label="Next" disabled={!total} onClick={onReturn} />
+    </div>
+  );
 }
 
 export function Viewer({ viewing }: { viewing: Viewing }) {
@@ -70,9 +56,9 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
   const [editing, setEditing] = useState(false);
   const [predictions, setPredictions] = useState(true);
   const [counts, setCounts] = useState<Record<string, number> | undefined>(undefined);
-  const { row, current, total, error } = useViewedRow(viewing, source);
+  const { row, position, current, total, error } = useViewedRow(viewing, source);
   const [moved, move] = useState<{ of: unknown; aim: Aim; zoom: number; pan: Pan } | null>(null);
-  const subject = `${row?.row} ${scene}`;
+  const subject = `${viewing.query.table} ${row?.[source.identity]}`;
   const opening: Aim = source.crops ? "object" : "image";
   const { aim, zoom, pan } = moved?.of === subject ? moved : { aim: opening, zoom: 1, pan: CENTRED };
   const aimAt = (to: Aim) => move({ of: subject, aim: to, zoom: 1, pan: CENTRED });
@@ -95,10 +81,11 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
     ref.current?.focus({ preventScroll: true }); // the control that has it may be about to go
   };
 
-  const go = (position: number) => position >= 0 && position < total && view({ ...viewing, position });
+  const go = (to: number) => to >= 0 && to < total && view({ ...viewing, position: to });
+  const step = (by: number) => go(position === null ? Math.min(viewing.position, total - 1) : position + by);
   const keys: Record<string, () => void> = {
-    arrowleft: () => go(viewing.position - 1),
-    arrowright: () => go(viewing.position + 1),
+    arrowleft: () => step(-1),
+    arrowright: () => step(1),
     ",": () => steps?.previous?.(),
     ".": () => steps?.next?.(),
     "+": () => zoomBy(1.5),
@@ -143,11 +130,15 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
             {editing ? "Done" : "Edit"}
           </Action>
         )}
-        <Pager page={viewing.position} size={1} total={total} onChange={go} />
+        {position === null ? (
+          <OutsideTheList total={total} onReturn={() => step(1)} />
+        ) : (
+          <Pager page={position} size={1} total={total} onChange={go} />
+        )}
         <IconButton icon="fit" label="Fit the image (0)" onClick={() => aimAt("image")} />
         <IconButton icon="close" label="Close (Esc)" onClick={() => view(null)} />
       </div>
-      {row && source.why && !editing && <p class="why">{String(row[source.why] ?? "")}</p>}
+      {!!row?.[source.why] && !editing && <p class="why">{String(row[source.why])}</p>}
       {error && <Message tone="bad">{error}</Message>}
       {row && editing ? (
         <Editor
