@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -77,7 +78,10 @@ class ViewOptions:
             "--conf",
         ),
     ] = None
-    scope: Annotated[str | None, text_option("TAG=VALUE", "Only the images with this value of a tag.")] = None
+    scope: Annotated[
+        list[str] | None,
+        text_option("TAG=VALUE", "Only the images with this value of a tag. Repeat it to narrow them."),
+    ] = None
 
 
 @dataclass
@@ -158,7 +162,9 @@ def read_reports(
         with working(f"{'Evaluating' if path in raw else 'Loading'} {path}"):
             reports.append(evaluate(path) if path in raw else detviz.load(path, viewing.images).at(**point))
     _name(reports, viewing.model, sources)
-    return reports if viewing.scope is None else [_within(report, viewing.scope) for report in reports]
+    if not viewing.scope:
+        return reports
+    return [reduce(_within, viewing.scope, report.within(None)) for report in reports]
 
 
 def _is_saved(path: Path) -> bool:
@@ -178,9 +184,9 @@ def _wrong_files(raw: list[Path]) -> InputError:
 
 def _evaluator(raw: list[Path], viewing: ViewOptions, options: dict[str, Any]) -> "Callable[[Path], Report]":
     truth: Any = raw[0] if raw else None
-    if viewing.scope is not None:
+    for scope in viewing.scope or ():
         # A scope may name a field of the images, which only split_by makes a tag.
-        options["split_by"] = [*options.get("split_by", []), viewing.scope.partition("=")[0].strip()]
+        options["split_by"] = [*options.get("split_by", []), scope.partition("=")[0].strip()]
     if len(raw) > 2:
         with working(f"Reading {truth}"):
             split, geometry = options.pop("split", None), options.get("geometry", "box")
@@ -210,4 +216,4 @@ def _within(report: "Report", scope: str) -> "Report":
     if tag not in tags:
         raise unknown_name("tag in --scope:", tag, tags)
     by_text = {str(known): known for known in tags[tag].categories.tolist()}
-    return report.within(None).scope(tag, by_text.get(value, values.number(value)))
+    return report.scope(tag, by_text.get(value, values.number(value)))

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from detviz.analysis.metrics.registry import HEADLINES
 from detviz.analysis.metrics.rounding import confidence_text, summary_to_show
+from detviz.analysis.slices.fields import source_fields
 from detviz.charts.kinds import Block
 from detviz.matching.sequences import tracks_of
 from detviz.matching.settings import checked_confidence
@@ -33,7 +35,7 @@ from detviz.widgets.report import (
 from detviz.widgets.report.gates import gate_blocks
 from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
-from detviz.widgets.shell.protocol import About, Dial, State
+from detviz.widgets.shell.protocol import About, Dial, State, TableLayout
 from detviz.widgets.tables import report_layouts
 
 __all__ = ["SECTIONS", "SUSPECTS", "ReportContent"]
@@ -73,7 +75,7 @@ class ReportContent(LiveReport, Content):
             report.model,
             describe_data(report),
             [section for section in SECTIONS if has_data.get(section, True)],
-            report_layouts(),
+            _with_attributes(report_layouts(), report),
             self.scopes,
             terms=words_for(report).terms,
         )
@@ -125,3 +127,12 @@ class ReportContent(LiveReport, Content):
         suspect = pd.unique(np.asarray(self.table(state, "suspects")["image"]))
         place = np.concatenate([np.arange(len(hardest)), np.arange(len(suspect))])
         return pd.unique(np.concatenate([hardest, suspect])[np.argsort(place, kind="stable")]).tolist()
+
+
+def _with_attributes(layouts: dict[str, TableLayout], report: Report) -> dict[str, TableLayout]:
+    """A selection downloads with what the source says of its rows."""
+    sides = {"objects": report.data.objects, "detections": report.data.predictions}
+    return layouts | {
+        name: replace(layouts[name], download=(*layouts[name].download, *source_fields(boxes)))
+        for name, boxes in sides.items()
+    }
