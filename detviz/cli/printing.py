@@ -29,6 +29,9 @@ def report_text(report: Report, *, every_class: bool) -> list[str]:
     return [
         f"{printable(report.model)} on {_data(report)}\n{report.check().conditions}",
         text_table(shown, headings(*first, *HEADLINES, *COUNTS)),
+        " ".join(
+            f"By {title}'s rules, mAP is {value:.3f}." for title, value in report.benchmark_scores.items()
+        ),
         text_table(
             report.errors.rename_axis("error"), headings("error", "count", "share") | {"ap_gain": "AP gain"}
         ),
@@ -42,6 +45,9 @@ def report_json(report: Report) -> dict[str, Any]:
     return _described(report) | {
         "summary": _summary(report),
         "coco_stats": report.coco_stats,
+        "protocol_stats": report.protocol_stats,
+        "benchmark_scores": report.benchmark_scores,
+        "log_average_miss_rate": report.log_average_miss_rate,
         "errors": report.errors.rename_axis("error"),
         "per_class": report.per_class,
         "scopes": [
@@ -94,6 +100,8 @@ def _data(report: Report) -> str:
     counts = (
         f"{view.scope.includes.sum():,} images, {len(view.regular):,} objects{describe_left_out(view.data)}"
     )
+    if view.matching.protocol.name != "coco":
+        counts += f", by {view.matching.protocol.title}'s rules"
     name = view.data.name  # a predictions.json among the labels is named after the same folder
     return printable(f"{counts}{scope}" if name == report.model else f"{name}{scope}: {counts}")
 
@@ -106,6 +114,7 @@ def _described(report: Report) -> dict[str, Any]:
         "scope": None if view.scope.key is None else dict(zip(("tag", "value"), view.scope.key, strict=True)),
         "images": int(view.scope.includes.sum()),
         "left_out": view.data.left_out,
+        "protocol": view.matching.protocol.name,
         "geometry": view.data.geometry.name,
         "iou_threshold": report.iou_threshold,
         "confidence": report.confidence,

@@ -10,7 +10,7 @@ from PIL.Image import Image
 
 from detviz._support.files import PathLike
 from detviz._support.plain_text import escape_surrogates, printable
-from detviz.analysis.errors import bias, confusion, error_types, joints, misses
+from detviz.analysis.errors import angles, bias, confusion, error_types, joints, misses
 from detviz.analysis.label_issues import ranking
 from detviz.analysis.metrics import average_precision, benchmarks, calibration, counts, miss_rate
 from detviz.analysis.metrics.thresholds import Requirement, thresholds
@@ -22,6 +22,7 @@ from detviz.analysis.tracks import track_table
 from detviz.data.images.stores import ImagesLike
 from detviz.data.tables import EvaluationData
 from detviz.errors import InputError, NoSuchTableError
+from detviz.geometry import ORIENTED
 from detviz.matching.matches import Matching
 from detviz.matching.notices import describe_left_out, notices
 from detviz.matching.operating_point import View
@@ -232,6 +233,13 @@ class Report(ScopedResult, Plottable):
         if not joints.joint_names(self.data):
             raise NoSuchTableError("Only keypoints have joints. Evaluate with geometry='keypoints'.")
         return joints.per_joint(self.view)
+
+    @table
+    def angle_error(self) -> pd.DataFrame:
+        """For oriented boxes: by class, how many degrees true positives are turned from their objects."""
+        if self.data.geometry is not ORIENTED:
+            raise NoSuchTableError("Only oriented boxes have angles.")
+        return angles.per_class_angles(self.view)
 
     @table
     def errors(self) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """The name, definition and colour of everything that a widget mentions."""
 
+import dataclasses
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from detviz.analysis.metrics.registry import METRICS
 from detviz.charts.colors import COLORS
 from detviz.geometry import GEOMETRIES
+from detviz.matching.protocols import COCO, Protocol
 from detviz.results.report import Report
 
 __all__ = ["TERMS", "WORDS", "Glossary", "Term", "words_for"]
@@ -30,6 +32,7 @@ class Glossary:
     exactness: str
     measure: str
     measure_in_full: str
+    protocol: Protocol = COCO
 
     @cached_property
     def terms(self) -> dict[str, Term]:
@@ -39,10 +42,15 @@ class Glossary:
 
 def _metrics(words: Glossary) -> dict[str, tuple[str, ...]]:
     gaps = {name: getattr(words, name) for name in ("shape", "measure", "measure_in_full", "exactness")}
-    return {
+    entries: dict[str, tuple[str, ...]] = {
         key: (metric.label.format(**gaps), metric.definition.format(**gaps))
         for key, metric in METRICS.items()
     }
+    if len(words.protocol.thresholds) == 1:
+        rules = f"at {words.measure} {words.protocol.thresholds[0]:.2f}, by {words.protocol.title}'s rules."
+        entries["map"] = ("mAP", f"Average precision, averaged over classes, {rules}")
+        entries["ap"] = ("AP", f"Area under the precision-recall curve {rules}")
+    return entries
 
 
 def _reasons(words: Glossary) -> dict[str, tuple[str, ...]]:
@@ -114,4 +122,9 @@ TERMS = WORDS["box"].terms  # a view that may show masks or keypoints takes its 
 
 
 def words_for(report: Report) -> Glossary:
-    return WORDS[report.data.geometry.name]
+    return _under(WORDS[report.data.geometry.name], report.view.matching.protocol)
+
+
+@cache
+def _under(words: Glossary, protocol: Protocol) -> Glossary:
+    return dataclasses.replace(words, protocol=protocol)

@@ -9,14 +9,16 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from detviz._support.columns import as_objects
+from detviz.analysis.errors.angles import angle_errors
 from detviz.analysis.errors.confusion import confused
+from detviz.analysis.errors.error_types import within_supercategory
 from detviz.analysis.errors.joints import joint_names, misplaced_joints
 from detviz.analysis.label_issues import ranking
 from detviz.analysis.metrics.registry import METRICS, OUTCOMES
 from detviz.analysis.query import Column, LazyTable
 from detviz.analysis.rows import CORNERS, detection_rows, image_columns, image_rows, object_rows
 from detviz.data.tables import Boxes
-from detviz.geometry import Geometry
+from detviz.geometry import ORIENTED, Geometry
 from detviz.matching.operating_point import View
 from detviz.results.report import Report
 from detviz.widgets.shell.blocks import Field
@@ -56,14 +58,29 @@ def report_table(report: Report, kind: str) -> LazyTable:
 
 
 def _detection_rows(view: View) -> LazyTable:
-    return detection_rows(view).with_columns(_drawn_columns(view.data.geometry, view.matching.predictions))
+    table, drawn = detection_rows(view), _drawn_columns(view.data.geometry, view.matching.predictions)
+    columns: dict[str, Column] = {
+        "within_supercategory": lambda rows: within_supercategory(view.assignment)[rows]
+    }
+    if view.data.geometry is ORIENTED:
+        columns["degrees_off"] = lambda rows: np.abs(angle_errors(view.assignment)[rows])
+    return table.with_columns(columns | drawn)
 
 
 def _object_rows(view: View) -> LazyTable:
     table = object_rows(view)
     drawn = _drawn_columns(view.data.geometry, view.matching.objects)
     joints = _joint_columns(view) if joint_names(view.data) else {}
-    return table.with_columns({"partner_score": _scores(view, table.columns["partner"]), **drawn, **joints})
+
+    def found_from(rows: NDArray[np.int64]) -> NDArray[np.float64]:
+        """The highest confidence at which an object is found, or -1."""
+        match = view.assignment.prediction_of.row[rows]
+        return np.where(
+            np.append(view.assignment.true, False)[match], np.append(view.matching.score, 0)[match], -1
+        )
+
+    scores = {"partner_score": _scores(view, table.columns["partner"]), "found_from": found_from}
+    return table.with_columns(scores | drawn | joints)
 
 
 def _confusion_rows(view: View) -> LazyTable:

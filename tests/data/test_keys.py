@@ -258,11 +258,8 @@ def test_points_between_thousands(lines, expected, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "format_"),
     [
-        ("a.txt", "imagesource:GoogleEarth\ngsd:0.1\n1 2 30 2 30 40 1 40 ship 0", "DOTA"),
-        ("a.txt", "1 2 30 2 30 40 1 40 ship 0", "DOTA"),
-        ("Task1_ship.txt", "P0003 0.9 1 2 30 2 30 40 1 40", "DOTA results"),
+        ("ship.txt", "P0003 0.9 1 2 30 2 30 40 1 40", "DOTA results"),
         ("det.csv", "1,-1,399.5,182,121,229,0.9", "MOTChallenge"),
-        ("comp4_det_test_cat.txt", "000004 0.7 89 112 516 466", "Pascal VOC results"),
         ("a.json", {"size": {}, "objects": [{"classTitle": "car", "points": {}}]}, "Supervisely"),
         ("a.json", {"images": [], "annotations": [{"image_id": 1, "segments_info": []}]}, "COCO panoptic"),
     ],

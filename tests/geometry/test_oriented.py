@@ -217,3 +217,9 @@ def test_ultralytics_files_are_rotated(real_data):
     for source in (folder / "predictions.json", folder / "save_txt", folder / "dota8/labels/val"):
         report = detviz.evaluate(detviz.Dataset.read(source, geometry="oriented"), source)
         assert (report.data.geometry.name, report.summary["ap50"]) == ("oriented", pytest.approx(1, abs=0.01))
+
+
+def test_vocs_results_by_class(tmp_path):
+    labels = truth() | {"annotations": [{"id": 1, "image_id": 1, "category_id": 1, "bbox": [10, 20, 30, 40]}]}
+    found = text_files(tmp_path, "Main/comp4_det_test_ship.txt", ["port 0.7 10 20 40 60"])
+    assert detviz.evaluate(labels, found).detections["iou"].tolist() == [1]

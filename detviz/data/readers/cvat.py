@@ -43,7 +43,10 @@ def _add_shape(
     stated = {str(item.get("name")): item.text for item in shape.findall("attribute")}
     stated |= {key: value for key in ("score", "occluded") if (value := shape.get(key))}
     mask = _mask(shape, image) if drawings.geometry == "mask" else None
-    drawings.add_box(label, _corners(shape), stated | fields, mask)
+    corners = _corners(shape)
+    if isinstance(corners, np.ndarray):
+        stated["poly"], corners = corners.ravel().tolist(), envelope(corners)
+    drawings.add_box(label, corners, stated | fields, mask)
 
 
 def _add_video(drawings: Drawings, root: Element, path: Path) -> None:
@@ -108,7 +111,7 @@ def _mask(shape: Element, image: Element) -> Any:
 
 
 def _corners(shape: Element) -> Any:
-    """The shape's envelope; its attributes, for the message, if they are not numbers."""
+    """The shape's envelope, or a turned box's four corners; its attributes, if they are no numbers."""
     numbers = partial(_numbers, shape)
     try:
         degrees = float(shape.get("rotation", 0))
@@ -123,6 +126,6 @@ def _corners(shape: Element) -> Any:
         if not degrees:
             return [shape.get(name) for name in ("xtl", "ytl", "xbr", "ybr")]
         corners = numbers("xtl", "ytl", "xbr", "ybr")
-        return envelope(rotated(corners, degrees, (corners[:2] + corners[2:]) / 2))
+        return rotated(corners, degrees, (corners[:2] + corners[2:]) / 2)
     except ValueError:
         return shape.attrib

@@ -98,9 +98,10 @@ def _add_task(drawings: Drawings, place: str, data: Mapping[str, Any], results: 
         )
         points = _points(region, percent)
         mask = [points.ravel().tolist()] if "points" in region else None
-        drawings.add_box(
-            labels[0], envelope(points), region.get("answers", {}) | {"score": region["score"]}, mask
-        )
+        stated = region.get("answers", {}) | {"score": region["score"]}
+        if mask is None and float(region.get("rotation") or 0):
+            stated["poly"] = points.ravel().tolist()
+        drawings.add_box(labels[0], envelope(points), stated, mask)
 
 
 def _answer(result: Mapping[str, Any]) -> Any:

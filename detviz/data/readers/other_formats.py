@@ -17,7 +17,6 @@ _IN_PIXELS = r"(?=.*\s[1-9]\d)"
 _BY_FIRST_LINE = {
     "KITTI": rf"{_IN_PIXELS}\S+ -?[01](\.\d*)? -?\d(\.0*)? -?(\d|10)(\.\d*)?( {_NUMBER}){{11,12}}",
     "KITTI tracking": rf"\d+ -?\d+ {_NAME}( {_NUMBER}){{14,15}}",
-    "DOTA": rf"imagesource:.*|gsd:.*|({_NUMBER} ){{8}}{_NAME}( \d)?",
     "DOTA results": rf"{_IN_PIXELS}{_NAME} (0\.\d+|1\.0+)( {_NUMBER}){{8}}",
     "VisDrone": rf"({_NUMBER}, ?){{7}}{_NUMBER},?",
     "MOTChallenge (or VisDrone video)": rf"[\d.]+, ?-?[\d.]+(, ?{_NUMBER}){{5,8}}",
@@ -39,8 +38,6 @@ _BY_KEYS = {
 
 
 def check_is_not_other_text(text: str, path: str | Path) -> None:
-    if re.match(r"comp\d_det_", Path(path).name):
-        raise _not_read(path, "Pascal VOC results")
     line = " ".join(text[:GLANCE].lstrip().partition("\n")[0].split())
     for name, pattern in _BY_FIRST_LINE.items():
         if re.fullmatch(pattern, line):
@@ -57,6 +54,10 @@ def check_is_not_other_json(path: Path) -> None:
 
 
 def _not_read(path: str | Path, name: str) -> InputError:
+    if name == "DOTA results":
+        return InputError(
+            f"{path} is in the {name} format. Name each file after its class, as in Task1_ship.txt."
+        )
     if name.startswith(_READ_BY_THEMSELVES):
         return InputError(
             f"{path} is in the {name} format, or one like it. That is read from .txt files with all of its "

@@ -22,6 +22,7 @@ from detviz.widgets.marks import (
     metric_rows,
     term_series,
 )
+from detviz.widgets.miss_rate import miss_rate_chart, miss_rate_curve
 from detviz.widgets.shell.blocks import (
     Button,
     Card,
@@ -77,6 +78,7 @@ def key_metrics(page: ComparisonPage) -> Sequence[Block]:
         Table([*fields, Field("confidence", "exact")], table, title="Every model"),
         *(bars if len(models) <= MOST_SIDE_BY_SIDE else []),
         _tradeoff(page),
+        *([_miss_rates(page)] if page.has_objects else []),
     ]
 
 
@@ -180,6 +182,7 @@ def _settings(page: ComparisonPage) -> list[Fact]:
     chosen = "each model's best F1" if setting == "auto" else "per class" if setting else "each model's own"
     threshold = page.terms["iou_threshold"]
     return [
+        Fact("Protocol", matching.protocol.title, "The benchmark whose rules govern every number."),
         Fact("Geometry", matching.data.geometry.name),
         Fact(f"{threshold.label} threshold", f"{report.iou_threshold:.2f}", threshold.hint),
         Fact(
@@ -209,6 +212,13 @@ def _best_by_metric(scores: pd.DataFrame) -> Lead:
             f" is best on {'every metric' if len(won) == scores.shape[1] else joined(won)}. ",
         ]
     return Lead(parts)
+
+
+def _miss_rates(page: ComparisonPage) -> Lines:
+    curves = [
+        miss_rate_curve(page.report(model), model.name, model.color, model.key) for model in page.models
+    ]
+    return miss_rate_chart(curves, [page.report(model) for model in page.models])
 
 
 def _tradeoff(page: ComparisonPage) -> Lines:

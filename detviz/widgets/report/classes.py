@@ -11,7 +11,7 @@ from detviz.analysis.metrics.registry import OUTCOMES, RATES
 from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Block, Curve, Lines
 from detviz.results.report import Report
-from detviz.widgets.glossary import TERMS, words_for
+from detviz.widgets.glossary import TERMS, Glossary, words_for
 from detviz.widgets.marks import (
     NO_OBJECTS,
     metric_field,
@@ -66,16 +66,20 @@ def breakdown(report: Report, _options: dict[str, Any]) -> list[Block]:
     chart = (
         _past_the_tail(_ap_bars, scored, "ap")
         if len(scored) > 1
-        else _by_strictness(scored, words_for(report).measure)
+        else _by_strictness(scored, words_for(report))
     )
     return [_ap_lead(scored), chart, table]
 
 
-def _by_strictness(scored: pd.DataFrame, measure: str) -> Bars:
+def _by_strictness(scored: pd.DataFrame, words: Glossary) -> Bars:
     """One class has no others to be ranked among."""
     keys, row = ["ap50", "ap75", "ap"], scored.iloc[0]
     series = term_series("ap", row[keys].astype(float), [objects_filter()] * 3, [int(row["support"])] * 3)
-    names = [f"At {measure} 0.50", f"At {measure} 0.75", "Mean, 0.50 to 0.95"]
+    names = [
+        f"At {words.measure} 0.50",
+        f"At {words.measure} 0.75",
+        words.terms["map"].label.removeprefix("m"),
+    ]
     return Bars(names, [series], maximum=1, title="AP by how tightly a prediction must fit")
 
 

@@ -15,6 +15,7 @@ from detviz.errors import InputError
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.marks import metric_card, term_series
+from detviz.widgets.miss_rate import miss_rate_chart, miss_rate_curve
 from detviz.widgets.shell.blocks import (
     Button,
     Cards,
@@ -51,6 +52,7 @@ def confidence(report: Report, options: dict[str, Any]) -> list[Block]:
         *_requirement(report, options),
         _distribution(bins),
         _reliability(bins, summary["confidence"]),
+        *_miss_rate(report),
     ]
 
 
@@ -95,6 +97,11 @@ def _rates(report: Report) -> list[Lines]:
         across("confidence", "confidence", report.confidence_curve, report.summary["confidence"], 0),
         across(f"{words.measure} thresholds", "iou_threshold", report.iou_curve, iou, min(0.5, iou)),
     ]
+
+
+def _miss_rate(report: Report) -> list[Lines]:
+    curve = miss_rate_curve(report, "Miss rate", TERMS["fn"].color)
+    return [miss_rate_chart([curve], [report])] if len(report.view.regular) else []
 
 
 def _requirement(report: Report, options: dict[str, Any]) -> list[Block]:

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from detviz._support.formats import percent
 from detviz.analysis.errors.error_types import ERROR_TYPES
+from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS, words_for
@@ -12,6 +14,7 @@ from detviz.widgets.marks import (
     metric_filter,
     threshold,
 )
+from detviz.widgets.report.angles import angle_blocks
 from detviz.widgets.report.joints import joint_blocks
 from detviz.widgets.report.verdict import costliest_error
 from detviz.widgets.shell.blocks import Field, Lead, Table
@@ -44,11 +47,25 @@ def decomposition(report: Report, _options: dict[str, Any]) -> list[Block]:
         gains("ap_gain", "AP gained by fixing one type", f"At {threshold(report)}, each type alone."),
         gains("cumulative_ap_gain", "AP gained, cumulative", "This type and all above it, up to AP 1."),
         *joint_blocks(report),
+        *angle_blocks(report),
         Table(fields, errors, title="The six types"),
+        *_within_supercategory(report),
         _why_counts_differ(report),
         *([error_mix(busiest, "class", "Error mix per class", note=note)] if len(busiest) else []),
         *_box_bias(report),
     ]
+
+
+def _within_supercategory(report: Report) -> list[Block]:
+    share, errors = report.errors_within_supercategory, report.errors.loc["classification", "count"]
+    if not share >= 0:
+        return []
+    rows = error_filter("classification").narrowed(
+        equals("within_supercategory", 1, label="Same supercategory")
+    )
+    within = counted(round(share * errors), "classification error", rows)
+    rest = f", {percent(share)} of all, name another class of the object's own supercategory."
+    return [Lead([within, rest])]
 
 
 def _why_counts_differ(report: Report) -> Lead:
@@ -68,7 +85,7 @@ def _why_counts_differ(report: Report) -> Lead:
 
 
 def _box_bias(report: Report) -> list[Block]:
-    if report.data.geometry.name == "keypoints":
+    if not report.data.geometry.has_edges:
         return []
     bias = report.box_bias.query("tp > 0")
     if bias.empty:

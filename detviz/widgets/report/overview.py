@@ -2,26 +2,23 @@
 
 from typing import Any
 
-from detviz._support.formats import score
 from detviz.analysis.metrics.registry import AP_HEADLINES, HEADLINES, RATES
 from detviz.analysis.metrics.rounding import summary_to_show
 from detviz.analysis.query import Filter
 from detviz.charts.kinds import Block
 from detviz.matching.notices import describe_cap
 from detviz.results.report import Report
-from detviz.widgets.glossary import TERMS, Glossary, words_for
+from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.marks import (
     metric_card,
     metric_fact,
     objects_filter,
 )
+from detviz.widgets.report.benchmarks import benchmark_tables, other_scores
 from detviz.widgets.report.verdict import scores_all_tie, slice_misses, verdict
 from detviz.widgets.shell.blocks import Cards, Fact, Facts, Field, Lead, Notices, Span, Table
 
 __all__ = ["overview"]
-
-COCO_KINDS = {"AP": "Average precision", "AR": "Average recall"}
-COCO_SIZES = {"s": "up to 32² pixels", "m": "from 32² to 96² pixels", "l": "from 96² pixels"}
 
 
 def overview(report: Report, _options: dict[str, Any]) -> list[Block]:
@@ -30,11 +27,11 @@ def overview(report: Report, _options: dict[str, Any]) -> list[Block]:
         *_left_out(report),
         verdict(report),
         _headlines(report),
-        *_beside_coco(report),
+        *other_scores(report),
         *([Notices(notices)] if notices else []),
         *_weak_slices(report),
         _metrics(report),
-        _coco_statistics(report),
+        *benchmark_tables(report),
         _settings(report),
     ]
 
@@ -52,17 +49,6 @@ def _headlines(report: Report) -> Cards:
     order = (*RATES, *AP_HEADLINES) if scores_all_tie(report) else HEADLINES
     terms = words_for(report).terms
     return Cards([metric_card(key, summary, terms) for key in order])
-
-
-def _beside_coco(report: Report) -> list[Block]:
-    ours, theirs = report.summary["map"], report.coco_stats["AP"]
-    if score(ours) == score(theirs):
-        return []
-    cap = describe_cap(report.view.matching)
-    parts: list[str | Span] = [
-        f"This mAP of {score(ours)} is under another cap on predictions ({cap}) than COCO's, which gives "
-    ]
-    return [Lead([*parts, Span(f"AP {score(theirs)}"), "."], quiet=True)]
 
 
 def _weak_slices(report: Report) -> list[Block]:
@@ -102,25 +88,6 @@ def _metrics(report: Report) -> Facts:
     return Facts(facts, title="All metrics")
 
 
-def _coco_statistics(report: Report) -> Facts:
-    words = words_for(report)
-    facts = [
-        Fact(str(name), score(value), _coco_hint(str(name), words))
-        for name, value in report.coco_stats.items()
-    ]
-    return Facts(facts, title="COCO statistics", note="By COCO's own protocol, as pycocotools prints them.")
-
-
-def _coco_hint(name: str, words: Glossary) -> str:
-    kind, rest = COCO_KINDS[name[:2]], name[2:]
-    if rest in ("50", "75"):
-        return f"{kind} at {words.measure} 0.{rest}."
-    averaged = f"{kind} over {words.measure} thresholds from 0.50 to 0.95"
-    if rest in COCO_SIZES:
-        return f"{averaged}, on objects {COCO_SIZES[rest]}."
-    return f"{averaged}, with at most {rest} predictions per image and class." if rest else f"{averaged}."
-
-
 def _settings(report: Report) -> Facts:
     view = report.view
     matching, setting = view.matching, view.point.setting
@@ -135,6 +102,7 @@ def _settings(report: Report) -> Facts:
         Fact("Objects", f"{objects:,}", TERMS["support"].hint, objects_filter(), objects),
         Fact("Predictions", f"{predictions:,}", "At any score.", Filter("detections"), predictions),
         Fact("Classes", f"{matching.classes:,}"),
+        Fact("Protocol", matching.protocol.title, "The benchmark whose rules govern every number."),
         Fact("Geometry", matching.data.geometry.name),
         Fact(threshold.label, f"{report.iou_threshold:.2f}", threshold.hint),
         Fact("Confidence", chosen, TERMS["confidence"].hint),
