@@ -87,6 +87,8 @@ def _columns(words: Glossary) -> dict[str, tuple[str, ...]]:
         "score": ("Score", "The model's confidence in this prediction."),
         "iou": (words.measure, f"{words.measure_in_full.capitalize()} with its partner."),
         "size": ("Size", "Box area over image area: small under 0.5 %, large over 5 %."),
+        "found_from": ("Found from confidence", "The highest confidence at which a prediction finds it."),
+        "degrees_off": ("Degrees off", "How far it is turned from its object, either way."),
         "crowding": ("Objects in the image",),
         "neighbour_overlap": ("Box IoU with nearest object",),
         "iou_threshold": (

@@ -80,6 +80,20 @@ def test_every_number_opens_its_rows_on_generated_scenes(seed):
     assert_every_number_opens_its_rows(report.widget(iou_threshold=0.3 + seed / 10, confidence=seed / 10))
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{"protocol": "voc07"}, {"protocol": "openimages"}, {"geometry": "oriented", "ignore": "height < 30"}],
+)
+def test_every_number_opens_its_rows_under_other_rules(options):
+    truth, predictions = scene(1)
+    for category in truth["categories"][1:]:
+        category["supercategory"] = truth["categories"][0]["name"]
+    for number, row in enumerate(predictions):
+        x, y, width, height = row["bbox"]
+        row["obb"] = [x + width / 2, y + height / 2, width, height, number % 4 / 5]
+    assert_every_number_opens_its_rows(detviz.evaluate(truth, predictions, **options).widget())
+
+
 def test_every_number_opens_its_rows_in_a_scope_with_a_confidence_per_class(demo_report):
     assert_every_number_opens_its_rows(
         demo_report.widget(scope=("condition", "night"), confidence={"car": 0.2})
