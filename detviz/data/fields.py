@@ -34,7 +34,7 @@ class Fields(dict[str, NDArray[Any]]):
         )
 
     @staticmethod
-    def concat(parts: Sequence["Fields"], lengths: Sequence[int]) -> "Fields":
+    def concat(parts: Sequence["Fields", "has_values"], lengths: Sequence[int]) -> "Fields":
         """The rows of tables of these lengths in turn, with every field that any of them has."""
 
         def column(name: str) -> NDArray[Any]:
@@ -62,6 +62,12 @@ class Fields(dict[str, NDArray[Any]]):
                 inner = Fields.of_records([value or {} for value in flat.pop(key)], without=flat)
                 flat.update(inner)
         return Fields({name: column for name, column in flat.items() if any(v is not None for v in column)})
+
+
+def has_values(column: NDArray[Any]) -> NDArray[np.bool_]:
+    if column.dtype != object:
+        return np.ones(len(column), bool)
+    return np.fromiter((value is not None for value in column), bool, len(column))
 
 
 def _copies(values: list[Any]) -> list[Any]:

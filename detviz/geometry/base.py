@@ -102,6 +102,10 @@ class Geometry(ABC):
     has_edges: ClassVar[bool] = True  # whether a prediction says where its object ends
     drawn_as: ClassVar[str | None] = None  # the front end's name for the lines of `outlines`
 
+    @property
+    def has_shapes(self) -> bool:
+        return self.drawn_as is not None
+
     @abstractmethod
     def overlaps(self, predictions: Instances, objects: Instances, size: Floats, floor: float) -> Overlaps:
         """Every pair in one image that overlaps by `floor` or more. Both sides are sorted by image."""

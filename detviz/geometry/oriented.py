@@ -140,10 +140,13 @@ class OrientedGeometry(Geometry):
         return shapes.xywh, shapes.area
 
     def to_annotations(self, shapes: Quadrilaterals, *, predicted: bool = False) -> list[dict[str, Any]]:
-        return [{"poly": corners} for corners in shapes.to_coco().tolist()]
+        return [{"poly": corners, "segmentation": [corners]} for corners in shapes.to_coco().tolist()]
 
     def from_annotations(self, annotations: Sequence[dict[str, Any]], where: Where) -> Quadrilaterals:
         return self.parse([one["poly"] for one in annotations], where)
+
+    def areas(self, instances: Instances, size: Floats) -> Floats:
+        return instances.shape.area
 
     def outlines(self, instances: Instances) -> NDArray[np.object_]:
         return as_objects(instances.shape.to_coco().round(2)[:, None].tolist())

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from detviz.data.fields import Fields
 from detviz.data.tables import Boxes, EvaluationData
 
-__all__ = ["as_labelled", "by_lvis_rules", "by_open_images_rules"]
+__all__ = ["as_labelled", "by_lvis_rules", "by_open_images_rules", "inherited"]
 
 INHERITED = "inherited"  # the field that marks a label's copy in a class above its own
 
@@ -50,11 +50,12 @@ def by_open_images_rules(data: EvaluationData) -> EvaluationData:
 
 def as_labelled(data: EvaluationData) -> EvaluationData:
     """Without the copies that a class hierarchy added."""
-    if INHERITED not in data.objects.fields:
-        return data
-    return replace(
-        data, objects=data.objects.take(np.flatnonzero(~data.objects.fields[INHERITED].astype(bool)))
-    )
+    copies = inherited(data.objects)
+    return replace(data, objects=data.objects.take(np.flatnonzero(~copies))) if copies.any() else data
+
+
+def inherited(objects: Boxes) -> NDArray[np.bool_]:
+    return objects.fields.get(INHERITED, np.zeros(len(objects))).astype(bool)
 
 
 def _excusing_others(data: EvaluationData, verified: Keys) -> EvaluationData:

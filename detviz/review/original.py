@@ -15,6 +15,8 @@ from detviz._support.columns import lookup
 from detviz._support.loading import parse_json, read_bytes
 from detviz.data.annotations import Annotations
 from detviz.data.joining.images import image_keys
+from detviz.data.joining.relabelling import MEMBERS
+from detviz.data.joining.rotation import placed, with_corners
 from detviz.data.joining.selection import POOLED_NAME
 from detviz.data.joining.shapes import prepared_side
 from detviz.data.readers import read
@@ -22,6 +24,8 @@ from detviz.data.readers.archives import unpacked
 from detviz.data.readers.splits import splits_of
 from detviz.data.tables import Boxes, Classes, EvaluationData
 from detviz.errors import InputError
+from detviz.geometry import ORIENTED
+from detviz.matching.federated import as_labelled
 from detviz.review.ground_truth import GroundTruth, flags_of
 
 __all__ = ["Original", "document_of", "readings", "with_known_sizes"]
@@ -43,7 +47,7 @@ class Original(GroundTruth):
     def of(cls, data: EvaluationData, source: Any = None) -> "Original":
         """Read the ground truth again, and verify that it is what was evaluated."""
         source = data.truth_source.path if source is None else source
-        if source is None and data.geometry.keys and (source := data.truth_source.in_memory) is None:
+        if source is None and data.geometry.has_shapes and (source := data.truth_source.in_memory) is None:
             raise InputError(
                 f"This report has no ground truth file, and keeps its {data.geometry.plural} without "
                 "their own boxes. Pass the labels again: detviz.review.Review(report, original=ground_truth)."
@@ -67,10 +71,17 @@ class Original(GroundTruth):
             shaped = prepared_side(self.dataset, self.dataset.box_format, self.frame, geometry, is_truth=True)
             boxes = replace(boxes, **shaped.boxes.instances._asdict())
             boxes = replace(boxes, area=geometry.areas(boxes.instances, self.frame))
-        if (ignore := self.data.objects.ignore) is not None and (self.object_rows >= 0).all():
-            flags = np.zeros(len(boxes), bool) if boxes.ignore is None else boxes.ignore.copy()
-            flags[self.object_rows] |= ignore
-            boxes = replace(boxes, ignore=flags)
+        elif geometry is ORIENTED:
+            turned = placed(with_corners(self.dataset.with_sizes(self.frame)).boxes)
+            boxes = replace(
+                boxes, xywh=turned.xywh, shape=turned.shape, area=turned.area, fields=turned.fields
+            )
+        for name in ("crowd", "ignore"):
+            if (marked := getattr(self.data.objects, name)) is not None and (self.object_rows >= 0).all():
+                flags = np.zeros(len(boxes), bool) if (own := getattr(boxes, name)) is None else own.copy()
+                flags[self.object_rows] |= marked
+                changes: dict[str, Any] = {name: flags}
+                boxes = replace(boxes, **changes)
         return boxes
 
     @cached_property
@@ -90,7 +101,9 @@ class Original(GroundTruth):
     def report_classes(self) -> NDArray[np.int32]:
         """Each class's row in the report, or -1."""
         if not self.pooled:
-            rows = {name: row for row, name in enumerate(self.data.class_names[: self.data.truth_classes])}
+            names = self.data.class_names[: self.data.truth_classes]
+            groups = self.data.class_fields.get(MEMBERS, names[:, None])[: len(names)]
+            rows = {name: row for row, members in enumerate(groups) for name in members}
             return np.array([rows.get(name, -1) for name in self.classes.names], np.int32)
         # Pooling hides a class filter, which shows only in the labels that the report lacks.
         rows_of_classes = np.full(len(self.classes.names), 0, np.int32)
@@ -98,25 +111,34 @@ class Original(GroundTruth):
         rows_of_classes[self.boxes.label[self.object_rows]] = 0
         return rows_of_classes
 
+    def report_labels(self, boxes: Boxes) -> NDArray[np.int32]:
+        """For the labels, and any added after them, the class's row in the report, or -1."""
+        labels = self.report_classes[boxes.label]
+        labels[np.flatnonzero(self.boxes.dont_care)] = 0  # they are of no class, and always count
+        return labels
+
     def _holds_the_report(self) -> bool:
-        objects = self.data.objects
+        objects = as_labelled(self.data).objects
         if (self.image_rows < 0).any() or (self.object_rows < 0).any():
             return False
         try:
-            ours = self.scored.take(self.object_rows)
+            ours = self.scored.take(
+                rows := lookup(np.asarray(self.boxes.position), np.asarray(objects.position))
+            )
         except InputError:  # as when another split has no masks
             return False
-        covered = (self.report_images[self.boxes.image] >= 0) & (self.report_classes[self.boxes.label] >= 0)
+        covered = (self.report_images[self.boxes.image] >= 0) & (self.report_labels(self.boxes) >= 0)
         return bool(
             covered.sum() == len(objects)
             and np.array_equal(self.report_images[ours.image], objects.image)
-            and np.array_equal(self.report_classes[ours.label], objects.label)
+            and np.array_equal(self.report_labels(self.boxes)[rows], objects.label)
             and np.array_equal(flags_of(ours), flags_of(objects))
             and np.array_equal(ours.xywh, objects.xywh)
         )
 
 
 def _held_by(data: EvaluationData) -> Annotations:
+    data = as_labelled(data)
     assert data.objects.position is not None
     return Annotations(
         replace(data.images, id=data.image_ids),

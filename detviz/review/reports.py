@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from detviz.analysis.comparison.label_changes import known_label_changes
 from detviz.data.tables import Provenance
 from detviz.data.writers import Edited
+from detviz.matching.federated import inherited
 from detviz.matching.matches import Matching
-from detviz.matching.measuring import measure
 from detviz.results.alignment import align_reports
 from detviz.results.report import Report
 from detviz.results.revision import Revision
@@ -26,9 +26,9 @@ def changes_in_report(original: Original, edited: Edited) -> NDArray[np.int8]:
     A label that is given a class which the report leaves out is deleted from the report, for example.
     """
     before, after = np.full((2, len(edited.boxes)), -1)
-    before[original.object_rows] = original.report_classes[original.boxes.label[original.object_rows]]
+    before[original.object_rows] = original.report_labels(original.boxes)[original.object_rows]
     rows = _revised_rows(original, edited)
-    after[rows] = original.report_classes[edited.boxes.label[rows]]
+    after[rows] = original.report_labels(edited.boxes)[rows]
     rules = {
         "added": (before < 0) & (after >= 0),
         "deleted": (before >= 0) & (after < 0),
@@ -42,9 +42,10 @@ def revision_of(report: Report, original: Original, edited: Edited) -> Revision:
     """Its label changes are the edits themselves, where two files' labels could only be paired by overlap."""
     versions = align_reports(_at_fixed_confidence(report), rescored(report, original, edited))
     before, after = np.full((2, len(edited.boxes)), -1)
-    before[original.object_rows] = np.arange(len(original.object_rows))
+    own = _own_rows(report)
+    before[original.object_rows[own]] = own
     rows = _revised_rows(original, edited)
-    after[rows] = np.arange(len(rows))
+    after[rows] = _own_rows(versions.revised)
     codes = changes_in_report(original, edited)
     changed = np.flatnonzero(codes)
     names = ["removed" if CHANGES[code] == "deleted" else CHANGES[code] for code in codes[changed]]
@@ -53,9 +54,14 @@ def revision_of(report: Report, original: Original, edited: Edited) -> Revision:
     return Revision({report.model: versions}, report.model, changes=changes)
 
 
+def _own_rows(report: Report) -> NDArray[np.intp]:
+    """The report's objects, without the copies that a class hierarchy adds."""
+    return np.flatnonzero(~inherited(report.data.objects))
+
+
 def _revised_rows(original: Original, edited: Edited) -> NDArray[np.int64]:
     """The labels that the revised report holds, in its order."""
-    image, label = original.report_images[edited.boxes.image], original.report_classes[edited.boxes.label]
+    image, label = original.report_images[edited.boxes.image], original.report_labels(edited.boxes)
     rows = np.flatnonzero(edited.present & (image >= 0) & (label >= 0))
     return rows[np.argsort(image[rows], kind="stable")]
 
@@ -72,7 +78,7 @@ def rescored(report: Report, original: Original, edited: Edited) -> Report:
     """The report against the edited labels, with its own images, classes, scope and operating point."""
     matching, rows = report.view.matching, _revised_rows(original, edited)
     labels = scored_labels(original, edited, rows)
-    image, label = original.report_images[labels.image], original.report_classes[labels.label]
+    image, label = original.report_images[labels.image], original.report_labels(edited.boxes)[rows]
     objects = replace(labels, image=image, label=label, position=np.cumsum(edited.present)[rows] - 1)
     if original.in_fractions and (unsized := np.isnan(original.dataset.images.size[:, 0])).any():
         objects = replace(objects, area=np.where(unsized[labels.image], np.nan, labels.coco_area))
@@ -82,8 +88,10 @@ def rescored(report: Report, original: Original, edited: Edited) -> Report:
         name=f"{matching.data.name}, revised",
         truth_source=Provenance(matching.data.truth_source.format),  # these labels are in no file
     )
+    if matching.protocol.counts_groups:  # its copies follow the labels; LVIS's excuses stay as they were
+        data = replace(matching.protocol.applied(data), notices=data.notices)
     revised = Report.of(
-        Matching(measure(data), matching.settings),
+        Matching.of(data, matching.settings),
         model=report.model,
         iou_threshold=report.iou_threshold,
         confidence=_at_fixed_confidence(report).view.point.setting,

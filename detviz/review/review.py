@@ -206,7 +206,7 @@ class Review(Displayable):
         )
 
     def _check_boxes(self) -> None:
-        if (geometry := self.report.data.geometry).keys:
+        if (geometry := self.report.data.geometry).has_shapes:
             raise InputError(
                 f"Only boxes are drawn by hand, and this report scores {geometry.plural}. "
                 "Adopt a prediction, or evaluate with geometry='box'."

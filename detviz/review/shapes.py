@@ -20,8 +20,9 @@ def scored_labels(original: Original, edited: Edited, rows: NDArray[np.int64]) -
     labels = stated.take(rows[~is_new])
     if is_new.any():
         moved, added = rows[edited.moved[rows]], rows[edited.added[rows]]
+        before = stated.take(moved)
         new = [
-            replace(edited.boxes.take(moved), fields=stated.fields.take(moved)),
+            replace(edited.boxes.take(moved), fields=before.fields, crowd=before.crowd, ignore=before.ignore),
             edited.boxes.take(added),
         ]
         new_rows = np.append(moved, added)
@@ -34,7 +35,7 @@ def scored_labels(original: Original, edited: Edited, rows: NDArray[np.int64]) -
 
 def _with_shapes(labels: Boxes, rows: NDArray[np.int64], original: Original, edited: Edited) -> Boxes:
     geometry, stated = original.data.geometry, original.scored
-    if not geometry.keys:
+    if not geometry.has_shapes:
         return labels
     example = stated if len(stated) else original.data.predictions
     (like,) = geometry.to_annotations(example.take(np.arange(1)).shape)

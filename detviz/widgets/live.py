@@ -75,7 +75,7 @@ def describe_data(report: Report) -> str:
     within = [] if scope.key is None else ["{}: {}".format(*scope.key)]
     rules = f"{report.view.matching.protocol.title} rules"
     left_out = [f"{len(report.data.left_out):,} left out"] if report.data.left_out else []
-    return " · ".join([report.data.name, *within, plural(scope.includes.sum(), "image"), *left_out, rules])
+    return " · ".join([report.data.name, rules, *within, plural(scope.includes.sum(), "image"), *left_out])
 
 
 def pixels_of(reports: Iterable[Report]) -> Pixels:

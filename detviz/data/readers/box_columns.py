@@ -21,7 +21,7 @@ from detviz._support.columns import (
     id_from_text,
 )
 from detviz.data.annotations import Annotations
-from detviz.data.fields import Fields
+from detviz.data.fields import Fields, has_values
 from detviz.data.readers import headings
 from detviz.data.readers.common import as_scores, classes_of
 from detviz.data.readers.headings import NamedColumns, column_key, heading_for, headings_for
@@ -180,16 +180,18 @@ def with_rotation(dataset: Annotations, unit: str | None = None, enclosing: Any 
     describe a box that encloses the object already.
     """
     fields = Fields(dataset.boxes.fields)
-    if (heading := heading_for(headings.ROTATION, fields)) is None or heading_for(headings.CORNERS, fields):
+    if (heading := heading_for(headings.ROTATION, fields)) is None:
         return dataset
     try:
         angle = as_numbers(fields.pop(heading), heading, dataset.origin, optional=True)
     except InputError:  # words, such as "front" and "side"
         return dataset
+    for corners in headings_for(headings.CORNERS, fields):
+        enclosing = enclosing | has_values(fields[corners])
     if not (angle := np.where(enclosing, 0, np.nan_to_num(angle))).any():
         return dataset
     named = re.search("deg|rad", column_key(heading))
-    key = "poly" if unit or named else headings.UNSURE_CORNERS
+    key = "xyxyxyxy" if unit or named else headings.UNSURE_CORNERS
     if unit is None and named is None and not dataset.box_format.startswith("cxcywh"):
         raise InputError(
             f"{dataset.origin(int(np.flatnonzero(angle)[0]))}: {heading!r} may turn the box. If boxes turn "
@@ -208,7 +210,7 @@ def with_rotation(dataset: Annotations, unit: str | None = None, enclosing: Any 
         )
     angle = np.radians(angle) if unit == "deg" else angle
     turned = Quadrilaterals.turned(xywh, -angle if column_key(heading).endswith("ccw") else angle)
-    fields[key] = turned.to_coco()
+    fields[key] = np.where(angle == 0, np.array(None), as_objects(turned.to_coco().tolist()))
     boxes = replace(dataset.boxes, xywh=np.where(angle[:, None] == 0, xywh, turned.xywh), fields=fields)
     return replace(dataset, boxes=boxes, box_format="xywh", stated=None)
 

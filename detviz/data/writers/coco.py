@@ -9,6 +9,7 @@ import numpy as np
 
 from detviz._support.columns import plain
 from detviz.data.joining.images import image_names
+from detviz.data.readers.headings import CORNERS
 from detviz.data.tables import to_corners
 from detviz.data.writers.edited import Edited, Written
 from detviz.geometry.box_formats import is_normalized
@@ -47,7 +48,8 @@ def _amended(edited: Edited, document: Mapping[str, Any]) -> tuple[Record, list[
         old_box = to_corners(original.boxes.xywh[[row]])[0] if stated else None
         shape = edited.shape_of(row, stated, old_box, masks=masks, joints=joints)
         area = {"area": boxes.area[row]} if boxes.area is not None and boxes.area[row] >= 0 else {}
-        return stated | _geometry(edited, row) | area | shape
+        kept = {key: value for key, value in stated.items() if key not in CORNERS}  # `poly` takes their place
+        return kept | _geometry(edited, row) | area | shape
 
     for row in np.flatnonzero(edited.moved).tolist():
         at = boxes.position[row]
@@ -88,7 +90,8 @@ def _fresh_ids(annotations: list[Any]) -> Iterator[Any]:
 
 def _geometry(edited: Edited, row: int) -> Record:
     x, y, width, height = edited.boxes.xywh[row].round(6).tolist()
-    return {"bbox": [x, y, width, height], "area": round(width * height, 6)}
+    corners = {} if edited.rotated is None else {"poly": edited.rotated[row].round(10).tolist()}
+    return {"bbox": [x, y, width, height], "area": round(width * height, 6), **corners}
 
 
 def _without_denials(edited: Edited, images: list[Record], class_ids: list[Any]) -> list[Record]:

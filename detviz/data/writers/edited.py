@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
@@ -14,9 +15,11 @@ from detviz.data.annotations import Annotations
 from detviz.data.images.files import is_image, path_parts
 from detviz.data.joining.classes import TruthClasses
 from detviz.data.joining.images import image_names
+from detviz.data.joining.rotation import is_rotated, placed, with_corners
 from detviz.data.tables import Boxes, to_corners
 from detviz.data.writers.shapes import filled_in, stretched
 from detviz.errors import InputError, a_few, remedy
+from detviz.geometry.oriented import Quadrilaterals
 
 __all__ = ["Content", "Edited", "Written", "number_text"]
 
@@ -62,6 +65,19 @@ class Edited:
     def source_classes(self) -> list[int]:
         """For each class, its row in the original's class table."""
         return np.flatnonzero(self.classes.rows >= 0).tolist()
+
+    @cached_property
+    def rotated(self) -> NDArray[np.float64] | None:
+        """(n, 8), each label's corners in the pixels of `frame`, if the original's boxes are rotated."""
+        if not is_rotated(self.original):
+            return None
+        stated = placed(with_corners(self.original.with_sizes(self.frame)).boxes).instances.shape
+        corners = Quadrilaterals.turned(self.boxes.xywh, 0).to_coco()
+        kept = np.flatnonzero(~(self.moved | self.added))
+        corners[kept] = stated.to_coco()[kept]
+        for row, shape in self.shapes.items():
+            corners[row] = shape.get("poly", corners[row])
+        return corners
 
     def corners(self, row: int) -> NDArray[np.float64]:
         return to_corners(self.boxes.xywh[[row]])[0]
@@ -141,7 +157,7 @@ class Edited:
             lost.append(f"any shapes or attributes that the {original.format} labels have beside their boxes")
         elif longer := sum(len(words) > 5 for words in self.stated_lines()):
             lost.append(f"the outlines, keypoints or scores of {longer:,} labels")
-        if self.shapes:
+        if self.shapes and self.rotated is None:
             lost.append(f"the {len(self.shapes):,} masks or poses taken from predictions")
         if original.images.fields and not image_fields:
             lost.append(f"the image fields {a_few(original.images.fields)}")

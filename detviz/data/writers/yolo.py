@@ -89,6 +89,8 @@ class _Lines:
         stated = self.stated[row] if row < len(self.stated) else []
         if stated and not edited.moved[row]:
             return stated
+        if edited.rotated is not None:
+            return _as_words(edited.rotated[row] / np.tile(edited.frame[edited.boxes.image[row]], 4))
         if self.outlined:  # a box must be an outline too, since trainers read a file as either all or none
             return _as_words(self._outline(row, stated))
         x, y, width, height = self._fractions[row].tolist()

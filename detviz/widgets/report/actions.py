@@ -108,7 +108,7 @@ class ReviewActions:
             changes_outside=int(np.count_nonzero(changes_of(replay.edited)) - changes.sum()),
             conflict_count=len(conflicts),
             conflicts=[f"Cannot {one.description}. {why}" for one, why in conflicts[:MOST_CONFLICTS]],
-            has_boxes=not original.data.geometry.keys,
+            has_boxes=not original.data.geometry.has_shapes,
             shape_noun=original.data.geometry.words.shape,
             classes=sorted(original.classes.names, key=str.casefold),
             pooled=original.pooled,

@@ -2,7 +2,6 @@
 
 from detviz._support.formats import score
 from detviz.charts.kinds import Block
-from detviz.matching.notices import describe_cap
 from detviz.matching.protocols import COCO
 from detviz.results.report import Report
 from detviz.widgets.glossary import words_for
@@ -33,7 +32,7 @@ def other_scores(report: Report) -> list[Block]:
         elif matching.impossible.any():
             why = "leaves out impossible labels"
         else:
-            why = f"has another cap on predictions ({describe_cap(matching)})"
+            why = f"caps predictions at {matching.cap}" if matching.cap else "does not cap predictions"
         parts += [f"The mAP of {ours} above {why}; COCO's rules give ", Span(f"AP {theirs}"), "."]
     return [Lead(parts, quiet=True)] if parts else []
 

@@ -84,7 +84,7 @@ def _table(review: Review, report: Report, changes: NDArray[np.int8], wanted: ND
         return lambda rows: to_corners(shaped(rows).xywh)[:, axis]
 
     def shaped(rows: NDArray[np.int64]) -> Boxes:
-        return scored_labels(original, edited, rows) if geometry.keys else boxes.take(rows)
+        return scored_labels(original, edited, rows) if geometry.has_shapes else boxes.take(rows)
 
     columns: dict[str, Column] = {
         "annotation_id": lambda rows: np.asarray(boxes.id)[rows],
