@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from detviz._support.caching import cached
+from detviz.analysis.errors.angles import angle_errors
 from detviz.analysis.errors.confusion import FALSE_ALARM, MISSED, confused
 from detviz.analysis.errors.error_types import CLASSIFICATION, ERROR_TYPES, diagnose, nearest_objects
 from detviz.analysis.errors.joints import joint_errors, joint_names
@@ -19,6 +20,7 @@ from detviz.analysis.ratios import rates
 from detviz.analysis.slices import attributes, fields
 from detviz.data.tables import Boxes
 from detviz.engine.overlaps import Partners
+from detviz.geometry import ORIENTED
 from detviz.matching.matches import Matching
 from detviz.matching.operating_point import OperatingPoint, View
 from detviz.matching.scopes import Scope
@@ -61,6 +63,9 @@ def detection_rows(view: View) -> LazyTable:
         **_partner_columns(lambda rows: _objects_behind(point, rows)),
     }
     public = ("image_id", "prediction_id", "class", "score", *CORNERS, *VERDICT, "true_class", "size")
+    if matching.data.geometry is ORIENTED:
+        columns["angle_error"] = lambda rows: angle_errors(assignment)[rows]
+        return _box_table("detection", view, "predictions", columns, (*public, "angle_error"))
     return _box_table("detection", view, "predictions", columns, public)
 
 
@@ -155,8 +160,9 @@ def _box_table(
     matching = view.matching
     boxes: Boxes = getattr(matching, side)
     xywh = boxes.xywh
+    label = cache(lambda: np.where(boxes.dont_care, -1, boxes.label))  # a don't-care region has no class
     shared: dict[str, Column] = {
-        "class": _named(lambda rows: boxes.label[rows], matching.data.class_names),
+        "class": _named(lambda rows: label()[rows], matching.data.class_names),
         "x1": lambda rows: xywh[rows, 0],
         "y1": lambda rows: xywh[rows, 1],
         "x2": lambda rows: xywh[rows, 0] + xywh[rows, 2],

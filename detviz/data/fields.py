@@ -34,7 +34,7 @@ class Fields(dict[str, NDArray[Any]]):
         )
 
     @staticmethod
-    def concat(parts: Sequence["Fields", "has_values"], lengths: Sequence[int]) -> "Fields":
+    def concat(parts: Sequence["Fields"], lengths: Sequence[int]) -> "Fields":
         """The rows of tables of these lengths in turn, with every field that any of them has."""
 
         def column(name: str) -> NDArray[Any]:

@@ -27,7 +27,7 @@ class Bins(NamedTuple):
     names: list[str]
     edges: list[float]  # where each bin but the first begins
 
-    def of(self, numbers: NDArray[np.float64]) -> pd.Categorical:
+    def of(self, numbers: NDArray[np.float64]) -> "pd.Categorical[Any]":
         codes = np.where(np.isnan(numbers), -1, np.searchsorted(self.edges, numbers, side="right"))
         return pd.Categorical.from_codes(codes, pd.Index(self.names))
 
@@ -105,7 +105,7 @@ def is_simple(value: Any) -> bool:
     return not any(map(pd.api.types.is_list_like, value if isinstance(value, _SEVERAL) else [value]))
 
 
-def as_categorical(values: Any) -> pd.Categorical:
+def as_categorical(values: Any) -> "pd.Categorical[Any]":
     """Text without outer spaces, and lists as one text. What is empty or not `is_simple` is missing."""
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf":
         return pd.Categorical(values)
@@ -116,7 +116,7 @@ def as_categorical(values: Any) -> pd.Categorical:
     return _of_values(column)
 
 
-def _of_values(column: NDArray[np.object_]) -> pd.Categorical:
+def _of_values(column: NDArray[np.object_]) -> "pd.Categorical[Any]":
     is_plain = set(map(type, column)) <= {int, float, bool, type(None)}
     values = column.tolist() if is_plain else list(map(_cell, column))
     if len({isinstance(value, int | float) for value in values if value is not None}) > 1:

@@ -45,7 +45,7 @@ def frames_of(data: EvaluationData) -> Frames | None:
     sequence, distinct = pd.factorize(pd.Series(codes).where(codes >= 0))
     files = _file_names(data)
     members = pd.Series(sequence).groupby(sequence).indices
-    stated = {**data.images.fields, **data.tags}.get(field or "")
+    stated: Any = {**data.images.fields, **data.tags}.get(field or "")
     names = [
         _common_start(files[members[n]]) or f"sequence {n + 1}" if stated is None else stated[members[n][0]]
         for n in range(len(distinct))
@@ -93,10 +93,5 @@ def _numbers(data: EvaluationData, sequence: NDArray[np.intp]) -> NDArray[np.int
         inside = frames[sequence >= 0]
         if (inside["number"] % 1 == 0).all() and not inside.duplicated().any():
             return frames["number"].fillna(0).to_numpy(np.int64)
-    return (
-        files.sort_values(kind="stable")
-        .groupby(pd.Series(sequence))
-        .cumcount()
-        .sort_index()
-        .to_numpy(np.int64)
-    )
+    place = files.sort_values(kind="stable").groupby(pd.Series(sequence)).cumcount()
+    return np.asarray(place.sort_index(), np.int64)

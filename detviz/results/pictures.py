@@ -64,9 +64,8 @@ class _Canvas:
     """A window of an image, to be drawn on in the labels' pixels."""
 
     def __init__(self, view: View, image: int, window: Any, long_side: Any) -> None:
-        if long_side is not None and (
-            not isinstance(long_side, Integral) or not 16 <= int(long_side) <= 16384
-        ):
+        is_whole = isinstance(long_side, Integral)
+        if long_side is not None and not (is_whole and 16 <= long_side <= 16384):
             raise InputError(f"size must be a whole number of pixels from 16 to 16,384; got {long_side!r}.")
         source: ImageSource | None = view.data.image_source
         if source is None:

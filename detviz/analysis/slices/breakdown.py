@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from detviz._support.caching import cached
 from detviz.analysis.ratios import mean_of_defined, ratio
-from detviz.analysis.slices.attributes import SIZES, relative_sizes
 from detviz.analysis.slices.fields import NOT_STATED, Attribute, attribute
 from detviz.analysis.uncertainty import share_interval
 from detviz.data.groups import Groups

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
@@ -32,12 +33,12 @@ def draw_bars(axes: Axes, chart: Bars, top: int | None) -> str:
     figure: Any = axes.figure
     figure.set_figheight(2.2 if is_profile else 0.45 + row_height * rows)
 
-    keys = []
+    keys: list[Artist] = []
     for number, (series, own) in enumerate(zip(chart.series, values, strict=True)):
         place, colors = np.arange(rows, dtype=float), _colors(series, rows)
         if as_dots:
             marker = MARKERS[number % len(MARKERS)]
-            keys.append(axes.scatter(own, place, 2 if is_profile else 9, colors, marker, linewidths=0))
+            keys.append(axes.scatter(own, place, 2 if is_profile else 9, colors, marker=marker, linewidths=0))
         else:
             place += 0 if chart.stacked else (number + 0.5) * 0.76 / lanes - 0.38
             left = values[:number].sum(axis=0) if chart.stacked else 0

@@ -31,7 +31,7 @@ def draw_lines(axes: Axes, chart: Lines, top: int | None) -> str:
     for number, curve in enumerate([*colored, *named]):
         is_mean = curve.color == ""
         color = INK if is_mean else curve.color or chart.palette[(number - len(colored)) % len(chart.palette)]
-        style = {"linewidth": 1.6 if is_mean else 1.1, "zorder": 4 if is_mean else 3, "markersize": 3}
+        style: dict[str, Any] = {"linewidth": 1.6 if is_mean else 1.1, "zorder": 3 + is_mean, "markersize": 3}
         marker, dashes = "o" * curve.points, DASHES[number % len(DASHES)]
         keys += axes.plot(
             *points(curve), color=color, linestyle=dashes, marker=marker, label=curve.name, **style

@@ -47,7 +47,8 @@ class PrintFigure(Figure):
     """A matplotlib figure that keeps its style when saved, and shows in a notebook without pyplot."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **{"layout": "constrained"} | options)
+        options.setdefault("layout", "constrained")
+        super().__init__(*args, **options)
         self._font_size = mpl.rcParams["font.size"]
 
     def savefig(self, *args: Any, **options: Any) -> None:

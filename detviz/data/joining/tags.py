@@ -164,7 +164,8 @@ def _from_table(table: pd.DataFrame, images: Images, label: str, notices: list[s
         raise InputError(f"{label} has {a_few(table.columns)}; add an image_id or file_name column.")
     names = [name for name in keys if _holds_file_names(name, table[name])]
     certain = [name for name in keys if column_key(name) != "name" or name in names] or keys
-    choices = {name: table[name].tolist() for name in certain} or {table.index.name: table.index.tolist()}
+    choices: dict[Any, list[Any]] = {name: table[name].tolist() for name in certain}
+    choices = choices or {table.index.name: table.index.tolist()}
     by_name = images.file_name is not None
     if by_name and names:  # a plain "id" beside them is as likely the sheet's own row number
         choices = {

@@ -40,7 +40,7 @@ def _add_shape(
     if shape.tag not in ("box", "polygon", "ellipse", "mask"):
         drawings.skipped.append(shape.tag)
         return
-    stated = {str(item.get("name")): item.text for item in shape.findall("attribute")}
+    stated: dict[str, Any] = {str(item.get("name")): item.text for item in shape.findall("attribute")}
     stated |= {key: value for key in ("score", "occluded") if (value := shape.get(key))}
     mask = _mask(shape, image) if drawings.geometry == "mask" else None
     corners = _corners(shape)

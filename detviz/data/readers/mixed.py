@@ -33,7 +33,9 @@ def read_kinds(
     chosen, notices = {main: kinds[main]}, []
     described = {_stem(name): (main, name) for name in kinds[main].names}
     for suffix in (suffix for suffix in kinds if suffix != main):
-        folder, own, twins = kinds[suffix].folder, [], []
+        folder = kinds[suffix].folder
+        own: list[str] = []
+        twins: list[str] = []
         for name in kinds[suffix].names:
             if not holds_labels(folder / name, suffix):
                 continue

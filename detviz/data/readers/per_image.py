@@ -79,7 +79,7 @@ def gather_batch(batch: Batch, images: Images, label: str, geometry: str) -> Ann
     filled = [item for item in batch.parts if len(item.boxes)]
 
     def joined(columns: Iterable[Values | None]) -> Values:
-        parts = [
+        parts: list[Any] = [
             [None] * len(item.boxes) if column is None else column
             for item, column in zip(filled, columns, strict=True)
         ]

@@ -57,7 +57,7 @@ def decomposition(report: Report, _options: dict[str, Any]) -> list[Block]:
 
 
 def _within_supercategory(report: Report) -> list[Block]:
-    share, errors = report.errors_within_supercategory, report.errors.loc["classification", "count"]
+    share, errors = report.errors_within_supercategory, report.errors["count"]["classification"]
     if not share >= 0:
         return []
     rows = error_filter("classification").narrowed(
