@@ -11,6 +11,7 @@ from typer import Option
 import detviz
 from detviz.cli.inputs import text_option
 from detviz.cli.terminal import note, working
+from detviz.cli.values import listed
 from detviz.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class OutputOptions:
         check_output(self.html, "--html", (".html", ".htm"))
 
     def export(self, result: Any) -> None:
-        names = [name.strip() for listed in self.html_attributes or () for name in listed.split(",")]
+        names = listed(self.html_attributes or [])
         write(self.html, partial(result.to_html, attributes=names) if names else result.to_html)
 
 

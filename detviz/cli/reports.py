@@ -10,6 +10,8 @@ from typer import Argument, Option
 
 import detviz
 from detviz._support.extras import require
+from detviz._support.plain_text import text_table
+from detviz.cli import values
 from detviz.cli.inputs import ScoringOptions, ViewOptions, keywords, read_reports, text_option
 from detviz.cli.outputs import OutputOptions, SaveOptions, check_output, write
 from detviz.cli.terminal import show, show_json, show_notices, working
@@ -41,6 +43,9 @@ def evaluate(
     output: OutputOptions,
     saving: SaveOptions,
     per_class: Annotated[bool, Option("--per-class", help="List every class, not only the weakest.")] = False,
+    breakdown: Annotated[
+        list[str] | None, text_option("A,B", "Also give recall and AP by these attributes or tags.")
+    ] = None,
     figures: Figures = None,
 ) -> None:
     """Score one model's predictions against ground truth."""
@@ -50,14 +55,15 @@ def evaluate(
     saving.check(files)
     _check_figures(figures)
     (report,) = read_reports(files, viewing, scoring, single=True)
+    tables = {"breakdown": report.breakdown(*values.listed(breakdown)).reset_index()} if breakdown else {}
     show_notices(report.notices)
     saving.store(report)
     output.export(report)
     write(figures, report.save_figures)
     if output.json:
-        show_json(printing.report_json(report))
+        show_json(printing.report_json(report) | tables)
     else:
-        show(*printing.report_text(report, every_class=per_class))
+        show(*printing.report_text(report, every_class=per_class), *map(text_table, tables.values()))
 
 
 def check(

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
 
 from detviz._support.columns import as_objects
 from detviz._support.public_names import public_name, public_names
 from detviz.analysis.slices.attributes import image_tags
 from detviz.analysis.slices.fields import source_name
 from detviz.data.fields import TRACK_ID, Fields
+from detviz.data.groups import as_categorical
 from detviz.matching.operating_point import View
 from detviz.matching.scopes import terms_of
 from detviz.matching.sequences import tracks_of
@@ -77,7 +79,14 @@ def shareable_reports(reports: Mapping[str, Report], attributes: Collection[str]
 
 
 def _only(fields: Fields, names: Collection[str]) -> Fields:
-    return Fields({name: column for name, column in fields.items() if name in names})
+    """With lists as text, which is all that a file's tables hold."""
+
+    def flat(column: NDArray[Any]) -> NDArray[Any]:
+        return (
+            np.asarray(as_categorical(column), object) if infer_dtype(column).startswith("mixed") else column
+        )
+
+    return Fields({name: flat(column) for name, column in fields.items() if name in names})
 
 
 def _public_id(image_id: Any, name: str, public: str) -> Any:

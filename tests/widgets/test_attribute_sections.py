@@ -84,11 +84,13 @@ def exported(result, path, **options):
 
 def test_an_export_holds_only_the_attributes_that_were_asked_for(tmp_path):
     document, results = street()
+    for label in document["annotations"]:
+        label["parts"] = ["door", "wheel"][: label["id"] % 3]
     report, path = detviz.evaluate(document, results), tmp_path / "report.html"
     for result in (report, detviz.compare({"all": report, "half": detviz.evaluate(document, results[::2])})):
         widget = result.widget(options={"break_down_by": "annotator"})
         assert not re.search("annotator|labeller|occlusion|altitude", exported(widget, path))
-        text = exported(result, path, attributes=["occlusion", "altitude"])
+        text = exported(result, path, attributes=["occlusion", "altitude", "parts"])
         assert ("Recall by occlusion" in text, "Recall by altitude" in text) == (True, True)
         assert not re.search("annotator|labeller", text)
         widget.section = "Attributes"

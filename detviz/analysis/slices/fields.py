@@ -32,6 +32,7 @@ __all__ = [
 NOT_STATED = "not stated"
 MOST_FIELDS, MOST_VALUES = 16, 40  # of the source's attributes that are offered unasked
 MOST_TAGGED = 200  # values of a tag that a widget offers
+GLANCE = 500  # objects
 PIXEL_SIZES = ("height", "width", "area")
 # The columns of the tables of objects and predictions. A source's field of such a name becomes `field_...`.
 _OWN_COLUMNS = {
@@ -126,11 +127,15 @@ def attribute(matching: Matching, name: str, edges: tuple[float, ...] | None = N
 def telling_fields(matching: Matching) -> list[str]:
     """The source's attributes that part the objects into a few groups, unlike ids, notes and constants."""
 
+    stated = source_fields(matching.objects)
+
     def is_telling(name: str) -> bool:
+        if len(groups_of(name, as_categorical(stated[name][:GLANCE])).codes) > MOST_VALUES:
+            return False  # without the cost of reading every note or list of coordinates
         groups = attribute(matching, name).groups
         return 2 <= len(replace(groups, cells=groups.cells[matching.regular]).in_use()) <= MOST_VALUES
 
-    names: Sequence[str] = [name for name in source_fields(matching.objects) if not is_identifier(name)]
+    names: Sequence[str] = [name for name in stated if not is_identifier(name)]
     return list(filter(is_telling, names))[:MOST_FIELDS]
 
 
