@@ -9,6 +9,7 @@ from detviz.analysis.comparison.significance import Verdict
 from detviz.cli.terminal import headings
 from detviz.cli.wording import in_flags
 from detviz.matching.notices import describe_left_out
+from detviz.matching.scopes import ScopeKey, scope_name
 from detviz.results.comparison import Comparison
 from detviz.results.gates.result import GateResult
 from detviz.results.report import Report
@@ -96,7 +97,7 @@ def comparison_json(comparison: Comparison, ranking: pd.DataFrame, verdict: Verd
 
 def _data(report: Report) -> str:
     view = report.view
-    scope = "" if view.scope.key is None else " ({}={})".format(*view.scope.key)
+    scope = "" if view.scope.key is None else f" ({scope_name(view.scope.key, '=')})"
     counts = (
         f"{view.scope.includes.sum():,} images, {len(view.regular):,} objects{describe_left_out(view.data)}"
     )
@@ -111,7 +112,7 @@ def _described(report: Report) -> dict[str, Any]:
     return {
         "model": report.model,
         "dataset": view.data.name,
-        "scope": None if view.scope.key is None else dict(zip(("tag", "value"), view.scope.key, strict=True)),
+        "scope": _scope_json(view.scope.key),
         "images": int(view.scope.includes.sum()),
         "left_out": view.data.left_out,
         "protocol": view.matching.protocol.name,
@@ -120,6 +121,13 @@ def _described(report: Report) -> dict[str, Any]:
         "confidence": report.confidence,
         "notices": list(map(in_flags, report.notices)),
     }
+
+
+def _scope_json(key: ScopeKey | None) -> dict[str, Any] | None:
+    if not key:
+        return None
+    *outer, tag, value = key
+    return {"tag": tag, "value": value} | ({"within": _scope_json(tuple(outer))} if outer else {})
 
 
 def _scopes(report: Report) -> list[tuple[str, Any]]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz.analysis.query import LazyTable
+from detviz.matching.scopes import scope_name
 from detviz.results.report import Report
 from detviz.results.revision import Revision
 from detviz.widgets.pixels import Pixels
@@ -72,7 +73,7 @@ class LiveReport(Live[Report]):
 def describe_data(report: Report) -> str:
     """A widget's subtitle."""
     scope = report.view.scope
-    within = [] if scope.key is None else ["{}: {}".format(*scope.key)]
+    within = [] if scope.key is None else [scope_name(scope.key)]
     rules = f"{report.view.matching.protocol.title} rules"
     left_out = [f"{len(report.data.left_out):,} left out"] if report.data.left_out else []
     return " · ".join([report.data.name, rules, *within, plural(scope.includes.sum(), "image"), *left_out])
