@@ -1,12 +1,21 @@
 """Intervals and tests for rows that come in independent units: images, or groups of related images."""
 
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-__all__ = ["critical_z", "rate_interval", "share_interval"]
+__all__ = [
+    "bunching",
+    "cautious_count",
+    "cautious_share",
+    "critical_z",
+    "design_effect",
+    "rate_interval",
+    "share_interval",
+]
 
 Z_95 = NormalDist().inv_cdf(0.975)
 FALSE_FINDING_RISK = 0.01
@@ -27,22 +36,32 @@ def share_interval(unit: NDArray[np.integer], success: NDArray[np.bool_]) -> tup
     array([[0.45, 0.55],
            [0.3 , 0.7 ]])
     """
+    if not len(unit):
+        return np.nan, np.nan
+    share = np.count_nonzero(success) / len(unit)
+    pull = Z_95**2 * design_effect(unit, success) / len(unit)
+    centre, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
+    return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
+
+
+def design_effect(unit: NDArray[np.integer], success: NDArray[np.bool_]) -> float:
+    """How many rows are worth one independent one.
+
+    Few units, or few rows of the rarer outcome, say little about it, so it leans on the worst case: all rows
+    of a unit are alike.
+    """
     rows, successes = len(unit), int(np.count_nonzero(success))
     if not rows:
-        return np.nan, np.nan
+        return 1
     unit = pd.factorize(unit)[0]  # a rare class must not cost a pass over all units
     share, trials = successes / rows, np.bincount(unit)
-    # The design effect is how many rows are worth one independent one. Few units, or few rows of the rarer
-    # outcome, say little about it, so it leans on the worst case: all rows of a unit are alike.
     effect = np.square(trials).sum() / rows
     if evidence := min(len(trials) - 1, successes, rows - successes):
         surprise = np.bincount(unit, success) - share * trials
         observed = np.square(surprise).sum() / (rows * share * (1 - share)) * (evidence + 1) / evidence
         effect = max((evidence * observed + effect) / (evidence + 1), 1)
-    pull = Z_95**2 * effect / rows
-    centre, reach = share + pull / 2, np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
-    return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
+    return float(effect)
 
 
 def rate_interval(unit: NDArray[np.integer], unit_images: NDArray[np.integer]) -> tuple[float, float]:
@@ -50,11 +69,27 @@ def rate_interval(unit: NDArray[np.integer], unit_images: NDArray[np.integer]) -
 
     `unit` is each event's sampling unit, and `unit_images` the number of images in each unit.
     """
-    events, images = len(unit), unit_images.sum()
-    surprise = np.bincount(unit, minlength=len(unit_images)) - events * unit_images / images
-    # Few units say little about it, so it leans on the worst case: an event recurs on all images of its unit.
-    worst = unit_images.mean()
-    bunching = max(np.square(surprise).sum() / events, worst / len(unit_images), 1) if events else worst
-    pull = Z_95**2 * bunching
+    events, images, pull = len(unit), unit_images.sum(), Z_95**2 * bunching(unit, unit_images)
     centre, reach = events + pull / 2, np.sqrt(pull * events + pull**2 / 4)
     return float(max(centre - reach, 0) / images), float((centre + reach) / images)
+
+
+def bunching(unit: NDArray[np.integer], unit_images: NDArray[np.integer]) -> float:
+    """How many events are worth one independent one.
+
+    Few units say little about it, so it leans on the worst case: an event recurs on all images of its unit.
+    """
+    events, worst = len(unit), unit_images.mean()
+    surprise = np.bincount(unit, minlength=len(unit_images)) - events * unit_images / unit_images.sum()
+    return float(max(np.square(surprise).sum() / events, worst / len(unit_images), 1) if events else worst)
+
+
+def cautious_share(hits: Any, trials: Any, z: float) -> Any:
+    """The share `z` standard errors under that observed, on Anscombe's scale, where all are equally wide."""
+    angle = np.arcsin(np.sqrt((hits + 3 / 8) / (trials + 3 / 4))) - z / (2 * np.sqrt(trials + 1 / 2))
+    return np.sin(np.maximum(angle, 0)) ** 2
+
+
+def cautious_count(events: Any, z: float) -> Any:
+    """The count `z` standard errors over that observed, on Anscombe's scale."""
+    return (np.sqrt(events + 3 / 8) + z / 2) ** 2

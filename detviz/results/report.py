@@ -13,7 +13,8 @@ from detviz._support.plain_text import escape_surrogates, printable
 from detviz.analysis.errors import angles, bias, confusion, error_types, joints, misses
 from detviz.analysis.label_issues import ranking
 from detviz.analysis.metrics import average_precision, benchmarks, calibration, counts, miss_rate
-from detviz.analysis.metrics.thresholds import Requirement, thresholds
+from detviz.analysis.metrics.calibrator import Calibrator, fit_calibrator
+from detviz.analysis.metrics.thresholds import thresholds
 from detviz.analysis.ratios import mean_of_defined
 from detviz.analysis.rows import detection_rows, object_rows
 from detviz.analysis.slices import attributes, sizes, weaknesses
@@ -21,7 +22,7 @@ from detviz.analysis.slices.breakdown import breakdown, checked_attributes
 from detviz.analysis.tracks import track_table
 from detviz.data.images.stores import ImagesLike
 from detviz.data.tables import EvaluationData
-from detviz.errors import InputError, NoSuchTableError
+from detviz.errors import NoSuchTableError
 from detviz.geometry import ORIENTED
 from detviz.matching.matches import Matching
 from detviz.matching.notices import describe_left_out, notices
@@ -183,22 +184,23 @@ class Report(ScopedResult, Plottable):
     def thresholds(
         self,
         *,
-        precision: float | None = None,
-        recall: float | None = None,
-        false_alarms_per_image: float | None = None,
+        precision: float | Mapping[str, float] | None = None,
+        recall: float | Mapping[str, float] | None = None,
+        false_alarms_per_image: float | Mapping[str, float] | None = None,
         per_class: bool = False,
+        certainty: float | None = None,
     ) -> pd.DataFrame:
-        """The confidence that meets one requirement, and what it costs: one row, or one per class.
+        """The confidence that meets a requirement, or else gives the best F1: one row, or one per class.
 
-        It is the lowest that meets a precision or a rate of false alarms, or the highest that meets a recall;
-        NaN where none does. `low` and `high` are a 95 % interval for the required metric at that confidence.
+        A requirement is a number, or a dict of them by class. With `certainty`, such as 0.95, it holds that
+        often on as many new images. The `held_out_` columns give what such a choice does on other images.
         """
-        requirement = Requirement.one_of(
-            precision=precision, recall=recall, false_alarms_per_image=false_alarms_per_image
-        )
-        if not isinstance(per_class, bool | np.bool_):
-            raise InputError(f"per_class must be True or False; got {per_class!r}.")
-        return thresholds(self.view, requirement, per_class=per_class)
+        options = {"precision": precision, "recall": recall, "false_alarms_per_image": false_alarms_per_image}
+        return thresholds(self.view, options, per_class, certainty)
+
+    def calibrator(self, *, per_class: bool = False) -> Calibrator:
+        """Turns scores into the chance of being right. With `per_class`, common classes get their own fit."""
+        return fit_calibrator(self.view, per_class)
 
     # Why it fails
 

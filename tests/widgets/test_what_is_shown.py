@@ -54,7 +54,8 @@ def test_the_confidence_for_a_precision_gives_it_when_typed(sure_of_itself):
     assert f"Confidence {float(printed)} gives" in sure_of_itself.thresholds(precision=0.7)["note"].item()
     widget.options = {"precision": 0.7, "applies": "each class"}
     table = next(block for block in blocks(widget, CONFIDENCE) if isinstance(block, Table))
-    met = table.data["confidence"].dropna()
+    met = table.data.query("met")["confidence"]
+    assert len(met)
     assert (sure_of_itself.at(confidence=met.to_dict()).per_class["precision"][met.index] >= 0.7).all()
 
 

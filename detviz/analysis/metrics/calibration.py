@@ -10,7 +10,14 @@ from detviz.matching.operating_point import Assignment, View
 from detviz.matching.protocols import COCO
 from detviz.matching.scopes import Scope
 
-__all__ = ["calibration", "confidence_curve", "iou_curve", "reliability", "sorted_scores"]
+__all__ = [
+    "calibration",
+    "calibration_error",
+    "confidence_curve",
+    "iou_curve",
+    "reliability",
+    "sorted_scores",
+]
 
 BIN_EDGES = np.arange(11) / 10
 CONFIDENCE_GRID = np.arange(101) / 100
@@ -19,8 +26,13 @@ CONFIDENCE_GRID = np.arange(101) / 100
 def calibration(view: View) -> float:
     """1 - expected calibration error, over the predictions kept at the confidence."""
     score = view.matching.score
-    tp, fp, total_score = _binned(np.sort(score[view.tp]), np.sort(score[view.fp]))
-    return float(1 - ratio(np.abs(tp - total_score).sum(), (tp + fp).sum()))
+    return 1 - calibration_error(np.sort(score[view.tp]), np.sort(score[view.fp]))
+
+
+def calibration_error(true_scores: NDArray[np.float64], false_scores: NDArray[np.float64]) -> float:
+    """The expected calibration error in ten bins, from the ascending scores of right and wrong ones."""
+    tp, fp, total_score = _binned(true_scores, false_scores)
+    return float(ratio(np.abs(tp - total_score).sum(), (tp + fp).sum()))
 
 
 @cached

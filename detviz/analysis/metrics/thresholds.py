@@ -1,148 +1,153 @@
-"""The confidence that meets a requirement, and what it costs."""
+"""The confidence that meets a requirement, what it costs, and what it gives on images held out."""
 
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from detviz._support.caching import cached
+from detviz.analysis.metrics.requirements import (
+    BEST_F1,
+    FALSE_ALARMS,
+    Requirement,
+    checked_certainty,
+    requirements,
+)
 from detviz.analysis.metrics.rounding import rounded_confidence
-from detviz.analysis.ratios import rates
-from detviz.analysis.uncertainty import rate_interval, share_interval
-from detviz.engine.ordering import grouped
+from detviz.analysis.metrics.scored import Sample, Scored, scored
+from detviz.analysis.metrics.threshold_fitting import Choice, Chooser, reached
+from detviz.analysis.ratios import rates, ratio
+from detviz.analysis.uncertainty import bunching, design_effect, rate_interval, share_interval
 from detviz.errors import InputError
 from detviz.matching.operating_point import View
-from detviz.matching.sampling_units import sampling_units
 
-__all__ = ["Requirement", "thresholds"]
+__all__ = ["thresholds"]
 
-FALSE_ALARMS = "false_alarms_per_image"
+MEASURES = ("precision", "recall", "f1", FALSE_ALARMS)
 COLUMNS: dict[str, Any] = {
     "confidence": float,
     "met": bool,
-    **dict.fromkeys(("low", "high", "precision", "recall", "f1", FALSE_ALARMS), float),
+    **dict.fromkeys(("low", "high", *MEASURES), float),
     **dict.fromkeys(("tp", "fp", "fn"), "Int64"),
+    **{f"held_out_{measure}": float for measure in MEASURES},
+    "borrowed": bool,
     "note": str,
 }
 
 
-@dataclass(frozen=True)
-class Requirement:
-    """A floor on precision or recall, or a ceiling on false alarms per image."""
-
-    metric: str
-    value: float
-
-    @classmethod
-    def one_of(cls, **options: Any) -> "Requirement":
-        given = {metric: value for metric, value in options.items() if value is not None}
-        if len(given) != 1:
-            raise InputError(
-                f"thresholds() takes exactly one of {', '.join(options)}, such as precision=0.9; "
-                f"got {' and '.join(given) or 'none'}."
-            )
-        ((metric, value),) = given.items()
-        number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else np.nan
-        if metric == FALSE_ALARMS and not 0 <= number < np.inf:
-            raise InputError(f"{metric} must be a number from 0 up; got {value!r}.")
-        if metric != FALSE_ALARMS and not 0 < number <= 1:
-            raise InputError(f"{metric} must be above 0 and at most 1, such as 0.9 for 90 %; got {value!r}.")
-        return cls(metric, number)
-
-    def margin(self, reached: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Not negative where the requirement is met."""
-        return self.value - reached if self.metric == FALSE_ALARMS else reached - self.value
-
-    def describe(self, value: float) -> str:
-        if self.metric == FALSE_ALARMS:
-            return f"{value:.3g} false alarms per image"
-        return f"{100 * value:.4g} % {self.metric}"
-
-
-class _Ranking(NamedTuple):
-    """The predictions of one class, or of all, with the outcome of each confidence that can be chosen."""
-
-    rows: NDArray[np.int64]  # highest score first
-    objects: NDArray[np.int64]  # those that they should find
-    kept: NDArray[np.int64]  # per confidence, how many of the rows it keeps
-    tp: NDArray[np.int64]
-
-
-def thresholds(view: View, requirement: Requirement, *, per_class: bool) -> pd.DataFrame:
-    """One row for all classes pooled, or one per class. Where no confidence will do, `note` says why."""
-    names = view.data.class_names.tolist() if per_class else ["all"]
-    images = int(view.scope.includes.sum())
-    rows = [_choose(view, requirement, ranking, images) for ranking in _rankings(view, bool(per_class))]
-    return pd.DataFrame(rows, pd.Index(names, name="class"), list(COLUMNS)).astype(COLUMNS)
-
-
-@cached
-def _rankings(view: View, per_class: bool) -> list[_Ranking]:
-    matching, true = view.matching, view.assignment.true
-    counted = (true | view.assignment.false) & view.scope.includes.take(matching.predictions.image)
-    if per_class:
-        orders = np.split(matching.by_class.rows, matching.by_class.start[1:])[:-1]
-        by_class, start = grouped(matching.objects.label, matching.classes, view.regular)
-        groups = np.split(by_class, start[1:])[:-1]
-    else:
-        orders, groups = [matching.by_score], [view.regular]
-
-    def ranking(order: NDArray[np.int64], objects: NDArray[np.int64]) -> _Ranking:
-        rows = order.compress(counted.take(order))
-        # A confidence cannot part equal scores.
-        last = np.flatnonzero(np.diff(matching.score.take(rows), append=-1))
-        return _Ranking(rows, objects, last + 1, np.cumsum(true.take(rows), dtype=np.int64)[last])
-
-    return list(map(ranking, orders, groups))
-
-
-def _choose(view: View, requirement: Requirement, ranking: _Ranking, images: int) -> dict[str, Any]:
-    """The table's row for these predictions."""
-    ranked, objects, kept, hits = ranking
-    if requirement.metric == "recall" and not len(objects):
-        return {"met": False, "note": "There are no objects, so recall is undefined."}
-    if not len(ranked):
-        return {"met": False, "note": "There are no predictions to choose a confidence from."}
-    if requirement.metric == FALSE_ALARMS:
-        curve = (kept - hits) / images
-    else:
-        curve = hits / (kept if requirement.metric == "precision" else len(objects))
-    margin, score = requirement.margin(curve), view.matching.score
-    meeting, wanted = np.flatnonzero(margin >= 0), requirement.describe(requirement.value)
-    if not meeting.size:
-        best = margin.argmax()
-        reached = requirement.describe(curve[best])
-        reachable = f"{reached}, at {rounded_confidence(view.matching, score[ranked[kept[best] - 1]])}"
-        return {"met": False, "note": f"No confidence reaches {wanted}. The best is {reachable}."}
-
-    chosen = meeting[0 if requirement.metric == "recall" else -1]
-    tp, fp = hits[chosen], kept[chosen] - hits[chosen]
-    counts = {"tp": tp, "fp": fp, "fn": len(objects) - tp}
-    row: dict[str, Any] = {name: float(rate) for name, rate in rates(**counts).items()}
-    row |= {"confidence": score[ranked[kept[chosen] - 1]], FALSE_ALARMS: fp / images, **counts}
-    low, high = _interval(view, requirement.metric, ranked[: kept[chosen]], objects)
-    note = (
-        f"Confidence {rounded_confidence(view.matching, row['confidence'])} gives "
-        f"{requirement.describe(row[requirement.metric])}: "
-        f"it finds {row['tp']:,} of {len(objects):,} objects, with {row['fp']:,} false "
-        f"{'alarm' if row['fp'] == 1 else 'alarms'}."
+def thresholds(view: View, options: Mapping[str, Any], per_class: Any, certainty: Any) -> pd.DataFrame:
+    """One row for all classes pooled, or one per class. `attrs["held_out"]` has the rates of all together."""
+    asked = requirements(options, view.data.class_names.tolist(), per_class)
+    by_class = isinstance(asked, dict)
+    wanted = asked if isinstance(asked, dict) else {"all": asked}
+    if certainty is not None and set(wanted.values()) == {BEST_F1}:
+        raise InputError("certainty needs a requirement to be certain of, such as precision=0.9.")
+    (pooled,), groups = (
+        scored(view.assignment, view.scope, False),
+        scored(view.assignment, view.scope, by_class),
     )
-    return row | {"met": True, "low": low, "high": high, "note": note}
+    cautions = {each: _caution(pooled, each, checked_certainty(certainty)) for each in set(wanted.values())}
+
+    def choose(everything: Scored, parts: Sequence[Scored]) -> list[tuple[Chooser, Choice]]:
+        choosers = {each: Chooser(everything, parts, each, caution) for each, caution in cautions.items()}
+        return [
+            (chooser, chooser.for_class(part) if by_class else chooser.together)
+            for chooser, part in zip(map(choosers.__getitem__, wanted.values()), parts, strict=True)
+        ]
+
+    held_out = np.zeros((len(groups), 3)) if pooled.folds else np.full((len(groups), 3), np.nan)
+    for fold in pooled.folds:
+        parts = [group.split(fold) for group in groups]
+        fitted = choose(pooled.split(fold)[0] if by_class else parts[0][0], [rest for rest, _ in parts])
+        for row, ((_, choice), (_, held)) in enumerate(zip(fitted, parts, strict=True)):
+            held_out[row] += list(held.counts(choice.confidence).values())
+
+    chosen = choose(pooled, groups)
+    rows = [_row(view, group, *made) for group, made in zip(groups, chosen, strict=True)]
+    table = pd.DataFrame(rows, pd.Index(list(wanted), name="class"), list(COLUMNS))
+    for prefix, counts in (("", table[["tp", "fp", "fn"]].to_numpy(float)), ("held_out_", held_out)):
+        for name, values in _measures(counts, pooled.images).items():
+            table[prefix + name] = values
+    if not by_class and not table["met"].item():
+        table = table[["met", "borrowed", "note"]].reindex(columns=list(COLUMNS))
+    table = table.astype(COLUMNS)
+    overall = _measures(held_out.sum(axis=0), pooled.images)
+    table.attrs["held_out"] = {name: float(value) for name, value in overall.items()}
+    return table
 
 
-def _interval(
-    view: View, metric: str, kept: NDArray[np.int64], objects: NDArray[np.int64]
-) -> tuple[float, float]:
-    sampled = sampling_units(view.matching.data, view.scope.key)
-    units = sampled.of_image
-    unit, true = units[view.matching.predictions.image[kept]], view.assignment.true[kept]
+def _measures(counts: NDArray[np.float64], images: int) -> dict[str, Any]:
+    tp, fp, fn = counts.T
+    return {**rates(tp, fp, fn), FALSE_ALARMS: ratio(fp, images)}
+
+
+def _caution(pooled: Sample, requirement: Requirement, certainty: float) -> float:
+    """A new set of as many images varies as much as this one does, which doubles the variance."""
+    if certainty == 0.5 or requirement == BEST_F1:
+        return 0
+    chooser = Chooser(pooled, (), requirement)
+    confidence = chooser.together.confidence
+    if requirement.metric == FALSE_ALARMS:
+        effect = bunching(pooled.false_unit[pooled.false >= confidence], pooled.unit_images)
+    else:
+        effect = design_effect(*_trials(pooled, requirement.metric, confidence))
+    return float(NormalDist().inv_cdf(certainty) * np.sqrt(2 * effect))
+
+
+def _trials(sample: Sample, metric: str, confidence: float) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """Returns (unit, success) of each kept prediction for precision, or of each object for recall."""
+    hits = sample.true_unit[np.searchsorted(sample.true, confidence) :]
     if metric == "precision":
-        return share_interval(unit, true)
-    if metric == FALSE_ALARMS:
-        return rate_interval(unit[~true], sampled.sizes)
-    found = np.zeros(len(objects), bool)
-    found[np.searchsorted(objects, view.assignment.object_of.row[kept[true]])] = True
-    return share_interval(units[view.matching.objects.image[objects]], found)
+        unit = np.append(hits, sample.false_unit[np.searchsorted(sample.false, confidence) :])
+        return unit, np.arange(len(unit)) < len(hits)
+    unit, hits = np.sort(sample.object_unit), np.sort(hits)
+    place_in_unit = np.arange(len(unit)) - np.searchsorted(unit, unit)
+    return unit, place_in_unit < np.searchsorted(hits, unit, "right") - np.searchsorted(hits, unit)
+
+
+def _row(view: View, sample: Sample, chooser: Chooser, choice: Choice) -> dict[str, Any]:
+    requirement, confidence = chooser.requirement, choice.confidence
+    metric, counts = requirement.metric, sample.counts(confidence)
+    tp, fp = counts["tp"], counts["fp"]
+    met = bool(choice.is_found and tp + fp and chooser.margin(sample, confidence) >= 0)
+    row = {"confidence": confidence, "met": met, "borrowed": choice.is_borrowed, **counts}
+    if metric == FALSE_ALARMS and tp + fp:
+        row["low"], row["high"] = rate_interval(
+            sample.false_unit[len(sample.false) - fp :], sample.unit_images
+        )
+    elif metric in ("precision", "recall"):
+        row["low"], row["high"] = share_interval(*_trials(sample, metric, confidence))
+
+    if metric == "recall" and not sample.objects:
+        return row | {"note": "There are no objects, so recall is undefined."}
+    if not len(sample.true) + len(sample.false):
+        return row | {"note": "There are no predictions to choose a confidence from."}
+    if not choice.is_found:
+        return row | {"note": _out_of_reach(view, sample, chooser)}
+    note = f"Confidence {rounded_confidence(view.matching, confidence)} keeps nothing here."
+    if tp + fp:
+        note = (
+            f"Confidence {rounded_confidence(view.matching, confidence)} gives "
+            f"{requirement.describe(float(ratio(*reached(metric, sample, confidence))))}: "
+            f"it finds {tp:,} of {sample.objects:,} objects, with {fp:,} false alarm{'s' * int(fp != 1)}."
+        )
+    return row | {
+        "note": note + " With so few boxes, it leans on the other classes." * bool(choice.is_borrowed)
+    }
+
+
+def _out_of_reach(view: View, sample: Sample, chooser: Chooser) -> str:
+    requirement = chooser.requirement
+    if requirement == BEST_F1:
+        return "No prediction is right, so F1 is 0 at every confidence."
+    scores = np.union1d(sample.true, sample.false[-1:])
+    values = ratio(*reached(requirement.metric, sample, scores))
+    margin = requirement.margin(values)
+    best = np.flatnonzero(margin == margin.max())[-1]
+    reliably = " on enough boxes to rely on" * bool(margin[best] >= 0)
+    return (
+        f"No confidence reaches {requirement.describe(requirement.value)}{reliably}. The best is "
+        f"{requirement.describe(values[best])}, at {rounded_confidence(view.matching, scores[best])}."
+    )

@@ -36,7 +36,8 @@ REQUIREMENTS = {
     "Recall at least": ("recall", 0.8),
     "False alarms per image at most": ("false_alarms_per_image", 0.5),
 }
-OPTIONS = ("requirement", "applies", *(metric for metric, _ in REQUIREMENTS.values()))
+CERTAINTIES = {"these images": None, "95 % of new sets": 0.95}
+OPTIONS = ("requirement", "applies", "holds", *(metric for metric, _ in REQUIREMENTS.values()))
 CHOOSE = "Choose a confidence"
 
 
@@ -107,19 +108,24 @@ def _miss_rate(report: Report) -> list[Lines]:
 def _requirement(report: Report, options: dict[str, Any]) -> list[Block]:
     required = Dropdown.of(options, "requirement", "Require", list(REQUIREMENTS))
     applies = Dropdown.of(options, "applies", "for", ["all classes together", "each class"])
+    holds = Dropdown.of(options, "holds", "on", list(CERTAINTIES))
     metric, default = REQUIREMENTS[required.value]
     target, per_class = options.get(metric, default), applies.value == "each class"
-    controls: list[Dropdown | NumberInput | Button] = [required, NumberInput(metric, "", target), applies]
+    controls: list[Dropdown | NumberInput | Button] = [
+        required,
+        NumberInput(metric, "", target),
+        applies,
+        holds,
+    ]
     try:
-        table = report.thresholds(**{metric: target}, per_class=per_class)
+        table = report.thresholds(**{metric: target}, per_class=per_class, certainty=CERTAINTIES[holds.value])
     except InputError as error:
         return [
             Controls(controls, title=CHOOSE),
             Lead([str(error).replace(metric, TERMS[metric].label)], tone="warn"),
         ]
-    met = table.loc[table["met"], "confidence"]
-    if len(met):
-        chosen = met.to_dict() if per_class else met.iloc[0]
+    if table["met"].any():
+        chosen = table["confidence"].to_dict() if per_class else table["confidence"].item()
         controls.append(Button("Apply", {"confidence": chosen}, primary=True))
     table["confidence"] = [rounded_confidence(report.view.matching, value) for value in table["confidence"]]
     outcome = _per_class_thresholds(table) if per_class else _threshold(table.iloc[0], metric)
@@ -137,19 +143,33 @@ def _threshold(row: pd.Series, metric: str) -> Lead:
     )
     interval = f"95 % interval {score(row['low'])} to {score(row['high'])}"
     said = f" gives {name} {score(row[metric])} ({interval}), with {costs}."
+    said += _held_out({key: row[f"held_out_{key}"] for key in ("precision", "recall")})
     return Lead([Span(f"Confidence {formatted(row['confidence'], 'exact')}"), said], tone="good")
+
+
+def _held_out(rates: dict[str, float]) -> str:
+    if np.isnan(rates["precision"]):
+        return ""
+    precision, recall = score(rates["precision"]), score(rates["recall"])
+    return f" On held-out images, such a choice gives precision {precision} and recall {recall}."
 
 
 def _per_class_thresholds(table: pd.DataFrame) -> Table:
     fields = [
         Field("class", "text"),
-        Field("confidence", "exact", hint="The confidence that meets the requirement; n/a where none does."),
+        Field("confidence", "exact", hint="A class with few boxes borrows it from the others."),
         *(Field(key) for key in ("precision", "recall")),
         Field("false_alarms_per_image", label="False alarms"),
+        *(
+            Field(f"held_out_{key}", label=f"Held-out {key}", hint="On images that it was not chosen on.")
+            for key in ("precision", "recall")
+        ),
         Field("low", hint="The low end of a 95 % interval for the required metric."),
         Field("high", hint="The high end of that interval."),
     ]
-    note = f"{table['met'].sum():,} of {len(table):,} classes can meet it. Any others use the best F1."
+    note = (
+        f"{table['met'].sum():,} of {len(table):,} classes meet it here.{_held_out(table.attrs['held_out'])}"
+    )
     shown = table.rename_axis("class").drop(columns="note")
     return Table(fields, shown, search=["class"], sort="confidence", page_size=6, note=note)
 

@@ -1,0 +1,84 @@
+"""The scores of right and wrong predictions, in folds, so that a fit can be judged on other images."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from detviz._support.caching import cached
+from detviz.engine.ordering import grouped
+from detviz.matching.operating_point import Assignment
+from detviz.matching.sampling_units import sampling_units
+from detviz.matching.scopes import Scope
+
+__all__ = ["FOLDS", "Sample", "Scored", "scored"]
+
+FOLDS = 5
+
+Floats, Units = NDArray[np.float64], NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """The predictions and objects of one class, or of all. Scores ascend."""
+
+    true: Floats
+    false: Floats
+    objects: int
+    images: int
+
+    def counts(self, confidence: Any) -> dict[str, Any]:
+        """`tp`, `fp` and `fn` at a confidence, or at each of several."""
+        tp, fp = (len(scores) - np.searchsorted(scores, confidence) for scores in (self.true, self.false))
+        return {"tp": tp, "fp": fp, "fn": self.objects - tp}
+
+
+@dataclass(frozen=True, eq=False)
+class Sample(Scored):
+    """With the sampling unit of each prediction and object, and the fold of each unit."""
+
+    true_unit: Units
+    false_unit: Units
+    object_unit: Units
+    unit_images: NDArray[np.intp]
+    fold: NDArray[np.int8]
+
+    @property
+    def folds(self) -> range:
+        """Empty if there are too few units to hold any out."""
+        return range(FOLDS if len(self.fold) >= FOLDS else 0)
+
+    def split(self, fold: int) -> tuple[Scored, Scored]:
+        """Returns (the other folds, this fold)."""
+        true, false = (self.fold.take(unit) == fold for unit in (self.true_unit, self.false_unit))
+        objects = int(np.count_nonzero(self.fold.take(self.object_unit) == fold))
+        images = int(self.unit_images @ (self.fold == fold))
+        rest = self.true[~true], self.false[~false], self.objects - objects, self.images - images
+        return Scored(*rest), Scored(self.true[true], self.false[false], objects, images)
+
+
+@cached
+def scored(assignment: Assignment, scope: Scope, per_class: bool) -> list[Sample]:
+    """One for all classes, or one per class. Related images share a fold."""
+    matching = assignment.matching
+    units = sampling_units(matching.data, scope.key)
+    fold = (np.random.default_rng(0).permutation(units.count) % FOLDS).astype(np.int8)
+    regular = scope.select(np.flatnonzero(matching.regular), matching.objects.image)
+    orders, groups = [matching.by_score], [regular]
+    if per_class:
+        orders = np.split(matching.by_class.rows, matching.by_class.start[1:])[:-1]
+        by_class, start = grouped(matching.objects.label, matching.classes, regular)
+        groups = np.split(by_class, start[1:])[:-1]
+    unit, images = units.of_image.take(matching.predictions.image), int(units.sizes.sum())
+    outcomes = assignment.true & (unit >= 0), assignment.false & (unit >= 0)
+
+    def sample(order: NDArray[np.int64], objects: NDArray[np.int64]) -> Sample:
+        true, false = (order.compress(outcome.take(order))[::-1] for outcome in outcomes)
+        return Sample(
+            *(matching.score.take(true), matching.score.take(false), len(objects), images),
+            *(unit.take(true), unit.take(false), units.of_image[matching.objects.image[objects]]),
+            *(units.sizes, fold),
+        )
+
+    return list(map(sample, orders, groups))
