@@ -87,7 +87,7 @@ class GridOptions:
     score_mean: Annotated[
         str | None, text_option("KIND", "geometric (the default), arithmetic or harmonic.")
     ] = None
-    geometry: Annotated[str | None, text_option("KIND", "auto (the default), box or mask.")] = None
+    geometry: Annotated[str | None, text_option("KIND", "auto (the default), box, oriented or mask.")] = None
 
 
 def search(

@@ -11,14 +11,14 @@ from detviz._support.files import PathLike, atomic_write
 from detviz.data.readers import read
 from detviz.errors import InputError
 from detviz.rasters import shapes
-from detviz.rasters.inputs.fields import fields_of, with_masks
+from detviz.rasters.inputs.fields import fields_of, with_shapes
 from detviz.rasters.inputs.labels import raster_rows
 from detviz.rasters.tiles.reading import read_tiles
 
 __all__ = ["to_geopackage"]
 
 LAYER = "detviz_predictions"
-IN_PIXELS = ["x", "y", "width", "height", "segmentation", "image_id", "file_name"]
+IN_PIXELS = ["x", "y", "width", "height", "segmentation", "obb", "image_id", "file_name"]
 
 
 def to_geopackage(
@@ -29,7 +29,7 @@ def to_geopackage(
     _check_target(target)
     layout = read_tiles(tiles, images)
     places = [raster.located("its predictions have no place on a map") for raster in layout.rasters]
-    predicted = with_masks(read(merged), fields_of(merged), "auto")
+    predicted = with_shapes(read(merged), fields_of(merged), "auto")
     polygons = shapes.polygons_of(shapes.with_polygons(predicted.boxes))
     rows = raster_rows(predicted, layout) if len(merged) else np.full(len(places), -1)
     if len(unknown := np.setdiff1d(predicted.boxes.image, rows)):

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from detviz._support.columns import as_objects
 from detviz.data.annotations import Annotations
 from detviz.data.joining.images import image_keys
 from detviz.data.joining.input_pair import Conventions
 from detviz.data.tables import Boxes
+from detviz.geometry.oriented import Quadrilaterals
 from detviz.rasters import shapes
 from detviz.rasters.inputs.predictions import checked, read_predictions
 from detviz.rasters.jobs import run_jobs
@@ -57,7 +59,7 @@ def merge_tiles(
         per_class: Only predictions of one class suppress each other.
         score_weights: Weights of `detector_score` and `segmenter_score`, as a dict or a pair, summing to 1.
         score_mean: How they are blended: "geometric", "arithmetic" or "harmonic".
-        geometry: "box", "mask", or "auto" for masks if the predictions have them.
+        geometry: "box", "oriented", "mask", or "auto" for the shapes that the predictions have.
         images: The folder of the raster files that a table of tiles names.
         box_format: As in `evaluate`.
         executor: Where the rasters' jobs run; by default on threads.
@@ -85,7 +87,7 @@ def merge_tiles(
 
 
 def _merge(predictions: RasterPredictions, settings: MergeSettings) -> Boxes:
-    return shapes.with_coco_masks(suppress(predictions.ranked(settings), settings))
+    return shapes.without_polygons(suppress(predictions.ranked(settings), settings))
 
 
 def _table(merged: Boxes, predicted: Annotations, layout: Layout) -> pd.DataFrame:
@@ -93,13 +95,14 @@ def _table(merged: Boxes, predicted: Annotations, layout: Layout) -> pd.DataFram
         return {name: values[rows] for name, values in columns.items() if values is not None}
 
     rasters, classes = layout.raster_images, predicted.classes
+    outline = "obb" if isinstance(merged.shape, Quadrilaterals) else "segmentation"
     return pd.DataFrame(
         {
             **named({"image_id": rasters.id, "file_name": rasters.file_name}, layout.raster[merged.image]),
             **named({"category_id": classes.id, "class_name": classes.name}, merged.label),
             **dict(zip(("x", "y", "width", "height"), np.transpose(merged.xywh), strict=True)),
             "score": merged.score,
-            **named({"segmentation": None if merged.shape is None else merged.shape.to_coco()}, slice(None)),
+            **({} if merged.shape is None else {outline: as_objects(merged.shape.to_coco().tolist())}),
             "tile_id": image_keys(layout.tiles)[merged.image],
         },
         index=pd.Index(np.asarray(merged.position), name="tile_prediction"),

@@ -58,7 +58,7 @@ def _sides(raster: LabelledRaster, choice: Choice) -> tuple[Boxes, Boxes]:
 def _merged(site: Site, choice: Choice) -> EvaluationData:
     parts = [
         [
-            replace(shapes.with_coco_masks(side), image=np.full(len(side), image, np.int32))
+            replace(shapes.without_polygons(side), image=np.full(len(side), image, np.int32))
             for side in _sides(raster, choice)
         ]
         for image, raster in enumerate(site.rasters)

@@ -23,7 +23,7 @@ NAMES = {
     "nms": ("iou", "ioa-disambiguate"),
     "edge_rule": ("covered", "strict"),
     "score_mean": ("geometric", "arithmetic", "harmonic"),
-    "geometry": ("auto", "box", "mask"),
+    "geometry": ("auto", "box", "oriented", "mask"),
 }
 MAX_IOU_THRESHOLDS = 16  # the matcher's lanes
 MAX_GRID_STEPS = 1000

@@ -1,4 +1,4 @@
-"""Masks as shapely polygons, which cost nothing for the size of the raster that they lie on.
+"""Masks and oriented boxes as shapely polygons, whose cost does not grow with their raster.
 
 While predictions are merged, `Boxes.shape` holds `ExactMasks`, or is None where the boxes are the shapes.
 """
@@ -14,10 +14,24 @@ from detviz.data.tables import Boxes, to_corners
 from detviz.geometry import MASK, Shapes
 from detviz.geometry.box_formats import to_xywh
 from detviz.geometry.mask_column import Masks
+from detviz.geometry.oriented import Quadrilaterals
 
 __all__ = [
-    "LEAST_INSIDE", "ExactMasks", "Polygons", "areas", "clipped", "envelopes", "moved", "polygons_of",
-    "repaired", "reshaped", "share_inside", "to_coco", "with_coco_masks", "with_polygons",
+    "LEAST_INSIDE",
+    "ExactMasks",
+    "Polygons",
+    "areas",
+    "clipped",
+    "envelopes",
+    "moved",
+    "polygons_of",
+    "repaired",
+    "reshaped",
+    "share_inside",
+    "to_coco",
+    "with_polygons",
+    "with_quadrilaterals",
+    "without_polygons",
 ]  # fmt: skip
 
 Polygons = NDArray[np.object_]
@@ -31,6 +45,10 @@ class ExactMasks(Shapes):
 
     def to_coco(self) -> NDArray[np.object_]:
         return to_coco(self.polygons)
+
+
+class ExactQuadrilaterals(ExactMasks):
+    """Oriented boxes. What a cut leaves of one becomes the smallest rectangle around it."""
 
 
 def polygons_of(boxes: Boxes) -> Polygons:
@@ -49,7 +67,10 @@ def areas(boxes: Boxes) -> NDArray[np.float64]:
 
 
 def with_polygons(boxes: Boxes) -> Boxes:
-    """The same rows with their COCO masks as polygons, and those polygons' envelopes as boxes."""
+    """The same rows with their shapes as polygons, and those polygons' envelopes as boxes."""
+    if isinstance(boxes.shape, Quadrilaterals):
+        outlines = require("shapely").polygons(boxes.shape.corners)
+        return replace(boxes, shape=ExactQuadrilaterals(repaired(outlines)))
     if not isinstance(boxes.shape, Masks):
         return boxes
     polygons = _from_masks(boxes.shape)
@@ -57,16 +78,32 @@ def with_polygons(boxes: Boxes) -> Boxes:
     return replace(boxes, shape=ExactMasks(polygons), xywh=np.where(empty, boxes.xywh, envelopes(polygons)))
 
 
-def with_coco_masks(boxes: Boxes) -> Boxes:
+def without_polygons(boxes: Boxes) -> Boxes:
     """The same rows with their polygons, if any, in the form that the rest of detviz reads."""
     if boxes.shape is None:
         return boxes
+    if isinstance(boxes.shape, ExactQuadrilaterals):
+        return with_quadrilaterals(boxes)
     return replace(boxes, shape=MASK.parse(boxes.shape.to_coco(), "Merged mask {}".format), area=areas(boxes))
+
+
+def with_quadrilaterals(boxes: Boxes) -> Boxes:
+    """The same rows as oriented boxes. An outline of over four corners gives its smallest rectangle."""
+    shapely, polygons = require("shapely"), polygons_of(boxes).copy()
+    others = shapely.get_num_coordinates(polygons) != 5
+    polygons[others] = shapely.oriented_envelope(polygons[others])
+    # What has no area has no rectangle either, and keeps its box.
+    corners, has_area = Quadrilaterals.turned(boxes.xywh, 0).corners, shapely.area(polygons) > 0
+    corners[has_area] = shapely.get_coordinates(polygons[has_area]).reshape(-1, 5, 2)[:, :4]
+    shape = Quadrilaterals.of(corners)
+    return replace(boxes, shape=shape, xywh=shape.xywh, area=shape.area)
 
 
 def reshaped(boxes: Boxes, changed: NDArray[np.bool_], polygons: Polygons) -> Boxes:
     """Give some rows new polygons. Rows that are plain boxes take the envelopes."""
     result = boxes.take(np.arange(len(boxes)))
+    if isinstance(boxes.shape, ExactQuadrilaterals):
+        polygons = _surfaces(require("shapely").oriented_envelope(polygons))
     result.xywh[changed] = envelopes(polygons)
     if result.shape is not None:
         polygons_of(result)[changed] = polygons
@@ -83,7 +120,7 @@ def moved(boxes: Boxes, scale: NDArray[np.float64], offset: NDArray[np.float64])
     if isinstance(shape, ExactMasks):
         shapely = require("shapely")
         points, row = shapely.get_coordinates(shape.polygons, return_index=True)
-        shape = ExactMasks(shapely.set_coordinates(shape.polygons.copy(), points * scale[row] + offset[row]))
+        shape = type(shape)(shapely.set_coordinates(shape.polygons.copy(), points * scale[row] + offset[row]))
     area = None if boxes.area is None else boxes.area * scale.prod(axis=1)
     return replace(boxes, xywh=xywh, shape=shape, area=area)
 

@@ -14,14 +14,16 @@ from numpy.typing import NDArray
 from detviz._support.columns import as_numbers, as_objects, refuse
 from detviz._support.loading import LINES_SUFFIXES, parse_json, parse_json_lines, read_bytes, suffix_of
 from detviz.data.annotations import Annotations
+from detviz.data.joining import rotation
 from detviz.data.readers.headings import column_key, heading_for
 from detviz.errors import InputError, Option
 from detviz.geometry import MASK
 from detviz.geometry.box_formats import is_normalized
 from detviz.geometry.mask_column import Masks
+from detviz.rasters import shapes
 from detviz.rasters.settings import BLENDED_SCORES, MergeSettings
 
-__all__ = ["Fields", "blend", "fields_of", "with_blended_scores", "with_masks"]
+__all__ = ["Fields", "blend", "fields_of", "with_blended_scores", "with_shapes"]
 
 Fields = dict[str, NDArray[np.object_]]  # one value per entry of the source; None where it has none
 
@@ -52,8 +54,14 @@ def fields_of(source: Any) -> Fields:
     }
 
 
-def with_masks(dataset: Annotations, fields: Fields, geometry: str) -> Annotations:
-    """With a checked mask on every row, or on none for "box" and for "auto" where the source has none."""
+def with_shapes(dataset: Annotations, fields: Fields, geometry: str) -> Annotations:
+    """With a checked shape on every row, or on none for "box" and for "auto" where the source has none."""
+    if geometry in ("auto", "oriented") and rotation.is_rotated(dataset):
+        dataset = rotation.with_corners(dataset)
+        return replace(dataset, boxes=rotation.placed(dataset.boxes))
+    if geometry == "oriented":
+        dataset = with_shapes(dataset, fields, "auto")
+        return replace(dataset, boxes=shapes.with_quadrilaterals(shapes.with_polygons(dataset.boxes)))
     boxes = dataset.boxes
     masks, cells = boxes.shape, _per_box(fields.get("segmentation"), dataset)
     if masks is None and cells is not None and any(isinstance(cell, Sized) and len(cell) for cell in cells):

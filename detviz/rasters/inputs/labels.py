@@ -14,7 +14,7 @@ from detviz.data.readers import read
 from detviz.errors import InputError, Option, a_few, remedy
 from detviz.geometry.mask_column import Masks
 from detviz.rasters import shapes
-from detviz.rasters.inputs.fields import fields_of, with_masks
+from detviz.rasters.inputs.fields import fields_of, with_shapes
 from detviz.rasters.inputs.resolution import at_stated_sizes
 from detviz.rasters.inputs.vectors import is_vector, read_vector_labels, read_vector_regions
 from detviz.rasters.tiles.layout import Layout
@@ -23,14 +23,14 @@ __all__ = ["raster_rows", "read_labels", "read_regions"]
 
 
 def read_labels(source: Any, layout: Layout, geometry: str, role: str = "ground_truth") -> Annotations:
-    """In raster pixels, with masks as `with_masks` gives them."""
+    """In raster pixels, with masks as `with_shapes` gives them."""
     if is_vector(source):
-        return with_masks(read_vector_labels(source, layout), {}, geometry)
+        return with_shapes(read_vector_labels(source, layout), {}, geometry)
     truth = read(source, geometry="mask" if geometry == "mask" else "box", role=role)
     rows, size = raster_rows(truth, layout), truth.images.size.copy()
     lacking = (rows >= 0) & np.isnan(size[rows, 0])
     size[rows[lacking]] = layout.raster_images.size[lacking]
-    truth = with_masks(truth.with_sizes(size), {} if geometry == "box" else fields_of(source), geometry)
+    truth = with_shapes(truth.with_sizes(size), {} if geometry == "box" else fields_of(source), geometry)
     if (
         isinstance(masks := truth.boxes.shape, Masks)
         and (lacking := ~masks.is_rle & (masks.polygons.lengths == 0)).any()

@@ -18,7 +18,7 @@ from detviz.data.readers import read
 from detviz.data.readers.frames import TABLE_SUFFIXES, as_pandas, read_frame
 from detviz.data.readers.headings import IMAGE, column_key
 from detviz.data.tables import Boxes, Images
-from detviz.rasters.inputs.fields import fields_of, with_blended_scores, with_masks
+from detviz.rasters.inputs.fields import fields_of, with_blended_scores, with_shapes
 from detviz.rasters.inputs.running import run_over_tiles
 from detviz.rasters.settings import MergeSettings
 from detviz.rasters.tiles.layout import Layout
@@ -38,7 +38,7 @@ def read_predictions(source: Any, layout: Layout, settings: MergeSettings) -> In
     rows, by_stem = tile_rows(predicted.images, layout, predicted.label)
     boxes = replace(predicted.boxes, image=rows[predicted.boxes.image])
     predicted = replace(predicted, images=layout.tiles, boxes=boxes).with_sizes(layout.tiles.size)
-    predicted = with_masks(with_blended_scores(predicted, fields, settings), fields, settings.geometry)
+    predicted = with_shapes(with_blended_scores(predicted, fields, settings), fields, settings.geometry)
     tiles, every_tile = layout.unlabelled(), np.arange(len(layout.tiles), dtype=np.int32)
     return InputPair(tiles, usable_predictions(predicted), TruthClasses.of(tiles), every_tile, by_stem)
 

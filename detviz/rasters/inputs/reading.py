@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from detviz.data.annotations import Annotations
+from detviz.data.joining import rotation
 from detviz.data.joining.input_pair import Conventions
 from detviz.data.readers.function import keeping
 from detviz.errors import InputError, a_few, unknown_name
-from detviz.geometry import MASK
+from detviz.geometry import GEOMETRIES
+from detviz.geometry.mask_column import Masks
+from detviz.geometry.oriented import Quadrilaterals
 from detviz.rasters.inputs.joining import join_site
 from detviz.rasters.inputs.labels import read_labels, read_regions
 from detviz.rasters.inputs.predictions import read_predictions
@@ -33,7 +36,7 @@ def read_sites(
     images: Any,
     reading: Conventions,
 ) -> Iterator[tuple[list[Site], Choice]]:
-    """The data sets, and the choice with an "auto" geometry decided: masks only if every input has them.
+    """The data sets, and the choice with an "auto" geometry decided: a shape only if every input has it.
 
     An error or an interrupt within the block carries the predictions that a function has made.
     """
@@ -89,7 +92,7 @@ def for_each_site(value: Any, tiles: Any, name: str, *, optional: bool = False) 
 
 
 def _detected_geometry(labels: list[Annotations], predicted: list[Annotations]) -> str:
-    """Gives "mask" if all inputs are outlined, unless the labels alone are boxes written as polygons."""
+    """The kind of shape that all inputs have, unless the labels alone are boxes written as polygons."""
 
     def only_boxes(sides: list[Annotations]) -> bool:
         masks = (
@@ -97,8 +100,10 @@ def _detected_geometry(labels: list[Annotations], predicted: list[Annotations]) 
         )
         return all(isinstance(mask, list) and len(mask) == 1 and _is_upright_box(mask[0]) for mask in masks)
 
-    outlined = {side.boxes.shape is not None for side in (*labels, *predicted) if len(side.boxes)}
-    return "mask" if outlined == {True} and (only_boxes(predicted) or not only_boxes(labels)) else "box"
+    kinds = {type(side.boxes.shape) for side in (*labels, *predicted) if len(side.boxes)}
+    if kinds == {Quadrilaterals}:
+        return "oriented"
+    return "mask" if kinds == {Masks} and (only_boxes(predicted) or not only_boxes(labels)) else "box"
 
 
 def _is_upright_box(ring: list[float]) -> bool:
@@ -111,6 +116,9 @@ def _is_upright_box(ring: list[float]) -> bool:
 
 
 def _with_geometry(geometry: str, dataset: Annotations) -> Annotations:
-    """Without masks for boxes; with them otherwise, even if there is no row."""
-    masks = MASK.parse([], dataset.origin) if dataset.boxes.shape is None else dataset.boxes.shape
-    return replace(dataset, boxes=replace(dataset.boxes, shape=masks if geometry == "mask" else None))
+    """Without shapes for boxes; with them otherwise, even if there is no row."""
+    if geometry == "box":
+        dataset = rotation.as_envelopes(dataset, is_asked=not isinstance(dataset.boxes.shape, Quadrilaterals))
+        return replace(dataset, boxes=replace(dataset.boxes, shape=None))
+    shape = dataset.boxes.shape if len(dataset.boxes) else GEOMETRIES[geometry].parse([], dataset.origin)
+    return replace(dataset, boxes=replace(dataset.boxes, shape=shape))

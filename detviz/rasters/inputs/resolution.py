@@ -41,7 +41,7 @@ def at_stated_sizes(truth: Annotations, rows: NDArray[np.int32], layout: Layout)
     if not (resized := (scale != 1).any(axis=1).sum()):
         return truth
     scale = scale[truth.boxes.image]
-    boxes = shapes.with_coco_masks(shapes.moved(shapes.with_polygons(truth.boxes), scale, 0 * scale))
+    boxes = shapes.without_polygons(shapes.moved(shapes.with_polygons(truth.boxes), scale, 0 * scale))
     notice = f"The labels of {resized:,} of {len(size):,} rasters are rescaled to their tiles' resolution."
     return replace(
         truth,

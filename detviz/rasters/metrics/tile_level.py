@@ -32,7 +32,7 @@ def cut_into_tiles(objects: Boxes, windows: NDArray[np.float64]) -> Boxes:
         pieces = replace(pieces, xywh=xywh)
     else:
         share, parts = shapes.share_inside(shapes.polygons_of(pieces), require("shapely").box(*frames.T))
-        pieces = replace(pieces, xywh=shapes.envelopes(parts), shape=shapes.ExactMasks(parts))
+        pieces = shapes.reshaped(pieces, share < 1, parts[share < 1])
     # Any piece of a crowd still excuses the predictions on it.
     belongs = share >= np.where(False if pieces.crowd is None else pieces.crowd, 1e-9, shapes.LEAST_INSIDE)
     return replace(pieces, area=None, id=None).take(np.flatnonzero(belongs))

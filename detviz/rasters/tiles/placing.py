@@ -33,7 +33,7 @@ class RasterPredictions:
     def on_tiles(self, boxes: Boxes) -> Boxes:
         """The inverse of `on_raster`."""
         scale = 1 / self.scale[boxes.image]
-        return shapes.with_coco_masks(shapes.moved(boxes, scale, -self.windows[boxes.image, :2] * scale))
+        return shapes.without_polygons(shapes.moved(boxes, scale, -self.windows[boxes.image, :2] * scale))
 
     def ranked(self, settings: MergeSettings) -> Boxes:
         """On the raster, best first, without those under the score threshold or lost to the edge band."""
