@@ -110,7 +110,9 @@ class ScoringOptions:
         None
     )
     tags: Annotated[Path | None, text_option("FILE", "A table of facts about the images.")] = None
-    geometry: Annotated[str | None, text_option("KIND", "box (the default), mask or keypoints.")] = None
+    geometry: Annotated[
+        str | None, text_option("KIND", "box, oriented, mask or keypoints. Default: auto.")
+    ] = None
     keypoint_sigmas: Annotated[str | None, text_option("X,Y", "One per keypoint. Default: COCO's.")] = None
     split: Annotated[str | None, text_option("NAME", "The part of a YOLO data set, such as test.")] = None
     box_format: BoxFormat = None

@@ -74,7 +74,6 @@ class Annotations:
     notices: tuple[str, ...] = ()
     format: str = "tables"  # such as "COCO", "YOLO" or "VOC"
     image_source: ImageSource | None = None
-    image_folder: Path | None = None
     stated_names: NDArray[np.object_] | None = (
         None  # what label files call their images, if not by their own name
     )
@@ -97,10 +96,9 @@ class Annotations:
         """(n, 4), the boxes as the source wrote them."""
         return self.boxes.xywh if self.stated is None else self.stated
 
-    def __post_init__(self) -> None:
-        if self.image_source is None and self.image_folder is not None:
-            object.__setattr__(self, "image_source", FolderImages(self.image_folder))
-        object.__setattr__(self, "image_folder", self.image_source and self.image_source.folder)
+    def with_images_in(self, folder: Path) -> Self:
+        """With this folder as the source of its images, if it exists."""
+        return replace(self, image_source=FolderImages(folder)) if folder.is_dir() else self
 
     def written_as(self, box_format: str) -> Self:
         """The same data, with its numbers understood in this format."""

@@ -179,10 +179,6 @@ class EvaluationData:
         """The image table with `image_ids` as its ids, so that every image has a name to be found by."""
         return replace(self.images, id=self.image_ids)
 
-    @property
-    def image_folder(self) -> Path | None:
-        return None if self.image_source is None else self.image_source.folder
-
     @staticmethod
     def concat(parts: Sequence["EvaluationData"]) -> "EvaluationData":
         """The images of several evaluations in turn, over the classes of all. The rest is the first's."""

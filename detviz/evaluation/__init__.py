@@ -54,7 +54,8 @@ def evaluate(
             Ultralytics; or a function from an image's path to its boxes, which is run over the images.
         images: For pictures and for sizes that the labels lack: a folder, a zip file, an fsspec URL, or a
             function from an image's record to a PIL image, an array or a file's bytes.
-        split: The part of a YOLO data set, such as "test". By default the first of val, test and train.
+        split: The part of a YOLO, VOC or Hugging Face data set, such as "test". By default the first of val,
+            test and train; for VOC, the one that holds the predictions.
         model: The model's name. By default the file's stem, or its folder for `predictions.json`.
         classes: Names or ids of the classes to keep, on both sides.
         class_agnostic: Score all boxes as one class.

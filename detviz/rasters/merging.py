@@ -102,7 +102,11 @@ def _table(merged: Boxes, predicted: Annotations, layout: Layout) -> pd.DataFram
             **named({"category_id": classes.id, "class_name": classes.name}, merged.label),
             **dict(zip(("x", "y", "width", "height"), np.transpose(merged.xywh), strict=True)),
             "score": merged.score,
-            **({} if merged.shape is None else {outline: as_objects(merged.shape.to_coco().tolist())}),
+            **(
+                {}
+                if merged.shape is None
+                else {outline: as_objects(np.asarray(merged.shape.to_coco()).tolist())}
+            ),
             "tile_id": image_keys(layout.tiles)[merged.image],
         },
         index=pd.Index(np.asarray(merged.position), name="tile_prediction"),

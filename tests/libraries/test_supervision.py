@@ -31,7 +31,7 @@ def test_a_data_set_keeps_its_crowds_and_areas_and_its_exports_are_read(tmp_path
     ours = Dataset.read(theirs)
     assert ours.boxes.crowd.tolist() == [number == 3 for number in range(8)]
     assert_allclose(ours.boxes.area, ours.boxes.box_area / 2)
-    assert (ours.classes.keys(), ours.image_folder) == (NAMES, tmp_path / "pictures")
+    assert (ours.classes.keys(), ours.image_source.folder) == (NAMES, tmp_path / "pictures")
 
     theirs.as_yolo(*(str(tmp_path / "yolo" / name) for name in ("images", "labels", "data.yaml")))
     theirs.as_coco(annotations_path=str(tmp_path / "coco.json"))

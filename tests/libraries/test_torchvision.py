@@ -27,7 +27,7 @@ def test_coco_detection_with_its_pictures(coco):
     wrapped = datasets.wrap_dataset_for_transforms_v2(coco)
     for source in (coco, wrapped):
         assert mean_ap(source, scene.perfect()) == 1
-        assert Dataset.read(source).image_folder == coco.root
+        assert Dataset.read(source).image_source.folder == coco.root
     targets = [target for _, target in wrapped]
     assert mean_ap(targets, scene.perfect()) == 1
 
@@ -76,3 +76,14 @@ def test_what_a_model_returns(kind, geometry):
     if geometry == "keypoints":
         targets = [{key: each[key] for key in ("boxes", "labels", "keypoints")} for each in outputs]
         assert mean_ap(targets, outputs, geometry=geometry) == 1
+
+
+@pytest.mark.parametrize("layout", ["xywhr", "cxcywhr"])
+def test_rotated_boxes_lie_where_torchvision_puts_their_corners(layout):
+    def image(boxes, layout):
+        return {"a.jpg": {"boxes": tv_tensors.BoundingBoxes(boxes, format=layout, canvas_size=(400, 400))}}
+
+    boxes = torch.tensor([[100.0, 120, 80, 10, 30], [250, 250, 60, 12, -70]])
+    report = detviz.evaluate(image(box_convert(boxes, layout, "xyxyxyxy"), "xyxyxyxy"), image(boxes, layout))
+    assert report.data.geometry.name == "oriented"
+    assert report.detections["iou"].tolist() == pytest.approx([1, 1], abs=1e-4)

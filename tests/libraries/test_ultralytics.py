@@ -291,3 +291,19 @@ def test_its_matching_is_cocos_as_the_docs_say():
     theirs = validator.match_predictions(torch.zeros(2), torch.zeros(2), overlaps).sum()
     sides = [{"boxes": truth, "labels": [0, 0]}], [{"boxes": found, "labels": [0, 0], "scores": [0.9, 0.8]}]
     assert detviz.evaluate(*sides, confidence=0).summary["tp"] == theirs == 2
+
+
+def test_turned_boxes_lie_where_ultralytics_puts_their_corners(tmp_path):
+    turned = torch.tensor([[60.0, 50, 70, 10, 0.5, 0.9, 0], [100, 80, 50, 8, 2.2, 0.8, 1]])
+    result = Results(np.zeros((140, 160, 3), np.uint8), "im0.png", dict(enumerate(NAMES)), obb=turned)
+    truth = {
+        "images": [{"id": 1, "file_name": "im0.png", "width": 160, "height": 140}],
+        "categories": [{"id": number, "name": name} for number, name in enumerate(NAMES)],
+        "annotations": [
+            {"id": number + 1, "image_id": 1, "category_id": number, "poly": corners.ravel().tolist()}
+            for number, corners in enumerate(result.obb.xyxyxyxy)
+        ],
+    }
+    forms = every_form([result], tmp_path) | {"obb": {"im0.png": result.obb}}
+    overlaps = {name: detviz.evaluate(truth, form).summary["mean_iou"] for name, form in forms.items()}
+    assert overlaps == pytest.approx(dict.fromkeys(forms, 1), abs=1e-3)

@@ -43,10 +43,12 @@ def test_a_search_and_its_benchmark_keep_the_angles():
 
 
 def test_what_a_cut_leaves_of_a_box_is_a_box_at_the_same_angle():
-    merged = rasters.merge_tiles(PREDICTIONS[:2], TILES, nms="ioa-disambiguate")
-    detections = detviz.evaluate(TRUTH, merged).detections
-    assert detections["iou"].tolist() == pytest.approx([1, 55 / 120], abs=1e-3)
-    assert detections["angle_error"].tolist() == pytest.approx([0, 0], abs=0.01)
+    stronger = PREDICTIONS[0] | {"obb": [340, 240, 120, 12, 0.7854], "score": 1}
+    merged = rasters.merge_tiles(
+        [stronger, PREDICTIONS[0]], TILES, nms="ioa-disambiguate", nms_threshold=0.6, edge_band=0
+    )
+    cut = detviz.evaluate(TRUTH, merged).detections.iloc[1]
+    assert cut[["iou", "angle_error"]].tolist() == pytest.approx([40 * 2**0.5 / 120, 0], abs=0.01)
 
 
 def test_upright_predictions_are_scored_against_envelopes():
@@ -64,11 +66,10 @@ def test_dota_tiles_merge_as_the_devkit_merges_them(real_data):
     merged = rasters.merge_tiles(folder / "tile_dets", tiles, nms_threshold=0.3, edge_band=0)
 
     ours, theirs = (
-        detviz.evaluate(folder / "labelTxt", each).detections[["file_name", "class", "score", "x1", "y1"]]
+        detviz.evaluate(folder / "labelTxt", each).detections[["image_id", "class", "score", "x1", "y1"]]
         for each in (merged, folder / "merged_dets")
     )
     assert len(ours) == len(theirs) == 857
     # Of two equal scores, the devkit keeps whichever its unstable sort puts first.
     assert len(ours.round(3).merge(theirs.round(3))) >= 0.9 * 857
-    print(len(ours.round(3).merge(theirs.round(3))))
     assert sorted(ours["score"]) == sorted(theirs["score"])

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from detviz._support.columns import as_objects
 from detviz.data.annotations import Annotations, Request
 from detviz.data.fields import Fields
+from detviz.data.images.stores import FolderImages
 from detviz.data.readers.common import classes_of
 from detviz.data.readers.fixed_lines import FixedLines, finished, image_per_file, read_fixed_lines
 from detviz.data.readers.folders import Listing
@@ -72,6 +73,6 @@ def _dataset(
         boxes,
         format="KITTI",
         origin=lines.origin,
-        image_folder=beside if beside != folder and beside.is_dir() else None,
+        image_source=FolderImages(beside) if beside != folder and beside.is_dir() else None,
     )
     return finished(dataset.written_as("xyxy"), request, dont_care)

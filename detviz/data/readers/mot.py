@@ -68,7 +68,7 @@ def read_mot(lines: FixedLines, files: Listing, request: Request) -> Annotations
         dataset = replace(dataset, classes=classes, boxes=replace(boxes, label=label, score=score))
     homes = {_home(path).parent for path in paths if (_home(path) / _frame_folder(videos[0])).is_dir()}
     if len(homes) == 1:
-        dataset = replace(dataset, image_folder=homes.pop())
+        dataset = dataset.with_images_in(homes.pop())
     if len(videos) == 1:
         dataset = replace(dataset, name=videos[0].name if is_truth else None)
         if not _BENCHMARK_SEQUENCE.match(videos[0].name) and images.file_name is not None:

@@ -67,7 +67,7 @@ def _read(header: Any, records: dict[int, Any], path: Path, request: Request) ->
         dataset = replace(dataset, notices=(notice, *dataset.notices))
     dataset = replace(dataset, stated_names=converted)
     folder = path.absolute().parent / str(header.get("path") or "") / "images" / split
-    return replace(dataset, image_folder=folder) if folder.is_dir() else dataset
+    return dataset.with_images_in(folder)
 
 
 def _converted_name(number: int, record: Mapping[str, Any]) -> str:

@@ -267,9 +267,7 @@ def _read_object(source: Any, request: Request) -> Annotations:
         while hasattr(source, "indices"):
             source = source.dataset
         folder = Path(getattr(source, "root", "") or os.devnull).absolute()  # torchvision's
-        return replace(
-            coco.read_document(document, request), image_folder=folder if folder.is_dir() else None
-        )
+        return coco.read_document(document, request).with_images_in(folder)
     source = as_pandas(source)
     if isinstance(source, pd.DataFrame):
         is_nested = len(source) and hugging_face.holds_many_boxes(source.head(1).to_dict("records")[0])

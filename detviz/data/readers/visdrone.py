@@ -84,6 +84,7 @@ def _dataset(
         declared = np.union1d(ids, np.setdiff1d(range(len(_CLASSES)), _DONT_CARE))
         classes = Classes(declared, as_objects(_CLASSES)[declared])
         boxes = Boxes(image, lookup(declared, ids), xywh, ignore=flag == 0, fields=fields)
-    found = image_folder if image_folder.is_dir() else None
-    dataset = Annotations(images, classes, boxes, format="VisDrone", origin=lines.origin, image_folder=found)
+    dataset = Annotations(images, classes, boxes, format="VisDrone", origin=lines.origin).with_images_in(
+        image_folder
+    )
     return finished(dataset, request, dont_care)

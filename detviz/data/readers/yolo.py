@@ -176,7 +176,7 @@ def _assemble(
     lines = read_lines(list(stems), keypoint_shape=keypoint_shape, geometry=request.geometry)
     images, rows = _image_table(list(stems.values()), split_folder, files)
     dataset = from_lines(lines, images, rows, config, request, certain=certain)
-    return replace(dataset, image_folder=files.folder if files.names else None)
+    return dataset.with_images_in(files.folder) if files.names else dataset
 
 
 def from_lines(

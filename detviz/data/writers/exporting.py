@@ -90,7 +90,7 @@ def _check_apart(target: Path, original: Annotations, *, is_file: bool) -> None:
     folders = {Path(part).parent for part in original.origin.parts} if is_per_image and original.path else ()
     places = dict.fromkeys([original.path, *folders], "labels")
     if is_per_image or not is_file:  # one file of labels is often kept among its images
-        places.setdefault(original.image_folder, "images")
+        places.setdefault(original.image_source and original.image_source.folder, "images")
     for place, what in places.items():
         if place is None or not place.exists():
             continue
