@@ -6,7 +6,7 @@ from detviz._support.lazy import lazy_names
 from detviz.errors import ComparisonError, InputError
 
 if TYPE_CHECKING:
-    from detviz import demo, pose, rasters, review
+    from detviz import demo, pose, rasters, review, training
     from detviz.data.dataset import Dataset
     from detviz.evaluation import evaluate
     from detviz.results.aggregate import aggregate
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from detviz.results.report import Report, load
     from detviz.results.revision import Revision, compare_revisions
     from detviz.training.evaluator import Evaluator
+    from detviz.training.shards import evaluate_shards
     from detviz.widgets.comparison import ComparisonWidget
     from detviz.widgets.report import ReportWidget
     from detviz.widgets.revision import RevisionWidget
@@ -36,14 +37,16 @@ __all__ = [
     "compare_revisions",
     "demo",
     "evaluate",
+    "evaluate_shards",
     "load",
     "pose",
     "rasters",
     "review",
+    "training",
 ]
 
 # Names load on first use, so that `import detviz` and `detviz --help` are instant.
-_SUBPACKAGES = {"demo", "pose", "rasters", "review"}
+_SUBPACKAGES = {"demo", "pose", "rasters", "review", "training"}
 _HOMES = {
     "Comparison": "results.comparison",
     "ComparisonWidget": "widgets.comparison",
@@ -58,6 +61,7 @@ _HOMES = {
     "Dataset": "data.dataset",
     "Report": "results.report",
     "ReportWidget": "widgets.report",
+    "evaluate_shards": "training.shards",
     "evaluate": "evaluation",
 }
 

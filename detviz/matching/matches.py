@@ -1,7 +1,7 @@
 """Everything about an evaluation that no threshold changes: measured overlaps under a protocol."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,19 @@ from detviz.matching.measuring import OVERLAP_FLOOR, Measured, measure
 from detviz.matching.protocols import Cap, Protocol
 from detviz.matching.settings import Settings
 
-__all__ = ["Matching", "Pass"]
+__all__ = ["InRange", "Matching", "Outcomes", "Pass"]
+
+InRange = tuple[NDArray[np.bool_], NDArray[np.bool_]]  # the objects and the predictions of a size range
+
+
+class Outcomes(NamedTuple):
+    """One run of the matcher, before ranking."""
+
+    candidates: Overlaps
+    matches: Matches
+    true: NDArray[np.uint16]  # lane masks per prediction; in a lane of neither it does not count
+    false: NDArray[np.uint16]
+    regular: NDArray[np.bool_]  # the objects that count
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,10 +154,15 @@ class Matching:
     def pass_at(self, thresholds: tuple[float, ...]) -> Pass:
         return self.run(thresholds)
 
-    def run(
-        self, thresholds: Any, *, in_range: tuple[NDArray[np.bool_], NDArray[np.bool_]] | None = None
-    ) -> Pass:
-        """Match and rank under the cap.
+    def run(self, thresholds: Any, *, in_range: InRange | None = None) -> Pass:
+        """The `outcomes`, ranked."""
+        candidates, matches, true, false, regular = self.outcomes(thresholds, in_range=in_range)
+        ranking = Ranking.of(self.by_class, true, false, matches.lanes)
+        counted = self.objects.image[regular], self.objects.label[regular]
+        return Pass(candidates, matches, ranking, *counted, self.protocol.recall_points)
+
+    def outcomes(self, thresholds: Any, *, in_range: InRange | None = None) -> Outcomes:
+        """Match under the cap.
 
         `in_range` marks the objects and the predictions of a size range. By COCO's rule, objects outside it
         are ignored, and so are predictions outside it that match nothing.
@@ -159,9 +176,7 @@ class Matching:
         matches = match(candidates, thresholds, ignored=~regular, crowd=inexhaustible)
         unmatched = (matches.hit | matches.ignored) ^ np.uint16((1 << matches.lanes) - 1)
         true, false = matches.hit * self.kept, unmatched * (self.kept & ~excused)
-        ranking = Ranking.of(self.by_class, true, false, matches.lanes)
-        counted = self.objects.image[regular], self.objects.label[regular]
-        return Pass(candidates, matches, ranking, *counted, self.protocol.recall_points)
+        return Outcomes(candidates, matches, true, false, regular)
 
 
 def _or_false(flags: NDArray[np.bool_] | None, rows: int) -> NDArray[np.bool_]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from detviz.data.tables import EvaluationData
 from detviz.engine.matcher import HIGHEST_THRESHOLD
 from detviz.engine.overlaps import Overlaps, Partners
-from detviz.errors import unknown_name
+from detviz.matching.confidence import best_f1_confidence, check_named_classes, confidence_in_use
 from detviz.matching.matches import Matching, Pass
 from detviz.matching.scopes import Scope, ScopeKey, find_scope
 from detviz.matching.settings import Confidence, checked_confidence, checked_iou
@@ -64,15 +64,9 @@ class Assignment:
     def best_confidence(self) -> float:
         """The score at which pooled F1 peaks, the highest of equals; NaN without predictions."""
         matching = self.matching
-        # F1 rises only at a true positive, so only their scores can be the best.
-        true_scores = np.sort(matching.score[self.true])
-        if not true_scores.size:
-            return float(matching.score[matching.kept].max()) if matching.kept.any() else np.nan
-        false_scores = np.sort(matching.score[self.false])
-        tp = len(true_scores) - np.searchsorted(true_scores, true_scores)
-        fp = len(false_scores) - np.searchsorted(false_scores, true_scores)
-        f1 = 2 * tp / (tp + fp + matching.regular.sum())
-        return float(true_scores[f1 == f1.max()][-1])
+        true, false = (np.sort(matching.score[outcome]) for outcome in (self.true, self.false))
+        highest = float(matching.score.max()) if len(matching.score) else np.nan  # which no cap drops
+        return best_f1_confidence(true, false, matching.regular.sum(), highest)
 
 
 class OperatingPoint:
@@ -80,19 +74,13 @@ class OperatingPoint:
 
     def __init__(self, assignment: Assignment, setting: Confidence) -> None:
         self.assignment, self.matching, self.setting = assignment, assignment.matching, setting
-        names = self.matching.data.class_names
-        if isinstance(setting, dict) and (unknown := sorted(set(setting) - set(names))):
-            raise unknown_name("class in confidence:", unknown[0], names)
+        check_named_classes(setting, self.matching.data.class_names)
 
     @cached_property
     def confidence(self) -> float | NDArray[np.float64]:
-        """One number, or one per class; a class that the setting leaves out gets the best pooled one."""
-        if isinstance(self.setting, str):
-            return self.assignment.best_confidence
-        if not isinstance(self.setting, dict):
-            return self.setting
+        """One number, or one per class."""
         names = self.matching.data.class_names
-        return np.array([self.setting.get(name, self.assignment.best_confidence) for name in names])
+        return confidence_in_use(self.setting, names, lambda: self.assignment.best_confidence)
 
     @cached_property
     def active(self) -> NDArray[np.bool_]:

@@ -18,6 +18,7 @@ from detviz.matching.operating_point import View
 from detviz.matching.sampling_units import sampling_units
 from detviz.results.comparable import check_same_scope, comparable_reports
 from detviz.results.figures import Plottable
+from detviz.results.metadata import metadata_table
 from detviz.results.report import Report
 from detviz.results.scoped import ScopedResult, ScopeKey
 from detviz.results.tables import table
@@ -103,6 +104,13 @@ class Comparison(ScopedResult, Plottable):
     def ranking(self) -> pd.DataFrame:
         """By model, the best first: `rank`, the report's summary, and `delta`, its mAP minus the best."""
         return leaderboard.ranking({name: report.summary for name, report in self._reports.items()})
+
+    @table
+    def metadata(self) -> pd.DataFrame:
+        """By model, as `ranking`: a column for each name that any report's metadata has."""
+        return metadata_table(
+            {name: report.data.metadata for name, report in self.reports.items()}
+        ).rename_axis("model")
 
     @table
     def per_class(self) -> pd.DataFrame:

@@ -12,6 +12,7 @@ import pandas as pd
 from detviz._support.display import Displayable
 from detviz._support.files import PathLike
 from detviz._support.plain_text import printable
+from detviz.analysis.comparison.fates import fates
 from detviz.analysis.metrics.registry import HEADLINES, OUTCOMES
 from detviz.data.images.stores import ImagesLike
 from detviz.errors import InputError, unknown_name
@@ -19,8 +20,12 @@ from detviz.matching.fingerprints import truth_classes, truth_fingerprint
 from detviz.matching.notices import describe_cap
 from detviz.matching.scopes import scope_name
 from detviz.results.comparison import Comparison, compare
+from detviz.results.metadata import Metadata, checked_metadata, metadata_table
+from detviz.results.progress import found_by_version, series_of
 from detviz.results.report import Report, load
 from detviz.results.storage.archive import ENTRY, SUFFIX, open_archive, write_archive
+from detviz.results.storage.found import found_members
+from detviz.results.storage.migrations import upgraded
 from detviz.results.storage.reports import report_members
 
 __all__ = ["History"]
@@ -44,12 +49,15 @@ class _Entry(msgspec.Struct):
     cap: str
     fingerprint: str
     left_out: int = 0  # images
+    protocol: str = ""  # format 1 does not state it
+    metadata: Metadata = {}
 
     def __post_init__(self) -> None:
         """What cannot be a row of the table is refused here, where it spoils only its own entry."""
         for name, value in msgspec.structs.asdict(self).items():
             if isinstance(value, str):
                 setattr(self, name, printable(value))
+        self.metadata = checked_metadata(self.metadata)
         if not all(count is not None and 0 <= count < 2**53 for count in map(self.scores.get, OUTCOMES)):
             raise ValueError("its counts are missing")
 
@@ -62,6 +70,7 @@ _SETTINGS = (
     "classes",
     "geometry",
     "keypoint_sigmas",
+    "protocol",
     "cap",
     "fingerprint",
 )
@@ -91,6 +100,7 @@ class History(Displayable):
         entry = _describe(report, "" if version is None else str(version))
         members = {
             ENTRY: msgspec.to_builtins(entry),
+            **found_members(report.view),
             **report_members(report.view, report.model, self.folder),
         }
         write_archive(self.folder / f"{entry.time:%Y%m%d-%H%M%S}-{entry.entry}{SUFFIX}", members)
@@ -108,6 +118,31 @@ class History(Displayable):
         table = pd.DataFrame(rows, columns=["entry", "model", "version", "time", *scores, *_SETTINGS, "file"])
         counts = dict.fromkeys(scores.keys() & OUTCOMES, int)
         return table.astype(scores | counts | {"time": "datetime64[us, UTC]"}).set_index("entry")
+
+    @property
+    def metadata(self) -> pd.DataFrame:
+        """By entry id, as `table`: a column for each name that any entry's metadata has."""
+        return metadata_table({entry.entry: entry.metadata for entry, _ in self._read()[0]}).rename_axis(
+            "entry"
+        )
+
+    def objects(self, model: str | None = None) -> pd.DataFrame:
+        """Objects by version: True where the version found it. By default of the model recorded last.
+
+        The versions are those on the test of the model's latest entry, each at its own confidence. The index
+        is that of `history.load(model).objects`.
+        """
+        return found_by_version(self._series(model))
+
+    def fates(self, model: str | None = None) -> pd.DataFrame:
+        """The latest entry's `objects` that count, with `fate`, `times_found`, `times_lost` and `last_found`.
+
+        A fate is "never_learned", "forgotten", "unstable" or "learned".
+        """
+        series = self._series(model)
+        found = found_by_version(series)
+        table = fates(found.to_numpy(), found.columns.tolist()).set_axis(found.index)
+        return load(series["file"].iloc[-1]).objects.loc[found.index].join(table)
 
     @property
     def notices(self) -> list[str]:
@@ -153,6 +188,13 @@ class History(Displayable):
         names = {entry: name if uses[name] == 1 else f"{name} ({entry})" for entry, name in names.items()}
         return [Report(load(row["file"], images).view, names[row.name], row["version"]) for row in rows]
 
+    def _series(self, model: str | None) -> pd.DataFrame:
+        table = self.table
+        latest = self._find(table, None)["model"]
+        if model is not None and model not in set(table["model"]):
+            raise unknown_name("model", model, table["model"].unique())
+        return series_of(table[table["model"] == (latest if model is None else model)])[0]
+
     def _find(self, table: pd.DataFrame, entry: Any) -> pd.Series:
         if table.empty:
             raise InputError(
@@ -173,6 +215,7 @@ class History(Displayable):
                 with open_archive(path) as archive:
                     if ENTRY in archive:
                         entry = msgspec.convert(archive.document(ENTRY), _Entry)
+                        entry.protocol = entry.protocol or upgraded(archive)[0]["protocol"]
                         entries[entry.entry] = entry, path
                     else:
                         problems.append(f"{path} was saved, not recorded. Load it and record it to list it.")
@@ -200,5 +243,7 @@ def _describe(report: Report, version: str) -> _Entry:
         keypoint_sigmas=matching.data.geometry.options().get("keypoint_sigmas") or (),
         cap=describe_cap(matching),
         fingerprint=truth_fingerprint(matching),
+        protocol=matching.protocol.name,
+        metadata=matching.data.metadata,
         left_out=len(matching.data.left_out),
     )

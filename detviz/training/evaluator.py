@@ -1,7 +1,9 @@
 """`Evaluator`: batches in, a report out."""
 
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -83,6 +85,21 @@ class Evaluator:
             raise InputError(f"These evaluators differ in {differing[0]}. Make both with the same arguments.")
         self._epoch.merge(other._epoch)
         return self
+
+    def all_gather(self, group: Any = None) -> Self:
+        """A new evaluator with the batches of every process of `torch.distributed`, which must all call this.
+
+        In a single process it has the same batches. `group` is a process group.
+        """
+        distributed, epochs = sys.modules.get("torch.distributed"), [self._epoch]
+        if distributed is not None and distributed.is_available() and distributed.is_initialized():
+            epochs *= distributed.get_world_size(group)
+            distributed.all_gather_object(epochs, self._epoch, group)
+        whole = copy(self)
+        whole.reset()
+        for epoch in epochs:
+            whole._epoch.merge(epoch)
+        return whole
 
     def reset(self) -> None:
         """Forget all batches, for the next epoch."""

@@ -1,8 +1,10 @@
 """The filters, cards and charts that the widgets share. `owner` is as in `TableRef`."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
@@ -31,6 +33,7 @@ __all__ = [
     "metric_rows",
     "metric_series",
     "objects_filter",
+    "score_range",
     "term_series",
     "threshold",
 ]
@@ -42,6 +45,14 @@ NO_OBJECTS = Empty("There are no ground-truth objects in this scope, so this is 
 def threshold(report: Report) -> str:
     """Such as "IoU 0.50"."""
     return f"{words_for(report).measure} {report.iou_threshold:.2f}"
+
+
+def score_range(scores: Any) -> tuple[float, float]:
+    """The tenths that enclose these scores, for a chart's axis."""
+    values = np.asarray(scores, float)
+    values = values[~np.isnan(values)]
+    low, high = (values.min(), values.max()) if len(values) else (0, 1)
+    return max(math.floor(10 * low - 0.1) / 10, 0), min(math.ceil(10 * high + 0.1) / 10, 1) + 1e-9
 
 
 def metric_filter(key: str, owner: str = "") -> Filter:

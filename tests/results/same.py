@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from detviz.data.tables import Provenance
+from detviz.errors import Message
 from detviz.geometry import Shapes
 from detviz.results.report import Report
 from detviz.results.tables import table
@@ -15,7 +16,7 @@ __all__ = ["assert_same_report", "assert_same_value"]
 
 def assert_same_value(restored, original, place="value"):
     """Equal, and of the same type, all the way down."""
-    assert type(restored) is type(original), place
+    assert type(restored) is (str if isinstance(original, Message) else type(original)), place
     if isinstance(original, Provenance):  # the user's own object in memory is never saved
         assert restored == original._replace(in_memory=None), place
     elif isinstance(original, Shapes):

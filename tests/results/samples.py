@@ -38,6 +38,7 @@ def sample(geometry):
         geometry=geometry,
         keypoint_sigmas=[0.2, 0.3, 0.25] if geometry == "keypoints" else None,
         iou_threshold=0.6,
+        metadata={"latency_ms": 12.5, "optimizer": "SGD"},
         confidence={"class 0": 0.3},
         tags={"hour": {1: 7, 2: 7, 3: 22}, "indoors": {1: True, 4: False}},
         split_by=["weather", "hour", "indoors"],

@@ -12,7 +12,17 @@ from detviz.engine.matcher import match
 from detviz.engine.overlaps import Overlaps, Partners
 from detviz.matching.operating_point import Assignment, OperatingPoint, View
 
-__all__ = ["FALSE_ALARM", "MISSED", "cells", "confused", "confused_pairs", "confusion"]
+__all__ = [
+    "FALSE_ALARM",
+    "MISSED",
+    "across_classes",
+    "cells",
+    "confused",
+    "confused_pairs",
+    "confusion",
+    "confusion_table",
+    "pair_leftovers",
+]
 
 FALSE_ALARM, MISSED = "(false alarm)", "(missed)"
 
@@ -25,14 +35,22 @@ class Confused(NamedTuple):
 @cached
 def confused(point: OperatingPoint) -> Confused:
     """False positives paired, by score, with false negatives of other classes."""
-    candidates = _across_classes(point.assignment)
-    leftovers = candidates.where(point.active[candidates.query] & ~point.found[candidates.target])
-    pairs = leftovers.where(match(leftovers, [point.assignment.iou_threshold]).pair != 0)
+    assignment = point.assignment
+    pairs = pair_leftovers(across_classes(assignment), point.active, point.found, assignment.iou_threshold)
     return Confused(pairs.best_targets(), pairs.best_queries())
 
 
+def pair_leftovers(
+    candidates: Overlaps, active: NDArray[np.bool_], found: NDArray[np.bool_], iou_threshold: float
+) -> Overlaps:
+    """The matches between the predictions that are kept and the objects that are not found."""
+    leftovers = candidates.where(active[candidates.query] & ~found[candidates.target])
+    return leftovers.where(match(leftovers, [iou_threshold]).pair != 0)
+
+
 @cached
-def _across_classes(assignment: Assignment) -> Overlaps:
+def across_classes(assignment: Assignment) -> Overlaps:
+    """The pairs of a false prediction and an object of another class that overlap enough to match."""
     matching = assignment.matching
     close = matching.overlaps.where(~matching.same_class & (matching.overlaps.value >= assignment.reach))
     return close.where(assignment.false[close.query] & matching.regular[close.target])
@@ -58,6 +76,10 @@ def confusion(view: View) -> pd.DataFrame:
     true, predicted, count = cells(view)
     matrix = np.zeros((len(names) + 1, len(names) + 1), np.int64)
     matrix[true, predicted] = count
+    return confusion_table(matrix, names)
+
+
+def confusion_table(matrix: NDArray[np.int64], names: NDArray[np.object_]) -> pd.DataFrame:
     rows, columns = pd.Index([*names, FALSE_ALARM], name="true"), pd.Index([*names, MISSED], name="predicted")
     return pd.DataFrame(matrix, rows, columns, copy=False)
 

@@ -1,5 +1,8 @@
 """A protocol's own table of scores, as its evaluator prints it."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -8,13 +11,16 @@ from detviz._support.caching import cached
 from detviz._support.threads import in_parallel
 from detviz.analysis.metrics.average_precision import AT_50, AT_75
 from detviz.analysis.ratios import mean_of_defined, ratio
+from detviz.data.tables import EvaluationData
 from detviz.engine.matcher import lanes_set
-from detviz.matching.matches import Matching, Pass
+from detviz.engine.precision import ClassScores
+from detviz.matching.matches import InRange, Matching, Pass
 from detviz.matching.protocols import Protocol, SizeRange, own_protocols
 from detviz.matching.scopes import Scope
 
-__all__ = ["benchmark_scores", "protocol_stats"]
+__all__ = ["RECALL_CAPS", "benchmark_scores", "hits_within", "in_size_range", "protocol_stats", "stats_table"]
 
+RECALL_CAPS = {"AR1": 1, "AR10": 10}
 RECALL_LANES = {"AR50": AT_50, "AR75": AT_75}
 
 
@@ -22,17 +28,35 @@ RECALL_LANES = {"AR50": AT_50, "AR75": AT_75}
 def protocol_stats(matching: Matching, scope: Scope, protocol: Protocol) -> pd.Series:
     """By that protocol's rules and cap, whatever those of the evaluation are."""
     matching = matching.under(protocol)
-    protocol, passes = matching.protocol, _passes(matching)
-    overall, *sizes = in_parallel(lambda scored: scored.score(scope.weights), passes)
+    passes = _passes(matching)
+
+    def recall_within(cap: int) -> NDArray[np.float64]:
+        matches = passes[0].matches
+        return ratio(
+            hits_within(cap, matching, matches.hit, scope), passes[0].support(scope.weights) * matches.lanes
+        )
+
+    scores = in_parallel(lambda scored: scored.score(scope.weights), passes)
+    return stats_table(matching.protocol, matching.data, scores, recall_within)
+
+
+def stats_table(
+    protocol: Protocol,
+    data: EvaluationData,
+    scores: list[ClassScores],
+    recall_within: Callable[[int], NDArray[np.float64]],
+) -> pd.Series:
+    """From the scores over all sizes and then in each size range, and each class's recall under a cap."""
+    overall, *sizes = scores
     if not sizes:
         return pd.Series({"mAP": mean_of_defined(overall.ap)})
     by_size = {size.name: scores for size, scores in zip(protocol.size_ranges, sizes, strict=True)}
-    frequency = matching.data.class_fields.get("frequency", np.full(matching.classes, None))
+    frequency = data.class_fields.get("frequency", np.full(len(data.class_names), None))
     within = f"@{protocol.cap.limit}" if protocol.cap and not protocol.cap.per_class else ""
 
     def recall(name: str) -> NDArray[np.float64]:
-        if name in ("AR1", "AR10"):
-            return _recall_within(int(name[2:]), matching, passes[0], scope)
+        if name in RECALL_CAPS:
+            return recall_within(RECALL_CAPS[name])
         return overall.recall[:, RECALL_LANES.get(name, slice(None))]
 
     values = {
@@ -57,20 +81,25 @@ def benchmark_scores(matching: Matching, scope: Scope) -> dict[str, float]:
 @cached
 def _passes(matching: Matching) -> list[Pass]:
     """All sizes, then each of the protocol's size ranges."""
-    areas = matching.objects.coco_area, matching.predictions.coco_area
 
     def run(size: SizeRange | None) -> Pass:
         if size is None:
             return matching.map_pass()
-        objects, predictions = ((area >= size.low) & (area <= size.high) for area in areas)
-        return matching.run(matching.protocol.thresholds, in_range=(objects, predictions))
+        return matching.run(matching.protocol.thresholds, in_range=in_size_range(matching, size))
 
     return in_parallel(run, [None, *matching.protocol.size_ranges])
 
 
-def _recall_within(cap: int, matching: Matching, scored: Pass, scope: Scope) -> NDArray[np.float64]:
-    """Per class, the mean recall over thresholds with `cap` predictions per image and class."""
-    hit, predictions = scored.matches.hit, matching.predictions
-    rows = scope.select(np.flatnonzero((hit != 0) & (matching.place_in_class < cap)), predictions.image)
-    found = np.bincount(predictions.label[rows], lanes_set(hit[rows]), matching.classes)
-    return ratio(found, scored.support(scope.weights) * scored.matches.lanes)
+def in_size_range(matching: Matching, size: SizeRange) -> InRange:
+    areas = matching.objects.coco_area, matching.predictions.coco_area
+    objects, predictions = ((area >= size.low) & (area <= size.high) for area in areas)
+    return objects, predictions
+
+
+def hits_within(
+    cap: int, matching: Matching, hit: NDArray[np.uint16], scope: Scope | None = None
+) -> NDArray[Any]:
+    """Per class, the hits at all thresholds together, with `cap` predictions per image and class."""
+    predictions, rows = matching.predictions, np.flatnonzero((hit != 0) & (matching.place_in_class < cap))
+    rows = rows if scope is None else scope.select(rows, predictions.image)
+    return np.bincount(predictions.label[rows], lanes_set(hit[rows]), matching.classes)

@@ -13,19 +13,56 @@ from detviz.analysis.ratios import mean_of_defined, rates, ratio
 from detviz.analysis.slices.sizes import size_ap
 from detviz.matching.operating_point import View
 
-__all__ = ["counts_by", "per_class", "per_image", "summary"]
+__all__ = [
+    "class_table",
+    "counts_by",
+    "headlines",
+    "image_table",
+    "per_class",
+    "per_image",
+    "summary",
+    "summary_table",
+]
+
+Columns = dict[str, Any]
 
 
 def summary(view: View) -> pd.Series:
     overall, by_size = together(lambda: _over_all_sizes(view), lambda: size_ap(view.matching, view.scope))
+    return summary_table(overall, by_size)
+
+
+def summary_table(overall: dict[str, Any], by_size: dict[str, float]) -> pd.Series:
     values = overall | {f"ap_{size}": value for size, value in by_size.items()}
     return pd.Series({name: float(value) for name, value in values.items()}, name="summary")
 
 
 def _over_all_sizes(view: View) -> dict[str, Any]:
-    ap = {name: mean_of_defined(values) for name, values in class_ap(view).items()}
-    tp, fp, fn = len(view.tp), len(view.fp), len(view.fn)
-    confidence = view.point.confidence
+    return headlines(
+        class_ap(view),
+        tp=len(view.tp),
+        fp=len(view.fp),
+        fn=len(view.fn),
+        confidence=view.point.confidence,
+        mean_iou=mean_of_defined(view.assignment.object_of.overlap[view.tp]),
+        confused=int((confused(view.point).prediction_of.row[view.fn] >= 0).sum()),
+        calibration=calibration(view),
+    )
+
+
+def headlines(
+    by_class: Columns,
+    *,
+    tp: int,
+    fp: int,
+    fn: int,
+    confidence: Any,
+    mean_iou: Any,
+    confused: int,
+    calibration: float,
+) -> dict[str, Any]:
+    """`by_class` holds the columns of AP, and `confused` counts the objects taken for another class."""
+    ap = {name: mean_of_defined(values) for name, values in by_class.items()}
     return {
         "map": ap.pop("ap"),
         **ap,
@@ -34,11 +71,9 @@ def _over_all_sizes(view: View) -> dict[str, Any]:
         "fp": fp,
         "fn": fn,
         "confidence": np.nan if isinstance(confidence, np.ndarray) else confidence,
-        "mean_iou": mean_of_defined(view.assignment.object_of.overlap[view.tp]),
-        "classification_accuracy": ratio(
-            tp, tp + (confused(view.point).prediction_of.row[view.fn] >= 0).sum()
-        ),
-        "calibration": calibration(view),
+        "mean_iou": mean_iou,
+        "classification_accuracy": ratio(tp, tp + confused),
+        "calibration": calibration,
     }
 
 
@@ -52,16 +87,21 @@ def counts_by(view: View, column: str) -> dict[str, Any]:
 
 
 def per_class(view: View) -> pd.DataFrame:
-    counts = counts_by(view, "label")
-    return pd.DataFrame(
-        {**class_ap(view), **counts, "support": counts["tp"] + counts["fn"], **rates(**counts)},
-        index=pd.Index(view.data.class_names, name="class"),
-    )
+    return class_table(view.data.class_names, class_ap(view), counts_by(view, "label"))
+
+
+def class_table(names: Any, ap: Columns, counts: Columns) -> pd.DataFrame:
+    columns = {**ap, **counts, "support": counts["tp"] + counts["fn"], **rates(**counts)}
+    return pd.DataFrame(columns, index=pd.Index(names, name="class"))
 
 
 def per_image(view: View) -> pd.DataFrame:
-    data, counts = view.data, counts_by(view, "image")
-    columns = {"file_name": data.images.file_name, **counts, **rates(**counts)}
-    tags = {f"tag_{tag}" if tag in columns else tag: values for tag, values in data.tags.items()}
-    table = pd.DataFrame(columns | tags, index=pd.Index(data.image_ids, name="image_id"))
+    data = view.data
+    table = image_table(data.image_ids, data.images.file_name, data.tags, counts_by(view, "image"))
     return table if view.scope.key is None else table[view.scope.includes]
+
+
+def image_table(ids: Any, file_names: Any, tags: Columns, counts: Columns) -> pd.DataFrame:
+    columns = {"file_name": file_names, **counts, **rates(**counts)}
+    tags = {f"tag_{tag}" if tag in columns else tag: values for tag, values in tags.items()}
+    return pd.DataFrame(columns | tags, index=pd.Index(ids, name="image_id"))

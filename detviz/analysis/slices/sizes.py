@@ -8,11 +8,11 @@ from detviz._support.threads import in_parallel
 from detviz.analysis.errors.error_types import ERROR_TYPES, error_counts
 from detviz.analysis.ratios import mean_of_defined, ratio
 from detviz.analysis.slices.attributes import SIZES, relative_sizes
-from detviz.matching.matches import Matching, Pass
+from detviz.matching.matches import InRange, Matching, Pass
 from detviz.matching.operating_point import View
 from detviz.matching.scopes import Scope
 
-__all__ = ["per_size", "recall_by", "size_ap"]
+__all__ = ["in_relative_sizes", "per_size", "recall_by", "size_ap"]
 
 
 @cached
@@ -24,13 +24,13 @@ def size_ap(matching: Matching, scope: Scope) -> dict[str, float]:
 
 @cached
 def _size_passes(matching: Matching) -> list[Pass]:
+    ranges = in_relative_sizes(matching).values()
+    return in_parallel(lambda size: matching.run(matching.protocol.thresholds, in_range=size), ranges)
+
+
+def in_relative_sizes(matching: Matching) -> dict[str, InRange]:
     objects, predictions = (sizes.codes for sizes in relative_sizes(matching))
-    return in_parallel(
-        lambda size: matching.run(
-            matching.protocol.thresholds, in_range=(objects == size, predictions == size)
-        ),
-        range(len(SIZES)),
-    )
+    return {size: (objects == code, predictions == code) for code, size in enumerate(SIZES)}
 
 
 def per_size(view: View) -> pd.DataFrame:

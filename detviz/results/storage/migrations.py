@@ -26,5 +26,5 @@ def _from_version_1(report: Document, dataset: Document) -> tuple[Document, Docu
     fields = {"images": dataset["image_fields"], "classes": [], "objects": [], "predictions": []}
     return (
         report | {"geometry_options": options, "protocol": protocol, "prediction_path": None},
-        dataset | {"fields": fields, "prediction_format": None},
+        dataset | {"fields": fields, "prediction_format": None, "metadata": {}},
     )

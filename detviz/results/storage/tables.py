@@ -17,6 +17,7 @@ from detviz.data.fields import Fields
 from detviz.data.tables import Boxes, EvaluationData, Images, Provenance
 from detviz.engine.overlaps import Overlaps
 from detviz.geometry import Geometry
+from detviz.results.metadata import checked_metadata
 from detviz.results.storage.archive import Archive
 
 __all__ = ["overlap_members", "read_overlaps", "read_tables", "table_members"]
@@ -73,6 +74,7 @@ def table_members(data: EvaluationData) -> dict[str, Any]:
         "prediction_format": data.prediction_source.format,
         "notices": data.notices,
         "left_out": data.left_out,
+        "metadata": data.metadata,
         "split_by": data.split_by,
         "tags": [
             {"name": name, "values": tag.categories.tolist(), "codes": tag.codes.tolist()}
@@ -146,6 +148,7 @@ def read_tables(archive: Archive, described: dict[str, Any], geometry: Geometry)
         name=escape_surrogates(described["name"]),
         notices=tuple(map(escape_surrogates, described["notices"])),
         left_out={as_name(name): as_name(why) for name, why in described.get("left_out", {}).items()},
+        metadata=checked_metadata(described["metadata"]),
         truth_source=Provenance(described["truth_format"]),
         prediction_source=Provenance(described["prediction_format"]),
     )

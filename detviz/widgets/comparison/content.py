@@ -19,9 +19,11 @@ from detviz.results.sharing import shareable_reports
 from detviz.widgets.comparison import changes, classes, errors, images, layouts, lead, overview
 from detviz.widgets.comparison.attributes import by_attribute
 from detviz.widgets.comparison.grouped import MOST_SIDE_BY_SIDE
+from detviz.widgets.comparison.metadata import key_metrics_and_metadata
 from detviz.widgets.comparison.page import IMAGES, ComparisonPage, Model, changes_table
 from detviz.widgets.glossary import words_for
 from detviz.widgets.live import LiveReport, describe_data, pixels_of
+from detviz.widgets.metadata import METADATA
 from detviz.widgets.report import attributes as attribute_section
 from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
@@ -33,7 +35,7 @@ __all__ = ["SECTIONS", "ComparisonContent"]
 
 SECTIONS: dict[str, Callable[[ComparisonPage], Sequence[Block]]] = {
     "Overview": overview.overview,
-    "Key metrics": overview.key_metrics,
+    "Key metrics": key_metrics_and_metadata,
     "AP, precision, recall and F1 by class": classes.by_class,
     "Error decomposition": errors.decomposition,
     "Object size and crowding": errors.size_and_crowding,
@@ -49,7 +51,7 @@ SECTIONS: dict[str, Callable[[ComparisonPage], Sequence[Block]]] = {
 
 
 class ComparisonContent(Content):
-    option_names = ("before", "after", "class_order", "group_by", attribute_section.OPTION)
+    option_names = ("before", "after", "class_order", "group_by", METADATA, attribute_section.OPTION)
 
     def __init__(self, comparison: Comparison, target: str | None = None) -> None:
         """With a `target`, it has the changes that lead to that model only."""

@@ -1,0 +1,1 @@
+"""An `Evaluator` in the form that each training framework expects."""
