@@ -31,6 +31,7 @@ def commands(seed):
         ["bootstrap", "speed", truth, first, second],
         ["readers", truth, first],
         ["shapes", "--seed", seed],
+        ["shards"],
         ["rasters"],
         ["pose"],
     ]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from pycocotools.mask import frPyObjects
 
 WIDTH, HEIGHT = SIZE = 640, 480
@@ -64,6 +65,27 @@ def generate(workload, seed=0, model=0):
     if add_shapes := _SHAPES.get(workload.geometry):
         add_shapes(truth, results, np.random.default_rng(seed))
     return truth, results
+
+
+def tables(workload, seed=0):
+    """(ground truth, predictions) as tables of boxes, with predictions in float32 as networks give them."""
+    rng = np.random.default_rng(seed)
+    objects = _objects(workload, rng)
+    found, score = _predictions(workload, objects, rng)
+
+    def table(boxes, kind):
+        columns = dict(zip(("x", "y", "w", "h"), boxes.xywh.astype(kind).T, strict=True))
+        return pd.DataFrame({"image_id": boxes.image, "category_id": boxes.label + 1, **columns})
+
+    truth, predictions = (
+        table(objects, float),
+        table(found, np.float32).assign(score=score.astype(np.float32)),
+    )
+    # A row without a box lists an image without objects.
+    empty = pd.DataFrame({"image_id": np.setdiff1d(np.arange(workload.images), objects.image)})
+    return pd.concat([truth, empty], ignore_index=True).assign(
+        image_width=WIDTH, image_height=HEIGHT
+    ), predictions
 
 
 def _image(id_):
