@@ -50,8 +50,9 @@ class Groups:
     def cells_in(self, group: Any) -> list[Any]:
         return self.cells.categories[self.codes[group]].tolist()
 
-    def in_use(self) -> list[Any]:
-        used = set(np.unique(self.cells.codes).tolist())
+    def in_use(self, rows: Any = slice(None)) -> list[Any]:
+        """The groups that have one of these rows."""
+        used = set(np.unique(self.cells.codes[rows]).tolist())
         return [group for group, codes in self.codes.items() if not used.isdisjoint(codes)]
 
 

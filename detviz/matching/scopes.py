@@ -63,10 +63,8 @@ def tag_groups(data: EvaluationData, tag: str) -> Groups:
 
 def scope_keys(data: EvaluationData, within: Scope | None = None) -> list[tuple[str, Any]]:
     """Each (tag, value) that has an image. Continuous numbers are in bins."""
-    keys = [(tag, value) for tag in data.split_by for value in tag_groups(data, tag).in_use()]
-    if within is None or within.key is None:
-        return keys
-    return [key for key in keys if (_images_with(data, *key) & within.includes).any()]
+    images = slice(None) if within is None else within.includes
+    return [(tag, value) for tag in data.split_by for value in tag_groups(data, tag).in_use(images)]
 
 
 def find_scope(data: EvaluationData, key: ScopeKey | None) -> Scope:

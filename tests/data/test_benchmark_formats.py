@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import detviz
 from detviz import Dataset, InputError
@@ -119,6 +120,24 @@ def test_results_as_people_save_them(comma, newline, tmp_path):
     text = "1,-1,10,10,40,90,0.5,-1,-1,-1\n\n2,-1,20,10,40,90,0.25,-1,-1,-1\n"
     (path := tmp_path / "run.txt").write_bytes(text.replace(",", comma).replace("\n", newline).encode())
     assert Dataset.read(path).boxes.xywh.tolist() == [[10, 10, 40, 90], [20, 10, 40, 90]]
+
+
+@pytest.mark.parametrize(
+    ("labels", "text", "image"),
+    [
+        ("label_2/000001.txt", KITTI_LABELS, "image_2/000001.png"),
+        ("label_02/0007.txt", "0 5 " + KITTI_LABELS.splitlines()[0], "image_02/0007/000000.png"),
+        ("annotations/a.txt", "10,10,40,30,1,4,0,1", "images/a.jpg"),
+        ("annotations/uav1.txt", "1,1,10,10,40,30,1,1,0,1", "sequences/uav1/0000001.jpg"),
+        ("dancetrack0001/gt/gt.txt", "1,1,10,10,40,30,1,1,1", "dancetrack0001/img1/00000001.jpg"),
+    ],
+    ids=["KITTI", "KITTI tracking", "VisDrone", "VisDrone video", "MOTChallenge"],
+)
+def test_images_are_found_where_each_benchmark_keeps_them(labels, text, image, tmp_path):
+    save(tmp_path / labels, text)
+    (tmp_path / image).parent.mkdir(parents=True)
+    Image.new("RGB", (800, 300)).save(tmp_path / image)
+    assert Dataset.read(tmp_path).images.size.tolist() == [[800, 300]]
 
 
 def test_an_absurd_frame_number_is_refused_at_once(tmp_path):

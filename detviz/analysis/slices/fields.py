@@ -132,8 +132,7 @@ def telling_fields(matching: Matching) -> list[str]:
     def is_telling(name: str) -> bool:
         if len(groups_of(name, as_categorical(stated[name][:GLANCE])).codes) > MOST_VALUES:
             return False  # without the cost of reading every note or list of coordinates
-        groups = attribute(matching, name).groups
-        return 2 <= len(replace(groups, cells=groups.cells[matching.regular]).in_use()) <= MOST_VALUES
+        return 2 <= len(attribute(matching, name).groups.in_use(matching.regular)) <= MOST_VALUES
 
     names: Sequence[str] = [name for name in stated if not is_identifier(name)]
     return list(filter(is_telling, names))[:MOST_FIELDS]
