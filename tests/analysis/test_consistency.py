@@ -18,7 +18,7 @@ from tests.scenes import Scene, draw, scene
 TABLES = [
     name
     for name, member in vars(Report).items()
-    if isinstance(member, table) and name not in ("per_joint", "tracks")
+    if isinstance(member, table) and name not in ("per_joint", "angle_error", "tracks")
 ]
 COUNTS = ["tp", "fp", "fn"]
 

@@ -270,7 +270,7 @@ def _read_object(source: Any, request: Request) -> Annotations:
         return coco.read_document(document, request).with_images_in(folder)
     source = as_pandas(source)
     if isinstance(source, pd.DataFrame):
-        is_nested = len(source) and hugging_face.holds_many_boxes(source.head(1).to_dict("records")[0])
+        is_nested = len(source) and hugging_face.holds_many_boxes(source.iloc[0].to_dict())
         return (
             hugging_face.read_frame_of_images(source, request) if is_nested else read_table(source, request)
         )
