@@ -56,6 +56,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "keypoint_sigmas": values.numbers,
     "max_detections": values.max_detections,
     "merge_classes": values.merge_classes,
+    "metadata": values.metadata,
 }
 
 
@@ -98,6 +99,9 @@ class ScoringOptions:
     ] = None
     ignore: Annotated[
         str | None, text_option("QUERY", "Objects that do not count: 'height < 55 or occlusion > 1'.")
+    ] = None
+    metadata: Annotated[
+        str | None, text_option("FACTS", "Facts about the run: '{latency_ms: 12}', or a JSON or YAML file.")
     ] = None
     protocol: Annotated[
         str | None,

@@ -81,6 +81,10 @@ def merge_classes(text: str) -> Any:
     return _structured(text, "merge_classes")
 
 
+def metadata(text: str) -> Any:
+    return _structured(text, "metadata")
+
+
 def _structured(text: str, option: str) -> Any:
     """A mapping or a list that is typed in place or held by a file; any other text stays as it is."""
     from detviz._support.loading import parse_json, read_bytes, read_text, read_yaml, suffix_of

@@ -27,8 +27,8 @@ def narrow_classes(
         return data
     count = (data.predictions.label >= data.truth_classes).sum()
     notice = Message(
-        f"{count:,} predictions are of classes that the ground truth lacks ({a_few(only_predicted)}), "
-        "and count as false positives. ",
+        f"{count:,} predictions are of classes" if count != 1 else "1 prediction is of a class",
+        f" that the ground truth lacks ({a_few(only_predicted)}). Such predictions are false positives. ",
         "Rename them with ",
         Option("class_map"),
         ", or leave them out with ",
