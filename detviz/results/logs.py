@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from io import BytesIO
-from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -26,7 +25,7 @@ GRID_SIDE, TILE = 3, (480, 360)
 
 def log(report: Any, to: Any, step: Any, figures: Sequence[str] | None, html: bool, prefix: str) -> None:
     send, step = sender_for(to), plain(step)
-    if not (step is None or (isinstance(step, Integral) and int(step) >= 0)):
+    if not (step is None or (isinstance(step, int) and step >= 0)):
         raise InputError(f"step must be a whole number from 0; got {step!r}.")
     if figures is None:
         figures = [name for name in report.figure_names if name in USUAL_FIGURES]

@@ -1,4 +1,4 @@
-"""`evaluate_shards` on a local Dask cluster: `python -m tests.benchmarks.shards [MILLIONS ...] [--workers N]`.
+"""`evaluate_shards` on a local Dask cluster: `python -m tests.benchmarks.shards [MILLIONS ...]`.
 
 Each shard is a million predictions of the `coco` workload's kind, in Parquet files that are written once.
 Each size has a process of its own, whose peak memory includes Dask's scheduler but not its workers.

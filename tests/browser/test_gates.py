@@ -89,6 +89,15 @@ def test_a_point_or_a_row_of_a_history_opens_that_versions_objects(notebook):
     widget.press("Close (Esc)").press("Back to the section")
 
 
+def test_a_history_opens_the_objects_that_were_forgotten(notebook):
+    widget = notebook.widget(1).settle()
+    widget.open("Learned and forgotten").panel.locator(".card", has_text="Forgotten").click()
+    forgotten = notebook.python("history.fates('net').query('fate == \"forgotten\"').index.tolist()")
+    assert widget.selected() == len(forgotten) > 0
+    wait_until(lambda: notebook.python("progress.selection.index.tolist()") == forgotten)
+    widget.press("Back to the section").open("Progress")
+
+
 def test_an_exported_history_holds_the_latest_objects(notebook, tab, tmp_path):
     notebook.run(f"history.to_html({str(tmp_path / 'history.html')!r}, image_budget_mb=0)")
     tab.page.goto((tmp_path / "history.html").as_uri())

@@ -17,6 +17,9 @@ os.environ |= {
 }
 os.environ |= {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 os.environ |= {"HF_HOME": HOME.name, "TORCH_HOME": HOME.name, "DO_NOT_TRACK": "1", "OMP_NUM_THREADS": "1"}
+os.environ |= {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_ALLOW_FILE_STORE": "true"}
+os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false", "WANDB_SILENT": "true"}
+os.environ |= {f"WANDB_{kind}_DIR": HOME.name for kind in ("CONFIG", "DATA", "CACHE")}
 Path(HOME.name, "Ultralytics").mkdir()
 FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
 shutil.copy(FONT, Path(HOME.name, "Ultralytics", "Arial.ttf"))  # which it would download, offline or not

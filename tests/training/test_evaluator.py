@@ -61,6 +61,15 @@ def test_a_batch_is_copied_and_reset_forgets_it():
     assert np.isnan(Evaluator().compute().summary["map"])
 
 
+@pytest.mark.slow
+def test_an_empty_epoch_can_be_recorded_and_shown(tmp_path):
+    history = detviz.History(tmp_path / "runs")
+    for names in (None, ["cat"]):
+        history.record(report := Evaluator(names).compute())
+        assert report.to_html(tmp_path / "report.html").exists()
+        assert history.objects().shape == (0, 1)
+
+
 @pytest.mark.parametrize(
     "broken",
     [

@@ -70,7 +70,7 @@ def read_batch(source: Any, label: str, geometry: str) -> Batch:
     if isinstance(source, Mapping):
         found = (as_found(value, f"{label}, image {key!r}", geometry) for key, value in source.items())
         return Batch.of(
-            [replace(item, key=key, file_name=None) for key, item in zip(source, found, strict=True)]
+            [replace(item, key=plain(key), file_name=None) for key, item in zip(source, found, strict=True)]
         )
     if not isinstance(source, Iterable) or isinstance(source, str | bytes) or hasattr(source, "read"):
         refuse(label, "the type", type(source).__name__, "give a path, COCO data, a table or boxes per image")

@@ -122,7 +122,8 @@ class Fates:
         def rows(condition: Condition) -> Filter | None:
             return Filter(self.name, (condition,)) if can_open else None
 
-        def span(fate: str, text: str) -> Span:
+        def span(fate: str) -> Span:
+            text = f"{counts[fate]:,} {FATE_TERMS[fate].label.lower()}"
             return Span(text, rows(equals("fate", fate)), counts[fate], FATE_TERMS[fate].hint)
 
         def card(fate: str) -> Card:
@@ -139,10 +140,8 @@ class Fates:
             changed = (self._changes == sign).sum(axis=0)
             return Curve(name, (), changed, color, True, opens, changed)
 
-        lead: list[str | Span] = [f"Of {plural(total, 'object')} over {len(self.versions)} versions, "]
-        lead += [span("never_learned", f"{counts['never_learned']:,} never learned"), ", "]
-        lead += [span("forgotten", f"{counts['forgotten']:,} forgotten"), " and "]
-        lead += [span("unstable", f"{counts['unstable']:,} unstable"), " deserve a look."]
+        lead: list[str | Span] = [f"Over {len(self.versions)} versions and {plural(total, 'object')}: "]
+        lead += [span("never_learned"), ", ", span("forgotten"), " and ", span("unstable"), "."]
         curves = list(map(curve, _CHANGES))
         chart = Lines(
             curves,
