@@ -16,7 +16,8 @@ __all__ = ["assert_same_report", "assert_same_value"]
 
 def assert_same_value(restored, original, place="value"):
     """Equal, and of the same type, all the way down."""
-    assert type(restored) is (str if isinstance(original, Message) else type(original)), place
+    restored, original = (one[:] if isinstance(one, Message) else one for one in (restored, original))
+    assert type(restored) is type(original), place
     if isinstance(original, Provenance):  # the user's own object in memory is never saved
         assert restored == original._replace(in_memory=None), place
     elif isinstance(original, Shapes):

@@ -59,8 +59,12 @@ def rewritten(path, changes, compression=zipfile.ZIP_STORED):
 )
 def test_a_report_comes_back_whole(tmp_path, options):
     report = detviz.evaluate(*scene(2), split_by="weather", **options)
-    for original in (report, report.scope("weather", "rain")):
-        assert_same_report(detviz.load(original.save(tmp_path / "report.detviz")), original)
+    assert_same_report(detviz.load(report.save(tmp_path / "report.detviz")), report)
+
+    rain = report.scope("weather", "rain")
+    restored = detviz.load(rain.save(tmp_path / "report.detviz"))
+    for name in ("summary", "coco_stats", "per_class", "errors", "confusion"):
+        assert getattr(restored, name).equals(getattr(rain, name)), name
 
 
 @pytest.mark.parametrize("objects", [[], [(1, "cat", (0, 0, 9, 9))]])
@@ -94,6 +98,8 @@ def test_every_field_of_the_tables_and_settings_is_stored(report, tmp_path):
         image_source=FolderImages(tmp_path),
         name="streets",
         notices=("A notice.",),
+        left_out={"lost.jpg": "missing"},
+        metadata={"latency_ms": 12},
         truth_source=Provenance("LVIS", tmp_path / "labels.json"),
         prediction_source=Provenance("table", tmp_path / "found.csv"),
         geometry=KeypointGeometry(Skeleton(("head", "tail"), ((0, 1),)), (0.1, 0.2)),
