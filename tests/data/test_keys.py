@@ -1,13 +1,18 @@
 """Whatever bears on the score is used under any key, or the input is refused naming that key."""
 
+from copy import deepcopy
+
 import numpy as np
 import pandas as pd
 import pytest
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
 
 import detviz
 from detviz import Dataset, InputError
 from tests.data import writers
 from tests.data.writers import OBJECTS, rows, save
+from tests.scenes import scene
 
 CORNERS = [[10, 20, 60, 70], [100, 10, 150, 90]]
 
@@ -270,3 +275,14 @@ def test_a_known_format_that_is_not_read_is_named(name, content, format_, tmp_pa
     for source in (path, tmp_path):
         with pytest.raises(InputError, match=f"{name} is in the {format_}"):
             Dataset.read(source)
+
+
+def test_labels_that_pycocotools_has_evaluated_score_as_before():
+    document, predictions = scene()
+    before = detviz.evaluate(document, predictions)
+    truth = COCO()
+    truth.dataset = deepcopy(document) | {"info": {}}
+    truth.createIndex()
+    COCOeval(truth, truth.loadRes(deepcopy(predictions)), "bbox").evaluate()
+    assert any(each.get("_ignore") and not each.get("iscrowd") for each in truth.dataset["annotations"])
+    assert detviz.evaluate(truth, predictions).objects.equals(before.objects)

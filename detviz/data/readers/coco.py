@@ -51,6 +51,7 @@ SHAPE_KEYS = tuple(geometry.keys[0] for geometry in GEOMETRIES.values() if geome
 # The keys that become columns of `Boxes`. Any other is kept as a field.
 _READ_KEYS = {"id", "image_id", "category_id", "bbox", "area", "iscrowd", "ignore", "num_keypoints"}
 _READ_KEYS |= {"score", *SHAPE_KEYS}
+_READ_KEYS |= {"_ignore"}  # no flag: COCOeval leaves it on each annotation outside its last range of sizes
 
 
 class Columns(Fields):
