@@ -24,6 +24,7 @@ LAYERS = [
     {"geometry"},
     {"data"},
     {"matching"},
+    {"appearance"},
     {"analysis"},
     {"results", "doctor"},
     {"evaluation"},

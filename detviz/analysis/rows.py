@@ -18,6 +18,7 @@ from detviz.analysis.metrics.counts import counts_by
 from detviz.analysis.query import Column, LazyTable
 from detviz.analysis.ratios import rates
 from detviz.analysis.slices import attributes, fields
+from detviz.appearance.stored import image_measures, object_measures
 from detviz.data.tables import Boxes
 from detviz.engine.overlaps import Partners
 from detviz.geometry import ORIENTED
@@ -108,7 +109,10 @@ def object_rows(view: View) -> LazyTable:
         **{fields.group_column(name): group_column(name) for name in fields.column_names(matching)},
         **_partner_columns(partners),
     }
+    public: Sequence[str]
     public = ("image_id", "annotation_id", "class", *CORNERS, *VERDICT, "predicted_class", "size")
+    measures = {name: _column(values) for name, values in object_measures(matching.data).items()}
+    columns, public = columns | measures, (*public, *measures, *image_measures(matching.data))
     if (tracks := tracks_of(matching.data)) is not None and (frames := frames_of(matching.data)) is not None:
         columns["track"] = _column(tracks.of_object)
         columns["frame"] = lambda rows: frames.number[matching.objects.image[rows]]
@@ -133,6 +137,7 @@ def image_columns(matching: Matching, image: NDArray[np.integer]) -> dict[str, C
         "image_id": data.image_ids,
         "file_name": data.image_ids if data.images.file_name is None else data.images.file_name,
         **{f"tag:{tag}": values for tag, values in attributes.image_tags(matching).items()},
+        **image_measures(data),
     }
 
     def through_image(values: Any) -> Column:

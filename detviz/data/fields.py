@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from detviz._support.columns import as_objects, plain
 
-__all__ = ["FRAME", "SEQUENCE", "TRACK_ID", "Fields"]
+__all__ = ["APPEARANCE", "FRAME", "SEQUENCE", "TRACK_ID", "Fields"]
 
 # What the readers of video call an image's sequence and its number in it, and an object's track.
 SEQUENCE, FRAME, TRACK_ID = "sequence", "frame", "track_id"
+
+APPEARANCE = "appearance:"  # begins the name of a field that detviz measured, and no source stated
 
 # Tools keep a record's own fields in a dict under one of these keys: CVAT and BDD100K, and CanopyRS.
 NESTED_KEYS = ("attributes", "other_attributes")
@@ -48,6 +50,10 @@ class Fields(dict[str, NDArray[Any]]):
 
     def take(self, rows: NDArray[Any], axis: int = 0) -> "Fields":
         return Fields({name: column[rows] for name, column in self.items()})
+
+    def stated(self) -> "Fields":
+        """Without those that were measured on the pixels."""
+        return Fields({name: column for name, column in self.items() if not name.startswith(APPEARANCE)})
 
     def track_ids(self, *, or_instances: bool = False) -> NDArray[Any] | None:
         """The column of track ids. In COCO files of videos, an instance's id is its track's."""

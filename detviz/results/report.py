@@ -20,6 +20,7 @@ from detviz.analysis.rows import detection_rows, object_rows
 from detviz.analysis.slices import attributes, sizes, weaknesses
 from detviz.analysis.slices.breakdown import breakdown, checked_attributes
 from detviz.analysis.tracks import track_table
+from detviz.appearance.measures import measured
 from detviz.data.images.stores import ImagesLike
 from detviz.data.tables import EvaluationData
 from detviz.errors import NoSuchTableError
@@ -205,7 +206,7 @@ class Report(ScopedResult, Plottable):
     # Why it fails
 
     def weak_slices(self) -> pd.DataFrame:
-        """Groups of objects with reliably low recall, by tag, class and shape; most objects lost first."""
+        """Groups of objects with reliably low recall, by tag, class, shape and appearance; worst first."""
         return weaknesses.weak_slices(self.view).copy()
 
     def breakdown(self, *fields: str, bins: Mapping[str, Sequence[float]] | None = None) -> pd.DataFrame:
@@ -293,6 +294,15 @@ class Report(ScopedResult, Plottable):
             self.view, attributes.neighbour_overlap(self.view.matching), "neighbour_overlap"
         )
 
+    # What the pixels add
+
+    def with_appearance(self) -> "Report":
+        """The same report, with brightness, contrast, sharpness, noise and saturation measured on the pixels.
+
+        They become columns of `objects`, names for `breakdown`, and candidates for `weak_slices`.
+        """
+        return self._mapped(lambda view: _with_data(view, measured(view.data)))
+
     # On which objects
 
     @table
@@ -319,6 +329,11 @@ class Report(ScopedResult, Plottable):
     def crops(self, rows: Any, *, size: int = 256, outline: bool = True) -> list[Image]:
         """A picture of each of these rows of `objects`, `detections` or any table with `image_id`."""
         return pictures.crops(self.view, rows, size, outline=outline)
+
+
+def _with_data(view: View, data: EvaluationData) -> View:
+    matching = view.matching.with_data(data)
+    return View.of(matching, view.assignment.iou_threshold, view.point.setting, view.scope.key)
 
 
 def load(path: PathLike, images: ImagesLike | None = None) -> Report:

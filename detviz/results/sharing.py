@@ -13,7 +13,7 @@ from detviz._support.columns import as_objects
 from detviz._support.public_names import public_name, public_names
 from detviz.analysis.slices.attributes import image_tags
 from detviz.analysis.slices.fields import source_name
-from detviz.data.fields import TRACK_ID, Fields
+from detviz.data.fields import APPEARANCE, TRACK_ID, Fields
 from detviz.data.groups import as_categorical
 from detviz.matching.operating_point import View
 from detviz.matching.scopes import terms_of
@@ -38,7 +38,9 @@ def shareable(report: Report, model: str | None = None, attributes: Collection[s
         image_ids = as_objects([_public_id(*row) for row in names.tolist()])
     tag_values = {tag: public_names(values.categories) for tag, values in data.tags.items()}
     has_fields = (
-        image_tags(view.matching).keys() != data.tags.keys() or data.objects.fields or data.predictions.fields
+        image_tags(view.matching).keys() != data.tags.keys()
+        or data.objects.fields.stated()
+        or data.predictions.fields.stated()
     )
     has_paths = (
         image_ids is not data.image_ids
@@ -56,7 +58,7 @@ def shareable(report: Report, model: str | None = None, attributes: Collection[s
         images=replace(images, id=None, file_name=file_names, fields=_only(images.fields, asked)),
         image_ids=image_ids,
         objects=replace(data.objects, fields=object_fields) if data.objects.fields else data.objects,
-        predictions=replace(data.predictions, fields=Fields())
+        predictions=replace(data.predictions, fields=_only(data.predictions.fields, ()))
         if data.predictions.fields
         else data.predictions,
         tags={tag: values.rename_categories(tag_values[tag]) for tag, values in data.tags.items()},
@@ -79,14 +81,16 @@ def shareable_reports(reports: Mapping[str, Report], attributes: Collection[str]
 
 
 def _only(fields: Fields, names: Collection[str]) -> Fields:
-    """With lists as text, which is all that a file's tables hold."""
+    """With lists as text, which is all that a file's tables hold. Appearance stays, as the pictures do."""
 
     def flat(column: NDArray[Any]) -> NDArray[Any]:
         return (
             np.asarray(as_categorical(column), object) if infer_dtype(column).startswith("mixed") else column
         )
 
-    return Fields({name: flat(column) for name, column in fields.items() if name in names})
+    return Fields(
+        {name: flat(fields[name]) for name in fields if name in names or name.startswith(APPEARANCE)}
+    )
 
 
 def _public_id(image_id: Any, name: str, public: str) -> Any:

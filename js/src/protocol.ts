@@ -140,6 +140,16 @@ export type Term = {
   hint: string;
   color: string;
 };
+export type Action = {
+  kind: "action";
+  label: string;
+  method: string;
+  then_sets: Traits;
+  title: string;
+  note: string;
+  half: boolean;
+  half_when_wide: boolean;
+};
 export type Button = {
   kind: "button";
   label: string;
@@ -344,6 +354,7 @@ export type Opening = {
 export type Page = {
   dial: Dial;
   blocks: Block[];
+  sections: string[] | null;
 };
 export type Panel = {
   title: string;
@@ -441,6 +452,7 @@ export type Block =
   | Heatmap
   | Lines
   | Timeline
+  | Action
   | Cards
   | Controls
   | Empty

@@ -17,7 +17,15 @@ from detviz.engine.pairs import find_pairs
 from detviz.matching.matches import Matching
 from detviz.matching.scopes import tag_groups
 
-__all__ = ["OBJECT_ATTRIBUTES", "SIZES", "crowding", "image_tags", "neighbour_overlap", "relative_sizes"]
+__all__ = [
+    "OBJECT_ATTRIBUTES",
+    "SIZES",
+    "crowding",
+    "image_tags",
+    "neighbour_overlap",
+    "relative_sizes",
+    "size_octaves",
+]
 
 SIZES = ("small", "medium", "large")
 SMALL_BELOW, LARGE_ABOVE = 0.005, 0.05  # box area over image area
@@ -44,6 +52,11 @@ def relative_sizes(matching: Matching) -> tuple[pd.Categorical, pd.Categorical]:
         return _named(codes, SIZES)
 
     return sizes(matching.objects), sizes(matching.predictions)
+
+
+def size_octaves(boxes: Boxes) -> NDArray[np.int64]:
+    """Per box, a number that rises by one as its sides double."""
+    return np.log2(np.sqrt(boxes.box_area.clip(1))).astype(np.int64)
 
 
 @cached
@@ -87,7 +100,7 @@ def image_tags(matching: Matching) -> dict[str, pd.Categorical]:
     Values are as filters name them, so a date is its text, and a continuous number is its bin.
     """
     data, found = matching.data, dict[str, pd.Categorical]()
-    for name, values in data.images.fields.items():
+    for name, values in data.images.fields.stated().items():
         if name in data.tags or name in BOOKKEEPING_FIELDS or len(found) == MOST_FIELDS:
             continue
         kind, most = infer_dtype(values), min(MOST_FIELD_VALUES, matching.images / 2)

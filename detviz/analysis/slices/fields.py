@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from detviz._support.caching import cached
 from detviz.analysis.query import Condition, as_value, equals
 from detviz.analysis.slices.attributes import OBJECT_ATTRIBUTES, image_tags, relative_sizes
+from detviz.appearance.stored import image_measures, object_measures
+from detviz.data.fields import APPEARANCE
 from detviz.data.groups import Groups, as_categorical, groups_of, is_identifier
 from detviz.data.tables import Boxes
 from detviz.errors import InputError, unknown_name
@@ -69,8 +71,8 @@ def group_column(name: str) -> str:
 def source_fields(boxes: Boxes) -> dict[str, NDArray[Any]]:
     """What the source says of each box, by the name of its column in our tables."""
     return {
-        f"field_{name}" if name in _OWN_COLUMNS else name: values
-        for name, values in boxes.fields.items()
+        f"field_{name}" if name in _OWN_COLUMNS or _is_measured(boxes, name) else name: values
+        for name, values in boxes.fields.stated().items()
         if name != "dont_care"
     }
 
@@ -86,7 +88,8 @@ def source_name(matching: Matching, name: str) -> str:
 def column_names(matching: Matching) -> list[str]:
     """The attributes that have a `group_column`. Unlike `offered_names`, this reads no object's value."""
     stated = list(source_fields(matching.objects))
-    return [*stated, *["height"] * bool(stated), *_tag_names(matching)]
+    measured = [*object_measures(matching.data), *image_measures(matching.data)]
+    return [*stated, *["height"] * bool(stated), *_tag_names(matching), *measured]
 
 
 def offered_names(matching: Matching) -> list[str]:
@@ -147,12 +150,19 @@ def _sources(matching: Matching) -> dict[str, tuple[Any, Callable[[], pd.Categor
         "class": ("class", lambda: pd.Categorical.from_codes(objects.label, pd.Index(data.class_names))),
         **{name: ("object", partial(measure, matching)) for name, measure in OBJECT_ATTRIBUTES.items()},
         **{name: ("object", partial(as_categorical, values)) for name, values in sizes.items()},
+        **{name: ("object", partial(as_categorical, v)) for name, v in object_measures(data).items()},
+        **{name: ("tag", partial(as_categorical, v)) for name, v in image_measures(data).items()},
     }
     tags: dict[str, Callable[[], pd.Categorical]] = {name: values.copy for name, values in data.tags.items()}
-    tags |= {name: partial(as_categorical, v) for name, v in data.images.fields.items() if name not in tags}
+    stated = data.images.fields.stated()
+    tags |= {name: partial(as_categorical, values) for name, values in stated.items() if name not in tags}
     return sources | {
         f"tag_{name}" if name in sources else name: ("tag", read) for name, read in tags.items()
     }
+
+
+def _is_measured(boxes: Boxes, name: str) -> bool:
+    return APPEARANCE + name.removeprefix("image_") in boxes.fields
 
 
 def _pixel_sizes(boxes: Boxes) -> dict[str, NDArray[np.float64]]:
@@ -162,4 +172,6 @@ def _pixel_sizes(boxes: Boxes) -> dict[str, NDArray[np.float64]]:
 def _tag_names(matching: Matching) -> list[str]:
     """The names that `attribute` knows the images' tags by."""
     sources = _sources(matching)
-    return [name if sources[name][0] == "tag" else f"tag_{name}" for name in image_tags(matching)]
+    is_own = {name: kind == "tag" for name, (kind, _) in sources.items()}
+    is_own |= dict.fromkeys(image_measures(matching.data), False)
+    return [name if is_own[name] else f"tag_{name}" for name in image_tags(matching)]

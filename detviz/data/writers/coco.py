@@ -136,9 +136,10 @@ def _from_boxes(edited: Edited) -> tuple[Record, list[str]]:
 def _image_records(edited: Edited) -> Iterator[Record]:
     images = edited.original.images
     ids = range(1, len(images) + 1) if images.id is None else images.id.tolist()
+    stated = images.fields.stated()
     for row, (id_, name) in enumerate(zip(ids, image_names(images), strict=True)):
         size = {} if np.isnan(images.size[row, 0]) else images.size[row].astype(int).tolist()
-        fields = {key: values[row] for key, values in images.fields.items() if values[row] is not None}
+        fields = {key: values[row] for key, values in stated.items() if values[row] is not None}
         yield fields | {
             "id": id_,
             "file_name": str(name),

@@ -159,8 +159,8 @@ class Edited:
             lost.append(f"the outlines, keypoints or scores of {longer:,} labels")
         if self.shapes and self.rotated is None:
             lost.append(f"the {len(self.shapes):,} masks or poses taken from predictions")
-        if original.images.fields and not image_fields:
-            lost.append(f"the image fields {a_few(original.images.fields)}")
+        if (stated := original.images.fields.stated()) and not image_fields:
+            lost.append(f"the image fields {a_few(stated)}")
         skipped = [notice for notice in original.notices if notice.startswith("Skipped")]
         return [*([f"The {target} export leaves out {'; '.join(lost)}."] if lost else []), *skipped]
 

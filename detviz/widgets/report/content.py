@@ -20,8 +20,8 @@ from detviz.widgets.glossary import words_for
 from detviz.widgets.live import LiveReport, describe_data
 from detviz.widgets.marks import metric_fact
 from detviz.widgets.pixels import Pixels
-from detviz.widgets.report import attributes as attribute_section
 from detviz.widgets.report import (
+    appearance,
     classes,
     confidence,
     confusion,
@@ -32,6 +32,7 @@ from detviz.widgets.report import (
     sizes,
     tracks,
 )
+from detviz.widgets.report import attributes as attribute_section
 from detviz.widgets.report.gates import gate_blocks
 from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
@@ -53,6 +54,7 @@ SECTIONS: dict[str, Section] = {
     "Confidence and calibration": confidence.confidence,
     "Object size and crowding": sizes.size_and_crowding,
     attribute_section.SECTION: attribute_section.by_attribute,
+    appearance.SECTION: appearance.appearance,
     tracks.SECTION: tracks.tracks,
     SUSPECTS: pictures.suspects,
     "Hardest images": pictures.hardest,
@@ -67,20 +69,30 @@ class ReportContent(LiveReport, Content):
         super().__init__(report)
         self.gates = None if gates is None else Gates.of(gates)
         self.pixels = Pixels.of(report.data)
-        has_data = {
-            attribute_section.SECTION: bool(attribute_section.shared_names([report.view.matching])),
-            tracks.SECTION: tracks_of(report.data) is not None,
-        }
         self.about = About(
             report.model,
             describe_data(report),
-            [section for section in SECTIONS if has_data.get(section, True)],
+            self._sections(),
             _with_attributes(report_layouts(), report),
             self.scopes,
             terms=words_for(report).terms,
         )
         iou = report.iou_threshold
         self.start = State("Overview", None, iou, self.checked_confidence(report.view.point.setting, iou))
+
+    def _sections(self) -> list[str]:
+        report = self.base
+        has_data = {
+            attribute_section.SECTION: bool(attribute_section.shared_names([report.view.matching])),
+            tracks.SECTION: tracks_of(report.data) is not None,
+            appearance.SECTION: appearance.is_measured(report),
+        }
+        return [section for section in SECTIONS if has_data.get(section, True)]
+
+    def show(self, report: Report) -> None:
+        """Go on with a report that has the same rows and more fields."""
+        LiveReport.__init__(self, report)
+        self.about = replace(self.about, sections=self._sections())
 
     def blocks(self, state: State) -> Sequence[Block]:
         report = self.at(state)

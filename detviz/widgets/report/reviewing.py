@@ -12,6 +12,7 @@ from detviz.errors import InputError
 from detviz.results.report import Report
 from detviz.review import Review
 from detviz.widgets.glossary import Term
+from detviz.widgets.report import appearance
 from detviz.widgets.report.content import SUSPECTS, ReportContent
 from detviz.widgets.report.review_tables import (
     LABEL_COLUMNS,
@@ -20,7 +21,7 @@ from detviz.widgets.report.review_tables import (
     with_decisions,
     with_edits,
 )
-from detviz.widgets.shell.blocks import Gallery
+from detviz.widgets.shell.blocks import Facts, Gallery
 from detviz.widgets.shell.protocol import Panel, State, TableLayout, encode
 from detviz.widgets.shell.recent import Recent
 
@@ -60,6 +61,9 @@ class ReviewingContent(ReportContent):
 
     def blocks(self, state: State) -> Sequence[Block]:
         blocks = list(super().blocks(state))
+        if state.section == "Overview":
+            place = next(n for n, block in enumerate(blocks) if isinstance(block, Facts))
+            blocks[place:place] = appearance.offer(self.base)
         if state.section == SUSPECTS:
             blocks.insert(len(blocks) - isinstance(blocks[-1], Gallery), ReviewPanel())
         return blocks

@@ -12,7 +12,7 @@ from detviz.widgets.marks import error_filter, metric_filter, objects_filter, th
 from detviz.widgets.shell.blocks import Lead, Span
 from detviz.widgets.wording import ENOUGH_OBJECTS, counted, plural
 
-__all__ = ["costliest_error", "scores_all_tie", "slice_misses", "verdict"]
+__all__ = ["costliest_error", "scores_all_tie", "slice_misses", "verdict", "weakest_on"]
 
 Parts = list[str | Span]
 
@@ -93,17 +93,20 @@ def slice_misses(found: pd.Series) -> Filter:
     return metric_filter("fn").narrowed(*found["where"])
 
 
+def weakest_on(found: pd.Series) -> Parts:
+    """The rest of the sentence, for a row of `weak_slices`."""
+    return [
+        Span(found["slice"]),
+        ", where it has ",
+        counted(found["fn"], "miss", slice_misses(found), "misses"),
+        f" and recall is {percent(found['recall'])} against {percent(found['baseline_recall'])} elsewhere.",
+    ]
+
+
 def _where(report: Report) -> Parts:
     slices = report.weak_slices()
     if len(slices):
-        top = slices.iloc[0]
-        return [
-            "It is weakest on ",
-            Span(top["slice"]),
-            ", where it has ",
-            counted(top["fn"], "miss", slice_misses(top), "misses"),
-            f" and recall is {percent(top['recall'])} against {percent(top['baseline_recall'])} elsewhere.",
-        ]
+        return ["It is weakest on ", *weakest_on(slices.iloc[0])]
     classes = report.per_class.query(f"support >= {ENOUGH_OBJECTS} and fn > 0")
     if len(classes) < 2:
         return []

@@ -6,13 +6,16 @@ from typing import Any
 import traitlets
 
 from detviz._support.files import PathLike
+from detviz._support.jobs import Job
 from detviz.errors import InputError
 from detviz.results.report import Report
 from detviz.review import Review
 from detviz.review.journal_header import may_have_journal
+from detviz.widgets.report import appearance
 from detviz.widgets.report.actions import ReviewActions
 from detviz.widgets.report.content import SECTIONS, SUSPECTS, ReportContent
 from detviz.widgets.report.reviewing import ReviewingContent
+from detviz.widgets.shell.protocol import State
 from detviz.widgets.shell.widget import Shell
 
 __all__ = ["SECTIONS", "ReportContent", "ReportWidget"]
@@ -47,6 +50,7 @@ class ReportWidget(Shell):
             traits.setdefault("section", SUSPECTS)
         super().__init__(content, **traits)
         self.answerer.actions |= ReviewActions(content, self._review_for_display).by_name()
+        self.answerer.actions[appearance.ACTION] = self._measure_appearance
         if given is not None:
             self._follow(given)
 
@@ -61,6 +65,15 @@ class ReportWidget(Shell):
         """The edits to the labels. It follows the widget's scope and operating point."""
         with self._lock:
             return self._review or self._follow(Review(self.report, self._journal))
+
+    def _measure_appearance(self, _state: State) -> Job[None]:
+        def measure() -> None:
+            report = self.content.base.with_appearance()
+            with self._lock:
+                self.content.show(report)
+                self.refresh()
+
+        return Job(measure)
 
     def _review_for_display(self) -> Review:
         """A refusal is remembered, since every tile would otherwise read the ground truth again."""

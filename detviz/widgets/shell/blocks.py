@@ -13,6 +13,7 @@ from detviz.charts.kinds import Block, Opens
 from detviz.errors import unknown_name
 
 __all__ = [
+    "Action",
     "Button",
     "Card",
     "Cards",
@@ -171,6 +172,14 @@ class Button(msgspec.Struct, tag_field="kind", tag="button"):
 
 class Controls(Block):
     controls: Sequence[Dropdown | NumberInput | Button]
+
+
+class Action(Block):
+    """A button that calls one of the widget's actions, and then sets some traits. It takes a kernel."""
+
+    label: str
+    method: str
+    then_sets: Traits
 
 
 class Later(Block):

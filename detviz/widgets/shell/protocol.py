@@ -124,6 +124,7 @@ class Page(msgspec.Struct):
 
     dial: Dial
     blocks: Sequence[Block]
+    sections: Sequence[str] | None = None  # as they are now, since an action may add one
 
 
 class JobStatus(msgspec.Struct):

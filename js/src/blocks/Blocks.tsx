@@ -7,6 +7,7 @@ import type * as Protocol from "../protocol";
 import { useSession, type Views } from "../shell/context";
 import { Message, Segments } from "../shell/controls";
 import { useCall } from "../shell/hooks";
+import { Action } from "./Action";
 import { Controls } from "./Controls";
 import { Frame, LentTools } from "./Frame";
 import { Cards, Empty, Facts, Lead, Notices } from "./prose";
@@ -66,6 +67,7 @@ const VIEWS: Views = {
   table: Table,
   gallery: Gallery,
   switch: Switch,
+  action: Action,
   controls: Controls,
   later: Later,
   bars: Chart,

@@ -1,4 +1,4 @@
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Blocks } from "../blocks/Blocks";
 import { Viewer } from "../images/Viewer";
 import { Activity } from "./Activity";
@@ -14,7 +14,7 @@ import { Tooltip } from "./Tooltip";
 import { useDarkTheme } from "./theme";
 
 export function Shell({ host }: { host: Host }) {
-  const { about, store, client } = host;
+  const { store, client } = host;
   const ref = useRef<HTMLDivElement>(null);
   const [choices, setChoices] = useState(store.choices);
   const [viewing, view] = useState<Viewing | null>(null);
@@ -25,6 +25,8 @@ export function Shell({ host }: { host: Host }) {
   const epoch = choices._epoch;
   const page = useAnswer({ client, epoch }, "page", { state: stateOf(choices) });
   const state = page.params?.state ?? stateOf(choices);
+  const sections = page.value?.sections ?? host.about.sections;
+  const about = useMemo(() => ({ ...host.about, sections }), [host.about, sections.join()]);
   const selection = choices.selection_filter;
 
   // A position in a list means nothing once the list is another one.
@@ -55,7 +57,7 @@ export function Shell({ host }: { host: Host }) {
   // What the viewer covers catches up with edits when it is uncovered, instead of slowing each one down.
   const uncovered = useRef(epoch);
   if (!viewing) uncovered.current = epoch;
-  const session = { ...host, state, epoch, dark, set: store.set, view };
+  const session = { ...host, about, state, epoch, dark, set: store.set, view };
 
   return (
     <SessionContext.Provider value={session}>

@@ -23,6 +23,7 @@ export function Tabs({ current }: { current: string }) {
   };
 
   useEffect(() => {
+    if (position < 0) return; // a new section gets its tab with its first page
     // scrollIntoView would move the notebook too.
     const [strip, active] = [list.current, list.current?.children[position] as HTMLElement];
     strip?.scrollTo({ left: active.offsetLeft - (strip.clientWidth - active.offsetWidth) / 2 });

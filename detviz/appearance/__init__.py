@@ -1,0 +1,1 @@
+"""What images and objects look like, measured on their pixels."""
