@@ -12,7 +12,7 @@ from detviz._support.formats import score
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["escape_surrogates", "printable", "text_table"]
+__all__ = ["cell_text", "escape_surrogates", "printable", "text_table"]
 
 # Control characters, line separators, marks that reorder text, and bytes that a file name failed to decode.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -56,14 +56,14 @@ def text_table(table: "pd.DataFrame", headings: Mapping[str, str] | None = None)
     table = table.reset_index() if any(table.index.names) else table
     columns = []
     for key, heading in (headings or {name: name for name in table.columns}).items():
-        cells = [printable(heading), *map(_cell, table[key])]
+        cells = [printable(heading), *map(cell_text, table[key])]
         width = max(map(_width, cells))
         align = str.rjust if table[key].dtype.kind in "iuf" else str.ljust
         columns.append([align(cell, width - _width(cell) + len(cell)) for cell in cells])
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
-def _cell(value: Any) -> str:
+def cell_text(value: Any) -> str:
     if isinstance(value, Integral):
         return f"{value:,}"
     if isinstance(value, Real):

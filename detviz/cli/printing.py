@@ -6,6 +6,7 @@ import pandas as pd
 
 from detviz._support.plain_text import printable, text_table
 from detviz.analysis.comparison.significance import Verdict
+from detviz.analysis.metrics.registry import METRICS
 from detviz.cli.terminal import headings
 from detviz.cli.wording import in_flags
 from detviz.matching.notices import describe_left_out
@@ -14,7 +15,7 @@ from detviz.results.comparison import Comparison
 from detviz.results.gates.result import GateResult
 from detviz.results.report import Report
 
-__all__ = ["comparison_json", "comparison_text", "gates_json", "report_json", "report_text"]
+__all__ = ["comparison_json", "comparison_parts", "gates_json", "report_json", "report_text"]
 
 RATES, COUNTS = ("precision", "recall", "f1"), ("tp", "fp", "fn")
 HEADLINES = ("map", "ap50", "ap75", *RATES)
@@ -64,25 +65,45 @@ def gates_json(result: GateResult) -> dict[str, Any]:
         | {
             "confidence_chosen_on_this_data": result.confidence_chosen_on_this_data,
             "gates": result.table,
+            "regressions": result.regressions,
         }
     )
 
 
-def comparison_text(comparison: Comparison, ranking: pd.DataFrame, verdict: Verdict) -> list[str]:
+def comparison_parts(
+    comparison: Comparison, ranking: pd.DataFrame, verdict: Verdict, differences: pd.DataFrame | None
+) -> list[Any]:
+    """Sentences and tables, for the terminal or for Markdown."""
     first = next(iter(comparison.reports.values()))
-    shown = ranking.assign(
-        interval=[f"{low:.3f} to {high:.3f}" for low, high in ranking[["low", "high"]].to_numpy()]
-    )
-    columns = headings("rank", "model", "map") | {"interval": "95 % interval"}
-    return [
+
+    def shown(table: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
+        spans = [f"{low:.3f} to {high:.3f}" for low, high in table[["low", "high"]].to_numpy()]
+        return table.reset_index().assign(interval=spans)[list(columns)].rename(columns=columns)
+
+    interval = {"interval": "95 % interval"}
+    parts = [
         f"{len(ranking)} models on {_data(first)}, at IoU {first.iou_threshold:.2f}",
-        text_table(shown, columns | headings("delta", *HEADLINES[1:], "confidence")),
-        "\n".join(map(printable, filter(None, [verdict.lead, *verdict.warnings, verdict.grouping]))),
+        shown(
+            ranking,
+            headings("rank", "model", "map") | interval | headings("delta", *HEADLINES[1:], "confidence"),
+        ),
+        *filter(None, [verdict.lead, *verdict.warnings, verdict.grouping]),
+    ]
+    if differences is None:
+        return parts
+    columns = {"model": "model", "value": METRICS[comparison.metric].name, "delta": "difference"}
+    return [
+        *parts,
+        "Against the baseline, with intervals that hold all together:",
+        shown(differences, columns | interval | {"status": "status"}),
     ]
 
 
-def comparison_json(comparison: Comparison, ranking: pd.DataFrame, verdict: Verdict) -> dict[str, Any]:
+def comparison_json(
+    comparison: Comparison, ranking: pd.DataFrame, verdict: Verdict, differences: pd.DataFrame | None
+) -> dict[str, Any]:
     return {
+        "differences": differences,
         "winner": comparison.winner_name,
         "verdict": {
             "status": verdict.status,

@@ -3,6 +3,7 @@
 import re
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,8 @@ from typer import Argument, Option
 
 import detviz
 from detviz._support.extras import require
-from detviz._support.plain_text import text_table
+from detviz._support.markdown import check_markdown, document, write_markdown
+from detviz._support.plain_text import printable, text_table
 from detviz.cli import values
 from detviz.cli.inputs import ScoringOptions, ViewOptions, keywords, read_reports, text_option
 from detviz.cli.outputs import OutputOptions, SaveOptions, check_output, write
@@ -24,6 +26,7 @@ OneModel = Annotated[
     Argument(metavar="FILES", help="The ground truth and then the predictions, or one saved report."),
 ]
 Figures = Annotated[Path | None, text_option("FOLDER", "Write every figure here, as PDF and PNG.")]
+Markdown = Annotated[Path | None, text_option("FILE", "Write the result as Markdown, for a pull request.")]
 
 
 @dataclass
@@ -72,6 +75,15 @@ def check(
         Path | None,
         text_option("FILE", "The gates, in YAML. Default: mAP 0.7 and AP50 0.8; warn at 0.5 and 0.6."),
     ] = None,
+    baseline: Annotated[
+        str | None,
+        text_option("REPORT", "Fail if it is worse than this saved report, or entry of --history."),
+    ] = None,
+    history: Annotated[
+        Path | None,
+        text_option("FOLDER", "Take the baseline from this history; by default its latest entry."),
+    ] = None,
+    markdown: Markdown = None,
     *,
     viewing: ViewOptions,
     scoring: ScoringOptions,
@@ -84,12 +96,17 @@ def check(
 
     output.check()
     saving.check(files)
-    rules = Gates.of(gates)
+    _check_markdown(markdown)
+    rules = None if gates is None else Gates.of(gates)
+    to_beat = (
+        detviz.History(history).load(baseline) if history else detviz.load(baseline) if baseline else None
+    )
     (report,) = read_reports(files, viewing, scoring, single=True)
-    result = report.check(rules)
+    result = report.check(rules, baseline=to_beat)
     show_notices(report.notices)
     saving.store(report)
     output.export(result)
+    write(markdown, partial(write_markdown, result.to_markdown()))
     if output.json:
         show_json(printing.gates_json(result))
     else:
@@ -116,20 +133,32 @@ def compare(
     resampling: Resampling,
     output: OutputOptions,
     save: Annotated[Path | None, text_option("FOLDER", "Save each model's report in this folder.")] = None,
+    baseline: Annotated[
+        str | None, text_option("MODEL", "Give each model's difference from this one.")
+    ] = None,
+    metric: Annotated[
+        str, text_option("NAME", "Of those differences, such as recall. Default: map.")
+    ] = "map",
     figures: Figures = None,
+    markdown: Markdown = None,
 ) -> None:
     """Rank two or more models, and say whether the lead is real."""
     from detviz.cli import printing
 
     output.check()
     _check_figures(figures)
+    _check_markdown(markdown)
     paths = [] if history else [Path(name) for name in files or ()]
     entries = detviz.History(history).reports(*files or (), images=viewing.images) if history else []
-    comparison = detviz.compare(read_reports(paths, viewing, scoring, loaded=entries))
+    reports = read_reports(paths, viewing, scoring, loaded=entries)
+    comparison = detviz.compare(reports, baseline=baseline, metric=metric)
     with working("Resampling"):
         intervals, verdict = (
             comparison.intervals(**keywords(resampling)),
             comparison.verdict(**keywords(resampling)),
+        )
+        differences = (
+            comparison.differences(**keywords(resampling)) if comparison.asks_for_differences else None
         )
     show_notices(comparison.notices)
     if save is not None:
@@ -138,10 +167,17 @@ def compare(
     output.export(comparison)
     write(figures, comparison.save_figures)
     ranking = comparison.ranking.join(intervals.drop(columns=["map", "delta"]))
+    parts = printing.comparison_parts(comparison, ranking, verdict, differences)
+    write(markdown, partial(write_markdown, document(*parts)))
     if output.json:
-        show_json(printing.comparison_json(comparison, ranking, verdict))
+        show_json(printing.comparison_json(comparison, ranking, verdict, differences))
     else:
-        show(*printing.comparison_text(comparison, ranking, verdict))
+        show(*(printable(part) if isinstance(part, str) else text_table(part) for part in parts))
+
+
+def _check_markdown(path: Path | None) -> None:
+    if path is not None:
+        check_markdown(path)
 
 
 def _check_figures(folder: Path | None) -> None:

@@ -2,22 +2,23 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import pandas as pd
 
 from detviz._support.caching import cached
 from detviz._support.plain_text import printable
-from detviz.analysis.comparison import agreement, changes, leaderboard
+from detviz.analysis.comparison import agreement, baselines, changes, leaderboard
+from detviz.analysis.comparison.resampled_metrics import MetricDraws, check_resampling, checked_metric
 from detviz.analysis.comparison.significance import Resampled, Verdict
 from detviz.errors import InputError, a_few, unknown_name
 from detviz.matching.matches import Matching
 from detviz.matching.notices import describe_left_out
 from detviz.matching.operating_point import View
-from detviz.matching.sampling_units import sampling_units
+from detviz.matching.sampling_units import SamplingUnits, sampling_units
 from detviz.results.comparable import check_same_scope, comparable_reports
 from detviz.results.figures import Plottable
+from detviz.results.latex import latex_table
 from detviz.results.metadata import metadata_table
 from detviz.results.report import Report
 from detviz.results.scoped import ScopedResult, ScopeKey
@@ -26,15 +27,18 @@ from detviz.results.tables import table
 __all__ = ["Comparison", "compare"]
 
 
-def compare(*reports: Any) -> "Comparison":
+def compare(*reports: Any, baseline: str | Report | None = None, metric: str = "map") -> "Comparison":
     """Compare two or more reports, given in any order: one by one, as a list, or as a dict that names them.
 
-    Nothing is matched again.
+    Nothing is matched again. `baseline`, a model's name or report, and `metric` are what `differences`
+    measures from and by.
 
     Raises:
         ComparisonError: The reports differ in ground truth, settings or scope, or one is given twice.
     """
-    return Comparison(comparable_reports(reports, caller="compare"))
+    comparison = Comparison(comparable_reports(reports, caller="compare"), metric=checked_metric(metric))
+    comparison.baseline = None if baseline is None else comparison._name_of(baseline)
+    return comparison
 
 
 class Comparison(ScopedResult, Plottable):
@@ -46,9 +50,13 @@ class Comparison(ScopedResult, Plottable):
 
     _widget_class = "comparison.ComparisonWidget"
 
-    def __init__(self, reports: Mapping[str, Report], origin: "Comparison | None" = None) -> None:
+    def __init__(
+        self, reports: Mapping[str, Report], origin: "Comparison | None" = None, metric: str = "map"
+    ) -> None:
         self._reports = dict(reports)
         self._origin = None if origin is None else origin._shared
+        self.baseline: str | None = None if origin is None else origin.baseline
+        self.metric: str = metric if origin is None else origin.metric
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{name} {score:.3f}" for name, score in self.ranking["map"].items())
@@ -113,6 +121,23 @@ class Comparison(ScopedResult, Plottable):
         ).rename_axis("model")
 
     @table
+    def coco_stats(self) -> pd.DataFrame:
+        """By model, pycocotools' statistics."""
+        return self._by_model("coco_stats")
+
+    @table
+    def protocol_stats(self) -> pd.DataFrame:
+        """By model, the protocol's own table."""
+        return self._by_model("protocol_stats")
+
+    def to_latex(
+        self, *, columns: Sequence[str] | None = None, digits: int = 1, intervals: bool = True
+    ) -> str:
+        """`protocol_stats` as a booktabs table, in per cent, the best in bold; by default its AP columns."""
+        views = {name: report.view for name, report in self.reports.items()}
+        return latex_table(views, columns, digits, intervals=intervals)
+
+    @table
     def per_class(self) -> pd.DataFrame:
         """By class: `support`, the `best` model by AP, and a column per metric and model."""
         return leaderboard.per_class({name: report.per_class for name, report in self.reports.items()})
@@ -148,6 +173,15 @@ class Comparison(ScopedResult, Plottable):
         group by instead; "image_id" draws single images.
         """
         return self._resampled(self._scope_key, resamples, seed, group_by).overall.copy()
+
+    def differences(self, resamples: int = 1000, seed: int = 0, group_by: str | None = None) -> pd.DataFrame:
+        """By model, the best first: its `value` of the metric, and its `delta` from the baseline or the best.
+
+        The intervals from `low` to `high` hold all together 95 % of the time, however many models there are.
+        `status` is "better", "worse", "too close to call", "too few images" or "baseline".
+        """
+        check_resampling(resamples, seed, group_by)
+        return self._differences(resamples, seed, group_by).copy()
 
     def class_intervals(
         self, resamples: int = 1000, seed: int = 0, group_by: str | None = None
@@ -191,6 +225,10 @@ class Comparison(ScopedResult, Plottable):
 
     # The rows behind the tables, for detviz's own use
 
+    @property
+    def asks_for_differences(self) -> bool:
+        return self.baseline is not None or self.metric != "map"
+
     @cached
     def change_rows(self, before: str, after: str) -> pd.DataFrame:
         return changes.change_table(self._reports[before].view, self._reports[after].view)
@@ -221,6 +259,10 @@ class Comparison(ScopedResult, Plottable):
     def _matchings(self) -> dict[str, Matching]:
         return {name: self._reports[name].view.matching for name in sorted(self._reports)}
 
+    def _by_model(self, name: str) -> pd.DataFrame:
+        rows = {model: getattr(report, name) for model, report in self.reports.items()}
+        return pd.DataFrame(rows).T.rename_axis("model")
+
     def _stacked(self, name: str) -> pd.DataFrame:
         return pd.concat(
             {model: getattr(report, name) for model, report in self.reports.items()}, names=["model"]
@@ -234,20 +276,25 @@ class Comparison(ScopedResult, Plottable):
         return {} if self._scope_key else {key: self._resampled(key, *options) for key in self.scopes}
 
     def _resampled(self, key: ScopeKey | None, resamples: int, seed: int, group_by: str | None) -> Resampled:
-        for name, value, least in (("resamples", resamples, 1), ("seed", seed, 0)):
-            if not isinstance(value, Integral) or isinstance(value, bool) or value < least:
-                raise InputError(f"{name} must be a whole number from {least}; got {value!r}.")
-        if not isinstance(group_by, str | None):
-            raise InputError(f"group_by must be the name of one tag; got {group_by!r}.")
+        check_resampling(resamples, seed, group_by)
         return self._shared._drawn(key, resamples, seed, group_by)
 
     @cached
     def _drawn(self, key: ScopeKey | None, resamples: int, seed: int, group_by: str | None) -> Resampled:
+        return Resampled(self._matchings, self._units(key, group_by), resamples, seed)
+
+    @cached
+    def _differences(self, resamples: int, seed: int, group_by: str | None) -> pd.DataFrame:
+        options = self._units(self._scope_key, group_by), [self.metric], resamples, seed
+        draws = {name: MetricDraws(report.view, *options) for name, report in self._reports.items()}
+        return baselines.differences(draws, self.baseline, self.metric)
+
+    def _units(self, key: ScopeKey | None, group_by: str | None) -> SamplingUnits:
         # Reports on one ground truth may have been given different tags.
         tables = [matching.data for matching in self._matchings.values()]
         tags = {name: values for data in reversed(tables) for name, values in data.tags.items()}
         data = tables[0] if len(tags) == len(tables[0].tags) else replace(tables[0], tags=tags)
-        return Resampled(self._matchings, sampling_units(data, key, group_by), resamples, seed)
+        return sampling_units(data, key, group_by)
 
     def _two_models(self, before: str | Report | None, after: str | Report | None) -> tuple[str, str]:
         old, new = (None if model is None else self._name_of(model) for model in (before, after))

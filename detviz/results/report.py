@@ -10,6 +10,7 @@ from PIL.Image import Image
 
 from detviz._support.files import PathLike
 from detviz._support.plain_text import escape_surrogates, printable
+from detviz.analysis.comparison import resampled_metrics
 from detviz.analysis.errors import angles, bias, confusion, error_types, joints, misses
 from detviz.analysis.label_issues import ranking
 from detviz.analysis.metrics import average_precision, benchmarks, calibration, counts, miss_rate
@@ -23,6 +24,7 @@ from detviz.analysis.tracks import track_table
 from detviz.appearance.measures import measured
 from detviz.data.images.stores import ImagesLike
 from detviz.data.tables import EvaluationData
+from detviz.data.writers import Exported
 from detviz.errors import NoSuchTableError
 from detviz.geometry import ORIENTED
 from detviz.matching.matches import Matching
@@ -31,9 +33,10 @@ from detviz.matching.operating_point import View
 from detviz.matching.protocols import COCO
 from detviz.matching.scopes import scope_name
 from detviz.results import pictures
+from detviz.results.exporting import export_rows
 from detviz.results.figures import Plottable
-from detviz.results.gates.result import GateResult
-from detviz.results.gates.rules import Gates
+from detviz.results.gates.result import GateResult, check
+from detviz.results.latex import latex_table
 from detviz.results.scoped import ScopedResult
 from detviz.results.storage import reports
 from detviz.results.tables import table
@@ -103,12 +106,24 @@ class Report(ScopedResult, Plottable):
 
     # Deciding and keeping
 
-    def check(self, gates: Any = None) -> GateResult:
-        """Hold the metrics to floors, from a dict or a YAML file; by default, those of `map` and `map_50`.
+    def check(self, gates: Any = None, *, baseline: "Report | None" = None) -> GateResult:
+        """Hold the metrics to gates, from a dict or a YAML file; by default, floors on `map` and `map_50`.
 
-        The result's `status` is "pass", "warn" or "fail".
+        With a `baseline`, a drop beyond chance fails too. The result's `status` is "pass", "warn" or "fail".
         """
-        return GateResult(self, Gates.of(gates))
+        return check(self, gates, baseline)
+
+    def export(
+        self, rows: Any, path: PathLike, format: str | None = None, *, overwrite: bool = False
+    ) -> Exported:
+        """Write these rows' images, labels and predictions as "coco", "yolo", "cvat" or "label_studio"."""
+        return export_rows(self.view, rows, path, format, overwrite=overwrite)
+
+    def to_latex(
+        self, *, columns: Sequence[str] | None = None, digits: int = 1, intervals: bool = True
+    ) -> str:
+        """`protocol_stats` as a booktabs table, in per cent; by default its AP columns."""
+        return latex_table({self.model: self.view}, columns, digits, intervals=intervals)
 
     def save(self, path: PathLike) -> Path:
         """Write one file, such as `report.detviz`, from which `detviz.load` restores the whole report.
@@ -123,6 +138,10 @@ class Report(ScopedResult, Plottable):
     def summary(self) -> pd.Series:
         """The headline metrics."""
         return counts.summary(self.view)
+
+    def intervals(self, resamples: int = 1000, seed: int = 0, group_by: str | None = None) -> pd.DataFrame:
+        """By metric: its `value`, and the `low` and `high` of a 95 % interval from resampling the images."""
+        return resampled_metrics.intervals(self.view, resamples, seed, group_by)
 
     @table
     def coco_stats(self) -> pd.Series:

@@ -16,14 +16,14 @@ __all__ = ["images_of"]
 def images_of(data: EvaluationData, rows: Any) -> NDArray[np.intp]:
     """The image row of each row of a table with `image_id`, or of each of some ids or file names."""
     if isinstance(rows, pd.DataFrame):
+        if rows.empty:  # as a widget's selection is before any click
+            return np.empty(0, np.intp)
         if "image_id" not in rows.columns and rows.index.name != "image_id":
             raise InputError(
                 "These rows have no image_id. Take them from objects, detections, per_image, "
                 "annotation_issues or a widget's selection."
             )
         rows = rows["image_id"] if "image_id" in rows.columns else rows.index
-    if rows is None:
-        raise InputError("There are no rows: nothing is selected. Click a number in the widget first.")
     if isinstance(rows, pd.Series) and rows.dtype == bool:
         raise InputError("This is a mask. Pass the rows that it selects, as in report.objects[mask].")
     wanted = list(rows) if isinstance(rows, Iterable) and not isinstance(rows, str) else [rows]

@@ -56,7 +56,7 @@ def outcome(fitted, new):
     }
 
 
-def study(data, detectors=DETECTORS, count=100):
+def study(data, detectors=DETECTORS, count=30):
     rows = {
         key: pd.DataFrame([outcome(*pair) for pair in halves(data / key[0], key[1], count)]).mean()
         for key in detectors

@@ -114,3 +114,21 @@ def test_an_export_keeps_the_gates(tab, tmp_path):
     widget = tab.widget().settle()
     widget.panel.locator(".card.bad").click()
     assert widget.selected() == report.summary["fn"]
+
+
+def test_a_selection_is_exported_and_the_cards_show_intervals(notebook, tmp_path):
+    notebook.run("widget.selection = report.objects.head(3)")
+    widget = notebook.widget().settle()
+    page = widget.panel.page
+    page.get_by_role("button", name="Export images…").click()
+    page.get_by_label("Export to").fill(str(tmp_path / "out"))
+    page.get_by_label("Export to").press("Enter")
+    expect(page.locator(".selection-export .banner.good")).to_contain_text("Wrote")
+    assert len(list((tmp_path / "out/images").iterdir())) == notebook.python(
+        "widget.selection.image_id.nunique()"
+    )
+
+    notebook.run("widget.selection = None")
+    widget.settle().panel.get_by_role("button", name="Show 95 % intervals").click()
+    low, high = notebook.python("report.intervals().loc['recall'].tolist()[1:]")
+    expect(widget.panel).to_contain_text(f"{low:.3f} to {high:.3f}", timeout=30_000)

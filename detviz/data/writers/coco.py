@@ -14,15 +14,19 @@ from detviz.data.tables import to_corners
 from detviz.data.writers.edited import Edited, Written
 from detviz.geometry.box_formats import is_normalized
 
-__all__ = ["as_coco"]
+__all__ = ["as_coco", "encoded"]
 
 Record = dict[str, Any]
 
 
 def as_coco(edited: Edited) -> Written:
     document, notices = _from_boxes(edited) if edited.document is None else _amended(edited, edited.document)
-    # Python's own encoder, since it keeps the NaN that its decoder accepts.
-    return Written({"": json.dumps(document, default=_plain).encode()}, notices)
+    return Written({"": encoded(document)}, notices)
+
+
+def encoded(document: Any) -> bytes:
+    """By Python's own encoder, since it keeps the NaN that its decoder accepts."""
+    return json.dumps(document, default=_plain).encode()
 
 
 def _plain(value: Any) -> Any:

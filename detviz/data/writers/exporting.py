@@ -19,7 +19,16 @@ from detviz.data.writers.voc import as_voc
 from detviz.data.writers.yolo import as_yolo
 from detviz.errors import InputError, unknown_name
 
-__all__ = ["WRITERS", "ExportExistsError", "Exported", "default_format", "export"]
+__all__ = [
+    "FILE_SUFFIXES",
+    "WRITERS",
+    "ExportExistsError",
+    "Exported",
+    "check_apart",
+    "default_format",
+    "export",
+    "put",
+]
 
 # Each is given the splits of a data set. A format without splits writes the first.
 WRITERS: dict[str, Callable[[Sequence[Edited]], Written]] = {
@@ -28,6 +37,7 @@ WRITERS: dict[str, Callable[[Sequence[Edited]], Written]] = {
     "VOC": lambda splits: as_voc(splits[0]),
 }
 PER_IMAGE = ("YOLO", "text", "VOC", "LabelMe")  # formats with a folder of label files
+FILE_SUFFIXES = (".json", ".csv", ".txt", ".xml", ".yaml", ".zip")  # which no folder's name ends in
 LABEL_SUFFIXES = (".txt", ".xml", ".json", ".yaml")
 
 
@@ -42,6 +52,7 @@ class Exported:
     path: Path
     format: str
     notices: tuple[str, ...]  # what the format could not hold
+    predictions: Path | None = None  # of an export that has them
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -64,14 +75,15 @@ def export(
     if (name := str(chosen).upper()) not in WRITERS:
         raise unknown_name("format", format, [known.lower() for known in WRITERS])
     for edited in splits:
-        _check_apart(target, edited.original, is_file=is_json)
-    if predictions and (
-        predictions.resolve().is_relative_to(target) or target.is_relative_to(predictions.resolve())
-    ):
-        raise InputError(f"{target} would disturb the predictions in {predictions}. Export to another place.")
-    if is_json != (name == "COCO") or target.suffix.lower() in (".csv", ".txt", ".xml", ".yaml", ".zip"):
+        check_apart(target, edited.original, predictions, is_file=is_json)
+    if is_json != (name == "COCO") or target.suffix.lower() in FILE_SUFFIXES[1:]:
         raise InputError(f"{target}: COCO is one file whose name ends in .json; YOLO and VOC write a folder.")
     files, notices = WRITERS[name](splits)
+    put(target, files, overwrite)
+    return Exported(target, name, tuple(notices))
+
+
+def put(target: Path, files: Mapping[str, Content], overwrite: bool) -> None:
     try:
         _check_free(target, set(files), overwrite)
         if isinstance(content := files.get(""), bytes):
@@ -81,10 +93,9 @@ def export(
             _write_folder(target, files)
     except OSError as error:
         raise InputError(f"{target} cannot be written: {error.strerror}. Choose another place.") from error
-    return Exported(target, name, tuple(notices))
 
 
-def _check_apart(target: Path, original: Annotations, *, is_file: bool) -> None:
+def check_apart(target: Path, original: Annotations, predictions: Path | None, *, is_file: bool) -> None:
     """What lies among the original's files would be read as a part of it."""
     is_per_image = original.format in PER_IMAGE and all(map(os.path.isfile, original.origin.parts[:1]))
     folders = {Path(part).parent for part in original.origin.parts} if is_per_image and original.path else ()
@@ -101,6 +112,10 @@ def _check_apart(target: Path, original: Annotations, *, is_file: bool) -> None:
             )
         if target in place.resolve().parents:
             raise InputError(f"{target} holds the original {what}. Export to a new folder.")
+    if predictions and (
+        predictions.resolve().is_relative_to(target) or target.is_relative_to(predictions.resolve())
+    ):
+        raise InputError(f"{target} would disturb the predictions in {predictions}. Export to another place.")
 
 
 def _check_free(target: Path, names: set[str], overwrite: bool) -> None:

@@ -14,10 +14,11 @@ from detviz.data.images.files import is_image
 from detviz.data.joining.images import image_names
 from detviz.data.readers.folders import SPLITS
 from detviz.data.readers.splits import config_of
+from detviz.data.tables import Boxes
 from detviz.data.writers.edited import Content, Edited, Written, number_text
 from detviz.data.writers.shapes import filled_in, largest_outline, stretched
 
-__all__ = ["as_yolo"]
+__all__ = ["as_yolo", "image_files", "prediction_files"]
 
 DECIMALS = 10  # far below a pixel, even on a raster
 POSE_KEYS = ("kpt_shape", "flip_idx", "kpt_names")
@@ -60,10 +61,23 @@ def _as_split(edited: Edited, inner: str) -> Written:
     if ignored.any():
         notices.insert(0, f"YOLO cannot mark crowds or difficult objects, so {ignored.sum():,} are left out.")
     notices += edited.shape_notices(masks=lines.outlined, joints=bool(lines.joints))
-    images = _image_files(edited, stems)
+    images = image_files(edited, stems)
     if lacking := len(stems) - len(images):
         notices.append(f"{lacking:,} images were not found. Put them in the folder 'images{inner}'.")
     return Written({**files, **{f"images{inner}/{name}": path for name, path in images.items()}}, notices)
+
+
+def prediction_files(edited: Edited, predictions: Boxes) -> dict[str, Content]:
+    """`predictions/`, with lines as Ultralytics saves them: the class, the box and the score."""
+    numbers, stems = _class_numbers(edited), edited.label_stems()
+    fractions = predictions.xywh / np.tile(edited.frame[predictions.image], 2)
+    fractions[:, :2] += fractions[:, 2:] / 2
+    lines: list[list[str]] = [[] for _ in stems]
+    for row, values in enumerate(np.column_stack([fractions, np.asarray(predictions.score)])):
+        lines[predictions.image[row]].append(
+            f"{numbers[predictions.label[row]]} {' '.join(_as_words(values))}\n"
+        )
+    return {f"predictions/{stem}.txt": "".join(own).encode() for stem, own in zip(stems, lines, strict=True)}
 
 
 class _Lines:
@@ -132,7 +146,7 @@ def _pose_settings(edited: Edited) -> dict[str, Any]:
     return {key: values[key] for key in POSE_KEYS if key in values}
 
 
-def _image_files(edited: Edited, stems: list[str]) -> dict[str, Content]:
+def image_files(edited: Edited, stems: list[str]) -> dict[str, Content]:
     """YOLO finds a label file from its image's path, so the labels are of no use without the images.
 
     Each is linked by itself, since Ultralytics follows a linked folder back to the original labels.

@@ -153,6 +153,7 @@ class ComparisonContent(Content):
         asked = [*attributes, *attribute_section.on_screen(self._matchings, state)]
         reports, names = shareable_reports(self.base.reports, asked), public_names(self.base.reports)
         shared = self.base if reports == self.base.reports else Comparison(reports)  # keeps the resamples
+        shared.baseline, shared.metric = names.get(self.base.baseline, self.base.baseline), self.base.metric
         target = changes.going_to(self.page(state)).value if len(self.models) > MOST_SIDE_BY_SIDE else None
         exported = ComparisonContent(shared, names.get(target, target))
         chosen = state.options.get(attribute_section.OPTION)

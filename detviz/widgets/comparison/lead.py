@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from detviz.analysis.comparison.significance import ENOUGH_UNITS
+from detviz.analysis.metrics.registry import METRICS
 from detviz.analysis.query import Filter, equals
 from detviz.charts.colors import COLORS, MUTED
 from detviz.charts.kinds import Bars, Block, Series
@@ -32,6 +33,7 @@ def is_it_real(page: ComparisonPage) -> Sequence[Block]:
         return [NO_OBJECTS]
     grouping = _grouping(page)
     return [
+        *[Later(lambda: [_differences(page)], WAITING)] * page.comparison.asks_for_differences,
         Later(lambda: [*_banner(page), *_overall(page)], WAITING),
         *_later_by_scope(page, lambda: [*_upsets(page), *_by_scope(page)]),
         Later(lambda: _by_class(page), "Resampling each class…"),
@@ -107,6 +109,24 @@ def _overall(page: ComparisonPage) -> list[Block]:
         ),
         Table([Field("model", "text"), *fields, Field("p_best", "percent")], table, title="Intervals"),
     ]
+
+
+def _differences(page: ComparisonPage) -> Bars:
+    table, metric = page.comparison.differences(group_by=_group_by(page)), page.comparison.metric
+    baseline = table.index[table["status"] == "baseline"][0]
+    table = table.drop(baseline)
+    opens = [page.model(name).objects() for name in table.index]
+    colors = [
+        {"better": COLORS["tp"], "worse": COLORS["fp"]}.get(status, MUTED) for status in table["status"]
+    ]
+    counts = [page.count(page.leader.objects())] * len(table)
+    return Bars(
+        table.index.tolist(),
+        [Series("Difference", table["delta"], colors, opens, counts, table["low"], table["high"])],
+        "delta",
+        title=f"Difference from {baseline} in {METRICS[metric].name}",
+        note="The intervals hold all together 95 % of the time. Grey is too close to call.",
+    )
 
 
 def _by_scope(page: ComparisonPage) -> list[Block]:

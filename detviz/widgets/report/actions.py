@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from detviz._support.jobs import Job
-from detviz.data.writers import WRITERS, ExportExistsError, default_format
+from detviz.data.writers import WRITERS, Exported, ExportExistsError, default_format
 from detviz.errors import InputError
 from detviz.review import Review
 from detviz.review.replay import changes_of
@@ -19,7 +19,7 @@ from detviz.widgets.revision.content import RevisionContent
 from detviz.widgets.shell.answers import Answerer
 from detviz.widgets.shell.protocol import Opening, Query, State
 
-__all__ = ["ExportOutcome", "QueuePlace", "ReviewActions", "ReviewStatus", "Undone"]
+__all__ = ["ExportOutcome", "QueuePlace", "ReviewActions", "ReviewStatus", "Undone", "export_job"]
 
 MOST_CONFLICTS = 50
 
@@ -66,6 +66,17 @@ class ExportOutcome(msgspec.Struct):
     written: bool  # False if the path is taken
     notices: list[str]
     journal_length: int
+
+
+def export_job(export: Callable[[], Exported], path: str, journal_length: int = 0) -> Job[ExportOutcome]:
+    def write() -> ExportOutcome:
+        try:
+            exported = export()
+        except ExportExistsError:
+            return ExportOutcome(path, False, [], journal_length)
+        return ExportOutcome(str(exported.path), True, list(exported.notices), journal_length)
+
+    return Job(write)
 
 
 class ReviewActions:
@@ -157,16 +168,8 @@ class ReviewActions:
 
     def export(self, _state: State, path: str, format: str, overwrite: bool) -> Job[ExportOutcome]:
         review = self._review()
-
-        def write() -> ExportOutcome:
-            length = len(review.editor.journal.lines)
-            try:
-                exported = review.export(path, format, overwrite=overwrite)
-            except ExportExistsError:
-                return ExportOutcome(path, False, [], length)
-            return ExportOutcome(str(exported.path), True, list(exported.notices), length)
-
-        return Job(write)
+        length = len(review.editor.journal.lines)
+        return export_job(lambda: review.export(path, format, overwrite=overwrite), path, length)
 
     def compare(self, _state: State) -> Job[Opening]:
         """The first screen of the revision's widget, which the front end draws within the report's."""

@@ -13,7 +13,7 @@ from detviz.analysis.slices.fields import source_fields
 from detviz.charts.kinds import Block
 from detviz.matching.sequences import tracks_of
 from detviz.matching.settings import checked_confidence
-from detviz.results.gates.rules import Gates
+from detviz.results.gates.result import GateResult
 from detviz.results.report import Report
 from detviz.results.sharing import shareable
 from detviz.widgets.glossary import words_for
@@ -63,11 +63,11 @@ SECTIONS: dict[str, Section] = {
 
 
 class ReportContent(LiveReport, Content):
-    option_names = (*confidence.OPTIONS, attribute_section.OPTION, tracks.OPTION)
+    option_names = (*confidence.OPTIONS, overview.OPTION, attribute_section.OPTION, tracks.OPTION)
 
     def __init__(self, report: Report, gates: Any = None) -> None:
         super().__init__(report)
-        self.gates = None if gates is None else Gates.of(gates)
+        self.gates = gates if isinstance(gates, GateResult | None) else report.check(gates)
         self.pixels = Pixels.of(report.data)
         self.about = About(
             report.model,
@@ -96,12 +96,16 @@ class ReportContent(LiveReport, Content):
 
     def blocks(self, state: State) -> Sequence[Block]:
         report = self.at(state)
-        gates = gate_blocks(report.check(self.gates)) if self.gates and state.section == "Overview" else []
+        gates = (
+            gate_blocks(self.gates.for_report(report))
+            if self.gates is not None and state.section == "Overview"
+            else []
+        )
         return [*gates, *SECTIONS[state.section](report, state.options)]
 
     def summary(self) -> Sequence[Fact]:
         summary, terms = summary_to_show(self.base.view.matching, self.base.summary), self.about.terms
-        gates = [Fact("Gates", self.base.check(self.gates).status)] if self.gates else []
+        gates = [] if self.gates is None else [Fact("Gates", self.gates.status)]
         return [
             *gates,
             *(metric_fact(key, summary[key], terms) for key in (*HEADLINES, "confidence")),

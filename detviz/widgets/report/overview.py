@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
+from detviz._support.formats import score
 from detviz.analysis.metrics.registry import AP_HEADLINES, HEADLINES, RATES
 from detviz.analysis.metrics.rounding import summary_to_show
 from detviz.analysis.query import Filter
@@ -16,17 +19,32 @@ from detviz.widgets.marks import (
 )
 from detviz.widgets.report.benchmarks import benchmark_tables, other_scores
 from detviz.widgets.report.verdict import scores_all_tie, slice_misses, verdict
-from detviz.widgets.shell.blocks import Cards, Fact, Facts, Field, Lead, Notices, Span, Table
+from detviz.widgets.shell.blocks import (
+    Button,
+    Card,
+    Cards,
+    Controls,
+    Fact,
+    Facts,
+    Field,
+    Later,
+    Lead,
+    Notices,
+    Span,
+    Table,
+)
 
-__all__ = ["overview"]
+__all__ = ["OPTION", "overview"]
+
+OPTION = "intervals"
 
 
-def overview(report: Report, _options: dict[str, Any]) -> list[Block]:
+def overview(report: Report, options: dict[str, Any]) -> list[Block]:
     notices = report.notices
     return [
         *_left_out(report),
         verdict(report),
-        _headlines(report),
+        *_headlines(report, options),
         *other_scores(report),
         *([Notices(notices)] if notices else []),
         *_weak_slices(report),
@@ -44,11 +62,24 @@ def _left_out(report: Report) -> list[Block]:
     return [Lead([Span(f"These scores leave out {count}"), f". {name} {reason}."], tone="warn")]
 
 
-def _headlines(report: Report) -> Cards:
+def _headlines(report: Report, options: dict[str, Any]) -> list[Block]:
+    """Intervals take a thousand evaluations, so they wait to be asked for."""
     summary = report.summary
     order = (*RATES, *AP_HEADLINES) if scores_all_tie(report) else HEADLINES
     terms = words_for(report).terms
-    return Cards([metric_card(key, summary, terms) for key in order])
+    cards = {key: metric_card(key, summary, terms) for key in order}
+    is_shown = bool(options.get(OPTION))
+    toggle = Button(
+        f"{'Hide' if is_shown else 'Show'} 95 % intervals", {"options": options | {OPTION: not is_shown}}
+    )
+    shown = Later(lambda: [_with_intervals(report, cards)], "Resampling the images 1,000 times…")
+    return [shown if is_shown else Cards(list(cards.values())), Controls([toggle])]
+
+
+def _with_intervals(report: Report, cards: dict[str, Card]) -> Cards:
+    table = report.intervals()
+    spans = {key: f"{score(table['low'][key])} to {score(table['high'][key])}" for key in cards}
+    return Cards([replace(card, note=f"{spans[key]}\n{card.note}") for key, card in cards.items()])
 
 
 def _weak_slices(report: Report) -> list[Block]:

@@ -1,17 +1,25 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { ExportOutcome, ReviewStatus } from "../protocol";
+import type { ExportOutcome } from "../protocol";
 import { Segments } from "../shell/controls";
-import type { Review } from "./review";
 
-export function ExportForm({ review, status }: { review: Review; status: ReviewStatus }) {
-  const [format, setFormat] = useState(status.format);
+type Props = {
+  /** By format, the path to suggest. */
+  paths: Record<string, string>;
+  firstFormat: string;
+  /** An outcome is shown only as long as the labels are those that it wrote. */
+  journalLength?: number;
+  onWrite: (params: { path: string; format: string; overwrite: boolean }) => Promise<ExportOutcome>;
+};
+
+export function ExportForm({ paths, firstFormat, journalLength = 0, onWrite }: Props) {
+  const [format, setFormat] = useState(firstFormat);
   const [typed, setTyped] = useState<string | null>(null);
   const [outcome, setOutcome] = useState<ExportOutcome | null>(null);
   const [problem, setProblem] = useState("");
   const [writing, setWriting] = useState(false);
   const field = useRef<HTMLInputElement>(null);
   useLayoutEffect(() => field.current?.focus(), []); // so that Enter writes, rather than closing the form
-  const path = typed ?? status.export_paths[format];
+  const path = typed ?? paths[format];
 
   const write = async (overwrite: boolean) => {
     if (writing) return;
@@ -20,7 +28,7 @@ export function ExportForm({ review, status }: { review: Review; status: ReviewS
     setProblem("");
     setOutcome(null);
     setWriting(true);
-    const asked = review.ask<ExportOutcome>("export", { path, format, overwrite });
+    const asked = onWrite({ path, format, overwrite });
     await asked.then(setOutcome, (error) => setProblem(error.message));
     setWriting(false);
   };
@@ -40,7 +48,7 @@ export function ExportForm({ review, status }: { review: Review; status: ReviewS
       <form class="review-row" onSubmit={onSubmit}>
         <Segments
           label="Format"
-          choices={Object.keys(status.export_paths)}
+          choices={Object.keys(paths)}
           value={format}
           onChange={(chosen) => change(chosen, null)}
         />
@@ -72,7 +80,7 @@ export function ExportForm({ review, status }: { review: Review; status: ReviewS
           </button>
         </div>
       )}
-      {outcome?.written && outcome.journal_length === status.journal_length && (
+      {outcome?.written && outcome.journal_length === journalLength && (
         <div class="banner good" role="status">
           <p>
             Wrote <code>{outcome.path}</code>

@@ -99,7 +99,14 @@ export function ReviewPanel({ block }: { block: ReviewPanelBlock }) {
             Export…
           </button>
         </div>
-        {exporting && <ExportForm {...{ review, status }} />}
+        {exporting && (
+          <ExportForm
+            paths={status.export_paths}
+            firstFormat={status.format}
+            journalLength={status.journal_length}
+            onWrite={(params) => review.ask("export", params)}
+          />
+        )}
         {failure && (
           <p class="banner bad" role="alert">
             {failure}

@@ -1,6 +1,7 @@
-import { useRef } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { saveRows } from "../data/download";
 import { format, plural, term } from "../data/format";
+import { ExportForm } from "../editor/ExportForm";
 import { Grid } from "../images/Grid";
 import type { About, Condition, Filter } from "../protocol";
 import { useSession } from "./context";
@@ -9,6 +10,13 @@ import { useFocus, useRows } from "./hooks";
 
 /** Columns whose values are glossary terms. A class that happens to be called "both" is not one. */
 const TERM_COLUMNS = new Set(["outcome", "reason", "error", "issue", "change", "verdict"]);
+
+const EXPORT_PATHS = {
+  COCO: "selection-coco",
+  YOLO: "selection-yolo",
+  CVAT: "selection-cvat",
+  "Label Studio": "selection-label-studio",
+};
 
 function describe(about: About, { column, values, low, high, label }: Condition) {
   if (label) return label;
@@ -28,6 +36,7 @@ export function Selection({ filter, covered }: { filter: Filter; covered: boolea
   const where = filter.where ?? [];
   const query = { ...filter, sort: source.sort, descending: source.descending };
   const { total, pending } = useRows(query, [], 0, 0);
+  const [exporting, setExporting] = useState(false);
   useFocus(ref);
 
   return (
@@ -53,12 +62,32 @@ export function Selection({ filter, covered }: { filter: Filter; covered: boolea
             </button>
           ))}
         </div>
+        {about.editable && (
+          <button
+            type="button"
+            class="button"
+            aria-expanded={exporting}
+            onClick={() => setExporting(!exporting)}
+          >
+            Export images…
+          </button>
+        )}
         <IconButton
           icon="download"
           label="Download CSV"
           onClick={() => saveRows(source.noun[1], client, state, query, source.download)}
         />
       </div>
+      {exporting && (
+        <div class="selection-export">
+          <ExportForm
+            key={JSON.stringify(filter)}
+            paths={EXPORT_PATHS}
+            firstFormat="COCO"
+            onWrite={(params) => client.act("export_selection", { state, query, ...params })}
+          />
+        </div>
+      )}
       <div class="scroll" key={JSON.stringify(filter)}>
         <Grid query={query} />
       </div>
