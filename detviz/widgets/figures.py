@@ -106,14 +106,12 @@ class Figures:
 
 
 def _charts(blocks: Iterable[Block], title: str = "") -> Iterator[Block]:
-    """Of alternatives, the one in which the widget opens comes first. A chart may take its switch's title."""
+    """Of alternatives, the one with all classes, or else each in turn. One may take its switch's title."""
     for block in blocks:
         if isinstance(block, Later):
             yield from _charts(block.compute())
         elif isinstance(block, Switch):
-            for label, case in block.cases.items():
-                for chart in _charts(case, block.title):
-                    is_part = label.endswith("+ objects")
-                    yield replace(chart, note=f"Classes with {label}. {chart.note}") if is_part else chart
+            for case in [block.cases["All"]] if "All" in block.cases else block.cases.values():
+                yield from _charts(case, block.title)
         elif isinstance(block, Bars | ColumnChart | Heatmap | Lines):
             yield replace(block, title=block.title or title)

@@ -12,7 +12,7 @@ from detviz.matching.operating_point import Assignment
 from detviz.matching.sampling_units import sampling_units
 from detviz.matching.scopes import Scope
 
-__all__ = ["FOLDS", "Sample", "Scored", "scored"]
+__all__ = ["FOLDS", "Folded", "Scored", "scored"]
 
 FOLDS = 5
 
@@ -35,7 +35,7 @@ class Scored:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample(Scored):
+class Folded(Scored):
     """With the sampling unit of each prediction and object, and the fold of each unit."""
 
     true_unit: Units
@@ -59,7 +59,7 @@ class Sample(Scored):
 
 
 @cached
-def scored(assignment: Assignment, scope: Scope, per_class: bool) -> list[Sample]:
+def scored(assignment: Assignment, scope: Scope, per_class: bool) -> list[Folded]:
     """One for all classes, or one per class. Related images share a fold."""
     matching = assignment.matching
     units = sampling_units(matching.data, scope.key)
@@ -73,9 +73,9 @@ def scored(assignment: Assignment, scope: Scope, per_class: bool) -> list[Sample
     unit, images = units.of_image.take(matching.predictions.image), int(units.sizes.sum())
     outcomes = assignment.true & (unit >= 0), assignment.false & (unit >= 0)
 
-    def sample(order: NDArray[np.int64], objects: NDArray[np.int64]) -> Sample:
+    def sample(order: NDArray[np.int64], objects: NDArray[np.int64]) -> Folded:
         true, false = (order.compress(outcome.take(order))[::-1] for outcome in outcomes)
-        return Sample(
+        return Folded(
             *(matching.score.take(true), matching.score.take(false), len(objects), images),
             *(unit.take(true), unit.take(false), units.of_image[matching.objects.image[objects]]),
             *(units.sizes, fold),

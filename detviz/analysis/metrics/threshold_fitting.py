@@ -12,7 +12,7 @@ from detviz.analysis.metrics.requirements import BEST_F1, FALSE_ALARMS, Requirem
 from detviz.analysis.metrics.scored import Scored
 from detviz.analysis.uncertainty import cautious_count, cautious_share
 
-__all__ = ["Choice", "Chooser", "reached"]
+__all__ = ["Chooser", "Cutoff", "reached"]
 
 ENOUGH = 50  # kept predictions, or objects, from which a class is judged on its own
 BEYOND_DOUBT = 3  # standard errors
@@ -22,7 +22,7 @@ SHARED_CANDIDATES = 100
 Floats = NDArray[np.float64]
 
 
-class Choice(NamedTuple):
+class Cutoff(NamedTuple):
     confidence: float
     is_found: bool  # or else no confidence will do, and this one does the least harm
     is_borrowed: bool = False
@@ -51,11 +51,11 @@ class Chooser:
     caution: float = 0
 
     @cached_property
-    def together(self) -> Choice:
+    def together(self) -> Cutoff:
         candidates = self.candidates(self.pooled)
         return self._pick(candidates, self.margin(self.pooled, candidates))
 
-    def for_class(self, own: Scored) -> Choice:
+    def for_class(self, own: Scored) -> Cutoff:
         """A class with under ENOUGH boxes to judge by is topped up to as many with those of others."""
         metric = self.requirement.metric
         if not len(own.true) + len(own.false) or (metric in ("recall", "f1") and not own.objects):
@@ -147,11 +147,11 @@ class Chooser:
     def _is_rare(self, own: Scored) -> bool:
         return bool(self._totals(own, self.together.confidence)[2] < ENOUGH)
 
-    def _pick(self, candidates: Floats, margin: Floats) -> Choice:
+    def _pick(self, candidates: Floats, margin: Floats) -> Cutoff:
         """The lowest that meets a precision or a rate of false alarms; else the highest, or the best."""
         metric, meeting = self.requirement.metric, np.flatnonzero(margin >= 0)
         if meeting.size and metric != "f1":
-            return Choice(float(candidates[meeting[-1 if metric == "recall" else 0]]), True)
+            return Cutoff(float(candidates[meeting[-1 if metric == "recall" else 0]]), True)
         if metric in ("recall", "f1") and candidates.size:
-            return Choice(float(candidates[margin == margin.max()][-1]), metric == "f1")
-        return Choice(KEEP_NOTHING, False)
+            return Cutoff(float(candidates[margin == margin.max()][-1]), metric == "f1")
+        return Cutoff(KEEP_NOTHING, False)

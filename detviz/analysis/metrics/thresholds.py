@@ -16,8 +16,8 @@ from detviz.analysis.metrics.requirements import (
     requirements,
 )
 from detviz.analysis.metrics.rounding import rounded_confidence
-from detviz.analysis.metrics.scored import Sample, Scored, scored
-from detviz.analysis.metrics.threshold_fitting import Choice, Chooser, reached
+from detviz.analysis.metrics.scored import Folded, Scored, scored
+from detviz.analysis.metrics.threshold_fitting import Chooser, Cutoff, reached
 from detviz.analysis.ratios import rates, ratio
 from detviz.analysis.uncertainty import bunching, design_effect, rate_interval, share_interval
 from detviz.errors import InputError
@@ -50,7 +50,7 @@ def thresholds(view: View, options: Mapping[str, Any], per_class: Any, certainty
     )
     cautions = {each: _caution(pooled, each, checked_certainty(certainty)) for each in set(wanted.values())}
 
-    def choose(everything: Scored, parts: Sequence[Scored]) -> list[tuple[Chooser, Choice]]:
+    def choose(everything: Scored, parts: Sequence[Scored]) -> list[tuple[Chooser, Cutoff]]:
         choosers = {each: Chooser(everything, parts, each, caution) for each, caution in cautions.items()}
         return [
             (chooser, chooser.for_class(part) if by_class else chooser.together)
@@ -83,7 +83,7 @@ def _measures(counts: NDArray[np.float64], images: int) -> dict[str, Any]:
     return {**rates(tp, fp, fn), FALSE_ALARMS: ratio(fp, images)}
 
 
-def _caution(pooled: Sample, requirement: Requirement, certainty: float) -> float:
+def _caution(pooled: Folded, requirement: Requirement, certainty: float) -> float:
     """A new set of as many images varies as much as this one does, which doubles the variance."""
     if certainty == 0.5 or requirement == BEST_F1:
         return 0
@@ -96,7 +96,7 @@ def _caution(pooled: Sample, requirement: Requirement, certainty: float) -> floa
     return float(NormalDist().inv_cdf(certainty) * np.sqrt(2 * effect))
 
 
-def _trials(sample: Sample, metric: str, confidence: float) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+def _trials(sample: Folded, metric: str, confidence: float) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """Returns (unit, success) of each kept prediction for precision, or of each object for recall."""
     hits = sample.true_unit[np.searchsorted(sample.true, confidence) :]
     if metric == "precision":
@@ -107,7 +107,7 @@ def _trials(sample: Sample, metric: str, confidence: float) -> tuple[NDArray[np.
     return unit, place_in_unit < np.searchsorted(hits, unit, "right") - np.searchsorted(hits, unit)
 
 
-def _row(view: View, sample: Sample, chooser: Chooser, choice: Choice) -> dict[str, Any]:
+def _row(view: View, sample: Folded, chooser: Chooser, choice: Cutoff) -> dict[str, Any]:
     requirement, confidence = chooser.requirement, choice.confidence
     metric, counts = requirement.metric, sample.counts(confidence)
     tp, fp = counts["tp"], counts["fp"]
@@ -138,7 +138,7 @@ def _row(view: View, sample: Sample, chooser: Chooser, choice: Choice) -> dict[s
     }
 
 
-def _out_of_reach(view: View, sample: Sample, chooser: Chooser) -> str:
+def _out_of_reach(view: View, sample: Folded, chooser: Chooser) -> str:
     requirement = chooser.requirement
     if requirement == BEST_F1:
         return "No prediction is right, so F1 is 0 at every confidence."

@@ -25,7 +25,7 @@ from detviz.errors import InputError, unknown_name
 __all__ = ["export_selection"]
 
 
-class Format(NamedTuple):
+class ExportFormat(NamedTuple):
     title: str
     suffix: str  # of its one file of labels; empty if it has a folder of them
     write: Callable[[EvaluationData, Edited], Written]
@@ -184,8 +184,8 @@ def _require_sizes(data: EvaluationData, title: str) -> None:
 
 STEM_ENDS = {"annotations": "", "predictions": "-predictions"}
 FORMATS = {
-    "coco": Format("COCO", ".json", _as_coco),
-    "yolo": Format("YOLO", "", _as_yolo),
-    "cvat": Format("CVAT", ".xml", _as_cvat),
-    "label_studio": Format("Label Studio", ".json", _as_label_studio),
+    "coco": ExportFormat("COCO", ".json", _as_coco),
+    "yolo": ExportFormat("YOLO", "", _as_yolo),
+    "cvat": ExportFormat("CVAT", ".xml", _as_cvat),
+    "label_studio": ExportFormat("Label Studio", ".json", _as_label_studio),
 }
