@@ -7,6 +7,7 @@ from detviz.errors import ComparisonError, InputError
 
 if TYPE_CHECKING:
     from detviz import demo, pose, rasters, review, training
+    from detviz.auditing.audit import Audit, audit
     from detviz.data.dataset import Dataset
     from detviz.evaluation import evaluate
     from detviz.results.aggregate import aggregate
@@ -16,11 +17,14 @@ if TYPE_CHECKING:
     from detviz.results.revision import Revision, compare_revisions
     from detviz.training.evaluator import Evaluator
     from detviz.training.shards import evaluate_shards
+    from detviz.widgets.audit import AuditWidget
     from detviz.widgets.comparison import ComparisonWidget
     from detviz.widgets.report import ReportWidget
     from detviz.widgets.revision import RevisionWidget
 
 __all__ = [
+    "Audit",
+    "AuditWidget",
     "Comparison",
     "ComparisonError",
     "ComparisonWidget",
@@ -33,6 +37,7 @@ __all__ = [
     "Revision",
     "RevisionWidget",
     "aggregate",
+    "audit",
     "compare",
     "compare_revisions",
     "demo",
@@ -48,6 +53,9 @@ __all__ = [
 # Names load on first use, so that `import detviz` and `detviz --help` are instant.
 _SUBPACKAGES = {"demo", "pose", "rasters", "review", "training"}
 _HOMES = {
+    "Audit": "auditing.audit",
+    "AuditWidget": "widgets.audit",
+    "audit": "auditing.audit",
     "Comparison": "results.comparison",
     "ComparisonWidget": "widgets.comparison",
     "Evaluator": "training.evaluator",

@@ -29,6 +29,7 @@ LAYERS = [
     {"results", "doctor"},
     {"evaluation"},
     {"review", "rasters", "pose", "training"},
+    {"auditing"},
     {"widgets", "demo"},
     {"cli"},
     {"__main__"},

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from detviz.cli import demo, history, pose, rasters, reports
+from detviz.cli import audit, demo, history, pose, rasters, reports
 from detviz.cli.commands import command
 
 __all__ = ["app"]
@@ -34,7 +34,7 @@ def _options(
 ) -> None: ...
 
 
-for function in (reports.evaluate, reports.compare, reports.check, history.history, pose.pose):
+for function in (reports.evaluate, reports.compare, reports.check, audit.audit, history.history, pose.pose):
     app.command()(command(function))
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(demo.demo)
 

@@ -9,18 +9,23 @@ from detviz.data.tables import EvaluationData
 from detviz.geometry import BOX
 from detviz.matching.measuring import Measured
 
-__all__ = ["impossible_labels", "with_nan_overlaps", "without_area"]
+__all__ = ["impossible_labels", "lies_outside", "with_nan_overlaps", "without_area"]
 
 MANY_OUTSIDE, MANY_OUTSIDE_SHARE = 10, 0.1  # beyond both, the images' sizes are in doubt, not the labels
 
 
 def impossible_labels(data: EvaluationData) -> NDArray[np.bool_]:
     """Returns a flag per object: whether it would count, but has no area or lies wholly outside its image."""
-    (x, y, w, h), (width, height) = data.objects.xywh.T, data.images.size.take(data.objects.image, axis=0).T
-    outside = ((x >= width) | (y >= height) | (x + w <= 0) | (y + h <= 0)) & (width > 0)
+    outside = lies_outside(data.objects.xywh, data.images.size.take(data.objects.image, axis=0))
     if np.count_nonzero(outside) > max(MANY_OUTSIDE, MANY_OUTSIDE_SHARE * len(outside)):
         outside[:] = False
     return (outside | without_area(data)) & data.objects.regular
+
+
+def lies_outside(xywh: NDArray[np.float64], size: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Returns a flag per box: whether no part of it is within its image, where that has a known size."""
+    (x, y, w, h), (width, height) = xywh.T, size.T
+    return ((x >= width) | (y >= height) | (x + w <= 0) | (y + h <= 0)) & (width > 0)
 
 
 def without_area(data: EvaluationData) -> NDArray[np.bool_]:

@@ -48,6 +48,7 @@ class Review(Displayable):
     """
 
     _widget_class = "report.ReportWidget"
+    opens_at: pd.DataFrame | None = None  # rows of the report's objects to show first, as an audit's findings
 
     def __init__(self, report: Report, journal: PathLike | None = None, *, original: Any = None) -> None:
         if not isinstance(report, Report):

@@ -40,8 +40,12 @@ class Pixels:
 
     @classmethod
     def of(cls, data: EvaluationData) -> "Pixels":
-        pixels = cls(data.image_source, (), data.images.size)
-        pixels.file_names, pixels._images = image_names(data.named_images).tolist(), data.named_images
+        return cls.of_images(data.image_source, data.named_images)
+
+    @classmethod
+    def of_images(cls, source: ImageSource | None, images: Images) -> "Pixels":
+        pixels = cls(source, (), images.size)
+        pixels.file_names, pixels._images = image_names(images).tolist(), images
         return pixels
 
     def region(self, image: int, window: Window | None, long_side: int) -> Region:

@@ -364,6 +364,7 @@ export type Panel = {
   focus_detection: string;
   neutral: boolean;
   color: string;
+  image: string;
 };
 export type Query = {
   table: string;

@@ -62,7 +62,7 @@ def demo_report():
     )
 
 
-def assert_every_number_opens_its_rows(widget):
+def assert_every_number_opens_its_rows(widget, at_least=51):
     checked = 0
     for section in widget.content.about.sections:
         widget.section = section
@@ -71,7 +71,7 @@ def assert_every_number_opens_its_rows(widget):
                 rows = widget.content.select(widget.state, Query(opens.table, opens.where))
                 assert len(rows) == count, (widget.section, block.title, opens)
                 checked += 1
-    assert checked > 50
+    assert checked >= at_least
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -15,7 +15,15 @@ from PIL import ExifTags, Image, ImageOps, TiffImagePlugin, UnidentifiedImageErr
 from detviz.data.images.levels import as_picture, levels_of
 from detviz.errors import InputError
 
-__all__ = ["Content", "UnreadableImageError", "image_size", "image_sizes", "is_tiff_content", "open_image"]
+__all__ = [
+    "Content",
+    "UnreadableImageError",
+    "byte_stream",
+    "image_size",
+    "image_sizes",
+    "is_tiff_content",
+    "open_image",
+]
 
 Content = Path | IO[bytes] | Image.Image | NDArray[Any]  # a file, or pixels in memory
 
@@ -97,7 +105,7 @@ def _opened(content: Content) -> Iterator[Image.Image]:
     if isinstance(content, Image.Image):
         yield content
         return
-    with _stream(content) as file:
+    with byte_stream(content) as file:
         with _PILLOWS_LIMIT:
             limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
             try:
@@ -108,7 +116,7 @@ def _opened(content: Content) -> Iterator[Image.Image]:
 
 
 @contextmanager
-def _stream(content: Any) -> Iterator[IO[bytes]]:
+def byte_stream(content: Any) -> Iterator[IO[bytes]]:
     if isinstance(content, Path):
         with content.open("rb") as file:
             yield file
@@ -120,13 +128,13 @@ def _stream(content: Any) -> Iterator[IO[bytes]]:
 def _first_bytes(content: Content) -> bytes:
     if isinstance(content, Image.Image | np.ndarray):
         return b""
-    with _stream(content) as file:
+    with byte_stream(content) as file:
         return file.read(64)
 
 
 def _tiff_size(content: Content) -> tuple[int, int]:
     """Pillow reads the tags of any TIFF, also where it has no mode for the bands."""
-    with _stream(content) as file:
+    with byte_stream(content) as file:
         header = file.read(16)
         tags = TiffImagePlugin.ImageFileDirectory_v2(header if header[2] == 43 else header[:8])  # BigTIFF
         file.seek(tags.next)

@@ -56,6 +56,8 @@ class ReportWidget(Shell):
         self.answerer.actions["export_selection"] = self._export_selection
         if given is not None:
             self._follow(given)
+            if given.opens_at is not None and len(given.opens_at):
+                self.selection = given.opens_at
 
     @property
     def report(self) -> Report:

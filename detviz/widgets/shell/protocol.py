@@ -77,6 +77,9 @@ class Panel(msgspec.Struct):
     focus_detection: str = ""
     neutral: bool = False  # objects belong to no one model, so they take no outcome's colour
     color: str = ""
+    image: str = (
+        ""  # a column that names another image than the row's own, sized by `<column>_width` and so on
+    )
 
 
 class TableLayout(msgspec.Struct):

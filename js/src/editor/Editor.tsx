@@ -21,6 +21,7 @@ const PANEL: Panel = {
   focus_detection: "",
   neutral: false,
   color: "",
+  image: "",
 };
 
 type EditorProps = Looking & {

@@ -1,6 +1,6 @@
 import { format, heading, term } from "../data/format";
 import { distinguished } from "../data/names";
-import type { Field, Row, TableLayout } from "../protocol";
+import type { Field, Panel, Row, TableLayout } from "../protocol";
 import { useSession } from "../shell/context";
 import { defined, Swatch } from "../shell/controls";
 
@@ -8,6 +8,7 @@ import { defined, Swatch } from "../shell/controls";
 export function columnsOf(source: TableLayout) {
   const panels = [source.tile, ...Object.values(source.scenes)].flat();
   const focus = panels.flatMap((panel) => [panel.focus_object, panel.focus_detection]);
+  const others = panels.flatMap(({ image }) => (image ? [image, `${image}_width`, `${image}_height`] : []));
   const place = "image file_name image_width image_height x1 y1 x2 y2".split(" ");
   const told = [
     source.title,
@@ -17,7 +18,18 @@ export function columnsOf(source: TableLayout) {
     ...source.badges,
     ...source.details.map((field) => field.key),
   ];
-  return [...new Set([...place, ...focus, ...told])].filter(Boolean);
+  return [...new Set([...place, ...focus, ...others, ...told])].filter(Boolean);
+}
+
+/** The row as a panel sees it, which may show another image than the row's own. */
+export function rowFor({ image }: Panel, row: Row): Row {
+  if (!image) return row;
+  return {
+    ...row,
+    image: row[image],
+    image_width: row[`${image}_width`],
+    image_height: row[`${image}_height`],
+  };
 }
 
 /** Within a tile, which is a button itself, it is not `focusable`. */

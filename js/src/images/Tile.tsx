@@ -1,16 +1,17 @@
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { distinguished } from "../data/names";
 import type { Panel, Row, TableLayout } from "../protocol";
 import { Name, Swatch } from "../shell/controls";
 import { useCall } from "../shell/hooks";
-import { Badge, Details } from "./Caption";
+import { Badge, Details, rowFor } from "./Caption";
 import { around, boxOf, fit, frameOf, type Size, union, visible } from "./camera";
 import { paint } from "./paint";
 import { useShapes } from "./shapes";
 
 type PictureProps = { panel: Panel; title: string; row: Row; crop: boolean; size: Size };
 
-function Picture({ panel, title, row, crop, size }: PictureProps) {
+function Picture({ panel, title, row: listed, crop, size }: PictureProps) {
+  const row = useMemo(() => rowFor(panel, listed), [panel, listed]);
   const ref = useRef<HTMLCanvasElement>(null);
   const cropCamera = crop ? around(boxOf(row), frameOf(row), size) : null;
   const window = cropCamera && visible(cropCamera, size);

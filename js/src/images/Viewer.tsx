@@ -1,3 +1,4 @@
+import type { ComponentProps } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { format } from "../data/format";
 import { Editor } from "../editor/Editor";
@@ -8,7 +9,7 @@ import { useSession, type Viewing } from "../shell/context";
 import { IconButton, Message, Pager, Segments } from "../shell/controls";
 import { useFocus } from "../shell/hooks";
 import { ARROWS } from "../shell/keyboard";
-import { Badge, Details } from "./Caption";
+import { Badge, Details, rowFor } from "./Caption";
 import { FRAME, useFrameSteps } from "./frames";
 import { Key } from "./Key";
 import type { Aim, Pan } from "./looking";
@@ -42,6 +43,13 @@ function OutsideTheList({ total, onReturn }: { total: number; onReturn(): void }
   );
 }
 
+function OwnImage(props: Omit<ComponentProps<typeof Panels>, "aim" | "onAim" | "onShapes">) {
+  const [aim, setAim] = useState<Aim>("image");
+  // A camera that the pointer has set holds the keyboard's zoom and pan already.
+  const keyboard = aim === "image" ? {} : { zoom: 1, pan: CENTRED };
+  return <Panels {...props} {...keyboard} aim={aim} onAim={setAim} onShapes={() => {}} />;
+}
+
 export function Viewer({ viewing }: { viewing: Viewing }) {
   const { about, view } = useSession();
   const ref = useRef<HTMLElement>(null);
@@ -61,7 +69,11 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
   const subject = `${viewing.query.table} ${row?.[source.identity]}`;
   const opening: Aim = source.crops ? "object" : "image";
   const { aim, zoom, pan } = moved?.of === subject ? moved : { aim: opening, zoom: 1, pan: CENTRED };
-  const aimAt = (to: Aim) => move({ of: subject, aim: to, zoom: 1, pan: CENTRED });
+  const [resets, setResets] = useState(0);
+  const aimAt = (to: Aim) => {
+    if (to === "image") setResets(resets + 1);
+    move({ of: subject, aim: to, zoom: 1, pan: CENTRED });
+  };
   const zoomBy = (factor: number) => move({ of: subject, aim, zoom: zoom * factor, pan });
   const panBy = ([across, down]: Pan) =>
     move({
@@ -147,6 +159,18 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
           onDone={toggleEditing}
           focus={source.tile[0].focus_detection}
         />
+      ) : row && panels.some((panel) => panel.image) ? (
+        // Different images share no coordinates, so the pointer moves only the one beneath it.
+        <div class="images">
+          {panels.map((panel) => (
+            <OwnImage
+              key={`${subject} ${panel.image} ${resets}`}
+              {...{ zoom, pan, labels, hidden }}
+              panels={[panel]}
+              row={rowFor(panel, row)}
+            />
+          ))}
+        </div>
       ) : row ? (
         <Panels
           {...{ panels, row, aim, zoom, pan, labels }}
