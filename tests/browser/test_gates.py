@@ -67,7 +67,7 @@ def test_a_history_plots_the_chosen_model(notebook):
     expect(widget.panel.locator(".sentences")).to_contain_text("since <b>old</b>")
     expect(widget.panel.locator("tbody tr")).to_have_count(3)
     widget.choose("Model", other)
-    expect(widget.panel.locator(".sentences")).to_contain_text(f"{other} #1 reaches")
+    expect(widget.panel.locator(".sentences").first).to_contain_text(f"{other} #1 reaches")
     wait_until(lambda: notebook.python("progress.options") == {"model": other})
 
 

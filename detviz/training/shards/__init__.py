@@ -52,4 +52,4 @@ def evaluate_shards(
         again = run_all([partial(match_shard, parts[row]) for row in capped], executor)
         for row, each in zip(capped, again, strict=True):
             outcomes[row] = each
-    return ShardedReport(parts, outcomes, executor)
+    return ShardedReport(parts, outcomes)

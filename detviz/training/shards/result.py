@@ -40,10 +40,8 @@ HARDEST = 100  # images
 class ShardedReport:
     """The scores of all shards together. Its tables are those of a `Report`, computed on first use."""
 
-    def __init__(
-        self, shards: Sequence[Shard], outcomes: Sequence[ShardOutcomes], executor: Executor | None
-    ) -> None:
-        self._shards, self._options, self._executor = shards, shards[0].options, executor
+    def __init__(self, shards: Sequence[Shard], outcomes: Sequence[ShardOutcomes]) -> None:
+        self._shards, self._options = shards, shards[0].options
         self._pool = Pool(outcomes)
         self._names = self._pool.described.class_names
         check_named_classes(self._options.confidence, self._names)
@@ -54,9 +52,6 @@ class ShardedReport:
         return printable(
             f"<ShardedReport: {self.model} on {size}, mAP {mean_of_defined(self._class_ap['ap']):.3f}>"
         )
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_executor": None}
 
     @property
     def confidence(self) -> float | dict[str, float]:
@@ -138,12 +133,12 @@ class ShardedReport:
     def report(self, image_ids: Iterable[Any] | None = None, *, executor: Executor | None = None) -> Report:
         """A full report on these images, at this confidence: by default the 100 with the most errors.
 
-        The shards that hold them are read again: on `executor`, or else on the one that scored them.
+        The shards that hold them are read again: on `executor`, or else in this process.
         """
         pool, wanted = self._pool, self._rows_of(image_ids)
         rows = {n: own for n, each in enumerate(pool.image_rows) if len(own := np.flatnonzero(wanted[each]))}
         tasks = [partial(take_from_shard, self._shards[n], own) for n, own in rows.items()]
-        parts = zip(rows, run_all(tasks, executor or self._executor), strict=True)
+        parts = zip(rows, run_all(tasks, executor), strict=True)
         data = EvaluationData.concat(
             [on_classes(part, pool.described, pool.class_rows[n]) for n, part in parts]
         )

@@ -18,8 +18,7 @@ ATTEMPTS = 2
 def run_all(tasks: Sequence[Callable[[], Result]], executor: Executor | None) -> list[Result]:
     """The results in order. A task that fails is submitted again, and in the end is run in this process.
 
-    So a lost worker, a broken pool or an executor that was shut down changes no result, and a fault in a task
-    is raised with its own traceback.
+    So a lost worker or a broken pool changes no result, and a fault is raised with its own traceback.
     """
     results: dict[int, Result] = {}
     failure = None

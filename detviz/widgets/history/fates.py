@@ -128,7 +128,7 @@ class Fates:
 
         def card(fate: str) -> Card:
             term, count, share = FATE_TERMS[fate], counts[fate], counts[fate] / max(total, 1)
-            note, opens = f"{100 * share:.1f} % of the objects", rows(equals("fate", fate))
+            note, opens = f"{100 * share:.1f} % of all", rows(equals("fate", fate))
             return Card(term.label, f"{count:,}", term.hint, note, opens, count, term.color, share)
 
         def curve(name: str) -> Curve:
