@@ -83,7 +83,7 @@ class MetricDraws:
         """A row overall, then one per class with objects. `error` is the standard error of `delta`."""
         own, theirs, names = self.of(metric), baseline.of(metric), [None, *truth_classes(self.view.matching)]
 
-        def row(column: int) -> dict[str, Any]:
+        def row(column: Any) -> dict[str, Any]:
             delta = own[:, column] - theirs[:, column]
             drawn = self.spread(metric, delta[1:], column)
             is_by_image = metric == FALSE_ALARMS and not column

@@ -94,7 +94,8 @@ def fit_calibrator(view: View, per_class: Any) -> Calibrator:
     groups = scored(view.assignment, view.scope, bool(per_class))
     has_own = [bool(per_class) and min(len(group.true), len(group.false)) >= ENOUGH for group in groups]
 
-    true, false = [np.empty(0)], [np.empty(0)]
+    true: list[Any] = [np.empty(0)]
+    false: list[Any] = [np.empty(0)]
     for fold in pooled.folds:
         shared = _isotonic(pooled.split(fold)[0])
         for (rest, held), own in zip((group.split(fold) for group in groups), has_own, strict=True):

@@ -16,7 +16,8 @@ __all__ = ["FOLDS", "Folded", "Scored", "scored"]
 
 FOLDS = 5
 
-Floats, Units = NDArray[np.float64], NDArray[np.int64]
+Floats = NDArray[np.float64]
+Units = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)

@@ -75,7 +75,7 @@ class Chooser:
             borrowed = np.maximum(blended - self._aim + 1e-12, beyond_doubt)
             margin = np.where(weight > 0, borrowed, self.margin(own, candidates))
         choice = self._pick(candidates, margin)
-        at = min(np.searchsorted(candidates, choice.confidence), len(candidates) - 1)
+        at = min(int(np.searchsorted(candidates, choice.confidence)), len(candidates) - 1)
         return choice._replace(is_borrowed=choice.is_found and weight[at] > 0)
 
     def margin(self, scores: Scored, confidence: Any, caution: float | None = None) -> Any:
