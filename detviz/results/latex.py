@@ -35,7 +35,7 @@ def latex_table(views: Mapping[str, View], columns: Any, digits: Any, *, interva
     table = pd.DataFrame(stats).T
     headline = table.columns[0]
     columns = [columns] if isinstance(columns, str) else columns
-    chosen = [name for name in table if "AP" in str(name)] if columns is None else list(columns)
+    chosen = [name for name in map(str, table) if "AP" in name] if columns is None else list(columns)
     if unknown := [name for name in chosen if name not in table]:
         raise unknown_name("column", unknown[0], table.columns)
 

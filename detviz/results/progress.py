@@ -48,7 +48,7 @@ def found_by_version(series: pd.DataFrame) -> pd.DataFrame:
         )
     order = np.argsort(rows[-1])
     index, columns = (
-        pd.Index(rows[-1][order], np.int64, name="object"),
+        pd.Index(rows[-1][order].astype(np.int64), name="object"),
         pd.Index(version_names(series), name="version"),
     )
     return pd.DataFrame(np.column_stack(found)[order], index, columns)

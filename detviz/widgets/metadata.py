@@ -10,13 +10,13 @@ from detviz.results.metadata import Metadata
 from detviz.widgets.marks import score_range
 from detviz.widgets.shell.blocks import Controls, Dropdown
 
-__all__ = ["METADATA", "Run", "against_metadata"]
+__all__ = ["METADATA", "RunPoint", "against_metadata"]
 
 METADATA = "metadata"  # the option that holds the name on the x axis
 WIDEST_RATIO = 50  # beyond this, as with learning rates, values are spaced evenly
 
 
-class Run(NamedTuple):
+class RunPoint(NamedTuple):
     """One point. Those of one curve are joined."""
 
     curve: str
@@ -24,10 +24,10 @@ class Run(NamedTuple):
     metadata: Metadata
     map: float
     opens: Filter | None
-    count: int
+    rows: int
 
 
-def against_metadata(runs: Sequence[Run], options: Mapping[str, Any]) -> list[Block]:
+def against_metadata(runs: Sequence[RunPoint], options: Mapping[str, Any]) -> list[Block]:
     """A chart, and the choice among the names whose values differ; nothing if there are none."""
     names = dict.fromkeys(name for run in runs for name in run.metadata)
     varying = [
@@ -42,9 +42,7 @@ def against_metadata(runs: Sequence[Run], options: Mapping[str, Any]) -> list[Bl
     def curve(title: str) -> Curve:
         own = sorted((run for run in shown if run.curve == title), key=lambda run: place[run.metadata[name]])
         x, opens = [place[run.metadata[name]] for run in own], [run.opens for run in own]
-        return Curve(
-            title, x, [run.map for run in own], own[0].color, True, opens, [run.count for run in own]
-        )
+        return Curve(title, x, [run.map for run in own], own[0].color, True, opens, [run.rows for run in own])
 
     lacking = len(runs) - len(shown)
     chart = Lines(

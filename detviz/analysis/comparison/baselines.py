@@ -45,15 +45,15 @@ def regressions(
 
     Half of the risk of a false "worse" goes to the overall rows, which matter most, and half to all others.
     """
-    rows = []
-    for name, key in {None: view.scope.key, **scopes}.items():
+    rows: list[dict[str, Any]] = []
+    for name, key in [(None, view.scope.key), *scopes.items()]:
         units = sampling_units(view.data, key, None)
         new, old = (MetricDraws(each, units, metrics, RESAMPLES, 0) for each in (view, baseline))
         for metric in metrics:
             found = new.differences(old, metric, by_class=by_class and name is None)
             rows += [row | {"scope": name} for row in found]
     is_overall = np.array([row["class"] is None and row["scope"] is None for row in rows])
-    parts = np.count_nonzero(~is_overall & [row["units"] >= ENOUGH_UNITS for row in rows])
+    parts = int(np.count_nonzero(~is_overall & [row["units"] >= ENOUGH_UNITS for row in rows]))
     questions = np.where(is_overall, len(metrics), max(parts, 1)) * (2 if parts else 1)
     table = with_margins(rows, (TAIL / questions).tolist())
     table["status"] = _status(table, tolerance)
@@ -67,7 +67,7 @@ def regressions(
 def _status(table: pd.DataFrame, tolerance: float) -> pd.Series:
     falls = table["metric"] == FALSE_ALARMS
     least, most = np.where(falls, -table["high"], table["low"]), np.where(falls, -table["low"], table["high"])
-    rules = [table["units"] < ENOUGH_UNITS, most < -tolerance - TIE, least > TIE]
+    rules: list[Any] = [table["units"] < ENOUGH_UNITS, most < -tolerance - TIE, least > TIE]
     return pd.Series(
         np.select(rules, ["too few images", "worse", "better"], "too close to call"), table.index
     )

@@ -145,7 +145,7 @@ def _as_coco(data: EvaluationData, edited: Edited) -> Written:
     ids = np.asarray(objects.id)
     # pycocotools takes an id of 0 for "unmatched".
     ids = ids if len(set(ids.tolist()) - {0}) == len(ids) else np.arange(1, len(ids) + 1)
-    flags = {"iscrowd": edited.crowd.astype(int), "ignore": np.where(edited.difficult, 1, None)}
+    flags = {"iscrowd": edited.crowd.astype(int), "ignore": np.where(edited.difficult, 1, np.array(None))}
     labels = annotations(objects, id=ids, area=objects.coco_area, **flags)
     document = {"info": {}, "images": images, "categories": categories, "annotations": labels}
     proposals = annotations(data.predictions, score=data.predictions.score)

@@ -213,7 +213,8 @@ class GateResult(Displayable, Generic[GatedReport]):
 
     def _value(self, gate: Gate) -> float:
         report = self.report if gate.scope is None else self.report.within(_scope_of(gate, self.report.view))
-        values, key = report.summary, gate.key
+        values: Any = report.summary
+        key = gate.key
         if gate.class_name is not None:
             if gate.class_name not in (classes := self._classes()).index:
                 raise unknown_name("class in the gates:", gate.class_name, classes.index)

@@ -108,7 +108,7 @@ class MeanAveragePrecision(Metric):
         }
 
     def _scores(self, reports: dict[str, Report]) -> dict[str, torch.Tensor]:
-        scores = {}
+        scores: dict[str, torch.Tensor] = {}
         for kind, report in reports.items():
             labels, rows = _classes_in_use(report)
             by_class = _by_class(report)[:, rows] if self.class_metrics else (-1, -1)

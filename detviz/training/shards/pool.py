@@ -40,9 +40,10 @@ class Pool:
         self.image_ids, self.image_rows = join_shard_images(shards)
         self.described, self.class_rows = join_shard_classes([shard.described for shard in shards])
         self.classes = len(self.described.class_names)
-        self.support = {
-            name: self.by_class(lambda s, name=name: s.passes[name].support) for name in shards[0].passes
-        }  # type: ignore[misc]
+        self.support = {name: self._support(name) for name in shards[0].passes}
+
+    def _support(self, name: str) -> NDArray[np.float64]:
+        return self.by_class(lambda shard: shard.passes[name].support)
 
     def by_class(self, values: Callable[[ShardOutcomes], NDArray[Any]]) -> NDArray[np.float64]:
         """The sums of what each shard has for each of its classes."""

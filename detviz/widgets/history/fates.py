@@ -107,8 +107,8 @@ class Fates:
                 ]
             )
 
-        columns = {**own, **steps, "suspicion": suspicion, "story": story}
-        table = objects.take(np.isin(objects.rows, self._rows)).with_columns(columns)  # type: ignore[arg-type]
+        columns: dict[Any, Any] = {**own, **steps, "suspicion": suspicion, "story": story}
+        table = objects.take(np.isin(objects.rows, self._rows)).with_columns(columns)
         public = (*table.public, *map(str, self._fates))
         return LazyTable(table.name, table.rows, table.columns, public)
 
@@ -153,7 +153,7 @@ class Fates:
         )
         cards = Cards(list(map(card, FATES)), note="Each version finds objects at its own confidence.")
         cases = {FATE_TERMS[fate].label: self._gallery(fate) for fate in _ORDERS if counts[fate] and can_open}
-        return [Lead(lead), cards, chart, *([Switch(cases)] if cases else [])]
+        return [Lead(lead), cards, chart, *([Switch({**cases})] if cases else [])]
 
     def _gallery(self, fate: str) -> list[Block]:
         gallery = Gallery(

@@ -25,7 +25,7 @@ from detviz.widgets.glossary import TERMS, WORDS
 from detviz.widgets.history.fates import FATE_TERMS, FATES_SECTION, Fates, fate_layout, version_axis
 from detviz.widgets.joined import JoinedPixels, shifted
 from detviz.widgets.marks import metric_card, metric_fact, metric_filter, score_range
-from detviz.widgets.metadata import METADATA, Run, against_metadata
+from detviz.widgets.metadata import METADATA, RunPoint, against_metadata
 from detviz.widgets.pixels import Pixels
 from detviz.widgets.shell.blocks import (
     Cards,
@@ -157,13 +157,13 @@ class HistoryContent(Content):
     def _fates_of(self, entry: str) -> Fates:
         return self._fates.get(entry, lambda: Fates(found_by_version(self._ending_with[entry]), entry))
 
-    def _runs(self, latest: pd.Series) -> list[Run]:
+    def _runs(self, latest: pd.Series) -> list[RunPoint]:
         """The entries of every model on this entry's test."""
         alike = [
             track for track in self.tracks.values() if track.iloc[0][SAME_TEST].equals(latest[SAME_TEST])
         ]
         return [
-            Run(row["model"], series_color(number), self._metadata[entry], row["map"], opens, count)
+            RunPoint(row["model"], series_color(number), self._metadata[entry], row["map"], opens, count)
             for number, track in enumerate(alike)
             for (entry, row), opens, count in zip(
                 track.iterrows(),
