@@ -13,6 +13,10 @@ EXTRAS = {
         "shapely rasterio geopandas",
     ),
     ("matplotlib",): ("Figures need one more library", "matplotlib"),
+    ("torch", "transformers"): (
+        "A model as the embedder needs more libraries",
+        "torch torchvision transformers sentencepiece",
+    ),
     ("sklearn",): (
         "Curves and pictures of keypoint time series need two more libraries",
         "scikit-learn matplotlib",

@@ -1,19 +1,69 @@
 """Appearance as fields of a report's tables, so that it follows their rows into scopes and saved files."""
 
+from base64 import b64decode, b64encode
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from detviz.data.fields import APPEARANCE, Fields
 from detviz.data.tables import Boxes, EvaluationData, Images
+from detviz.errors import InputError
 
-__all__ = ["MEASURES", "image_measures", "object_measures", "with_measures"]
+__all__ = [
+    "MEASURES",
+    "Embeddings",
+    "embeddings_of",
+    "has_embeddings",
+    "image_measures",
+    "object_measures",
+    "with_embeddings",
+    "with_measures",
+]
 
 Table = TypeVar("Table", Boxes, Images)
 
 MEASURES = ("brightness", "contrast", "sharpness", "noise", "saturation")
+EMBEDDING_FIELDS = ("vector", "weight", "word", "model")
+
+
+class Embeddings(NamedTuple):
+    """Of the objects that an embedder has seen."""
+
+    rows: NDArray[np.int64]  # ascending
+    vectors: NDArray[np.float32]
+    weights: NDArray[np.float64]  # how many objects each stands for, in a sample
+    words: NDArray[np.object_]  # what each looks like, or ""
+    model: str  # "" for a function
+
+    def take(self, kept: NDArray[np.bool_]) -> "Embeddings":
+        return Embeddings(
+            self.rows[kept], self.vectors[kept], self.weights[kept], self.words[kept], self.model
+        )
+
+
+def with_embeddings(data: EvaluationData, found: Embeddings) -> EvaluationData:
+    """A field holds one plain value per row, so a vector is the base64 of its 16-bit floats."""
+    texts = [b64encode(vector.tobytes()).decode() for vector in found.vectors.astype("<f2")]
+    columns = {name: np.full(len(data.objects), None) for name in EMBEDDING_FIELDS}
+    columns["vector"][found.rows], columns["weight"][found.rows] = texts, found.weights
+    columns["word"][found.rows], columns["model"][found.rows] = found.words, found.model
+    return replace(data, objects=_with(data.objects, columns))
+
+
+def has_embeddings(data: EvaluationData) -> bool:
+    return APPEARANCE + "vector" in data.objects.fields
+
+
+def embeddings_of(data: EvaluationData) -> Embeddings:
+    if not has_embeddings(data):
+        raise InputError("This needs an embedder. Call report.with_appearance(embedder=True) first.")
+    texts, weights, words, models = (data.objects.fields[APPEARANCE + name] for name in EMBEDDING_FIELDS)
+    rows = np.flatnonzero([isinstance(text, str) for text in texts])
+    numbers = np.frombuffer(b"".join(map(b64decode, texts[rows])), "<f2").astype(np.float32)
+    vectors = numbers.reshape(len(rows), -1 if len(rows) else 1)
+    return Embeddings(rows, vectors, weights[rows].astype(float), words[rows], next(iter(models[rows]), ""))
 
 
 def with_measures(data: EvaluationData, of_images: NDArray[Any], of_objects: NDArray[Any]) -> EvaluationData:

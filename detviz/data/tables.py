@@ -165,6 +165,7 @@ class EvaluationData:
     geometry: Geometry = BOX
     class_fields: Fields = field(default_factory=Fields)  # among them the ground truth's `id`, if it has ids
     image_source: ImageSource | None = None  # gives the pixels of a row of `named_images`
+    embedder: Any = None  # what gave the objects their vectors, until the report is saved
     name: str = "ground truth"  # of the data set, for display
     notices: tuple[str, ...] = ()
     left_out: dict[str, str] = field(default_factory=dict)  # images that could not be scored, and why

@@ -20,7 +20,10 @@ from detviz.analysis.ratios import mean_of_defined
 from detviz.analysis.rows import detection_rows, object_rows
 from detviz.analysis.slices import attributes, sizes, weaknesses
 from detviz.analysis.slices.breakdown import breakdown, checked_attributes
+from detviz.analysis.slices.failure_modes import failure_modes
 from detviz.analysis.tracks import track_table
+from detviz.appearance.embedders import embedder_for
+from detviz.appearance.embedding import checked_count, embedded
 from detviz.appearance.measures import measured
 from detviz.data.images.stores import ImagesLike
 from detviz.data.tables import EvaluationData
@@ -38,6 +41,7 @@ from detviz.results.figures import Plottable
 from detviz.results.gates.result import GateResult, check
 from detviz.results.latex import latex_table
 from detviz.results.scoped import ScopedResult
+from detviz.results.similarity import similar
 from detviz.results.storage import reports
 from detviz.results.tables import table
 
@@ -315,12 +319,36 @@ class Report(ScopedResult, Plottable):
 
     # What the pixels add
 
-    def with_appearance(self) -> "Report":
+    def with_appearance(self, embedder: Any = None, *, sample: int | None = None) -> "Report":
         """The same report, with brightness, contrast, sharpness, noise and saturation measured on the pixels.
 
         They become columns of `objects`, names for `breakdown`, and candidates for `weak_slices`.
+
+        Args:
+            embedder: For `failure_modes` and `similar`: True for the default model, which is downloaded once;
+                a model's name or folder; or a function from a list of PIL images to their vectors.
+            sample: The most objects to embed. By default 2,000 for a model on a CPU, and otherwise 20,000.
         """
-        return self._mapped(lambda view: _with_data(view, measured(view.data)))
+        chosen = None if embedder is None or embedder is False else embedder_for(embedder)
+        sample = None if sample is None else checked_count("sample", sample)
+        report = self._mapped(lambda view: _with_data(view, measured(view.data)))
+        if chosen is None:
+            return report
+        return report._mapped(lambda view: _with_data(view, embedded(view, chosen, sample)))
+
+    def failure_modes(self) -> pd.DataFrame:
+        """Groups of objects that look alike and are reliably missed more; most objects lost first.
+
+        `examples` are indexes of the missed `objects`, and `members` of all; the most typical come first.
+        """
+        return failure_modes(self.view).copy()
+
+    def similar(self, query: Any, pool: PathLike | None = None, count: int = 50) -> pd.DataFrame:
+        """The `objects` most like these rows, indexes of objects or words, with their `similarity`.
+
+        With `pool`, a folder of unlabelled images, it ranks those instead, and leaves out near repeats.
+        """
+        return similar(self.view, query, pool, count)
 
     # On which objects
 

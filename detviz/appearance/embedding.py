@@ -1,0 +1,103 @@
+"""Embedding the objects of an evaluation, or a sample of them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from detviz._support.jobs import progress
+from detviz.appearance.crops import square_crops
+from detviz.appearance.embedders import Embedder, ModelEmbedder, Vectors
+from detviz.appearance.measures import rows_by_image
+from detviz.appearance.stored import Embeddings, with_embeddings
+from detviz.appearance.vocabulary import WORDS
+from detviz.data.images.records import ImageTable
+from detviz.data.images.source import ImageSource
+from detviz.data.tables import EvaluationData
+from detviz.errors import InputError
+from detviz.matching.operating_point import View
+
+__all__ = ["checked_count", "embed_boxes", "embedded", "phrase_vectors"]
+
+MOST_ON_A_CPU, MOST_OTHERWISE = 2000, 20_000  # objects, unless the user says
+BATCH = 16
+SAMPLED = "The embedder saw a sample of"
+
+
+def embedded(view: View, embedder: Embedder, sample: int | None) -> EvaluationData:
+    """The view's data, with vectors for the objects in its scope."""
+    data, rows = view.data, view.regular
+    assert data.image_source is not None
+    most = sample or (MOST_ON_A_CPU if len(rows) > MOST_ON_A_CPU and embedder.is_slow else MOST_OTHERWISE)
+    chosen, weights = _sample(~view.point.found[rows], most)
+    objects = data.objects.take(rows[chosen])
+    seen, vectors = embed_boxes(embedder, data.image_source, data.named_images, objects.image, objects.xywh)
+    found = Embeddings(rows[chosen][seen], vectors, weights[seen], _words(embedder, vectors), embedder.name)
+    notices = [notice for notice in data.notices if not notice.startswith(SAMPLED)]
+    if len(chosen) < len(rows):
+        notices.append(
+            f"{SAMPLED} {len(chosen):,} of {len(rows):,} objects, rich in misses. A failure mode counts "
+            "those, and its recall is weighted to stand for all. Pass sample= to with_appearance() for more."
+        )
+    return replace(with_embeddings(data, found), notices=tuple(notices), embedder=embedder)
+
+
+def embed_boxes(
+    embedder: Embedder, source: ImageSource, images: ImageTable, image: NDArray[Any], xywh: NDArray[Any]
+) -> tuple[NDArray[np.intp], Vectors]:
+    """The positions of the boxes that have pixels, and their vectors. Only a batch is held in memory."""
+
+    def crops() -> Iterator[tuple[int, Image.Image]]:
+        for row, boxes in enumerate(rows_by_image(image, len(images.size))):
+            for start in range(0, len(boxes), 16 * BATCH):
+                some = boxes[start : start + 16 * BATCH]
+                for box, crop in zip(some, square_crops(source, images, row, xywh[some]), strict=True):
+                    stage.advance()
+                    if crop is not None:
+                        yield box, crop
+
+    seen, vectors = list[int](), list[Vectors]()
+    with progress("Embedding", len(image)) as stage:
+        waiting = crops()
+        while batch := dict(islice(waiting, BATCH)):
+            vectors.append(embedder.of_pictures(list(batch.values())))
+            seen += batch
+    order = np.argsort(seen)
+    return np.array(seen, np.intp)[order], np.vstack(vectors or [np.empty((0, 1), np.float32)])[order]
+
+
+def phrase_vectors(embedder: ModelEmbedder, phrases: Any) -> Vectors:
+    return embedder.of_texts([f"a photo of {phrase}." for phrase in phrases])
+
+
+def checked_count(name: str, value: Any) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
+        raise InputError(f"{name} must be a whole number from 1; got {value!r}.")
+    return int(value)
+
+
+def _sample(missed: NDArray[np.bool_], most: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Positions, half of them misses where there are enough, and how many objects each stands for.
+
+    The order of preference is fixed, so that another model's sample shares crops with this one.
+    """
+    order = np.random.default_rng(0).permutation(len(missed))
+    misses, hits = order[missed[order]], order[~missed[order]]
+    taken = min(len(misses), max(most // 2, most - len(hits)))
+    weights = np.zeros(len(missed))
+    for group, count in ((misses, taken), (hits, min(len(hits), most - taken))):
+        weights[group[:count]] = len(group) / max(count, 1)
+    return np.flatnonzero(weights), weights[weights > 0]
+
+
+def _words(embedder: Embedder, vectors: Vectors) -> NDArray[np.object_]:
+    """The word that fits each crop best, or "" where the embedder reads no text."""
+    if not (len(vectors) and isinstance(embedder, ModelEmbedder) and embedder.reads_text):
+        return np.full(len(vectors), "", object)
+    fit = vectors @ phrase_vectors(embedder, WORDS).T
+    return np.array(WORDS, object)[(fit - fit.mean(axis=0)).argmax(axis=1)]  # some words fit everything

@@ -1,0 +1,91 @@
+"""Failure modes and more like this, with a picture's mean colour as the embedder."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import detviz
+from detviz.results.sharing import shareable
+from tests.appearance.yards import COLOURS, yards
+
+BLUE = list(COLOURS).index("blue")
+
+
+def colour(pictures):
+    return [np.asarray(picture)[40:-40:8, 40:-40:8].mean(axis=(0, 1)) for picture in pictures]
+
+
+def share_blue(objects):
+    return (objects["annotation_id"] % 10 == BLUE).mean()
+
+
+@pytest.fixture(scope="module")
+def report():
+    return yards(weak_colour="blue").with_appearance(colour)
+
+
+def test_the_planted_mode_is_found_and_its_counts_are_its_rows(report):
+    (mode,) = report.failure_modes().itertuples()
+    members = report.objects.loc[mode.members]
+    assert share_blue(members) > 0.9
+    assert (mode.support, mode.recall) == (len(members), pytest.approx((members["outcome"] == "tp").mean()))
+    assert mode.examples == members.query("outcome == 'fn'").index.tolist()
+    assert mode.fn == len(mode.examples) > 60
+
+
+def test_there_is_no_mode_where_none_is_planted_or_nothing_is_found(report):
+    assert yards().with_appearance(colour).failure_modes().empty
+    assert report.at(confidence=1).failure_modes().empty
+
+
+def test_a_sample_is_stated_and_weighted():
+    sampled = yards(weak_colour="blue").with_appearance(colour, sample=240)
+    assert any("240 of 480 objects" in notice for notice in sampled.notices)
+    blue = sampled.objects.query(f"annotation_id % 10 == {BLUE}")
+    mode = sampled.failure_modes().iloc[0]
+    assert mode["recall"] == pytest.approx((blue["outcome"] == "tp").mean(), abs=0.12)
+    assert mode["recall"] > 1 - mode["fn"] / mode["support"]
+
+
+def test_modes_survive_saving_and_sharing(report, tmp_path):
+    loaded = detviz.load(report.save(tmp_path / "report.detviz"))
+    for kept in (loaded, shareable(report)):
+        pd.testing.assert_frame_equal(kept.failure_modes(), report.failure_modes())
+    with pytest.raises(detviz.InputError, match="does not keep its function"):
+        loaded.similar([0], pool=tmp_path)
+
+
+def test_more_like_objects_indexes_or_predictions(report):
+    examples = report.failure_modes()["examples"][0][:3]
+    blue = report.objects.query(f"annotation_id % 10 == {BLUE} and outcome == 'tp'")
+    for query in (report.objects.loc[examples], examples, report.detections.loc[blue["partner"][:2]]):
+        found = report.similar(query, count=30)
+        assert (len(found), share_blue(found)) == (30, 1)
+        assert found["similarity"].is_monotonic_decreasing
+    assert not report.similar(examples).index.isin(examples).any()
+
+
+def test_a_pool_is_ranked_without_repeats(report, tmp_path):
+    for name, value in (COLOURS | {"blue again": COLOURS["blue"]}).items():
+        Image.new("RGB", (50, 40), value).save(tmp_path / f"{name}.png")
+    (tmp_path / "damaged.png").write_bytes(b"no picture")
+    names = report.similar(report.failure_modes()["examples"][0], pool=tmp_path)["file_name"]
+    assert names.str.startswith("blue").tolist() == [True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda report: yards(images=2).failure_modes(), "embedder=True"),
+        (lambda report: yards(images=2).with_appearance(lambda pictures: [[1.0]]), "one vector"),
+        (lambda report: report.with_appearance(3), "embedder is 3"),
+        (lambda report: report.similar("a box"), "reads no text"),
+        (lambda report: report.similar([10**6]), "indexes of objects"),
+        (lambda report: report.similar([0], count=0), "count must be"),
+        (lambda report: report.similar([0], pool="nowhere"), "folder of images"),
+    ],
+)
+def test_mistakes_are_explained(report, call, message):
+    with pytest.raises(detviz.InputError, match=message):
+        call(report)
