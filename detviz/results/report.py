@@ -35,7 +35,7 @@ from detviz.matching.notices import describe_left_out, notices
 from detviz.matching.operating_point import View
 from detviz.matching.protocols import COCO
 from detviz.matching.scopes import scope_name
-from detviz.results import pictures
+from detviz.results import logs, pictures
 from detviz.results.exporting import export_rows
 from detviz.results.figures import Plottable
 from detviz.results.gates.result import GateResult, check
@@ -135,6 +135,31 @@ class Report(ScopedResult, Plottable):
         It replaces an earlier saved report, but no other file. Images are referred to by where they are.
         """
         return reports.save(self.view, self.model, path)
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """The facts about the run that `evaluate` was given."""
+        return dict(self.data.metadata)
+
+    def log(
+        self,
+        to: Any,
+        step: int | None = None,
+        *,
+        figures: Sequence[str] | None = None,
+        html: bool = True,
+        prefix: str = "detviz",
+    ) -> None:
+        """Send the scores, figures, a grid of the worst images and the HTML report to an experiment tracker.
+
+        Args:
+            to: "mlflow" for its active run, a TensorBoard `SummaryWriter`, or a W&B run.
+            step: Such as the epoch.
+            figures: Some of `figure_names`. By default five of them, which need the `figures` extra.
+            html: False leaves out the HTML report.
+            prefix: What every name starts with.
+        """
+        logs.log(self, to, step, figures, html, prefix)
 
     # How good it is
 

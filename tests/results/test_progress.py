@@ -100,7 +100,11 @@ def test_metadata_is_saved_and_compared(tmp_path):
     )
     fast = detviz.evaluate(truth, predictions[::2], model="fast", metadata={"latency_ms": 4})
     comparison = detviz.compare(slow, fast)
-    assert comparison.metadata.loc["slow"].to_dict() == {"latency_ms": 12.5, "optimizer.name": "SGD"}
+    assert (
+        comparison.metadata.loc["slow"].to_dict()
+        == slow.metadata
+        == {"latency_ms": 12.5, "optimizer.name": "SGD"}
+    )
     points = {
         curve.name: (*curve.x, *curve.y)
         for curve in charts(comparison.widget(section="Key metrics"))[-1].curves
