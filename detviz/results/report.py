@@ -35,7 +35,7 @@ from detviz.matching.notices import describe_left_out, notices
 from detviz.matching.operating_point import View
 from detviz.matching.protocols import COCO
 from detviz.matching.scopes import scope_name
-from detviz.results import logs, pictures
+from detviz.results import leaks, logs, pictures
 from detviz.results.exporting import export_rows
 from detviz.results.figures import Plottable
 from detviz.results.gates.result import GateResult, check
@@ -100,8 +100,15 @@ class Report(ScopedResult, Plottable):
 
     @property
     def notices(self) -> list[str]:
-        """What was skipped, assumed or capped."""
-        return notices(self.view.point)
+        """What was skipped, assumed or capped, and whether images are copies of training images."""
+        return [*leaks.leak_notices(self.view), *notices(self.view.point)]
+
+    def without_leaks(self, audit: leaks.KnowsLeaks | None = None) -> "Report":
+        """The report on the images that have no copy in an earlier split, at the same confidence.
+
+        `audit` is what `detviz.audit` returned. Without it, only files of a YOLO training split are left out.
+        """
+        return self._mapped(lambda view: leaks.without_leaks(view, audit))
 
     @table
     def left_out(self) -> pd.DataFrame:

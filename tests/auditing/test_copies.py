@@ -1,6 +1,7 @@
 """Duplicates and leaks, and what a report makes of them."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -55,6 +56,62 @@ def test_the_leaks_of_a_roboflow_export(real_data):
     assert set(leaks["file_name"]) == set(leaks.query("exact")["other_file_name"]) == identical
     assert len(leaks) == 11
     assert all(one.partition(".rf.")[0] == other.partition(".rf.")[0] for one, other in pairs(leaks))
+
+
+@pytest.fixture
+def leaky(tmp_path):
+    """Of four validation images, the model finds the object only in the exact and the mirrored copy."""
+    train = {f"{n}.png": picture(n) for n in range(4)}
+    val = {"0.png": picture(9), "1.png": picture(0), "2.png": ALTERATIONS["mirrored"](picture(1))}
+    test = {f"{n}.png": picture(20 + n) for n in range(4)}
+    config = write_yolo(tmp_path / "data", train=train, val=val | {"3.png": picture(8)}, test=test)
+    (found := tmp_path / "found").mkdir()
+    for name in ("1.txt", "2.txt"):
+        (found / name).write_text("0 0.5 0.5 0.25 0.5 0.9\n")
+    return config, found
+
+
+def about_copies(report):
+    return [notice for notice in report.notices if "copies" in notice]
+
+
+@pytest.mark.parametrize("given", ["data.yaml", ".", "val/labels"])
+def test_a_report_tells_of_exact_copies_of_training_images(leaky, given):
+    config, found = leaky
+    report = detviz.evaluate(config.parent / given, found)
+    clean = report.without_leaks()
+    assert (clean.summary["tp"], clean.summary["fn"], clean.confidence) == (1, 2, report.confidence)
+    [notice] = about_copies(report)
+    assert f"1 of the 4 evaluated. Without them, mAP is {clean.summary['map']:.3f}." in notice
+    assert about_copies(clean) == []
+
+
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_a_report_without_copies_says_nothing(leaky, split):
+    assert about_copies(detviz.evaluate(*leaky, split=split)) == []
+
+
+def test_an_audit_takes_out_altered_copies_too_and_tells_splits_of_the_same_names_apart(leaky):
+    audit = detviz.audit(leaky[0])
+    val, test = (detviz.evaluate(*leaky, split=split).without_leaks(audit) for split in ("val", "test"))
+    assert list(map(str, val.per_image.index)) == ["0", "3"]
+    assert (val.summary["map"], len(test.per_image)) == (0, 4)
+    assert val.within(None).summary["tp"] == 2
+
+
+def test_a_saved_report_outlives_the_training_images(leaky, tmp_path):
+    path = detviz.evaluate(*leaky).without_leaks().save(tmp_path / "report.detviz")
+    shutil.rmtree(leaky[0].parent / "train")
+    report = detviz.load(path)
+    assert (len(report.per_image), about_copies(report.within(None))) == (3, [])
+    with pytest.raises(detviz.InputError, match="No training images are known"):
+        report.without_leaks()
+
+
+def test_an_audit_of_other_images_is_refused(leaky, tmp_path):
+    other = detviz.audit(write_yolo(tmp_path / "other", val={"x.png": picture(0)}))
+    with pytest.raises(detviz.InputError, match="not those of one split"):
+        detviz.evaluate(*leaky).without_leaks(other)
 
 
 def test_pixels_from_a_function_are_compared():

@@ -31,7 +31,7 @@ from detviz.data.tables import Boxes, Classes, Images
 from detviz.errors import InputError
 from detviz.geometry import GEOMETRIES
 
-__all__ = ["find_config", "from_lines", "label_files", "read_config", "read_labels"]
+__all__ = ["find_config", "from_lines", "label_files", "read_config", "read_labels", "training_images"]
 
 _NOT_LABELS = {
     *NAME_FILES,
@@ -82,6 +82,17 @@ def read_labels(labels: Listing, request: Request, *, whole_folder: bool = True)
     images = images if whole_folder else images.named_like(labels)
     dataset = _assemble(stems, folder.name, images, nearest_config(folder), request)
     return replace(dataset, name=_split_name(folder)) if whole_folder and beside.is_dir() else dataset
+
+
+def training_images(source: Path) -> list[str]:
+    """The image files of the training split that goes with a `data.yaml` or a folder, if it lists one."""
+    config = nearest_config(source) if source.is_dir() else Config.read(source)
+    if config is None or "train" not in config.splits:
+        return []
+    files: list[str] = []
+    for place in choose_split(config, "train")[0]:
+        files += _listed_images(place) if place.is_file() else Listing.of(place).having(*SUFFIXES).paths
+    return files
 
 
 def _image_stem(label: str) -> str:

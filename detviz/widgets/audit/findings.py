@@ -77,7 +77,9 @@ def _leak_share(audit: Audit, before: str = "") -> list[str]:
 def leaks(audit: Audit) -> Sequence[Block]:
     if audit.all_leaks.empty:
         return [Empty("No photograph is in two splits." if audit.is_read.any() else NO_PICTURES)]
-    advice = " A model may have learnt these by heart."
+    advice = (
+        " A model may have learnt these by heart. report.without_leaks(audit) gives its score on the others."
+    )
     return [Lead([*_leak_share(audit), advice]), Gallery(OPENS["leaked"], ORDERS, ["file_name", "split"])]
 
 
@@ -99,7 +101,8 @@ def duplicates(audit: Audit) -> Sequence[Block]:
 def label_issues(audit: Audit) -> Sequence[Block]:
     if (issues := audit.label_issues).empty:
         return [Empty("No label is impossible, doubled or in conflict with another.")]
-    advice = f" cannot be right. To fix them, open audit.review({issues['split'].iloc[0]!r})."
+    split = issues["split"].iloc[0]
+    advice = f" to check: impossible, or on the box of another. To fix any, open audit.review({split!r})."
     lead = Lead([counted(len(issues), "label", OPENS["label_issues"]), advice])
     return [
         lead,
