@@ -1,19 +1,15 @@
 """Failure modes and more like this, with a picture's mean colour as the embedder."""
 
-import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
 import detviz
 from detviz.results.sharing import shareable
-from tests.appearance.yards import COLOURS, yards
+from detviz.review import Review
+from tests.appearance.yards import COLOURS, colour, yards
 
 BLUE = list(COLOURS).index("blue")
-
-
-def colour(pictures):
-    return [np.asarray(picture)[40:-40:8, 40:-40:8].mean(axis=(0, 1)) for picture in pictures]
 
 
 def share_blue(objects):
@@ -54,6 +50,14 @@ def test_modes_survive_saving_and_sharing(report, tmp_path):
         pd.testing.assert_frame_equal(kept.failure_modes(), report.failure_modes())
     with pytest.raises(detviz.InputError, match="does not keep its function"):
         loaded.similar([0], pool=tmp_path)
+
+
+def test_a_review_goes_on_with_labels_that_were_never_measured(report, tmp_path):
+    review = Review(report, tmp_path / "journal.jsonl")
+    review.add(0, "box", (40, 40, 50, 50))
+    assert review.compare().original.failure_modes().equals(report.failure_modes())
+    assert len(review.revised().objects) == 481
+    assert review.compare().to_html(tmp_path / "revision.html", image_budget_mb=0).exists()
 
 
 def test_more_like_objects_indexes_or_predictions(report):

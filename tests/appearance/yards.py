@@ -23,6 +23,11 @@ SPOILERS = {
 }
 
 
+def colour(pictures):
+    """An embedder."""
+    return [np.asarray(picture)[40:-40:8, 40:-40:8].mean(axis=(0, 1)) for picture in pictures]
+
+
 def yards(*, spoil=None, weak_colour=None, images=120, seed=0, **stated):
     """A report. Every fourth image is spoilt; `stated` are fields of each annotation, by its id."""
     rng = np.random.default_rng(seed)

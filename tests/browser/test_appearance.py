@@ -4,7 +4,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.appearance.yards import yards
+from tests.appearance.yards import colour, yards
 
 SETUP = f"""
 import sys; sys.path.append({str(Path(__file__).parents[2])!r})
@@ -29,7 +29,10 @@ def test_the_button_names_the_cause_and_its_misses_open(running):
 
 
 def test_an_export_keeps_it(tab, tmp_path):
-    report = yards(spoil="noise").with_appearance()
+    report = yards(spoil="noise", weak_colour="blue").with_appearance(colour)
     tab.page.goto(report.to_html(tmp_path / "report.html", image_budget_mb=0).as_uri())
-    misses = report.weak_slices()["fn"][0]
-    assert tab.widget().open("Appearance").press(f"{misses} misses").selected() == misses
+    widget = tab.widget().open("Appearance")
+    expect(widget.panel).to_contain_text(report.weak_slices()["slice"][0])
+    misses = report.failure_modes()["fn"][0]
+    widget.panel.get_by_role("button", name=f"{misses} misses").last.click()
+    assert widget.selected() == misses

@@ -86,7 +86,10 @@ def failure_modes(view: View) -> pd.DataFrame:
             }
         )
     table = pd.DataFrame(modes, columns=[*COLUMNS, "examples", "members"]).astype(COLUMNS)
-    return table.sort_values("objects_lost", ascending=False, kind="stable", ignore_index=True)
+    table = table.sort_values("objects_lost", ascending=False, kind="stable", ignore_index=True)
+    repeat = table.groupby("name").cumcount() + 1
+    names = [name if n == 1 else f"{name} ({n})" for name, n in zip(table["name"], repeat, strict=True)]
+    return table.assign(name=pd.Series(names, dtype=str))
 
 
 def _groups(
@@ -135,4 +138,4 @@ def _name(words: NDArray[np.object_], classes: NDArray[np.object_]) -> str:
     """The embedder's commonest words, as a guess; without any, the commonest classes."""
     counts = Counter(words if words.all() else classes).most_common(2)
     names = [name for name, count in counts if 2 * count >= counts[0][1]]
-    return f"perhaps {' or '.join(names)}" if words.all() else f"look-alikes among {' and '.join(names)}"
+    return f"perhaps {' or '.join(names)}" if words.all() else f"mostly {' and '.join(names)}"

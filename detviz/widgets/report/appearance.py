@@ -14,12 +14,13 @@ from detviz.charts.kinds import Bars, Block
 from detviz.results.report import Report
 from detviz.widgets.marks import NO_OBJECTS, objects_filter, term_series
 from detviz.widgets.report.verdict import weakest_on
-from detviz.widgets.shell.blocks import Action, Field, Later, Lead, Span, Switch, Table
+from detviz.widgets.shell.blocks import Action, Controls, Field, Later, Lead, Span, Switch, Table
 from detviz.widgets.wording import counted
 
 __all__ = ["ACTION", "SECTION", "appearance", "is_measured", "offer"]
 
 SECTION, ACTION = "Appearance", "measure_appearance"
+HEADING = Controls([], title="Recall by appearance")  # the first block of a switch carries its buttons
 NOTES = {
     "brightness": "The mean grey level, from 0 to 1.",
     "contrast": "Local change, relative to brightness.",
@@ -45,8 +46,11 @@ def appearance(report: Report, _options: dict[str, Any]) -> list[Block]:
     if not len(report.view.regular):
         return [NO_OBJECTS]
     cases: dict[str, Sequence[Block]] = {
-        "Objects": [_recall_by(report, name, name, "the object") for name in MEASURES],
-        "Whole images": [_recall_by(report, f"image_{name}", name, "the image") for name in MEASURES],
+        "Objects": [HEADING, *(_recall_by(report, name, name, "the object") for name in MEASURES)],
+        "Whole images": [
+            HEADING,
+            *(_recall_by(report, f"image_{name}", name, "the image") for name in MEASURES),
+        ],
     }
     modes = [Later(lambda: _failure_modes(report), "Looking for failure modes…")]
     return [_lead(report), *modes * has_embeddings(report.data), Switch(cases)]
@@ -109,7 +113,7 @@ def _recall_by(report: Report, name: str, measure: str, owner: str) -> Bars:
         [replace(series, low=table["low"], high=table["high"])],
         maximum=1,
         support=table["support"],
-        title=f"Recall by {measure} of {owner}",
+        title=f"{measure.title()} of {owner}",
         note=NOTES[measure],
         half=True,
     )
