@@ -80,5 +80,6 @@ def _by_split(given: list[str]) -> Any:
 
 def _listing(name: str, table: Any) -> str:
     more = f"\n... and {len(table) - LISTED:,} more, which --json lists" if len(table) > LISTED else ""
-    rows = text_table(table.head(LISTED).astype(object).fillna(""), headings(*FINDINGS[name]))
+    listed = table.head(LISTED).astype(object)
+    rows = text_table(listed.where(listed.notna(), ""), headings(*FINDINGS[name]))
     return f"{name.replace('_', ' ').capitalize()}:\n{rows}{more}"
