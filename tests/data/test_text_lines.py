@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -29,6 +29,7 @@ def body(kind, rng):
 
 
 @settings(max_examples=300)
+@example((4, 2), "none", 77)
 @given(
     st.sampled_from(["box", "outline", 3, 4, 5, 8, 20])
     | st.tuples(st.integers(4, 30), st.sampled_from([2, 3])),

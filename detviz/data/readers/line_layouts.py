@@ -108,14 +108,25 @@ def guess_keypoint_shape(lines: LineNumbers, *, must_be_poses: bool) -> Keypoint
     shape = ((width - 4) // numbers, numbers)
     if must_be_poses or inside[3] > max(inside[2] + 0.25, 0.6):
         return shape
-    if inside[numbers] > 0.6 and not _starts_like_an_outline(table):
+    if inside[numbers] > 0.6 and (_fills_its_box(table, numbers) or not _starts_like_an_outline(table)):
         return shape
     return COCO_SHAPE if (width - 4) // 3 == COCO_SHAPE[0] and inside[3] >= 0 else ()
 
 
-def _share_in_box(table: Floats, numbers: int) -> float:
+def _joints(table: Floats, numbers: int) -> Floats:
     joints = (table.shape[1] - 4) // numbers
-    points = table[:, 4 : 4 + joints * numbers].reshape(len(table), joints, numbers)[..., :2]
+    return table[:, 4 : 4 + joints * numbers].reshape(len(table), joints, numbers)[..., :2]
+
+
+def _fills_its_box(table: Floats, numbers: int) -> bool:
+    """Keypoints on both sides of the centre and never past an edge, on every line."""
+    offsets = (_joints(table, numbers) - table[:, None, :2]) / np.maximum(table[:, None, 2:4], 1e-9)
+    spread = np.median(np.ptp(offsets, axis=1).max(axis=1))
+    return bool(len(table) >= 5 and np.abs(offsets).max() <= 0.55 < spread)
+
+
+def _share_in_box(table: Floats, numbers: int) -> float:
+    points = _joints(table, numbers)
     placed = (points > 0).any(axis=2)
     inside: Any = (np.abs(points - table[:, None, :2]) <= 0.75 * table[:, None, 2:4]).all(axis=2)
     return float(inside[placed].mean()) if placed.any() else 0

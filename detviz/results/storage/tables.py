@@ -189,6 +189,8 @@ def _check(data: EvaluationData) -> None:
     _require(data.image_ids is not None, "the images' keys are missing")
     _require(_all_of_length(per_image, len(images)), "the images' columns differ in length")
     _require(0 <= data.truth_classes <= classes, "classes are missing")
+    values = (value for tag in data.tags.values() for value in tag.categories.tolist())
+    _require(not any(map(pd.api.types.is_list_like, values)), "a tag's value is a list")
     _require(set(data.split_by) <= set(data.tags), "tags are missing")
     for boxes in (data.objects, data.predictions):
         columns = [*(getattr(boxes, name) for name in _BOX_COLUMNS), boxes.shape, *boxes.fields.values()]
