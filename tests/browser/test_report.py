@@ -126,7 +126,8 @@ def test_a_selection_follows_the_operating_point_and_its_chips_widen_it(notebook
     assert widget.slide("Confidence", 0.8).selected() == notebook.python("len(widget.selection)") != before
     widget.selection.locator(".chip", has_text="Predicted as").click()
     name = notebook.python("widget.selection['class'].iloc[0]")
-    assert widget.selected() == notebook.python(f"(report.objects['class'] == {name!r}).sum()")
+    confused = f"widget.report.confusion.loc[{name!r}].drop([{name!r}, '(missed)']).sum()"
+    assert widget.selected() == notebook.python(confused)
 
 
 def test_python_sets_the_selection_and_links_a_slider(notebook, widget):
@@ -193,7 +194,8 @@ def test_a_required_precision_is_applied_in_one_click(notebook, widget):
     widget.open("Confidence and calibration").press("Apply")
     assert notebook.python("widget.confidence == report.thresholds(precision=0.9)['confidence'].iloc[0]")
     widget.choose("for", "each class").press("Apply")
-    assert notebook.python("widget.report.per_class['precision'].min()") >= 0.9
+    chosen = notebook.python("report.thresholds(precision=0.9, per_class=True)['tp'].to_dict()")
+    assert notebook.python("widget.report.per_class['tp'].to_dict()") == chosen
     expect(widget.root.get_by_label("Confidence value")).to_have_attribute("placeholder", "per class")
 
 
