@@ -99,10 +99,9 @@ def test_twenty_widgets_survive_run_all_a_reload_and_a_restart(open_notebook):
 # anywidget makes a URL for each widget's module, and then has two seconds to import it.
 STALL_EACH_MODULE = """() => {
     const create = URL.createObjectURL;
-    URL.createObjectURL = (blob) => {
-        for (const end = Date.now() + 2200; blob.size < 5000 && Date.now() < end; );
-        return create(blob);
-    };
+    const wait = "await new Promise((done) => setTimeout(done, 3000));";
+    const isLoader = (blob) => blob.size < 5000 && blob.type.includes("javascript");
+    URL.createObjectURL = (blob) => create(isLoader(blob) ? new Blob([wait, blob], blob) : blob);
 }"""
 
 

@@ -1,4 +1,5 @@
 import json
+import socket
 import subprocess
 import sys
 import time
@@ -82,11 +83,18 @@ def test_jupyterlab_really_starts_on_the_first_tutorial(monkeypatch, tmp_path):
         monkeypatch.setenv(variable, str(tmp_path))
     folder = tmp_path / "my tutorials"
     command = [sys.executable, "-c", "from detviz.cli import app; app()", "demo", "--folder", folder]
+
+    def is_listening():
+        if not list(tmp_path.glob("jpserver-*-open.html")):  # which Jupyter writes a moment before it listens
+            return False
+        port = json.loads(next(tmp_path.glob("jpserver-*.json")).read_text())["port"]
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
     with subprocess.Popen([*command, "--no-browser", "--allow-root", "--ip=127.0.0.1"]) as server:
         try:
             deadline = time.monotonic() + 90
-            # Jupyter writes this page once it is listening.
-            while not list(tmp_path.glob("jpserver-*-open.html")):
+            while not is_listening():
                 assert server.poll() is None
                 assert time.monotonic() < deadline
                 time.sleep(0.1)
