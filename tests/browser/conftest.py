@@ -41,6 +41,7 @@ def tab(browser):
 def open_notebook(browser, server):
     """Opens a notebook of these cells and runs them. It lasts for the module, as starting one is slow."""
     notebooks = []
+    shutil.rmtree(server.folder / "journals", ignore_errors=True)  # another module's edits of the demo
 
     def start(*cells, **options):
         notebooks.append(Notebook(browser, server, cells, **options))
