@@ -46,5 +46,5 @@ def failures(drop, runs):
 
 
 if __name__ == "__main__":
-    for drop, runs in ((0, 200), (0.3, 30)):
+    for drop, runs in ((0, 40), (0.3, 10)):
         print(f"Recall lower by {drop} in fog: {failures(drop, runs):.1%} of {runs} runs fail", flush=True)
