@@ -75,7 +75,7 @@ class ModelEmbedder:
             side = size.get("height") or size.get("shortest_edge")
             square = [picture.resize((side, side), Image.Resampling.BICUBIC) for picture in new]
             inputs = processor(images=square, do_resize=False, do_center_crop=False, return_tensors="pt")
-            return getattr(model, "get_image_features", model)(**inputs.to(model.device))
+            return getattr(model, "get_image_features", model)(**inputs.to(model.device, dtype=model.dtype))
 
         return self._cached(pictures, [picture.tobytes() for picture in pictures], embed)
 
@@ -148,7 +148,8 @@ def _load(name: str, may_download: bool, _version: str) -> tuple[Any, Any]:
     options = {"local_files_only": not may_download, "trust_remote_code": False}
     try:
         processor = transformers.AutoImageProcessor.from_pretrained(name, **options)
-        return transformers.AutoModel.from_pretrained(name, **options).to(device).eval(), processor
+        model = transformers.AutoModel.from_pretrained(name, dtype=_precision(), **options)
+        return model.to(device).eval(), processor
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot load {name!r} as a vision model. Give with_appearance() the name of one on the Hugging "
@@ -159,6 +160,13 @@ def _load(name: str, may_download: bool, _version: str) -> tuple[Any, Any]:
 def _device() -> str:
     torch = require("torch")
     return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def _precision() -> Any:
+    """A CPU that computes in 16 bits does so about twice as fast, and the cache keeps no more."""
+    torch = require("torch")
+    is_native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return torch.bfloat16 if is_native and _device() == "cpu" else torch.float32
 
 
 def unit_length(vectors: NDArray[Any]) -> Vectors:

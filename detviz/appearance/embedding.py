@@ -1,4 +1,4 @@
-"""Embedding the objects of an evaluation, or a sample of them."""
+"""Embedding the objects and false alarms of an evaluation, or a sample of them."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,7 +18,7 @@ from detviz.appearance.stored import Embeddings, with_embeddings
 from detviz.appearance.vocabulary import WORDS
 from detviz.data.images.records import ImageTable
 from detviz.data.images.source import ImageSource
-from detviz.data.tables import EvaluationData
+from detviz.data.tables import Boxes, EvaluationData
 from detviz.errors import InputError
 from detviz.matching.operating_point import View
 
@@ -30,21 +30,44 @@ SAMPLED = "The embedder saw a sample of"
 
 
 def embedded(view: View, embedder: Embedder, sample: int | None) -> EvaluationData:
-    """The view's data, with vectors for the objects in its scope."""
-    data, rows = view.data, view.regular
-    assert data.image_source is not None
-    most = sample or (MOST_ON_A_CPU if len(rows) > MOST_ON_A_CPU and embedder.is_slow else MOST_OTHERWISE)
+    """The view's data, with vectors for the objects in its scope and the predictions that it keeps."""
+    data, rows, alarms = view.data, view.regular, view.fp
+    is_many = max(len(rows), 2 * len(alarms)) > MOST_ON_A_CPU
+    most = sample or (MOST_ON_A_CPU if is_many and embedder.is_slow else MOST_OTHERWISE)
     chosen, weights = _sample(~view.point.found[rows], most)
-    objects = data.objects.take(rows[chosen])
-    seen, vectors = embed_boxes(embedder, data.image_source, data.named_images, objects.image, objects.xywh)
-    found = Embeddings(rows[chosen][seen], vectors, weights[seen], _words(embedder, vectors), embedder.name)
+    objects = _embeddings(embedder, data, data.objects, rows[chosen], weights)
+    drawn, weights = _sample(np.ones(len(alarms), bool), (most + 1) // 2)
+    predictions = _embeddings(embedder, data, data.predictions, alarms[drawn], weights)
     notices = [notice for notice in data.notices if not notice.startswith(SAMPLED)]
-    if len(chosen) < len(rows):
+    if len(chosen) < len(rows) or len(drawn) < len(alarms):
         notices.append(
-            f"{SAMPLED} {len(chosen):,} of {len(rows):,} objects, rich in misses. A failure mode counts "
-            "those, and its recall is weighted to stand for all. Pass sample= to with_appearance() for more."
+            f"{SAMPLED} {len(chosen):,} of {len(rows):,} objects, rich in misses, and {len(drawn):,} of "
+            f"{len(alarms):,} false alarms. A failure mode counts those, and its rate is weighted to stand "
+            "for all. Pass sample= to with_appearance() for more."
         )
-    return replace(with_embeddings(data, found), notices=tuple(notices), embedder=embedder)
+    data = with_embeddings(data, objects)
+    data = with_embeddings(data, _with_hits(view, predictions, objects), "predictions")
+    return replace(data, notices=tuple(notices), embedder=embedder)
+
+
+def _embeddings(
+    embedder: Embedder, data: EvaluationData, boxes: Boxes, rows: NDArray[Any], weights: NDArray[np.float64]
+) -> Embeddings:
+    assert data.image_source is not None
+    image, xywh = boxes.image[rows], boxes.xywh[rows]
+    seen, vectors = embed_boxes(embedder, data.image_source, data.named_images, image, xywh)
+    return Embeddings(rows[seen], vectors, weights[seen], _words(embedder, vectors), embedder.name)
+
+
+def _with_hits(view: View, predictions: Embeddings, objects: Embeddings) -> Embeddings:
+    """A true positive shows the object that it found, so it takes that vector and costs no crop."""
+    hit = np.full(len(view.data.objects), -1)
+    hit[view.assignment.object_of.row[view.tp]] = view.tp
+    hits = objects._replace(rows=hit[objects.rows]).take(hit[objects.rows] >= 0)
+    parts = [part for part in (predictions, hits) if len(part.rows)] or [predictions]
+    rows, vectors, weights, words = (np.concatenate(own) for own in zip(*(p[:4] for p in parts), strict=True))
+    order = np.argsort(rows)
+    return Embeddings(rows[order], vectors[order], weights[order], words[order], objects.model)
 
 
 def embed_boxes(

@@ -2,7 +2,7 @@
 
 from base64 import b64decode, b64encode
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,17 +23,18 @@ __all__ = [
 ]
 
 Table = TypeVar("Table", Boxes, Images)
+Side = Literal["objects", "predictions"]
 
 MEASURES = ("brightness", "contrast", "sharpness", "noise", "saturation")
 EMBEDDING_FIELDS = ("vector", "weight", "word", "model")
 
 
 class Embeddings(NamedTuple):
-    """Of the objects that an embedder has seen."""
+    """Of the objects, or the predictions, that an embedder has seen."""
 
     rows: NDArray[np.int64]  # ascending
     vectors: NDArray[np.float32]
-    weights: NDArray[np.float64]  # how many objects each stands for, in a sample
+    weights: NDArray[np.float64]  # how many each stands for in a sample; 0 if it is no part of the sample
     words: NDArray[np.object_]  # what each looks like, or ""
     model: str  # "" for a function
 
@@ -43,23 +44,24 @@ class Embeddings(NamedTuple):
         )
 
 
-def with_embeddings(data: EvaluationData, found: Embeddings) -> EvaluationData:
+def with_embeddings(data: EvaluationData, found: Embeddings, side: Side = "objects") -> EvaluationData:
     """A field holds one plain value per row, so a vector is the base64 of its 16-bit floats."""
     texts = [b64encode(vector.tobytes()).decode() for vector in found.vectors.astype("<f2")]
-    columns = {name: np.full(len(data.objects), None) for name in EMBEDDING_FIELDS}
+    columns = {name: np.full(len(getattr(data, side)), None) for name in EMBEDDING_FIELDS}
     columns["vector"][found.rows], columns["weight"][found.rows] = texts, found.weights
     columns["word"][found.rows], columns["model"][found.rows] = found.words, found.model
-    return replace(data, objects=_with(data.objects, columns))
+    return replace(data, **{side: _with(getattr(data, side), columns)})
 
 
-def has_embeddings(data: EvaluationData) -> bool:
-    return APPEARANCE + "vector" in data.objects.fields
+def has_embeddings(data: EvaluationData, side: Side = "objects") -> bool:
+    return APPEARANCE + "vector" in getattr(data, side).fields
 
 
-def embeddings_of(data: EvaluationData) -> Embeddings:
-    if not has_embeddings(data):
+def embeddings_of(data: EvaluationData, side: Side = "objects") -> Embeddings:
+    if not has_embeddings(data, side):
         raise InputError("This needs an embedder. Call report.with_appearance(embedder=True) first.")
-    texts, weights, words, models = (data.objects.fields[APPEARANCE + name] for name in EMBEDDING_FIELDS)
+    fields = getattr(data, side).fields
+    texts, weights, words, models = (fields[APPEARANCE + name] for name in EMBEDDING_FIELDS)
     rows = np.flatnonzero([isinstance(text, str) for text in texts])
     numbers = np.frombuffer(b"".join(map(b64decode, texts[rows])), "<f2").astype(np.float32)
     vectors = numbers.reshape(len(rows), -1 if len(rows) else 1)

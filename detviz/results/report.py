@@ -368,12 +368,12 @@ class Report(ScopedResult, Plottable):
             return report
         return report._mapped(lambda view: _with_data(view, embedded(view, chosen, sample)))
 
-    def failure_modes(self) -> pd.DataFrame:
-        """Groups of objects that look alike and are reliably missed more; most objects lost first.
+    def failure_modes(self, of: str = "misses") -> pd.DataFrame:
+        """Groups that look alike and reliably fail more, of "misses" or "false_alarms"; the costliest first.
 
-        `examples` are indexes of the missed `objects`, and `members` of all; the most typical come first.
+        `examples` index the failures among `objects` or `detections`, and `members` all; most typical first.
         """
-        return failure_modes(self.view).copy()
+        return failure_modes(self.view, of).copy()
 
     def similar(self, query: Any, pool: PathLike | None = None, count: int = 50) -> pd.DataFrame:
         """The `objects` most like these rows, indexes of objects or words, with their `similarity`.

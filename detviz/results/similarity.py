@@ -11,7 +11,7 @@ from detviz._support.files import PathLike
 from detviz.analysis.rows import CORNERS, object_rows
 from detviz.appearance.embedders import Embedder, ModelEmbedder, Vectors, unit_length
 from detviz.appearance.embedding import checked_count, embed_boxes, phrase_vectors
-from detviz.appearance.stored import Embeddings, embeddings_of
+from detviz.appearance.stored import Embeddings, embeddings_of, has_embeddings
 from detviz.data.images.files import is_image, list_files
 from detviz.data.images.stores import FolderImages
 from detviz.data.tables import Images
@@ -58,7 +58,9 @@ def _query_vector(view: View, held: Embeddings, query: str | pd.DataFrame) -> Ve
         return phrase_vectors(embedder, [query])[0]
     if query.empty or not set(CORNERS) <= set(query.columns):
         raise InputError("similar() needs at least one row with a box, from objects or detections.")
-    vectors = held.vectors[np.isin(held.rows, query.index) & (query.index.name == "object")]
+    of_predictions = query.index.name == "detection" and has_embeddings(view.data, "predictions")
+    own = embeddings_of(view.data, "predictions") if of_predictions else held
+    vectors = own.vectors[np.isin(own.rows, query.index) & (of_predictions or query.index.name == "object")]
     if not len(vectors) and (source := view.data.image_source) is not None:
         corners, image = query[list(CORNERS)].to_numpy(float), images_of(view.data, query)
         xywh = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])

@@ -35,6 +35,41 @@ def test_there_is_no_mode_where_none_is_planted_or_nothing_is_found(report):
     assert report.at(confidence=1).failure_modes().empty
 
 
+@pytest.fixture(scope="module")
+def alarmed():
+    return yards(unlabelled=dict.fromkeys(COLOURS, 0.1) | {"green": 0.7})
+
+
+def test_false_alarms_have_modes_that_survive_saving(alarmed, tmp_path):
+    report = alarmed.with_appearance(colour)
+    modes = report.failure_modes(of="false_alarms")
+    (mode,) = modes.itertuples()
+    members = report.detections.loc[mode.members]
+    assert (members["colour"] == "green").mean() > 0.9
+    assert mode.examples == members.query("outcome == 'fp'").index.tolist()
+    assert (mode.fp, mode.precision) == (len(mode.examples), pytest.approx(1 - mode.fp / len(members)))
+    assert mode.false_alarms_added == pytest.approx(0.6 * mode.support, rel=0.25)
+    assert report.failure_modes().empty
+    loaded = detviz.load(report.save(tmp_path / "report.detviz"))  # with neither pictures nor embedder
+    pd.testing.assert_frame_equal(loaded.failure_modes(of="false_alarms"), modes)
+    alike = loaded.similar(loaded.detections.loc[mode.examples[:5]], count=20)
+    assert (alike["annotation_id"] % 10 == list(COLOURS).index("green")).all()
+
+
+def test_false_alarms_are_sampled_and_weighted(alarmed):
+    sampled = alarmed.with_appearance(colour, sample=160)
+    assert any(f"80 of {len(alarmed.view.fp)} false alarms" in notice for notice in sampled.notices)
+    green = alarmed.detections.query("colour == 'green'")
+    precision = sampled.failure_modes(of="false_alarms")["precision"][0]
+    assert precision == pytest.approx((green["outcome"] == "tp").mean(), abs=0.12)
+
+
+def test_false_alarms_of_any_look_or_none_at_all_make_no_mode(report):
+    scattered = yards(unlabelled=dict.fromkeys(COLOURS, 0.25)).with_appearance(colour)
+    assert scattered.failure_modes(of="false_alarms").empty
+    assert report.failure_modes(of="false_alarms").empty
+
+
 def test_a_sample_is_stated_and_weighted():
     sampled = yards(weak_colour="blue").with_appearance(colour, sample=240)
     assert any("240 of 480 objects" in notice for notice in sampled.notices)
@@ -84,6 +119,7 @@ def test_a_pool_is_ranked_without_repeats(report, tmp_path):
         (lambda report: yards(images=2).failure_modes(), "embedder=True"),
         (lambda report: yards(images=2).with_appearance(lambda pictures: [[1.0]]), "one vector"),
         (lambda report: report.with_appearance(3), "embedder is 3"),
+        (lambda report: report.failure_modes(of="fp"), "false_alarms"),
         (lambda report: report.similar("a box"), "reads no text"),
         (lambda report: report.similar([10**6]), "indexes of objects"),
         (lambda report: report.similar([0], count=0), "count must be"),

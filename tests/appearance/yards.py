@@ -28,8 +28,11 @@ def colour(pictures):
     return [np.asarray(picture)[40:-40:8, 40:-40:8].mean(axis=(0, 1)) for picture in pictures]
 
 
-def yards(*, spoil=None, weak_colour=None, images=120, seed=0, **stated):
-    """A report. Every fourth image is spoilt; `stated` are fields of each annotation, by its id."""
+def yards(*, spoil=None, weak_colour=None, unlabelled=None, images=120, seed=0, **stated):
+    """A report. Every fourth image is spoilt; `stated` are fields of each annotation, by its id.
+
+    `unlabelled` is, by colour, the share of boxes without a label, on which a prediction is a false alarm.
+    """
     rng = np.random.default_rng(seed)
     pictures, labels, found = [], [], []
     for image in range(images):
@@ -41,9 +44,10 @@ def yards(*, spoil=None, weak_colour=None, images=120, seed=0, **stated):
             pixels[y : y + 36, x : x + 36] = stripes * (COLOURS[colour] + rng.normal(0, 10, 3))
             label = {"image_id": image, "category_id": 1, "bbox": [x, y, 36, 36]}
             own = {name: value(len(labels)) for name, value in stated.items()}
-            labels.append(label | own | {"id": len(labels) * 10 + list(COLOURS).index(colour)})
+            if not (unlabelled and rng.random() < unlabelled[colour]):
+                labels.append(label | own | {"id": len(labels) * 10 + list(COLOURS).index(colour)})
             if rng.random() < (0.25 if is_spoilt or colour == weak_colour else 0.85):
-                found.append(label | {"score": 0.9})
+                found.append(label | {"score": 0.9, "colour": colour})
         picture = Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
         pictures.append(SPOILERS[spoil](picture) if is_spoilt else picture)
     records = [{"id": n, "file_name": f"{n}.png", "width": SIDE, "height": SIDE} for n in range(images)]

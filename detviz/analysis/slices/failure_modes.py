@@ -1,4 +1,4 @@
-"""Failure modes: objects that look alike, and are missed more than others of their class and size."""
+"""Failure modes: objects or predictions that look alike, and fail more than others of their class and size."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,24 +13,29 @@ from detviz._support.threads import stop_if_abandoned
 from detviz.analysis.slices.attributes import size_octaves
 from detviz.appearance.embedders import Vectors, unit_length
 from detviz.appearance.stored import embeddings_of
+from detviz.errors import unknown_name
 from detviz.matching.operating_point import View
 from detviz.matching.sampling_units import sampling_units
 
 __all__ = ["failure_modes"]
 
-COLUMNS = {"name": str, "support": int, "fn": int, "recall": float, "objects_lost": float}
+# By what fails, the columns for: the failures, the share that does not fail, and the cost.
+COLUMNS = {
+    "misses": ("fn", "recall", "objects_lost"),
+    "false_alarms": ("fp", "precision", "false_alarms_added"),
+}
 MOST_MODES, SEEDS = 6, 10
 FEWEST_OBJECTS, FEWEST_UNITS, LARGEST_SHARE = 20, 5, 0.4
 NEIGHBOURS, DECAY = 120, 40  # a neighbour's weight falls by e over this many ranks
 CRITICAL_Z = 1.75  # chance exceeds it in about one report of 25
-NAMED_BY = 20  # the most typical misses
+NAMED_BY = 20  # the most typical failures
 CHUNK = 512  # rows of the similarity matrix that are held at once
 
 Floats = NDArray[np.float64]
 
 
 class Neighbours(NamedTuple):
-    """Each object's nearest look-alikes in other units, which are what predicts whether it is missed."""
+    """Each object's nearest look-alikes in other units, which are what predicts whether it fails."""
 
     row: NDArray[np.intp]  # (objects, neighbours)
     weight: Floats
@@ -62,53 +67,61 @@ class Neighbours(NamedTuple):
 
 
 @cached
-def failure_modes(view: View) -> pd.DataFrame:
-    """`examples` are a mode's missed objects and `members` all of them, the most typical first."""
-    held = embeddings_of(view.data)
-    held = held.take(np.isin(held.rows, view.regular))
-    objects, missed = view.matching.objects.take(held.rows), ~view.point.found[held.rows]
-    unit = pd.factorize(sampling_units(view.data, view.scope.key).of_image[objects.image])[0]
-    size = size_octaves(objects)
-    stratum, modes = objects.label * 64 + size, []
-    for inside in _groups(held.vectors, missed, size, stratum, unit):
-        misses, weight = inside[missed[inside]], held.weights[inside]
-        expected = _stratum_means(missed, stratum, held.weights * ~np.isin(np.arange(len(missed)), inside))
-        classes = view.data.class_names[objects.label[misses[:NAMED_BY]]]
+def failure_modes(view: View, of: str = "misses") -> pd.DataFrame:
+    """`examples` are the rows of a mode that failed and `members` all of them, the most typical first."""
+    if of not in COLUMNS:
+        raise unknown_name("kind of failure", of, COLUMNS)
+    if of == "misses":
+        held, boxes, counted, failures = embeddings_of(view.data), view.data.objects, view.regular, view.fn
+    else:
+        held, boxes = embeddings_of(view.data, "predictions"), view.data.predictions
+        counted, failures = np.append(view.tp, view.fp), view.fp
+    held = held.take(np.isin(held.rows, counted) & (held.weights > 0))
+    boxes, failed = boxes.take(held.rows), np.isin(held.rows, failures)
+    unit = pd.factorize(sampling_units(view.data, view.scope.key).of_image[boxes.image])[0]
+    size = size_octaves(boxes)
+    stratum, modes = boxes.label * 64 + size, []
+    count, rate, cost = COLUMNS[of]
+    for inside in _groups(held.vectors, failed, size, stratum, unit):
+        examples, weight = inside[failed[inside]], held.weights[inside]
+        expected = _stratum_means(failed, stratum, held.weights * ~np.isin(np.arange(len(failed)), inside))
+        classes = view.data.class_names[boxes.label[examples[:NAMED_BY]]]
         modes.append(
             {
-                "name": _name(held.words[misses[:NAMED_BY]], classes),
+                "name": _name(held.words[examples[:NAMED_BY]], classes),
                 "support": len(inside),
-                "fn": len(misses),
-                "recall": 1 - np.average(missed[inside], weights=weight),
-                "objects_lost": weight @ (missed - expected)[inside],
-                "examples": held.rows[misses].tolist(),
+                count: len(examples),
+                rate: 1 - np.average(failed[inside], weights=weight),
+                cost: weight @ (failed - expected)[inside],
+                "examples": held.rows[examples].tolist(),
                 "members": held.rows[inside].tolist(),
             }
         )
-    table = pd.DataFrame(modes, columns=[*COLUMNS, "examples", "members"]).astype(COLUMNS)
-    table = table.sort_values("objects_lost", ascending=False, kind="stable", ignore_index=True)
+    types = {"name": str, "support": int, count: int, rate: float, cost: float}
+    table = pd.DataFrame(modes, columns=[*types, "examples", "members"]).astype(types)
+    table = table.sort_values(cost, ascending=False, kind="stable", ignore_index=True)
     repeat = table.groupby("name").cumcount() + 1
     names = [name if n == 1 else f"{name} ({n})" for name, n in zip(table["name"], repeat, strict=True)]
     return table.assign(name=pd.Series(names, dtype=str))
 
 
 def _groups(
-    vectors: Vectors, missed: NDArray[np.bool_], size: NDArray[Any], stratum: NDArray[Any], unit: NDArray[Any]
+    vectors: Vectors, failed: NDArray[np.bool_], size: NDArray[Any], stratum: NDArray[Any], unit: NDArray[Any]
 ) -> Iterator[NDArray[np.intp]]:
     """One group after another, most typical object first, while the rest still fail by their looks."""
-    left = np.ones(len(missed), bool)
-    if LARGEST_SHARE * len(missed) < 2 * FEWEST_OBJECTS:
+    left = np.ones(len(failed), bool)
+    if LARGEST_SHARE * len(failed) < 2 * FEWEST_OBJECTS:
         return
     # Small crops all look blurred, and size is already allowed for.
     vectors = unit_length(vectors - pd.DataFrame(vectors).groupby(size).transform("mean").to_numpy())
     neighbours = Neighbours.of(vectors, unit)
     for _ in range(MOST_MODES):
-        surprise = (missed - _stratum_means(missed, stratum, left)) * left
+        surprise = (failed - _stratum_means(failed, stratum, left)) * left
         if LARGEST_SHARE * left.sum() <= FEWEST_OBJECTS or neighbours.agreement(surprise, unit) < CRITICAL_Z:
             return
-        risk = (neighbours.sums(surprise) + surprise).clip(0) ** 2 * (missed & left)
+        risk = (neighbours.sums(surprise) + surprise).clip(0) ** 2 * (failed & left)
         inside = np.flatnonzero(left)[_weakest_region(vectors[left], surprise[left], risk[left])]
-        if len(np.unique(unit[inside[missed[inside]]])) < FEWEST_UNITS or surprise[inside].sum() <= 0:
+        if len(np.unique(unit[inside[failed[inside]]])) < FEWEST_UNITS or surprise[inside].sum() <= 0:
             return
         typical = neighbours.sums(risk * np.isin(np.arange(len(risk)), inside))
         yield inside[np.argsort(-typical[inside], kind="stable")]
@@ -116,7 +129,7 @@ def _groups(
 
 
 def _weakest_region(vectors: Vectors, surprise: Floats, risk: Floats) -> NDArray[np.intp]:
-    """Around the misses most at risk, the neighbourhood whose excess of misses stands out most."""
+    """Around the failures most at risk, the neighbourhood whose excess of them stands out most."""
     sizes = np.arange(FEWEST_OBJECTS, int(LARGEST_SHARE * len(vectors)) + 1)
     seeds = vectors[np.argsort(-risk, kind="stable")[:SEEDS]]
     near = np.argsort(-seeds @ vectors.T, axis=1)[:, :DECAY]
