@@ -87,6 +87,13 @@ def test_modes_survive_saving_and_sharing(report, tmp_path):
         loaded.similar([0], pool=tmp_path)
 
 
+def test_an_export_holds_no_vectors(report, tmp_path):
+    report.export(report.objects.head(3), tmp_path / "rows", "coco")
+    texts = [path.read_text() for path in (tmp_path / "rows").glob("*.json")]
+    assert len(texts) == 2
+    assert not any("appearance:" in text for text in texts)
+
+
 def test_a_review_goes_on_with_labels_that_were_never_measured(report, tmp_path):
     review = Review(report, tmp_path / "journal.jsonl")
     review.add(0, "box", (40, 40, 50, 50))

@@ -56,6 +56,12 @@ def test_the_cause_is_named_and_its_filter_opens_its_objects(cause):
     assert (len(opened), (opened["outcome"] == "fn").sum()) == (top["support"], top["fn"])
 
 
+def test_each_image_has_its_measures(blurred):
+    sharpness = blurred.per_image["image_sharpness"]
+    assert sharpness[::4].max() < sharpness.drop(sharpness.index[::4]).min()
+    assert sharpness[blurred.objects["image_id"]].tolist() == blurred.objects["image_sharpness"].tolist()
+
+
 def test_nothing_is_named_where_nothing_is_wrong_and_no_score_changes():
     plain = yards()
     report = plain.with_appearance()

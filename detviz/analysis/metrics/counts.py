@@ -11,6 +11,7 @@ from detviz.analysis.metrics.average_precision import class_ap
 from detviz.analysis.metrics.calibration import calibration
 from detviz.analysis.ratios import mean_of_defined, rates, ratio
 from detviz.analysis.slices.sizes import size_ap
+from detviz.appearance.stored import image_measures
 from detviz.matching.operating_point import View
 
 __all__ = [
@@ -97,7 +98,8 @@ def class_table(names: Any, ap: Columns, counts: Columns) -> pd.DataFrame:
 
 def per_image(view: View) -> pd.DataFrame:
     data = view.data
-    table = image_table(data.image_ids, data.images.file_name, data.tags, counts_by(view, "image"))
+    facts = image_measures(data) | data.tags
+    table = image_table(data.image_ids, data.images.file_name, facts, counts_by(view, "image"))
     return table if view.scope.key is None else table[view.scope.includes]
 
 

@@ -1,4 +1,4 @@
-"""Failure modes: objects or predictions that look alike, and fail more than others of their class and size."""
+"""Failure modes: boxes that look alike, and fail more than others of their class and size."""
 
 from collections import Counter
 from collections.abc import Iterator

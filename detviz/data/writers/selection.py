@@ -112,7 +112,7 @@ def _as_coco(data: EvaluationData, edited: Edited) -> Written:
     image_ids, class_ids = data.image_ids.tolist(), np.asarray(edited.original.classes.id).tolist()
 
     def annotations(boxes: Boxes, **columns: Any) -> list[dict[str, Any]]:
-        records = _records(boxes.fields, len(boxes))
+        records = _records(boxes.fields.stated(), len(boxes))
         if boxes.shape is not None and len(boxes):
             shapes = data.geometry.to_annotations(boxes.shape, predicted="score" in columns)
             records = [record | shape for record, shape in zip(records, shapes, strict=True)]
@@ -128,7 +128,7 @@ def _as_coco(data: EvaluationData, edited: Edited) -> Written:
         | {"id": id_, "file_name": str(name)}
         | ({} if np.isnan(size).any() else {"width": round(size[0]), "height": round(size[1])})
         for record, id_, name, size in zip(
-            _records(data.images.fields, len(image_ids)),
+            _records(data.images.fields.stated(), len(image_ids)),
             image_ids,
             image_names(data.named_images),
             data.images.size,
@@ -138,7 +138,7 @@ def _as_coco(data: EvaluationData, edited: Edited) -> Written:
     categories = [
         record | {"id": id_, "name": name}
         for record, id_, name in zip(
-            _records(data.class_fields, len(class_ids)), class_ids, data.class_names, strict=True
+            _records(data.class_fields.stated(), len(class_ids)), class_ids, data.class_names, strict=True
         )
     ]
     objects = data.objects
