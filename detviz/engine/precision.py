@@ -15,11 +15,12 @@ __all__ = ["ClassOrder", "ClassScores", "Ranking", "recall_grid"]
 
 ALWAYS_FALSE, LISTED = 1, 2
 LISTED_PER_CHUNK = 1 << 17
+CURVE_POINTS = 101
 
 
 def recall_grid(points: int | None) -> NDArray[np.float64]:
     """Where a curve of precision is given. AP over every recall has its curve at each hundredth."""
-    return np.linspace(0, 1, points or 101)
+    return np.linspace(0, 1, points or CURVE_POINTS)
 
 
 class ClassOrder(NamedTuple):
@@ -85,21 +86,16 @@ class Ranking:
         `support` is (classes,), or (classes, lanes) where lanes differ. Precision is averaged over so many
         evenly spaced `points` of recall, or for None over every recall.
         """
-        grid = recall_grid(points)
         per_lane = np.empty((self.classes, self.lanes))
         per_lane[:] = support[:, None] if support.ndim == 1 else support
         ap, recall = np.full_like(per_lane, np.nan), np.full_like(per_lane, np.nan)
-        curve = np.zeros((self.classes, len(grid)))
+        curve = np.zeros((self.classes, points or CURVE_POINTS))
         curve[per_lane[:, 0] <= 0] = np.nan
 
         def score_classes(span: tuple[int, int]) -> None:
             part, start = slice(*span), self.start[span[0] : span[1] + 1]
             scores = (ap[part], recall[part], curve[part])
-            steps = len(grid) if points else int(per_lane[part].max(initial=0)) + 1
-            best = np.zeros((self.lanes, steps))
-            _score(
-                start, self.false_image, self.listed, weights, per_lane[part], grid, not points, best, *scores
-            )
+            _score(start, self.false_image, self.listed, weights, per_lane[part], not points, *scores)
 
         cuts = np.searchsorted(self.start[:, 1], range(LISTED_PER_CHUNK, len(self.listed), LISTED_PER_CHUNK))
         in_parallel(score_classes, pairwise([0, *cuts.tolist(), self.classes]))
@@ -138,52 +134,95 @@ def _score(
     listed: NDArray[np.int32],
     weights: NDArray[np.int32],
     support: NDArray[np.float64],
-    grid: NDArray[np.float64],
     every_recall: bool,
-    best: NDArray[np.float64],
     ap: NDArray[np.float64],
     recall: NDArray[np.float64],
     curve: NDArray[np.float64],
 ) -> None:
-    """`best` is scratch: per lane, the best precision at each point of the grid, or at each count of hits."""
+    """Outcomes cannot be foreseen, so no loop here branches on one: it writes every row, and keeps some."""
     classes, lanes = support.shape
-    points = len(grid)
-    tp, fp, reached = np.zeros(lanes, np.int64), np.zeros(lanes, np.int64), np.zeros(lanes, np.int64)
+    most_false = most_listed = 0
     for c in range(classes):
-        counted, shared_fp = start[c, 0], 0
-        for entry in range(start[c, 1], start[c + 1, 1]):
-            weight, true, false = weights[listed[entry, 0]], listed[entry, 1], listed[entry, 2]
-            if weight == 0:
-                continue
-            if false:
-                for lane in range(lanes):
-                    fp[lane] += weight * ((false >> lane) & 1)
-            if not true:
-                continue
-            while counted < listed[entry, 3]:
-                shared_fp += weights[false_image[counted]]
-                counted += 1
-            for lane in range(lanes):
-                if (true >> lane) & 1:
-                    tp[lane] += weight
-                    found, point = tp[lane] / support[c, lane], reached[lane]
-                    while point + 1 < points and grid[point + 1] <= found:
-                        point += 1
-                    reached[lane], step = point, tp[lane] if every_recall else point
-                    best[lane, step] = max(best[lane, step], tp[lane] / (tp[lane] + fp[lane] + shared_fp))
+        most_false = max(most_false, start[c + 1, 0] - start[c, 0])
+        most_listed = max(most_listed, start[c + 1, 1] - start[c, 1])
+    false_so_far, drawn = np.zeros(most_false + 1, np.int64), np.empty((most_listed + 1, 4), np.int64)
+    tp, precision, reached = np.zeros(most_listed + 2), np.zeros(most_listed + 2), np.zeros(most_listed + 2)
+    points = curve.shape[1]
+    for c in range(classes):
+        falses, entries = false_image[start[c, 0] : start[c + 1, 0]], listed[start[c, 1] : start[c + 1, 1]]
+        rows = _weigh(falses, entries, start[c, 0], weights, false_so_far, drawn)
         for lane in range(lanes):
-            if support[c, lane] > 0:
-                envelope, total, point = 0.0, 0.0, reached[lane]
-                for step in range(tp[lane] if every_recall else point, -1, -1):
-                    envelope = max(envelope, best[lane, step])
-                    best[lane, step] = 0.0
-                    total += envelope if step or not every_recall else 0.0
-                    # The points of the grid that lie above the step before this one.
-                    below = (step - 1) / support[c, lane]
-                    while (
-                        lane == 0 and point >= 0 and (grid[point] > below if every_recall else point == step)
-                    ):
-                        curve[c, point], point = envelope, point - 1
-                ap[c, lane] = total / (support[c, lane] if every_recall else points)
-                recall[c, lane] = tp[lane] / support[c, lane]
-            tp[lane] = fp[lane] = reached[lane] = 0
+            if not support[c, lane] > 0:
+                continue
+            hits = _count_hits(drawn, rows, lane, tp, precision)
+            _place_on_grid(hits, support[c, lane], points, tp, precision, reached)
+            steps, envelope, total = tp if every_recall else reached, 0.0, 0.0
+            for later in range(hits):
+                hit, before = np.uint64(hits - later), np.uint64(hits - later - 1)
+                envelope = precision[hit] = max(envelope, precision[hit])
+                total += envelope * (steps[hit] - steps[before])
+            for row in range(hits if lane == 0 else 0):
+                for point in range(int(reached[row]), int(reached[row + 1])):
+                    curve[c, point] = precision[row + 1]
+            ap[c, lane] = total / (support[c, lane] if every_recall else points)
+            recall[c, lane] = tp[hits] / support[c, lane]
+
+
+@kernel
+def _weigh(
+    false_image: NDArray[np.int32],
+    listed: NDArray[np.int32],
+    first_false: int,
+    weights: NDArray[np.int32],
+    false_so_far: NDArray[np.int64],
+    drawn: NDArray[np.int64],
+) -> int:
+    """Copies one class's listed rows that have weight, and returns how many those are.
+
+    A row of `drawn` holds the weight, the true lanes, the lanes in which it counts, and the weight of the
+    always false before it.
+    """
+    total = rows = 0
+    for row in range(listed[-1, 3] - first_false if len(listed) else 0):
+        total += weights[np.uint32(false_image[row])]
+        false_so_far[row + 1] = total
+    for entry in range(len(listed)):
+        weight, row = weights[np.uint32(listed[entry, 0])], np.uint64(rows)
+        drawn[row, 0], drawn[row, 1] = weight, listed[entry, 1]
+        drawn[row, 2] = listed[entry, 1] | listed[entry, 2]
+        drawn[row, 3] = false_so_far[np.uint64(listed[entry, 3] - first_false)]
+        rows += weight != 0
+    return rows
+
+
+@kernel
+def _count_hits(
+    drawn: NDArray[np.int64], rows: int, lane: int, tp: NDArray[np.float64], ranked: NDArray[np.float64]
+) -> int:
+    """From place 1, the true positives and all predictions up to each hit. Returns the number of hits."""
+    hits = true = counted = 0
+    for row in range(rows):
+        is_hit, place = (drawn[row, 1] >> lane) & 1, np.uint64(hits + 1)
+        true += drawn[row, 0] * is_hit
+        counted += drawn[row, 0] * ((drawn[row, 2] >> lane) & 1)
+        tp[place], ranked[place] = true, counted + drawn[row, 3]
+        hits += is_hit
+    return hits
+
+
+@kernel
+def _place_on_grid(
+    hits: int,
+    support: float,
+    points: int,
+    tp: NDArray[np.float64],
+    ranked: NDArray[np.float64],
+    reached: NDArray[np.float64],
+) -> None:
+    """Turns `ranked` into precision, and counts the points of `recall_grid` up to each hit's recall."""
+    spacing = 1 / (points - 1)
+    for row in range(hits):
+        hit = np.uint64(row + 1)
+        ranked[hit], found = tp[hit] / ranked[hit], min(tp[hit] / support, 1.0)
+        nearest = np.rint(found * (points - 1))
+        reached[hit] = nearest + (nearest * spacing <= found)  # rounded as `linspace` rounds that point
