@@ -62,6 +62,8 @@ def as_value(value: Any) -> Value:
     >>> as_value(np.int64(3)), as_value(pd.Timestamp("2024-05-01")), as_value(2**60)
     (3, '2024-05-01 00:00:00', '1152921504606846976')
     """
+    if type(value) is str:  # by far the commonest
+        return value
     value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
     is_exact = isinstance(value, int) and abs(value) <= LARGEST_EXACT_INTEGER
     return value if is_exact or value is None or isinstance(value, str | float) else str(value)

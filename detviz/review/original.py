@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detviz._support.columns import lookup
-from detviz._support.loading import parse_json, read_bytes
+from detviz._support.loading import read_bytes
 from detviz.data.annotations import Annotations
 from detviz.data.joining.images import image_keys
 from detviz.data.joining.relabelling import MEMBERS
@@ -23,6 +23,7 @@ from detviz.data.readers import read
 from detviz.data.readers.archives import unpacked
 from detviz.data.readers.splits import splits_of
 from detviz.data.tables import Boxes, Classes, EvaluationData
+from detviz.data.writers.verbatim import parse_document
 from detviz.errors import InputError
 from detviz.geometry import ORIENTED
 from detviz.matching.federated import as_labelled
@@ -181,6 +182,6 @@ def document_of(dataset: Annotations, source: Any) -> Mapping[str, Any] | None:
         return None
     if dataset.path is not None:
         path = place if (place := unpacked(dataset.path)).is_file() else dataset.origin.label
-        return parse_json(read_bytes(path), path)
+        return parse_document(read_bytes(path), path)
     source = getattr(source, "dataset", source)
     return source if isinstance(source, Mapping) else None

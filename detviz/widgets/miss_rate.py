@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from detviz._support.formats import percent
-from detviz.analysis.metrics.miss_rate import REFERENCE_RATES, miss_rates_at
+from detviz.analysis.metrics.miss_rate import REFERENCE_RATES, reference_points
 from detviz.analysis.query import between
 from detviz.charts.kinds import Curve, Lines
 from detviz.results.report import Report
@@ -16,7 +16,7 @@ __all__ = ["miss_rate_chart", "miss_rate_curve"]
 
 def miss_rate_curve(report: Report, name: str, color: str, owner: str = "") -> Curve:
     """Each point opens the objects that are missed at its confidence."""
-    points = miss_rates_at(report.view.assignment, report.view.scope, REFERENCE_RATES)
+    points = reference_points(report.view.assignment, report.view.scope)
     floors = points["confidence"].fillna(2)  # above every score
     opens = [objects_filter(owner).narrowed(between("found_from", None, floor)) for floor in floors]
     missed = np.rint(points["miss_rate"].fillna(0) * len(report.view.regular)).astype(int)

@@ -9,7 +9,7 @@ from detviz.analysis.ratios import ratio
 from detviz.matching.operating_point import Assignment
 from detviz.matching.scopes import Scope
 
-__all__ = ["REFERENCE_RATES", "log_average_miss_rate", "miss_rate_curve", "miss_rates_at"]
+__all__ = ["REFERENCE_RATES", "log_average_miss_rate", "miss_rate_curve", "reference_points"]
 
 REFERENCE_RATES = np.logspace(-2, 0, 9)  # false alarms per image
 LEAST_MISS_RATE = 1e-10  # as in Caltech's toolbox, so that a miss rate of 0 has a logarithm
@@ -33,19 +33,20 @@ def miss_rate_curve(assignment: Assignment, scope: Scope) -> pd.DataFrame:
     )
 
 
-def miss_rates_at(assignment: Assignment, scope: Scope, rates: np.ndarray) -> pd.DataFrame:
-    """For each rate of false alarms, the last point of the curve that does not exceed it."""
+@cached
+def reference_points(assignment: Assignment, scope: Scope) -> pd.DataFrame:
+    """For each of REFERENCE_RATES, the last point of the curve that does not exceed it."""
     curve = miss_rate_curve(assignment, scope)
-    rows = np.searchsorted(curve["false_alarms_per_image"], rates * ROUNDING, side="right") - 1
+    rows = np.searchsorted(curve["false_alarms_per_image"], REFERENCE_RATES * ROUNDING, side="right") - 1
     nothing_kept = {
         "false_alarms_per_image": 0.0,
         "miss_rate": 1.0 if _objects(assignment, scope) else np.nan,
     }
-    return curve.reindex(rows).fillna(nothing_kept).set_axis(rates)
+    return curve.reindex(rows).fillna(nothing_kept).set_axis(REFERENCE_RATES)
 
 
 def log_average_miss_rate(assignment: Assignment, scope: Scope) -> float:
-    miss_rate = miss_rates_at(assignment, scope, REFERENCE_RATES)["miss_rate"].to_numpy()
+    miss_rate = reference_points(assignment, scope)["miss_rate"].to_numpy()
     return float(np.exp(np.log(np.maximum(miss_rate, LEAST_MISS_RATE)).mean()))
 
 

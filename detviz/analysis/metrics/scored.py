@@ -31,7 +31,8 @@ class Scored:
 
     def counts(self, confidence: Any) -> dict[str, Any]:
         """`tp`, `fp` and `fn` at a confidence, or at each of several."""
-        tp, fp = (len(scores) - np.searchsorted(scores, confidence) for scores in (self.true, self.false))
+        tp = len(self.true) - self.true.searchsorted(confidence)
+        fp = len(self.false) - self.false.searchsorted(confidence)
         return {"tp": tp, "fp": fp, "fn": self.objects - tp}
 
 
@@ -44,6 +45,7 @@ class Folded(Scored):
     object_unit: Units
     unit_images: NDArray[np.intp]
     fold: NDArray[np.int8]
+    fold_images: Floats
 
     @property
     def folds(self) -> range:
@@ -52,11 +54,12 @@ class Folded(Scored):
 
     def split(self, fold: int) -> tuple[Scored, Scored]:
         """Returns (the other folds, this fold)."""
-        true, false = (self.fold.take(unit) == fold for unit in (self.true_unit, self.false_unit))
-        objects = int(np.count_nonzero(self.fold.take(self.object_unit) == fold))
-        images = int(self.unit_images @ (self.fold == fold))
-        rest = self.true[~true], self.false[~false], self.objects - objects, self.images - images
-        return Scored(*rest), Scored(self.true[true], self.false[false], objects, images)
+        is_held = self.fold == fold
+        true, false = is_held.take(self.true_unit), is_held.take(self.false_unit)
+        objects, images = int(np.count_nonzero(is_held.take(self.object_unit))), int(self.fold_images[fold])
+        rest = self.true.compress(~true), self.false.compress(~false)
+        held = self.true.compress(true), self.false.compress(false)
+        return Scored(*rest, self.objects - objects, self.images - images), Scored(*held, objects, images)
 
 
 @cached
@@ -65,6 +68,7 @@ def scored(assignment: Assignment, scope: Scope, per_class: bool) -> list[Folded
     matching = assignment.matching
     units = sampling_units(matching.data, scope.key)
     fold = (np.random.default_rng(0).permutation(units.count) % FOLDS).astype(np.int8)
+    fold_images = np.bincount(fold, units.sizes, FOLDS)
     regular = scope.select(np.flatnonzero(matching.regular), matching.objects.image)
     orders, groups = [matching.by_score], [regular]
     if per_class:
@@ -79,7 +83,7 @@ def scored(assignment: Assignment, scope: Scope, per_class: bool) -> list[Folded
         return Folded(
             *(matching.score.take(true), matching.score.take(false), len(objects), images),
             *(unit.take(true), unit.take(false), units.of_image[matching.objects.image[objects]]),
-            *(units.sizes, fold),
+            *(units.sizes, fold, fold_images),
         )
 
     return list(map(sample, orders, groups))

@@ -5,13 +5,16 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import Any
 
+import msgspec
 import numpy as np
+from msgspec import Raw
 
 from detviz._support.columns import plain
 from detviz.data.joining.images import image_names
 from detviz.data.readers.headings import CORNERS
 from detviz.data.tables import to_corners
 from detviz.data.writers.edited import Edited, Written
+from detviz.data.writers.verbatim import Verbatim, values_under
 from detviz.geometry.box_formats import is_normalized
 
 __all__ = ["as_coco", "encoded"]
@@ -21,7 +24,12 @@ Record = dict[str, Any]
 
 def as_coco(edited: Edited) -> Written:
     document, notices = _from_boxes(edited) if edited.document is None else _amended(edited, edited.document)
-    return Written({"": encoded(document)}, notices)
+    if not isinstance((edited.document or {}).get("annotations"), Verbatim):
+        return Written({"": encoded(document)}, notices)
+    # Annotations that are still text pass through msgspec as they are.
+    parts: Record = {key: Raw(encoded(part)) for key, part in (document | {"annotations": ()}).items()}
+    parts["annotations"] = [one if type(one) is Raw else Raw(encoded(one)) for one in document["annotations"]]
+    return Written({"": msgspec.json.encode(parts)}, notices)
 
 
 def encoded(document: Any) -> bytes:
@@ -43,10 +51,10 @@ def _amended(edited: Edited, document: Mapping[str, Any]) -> tuple[Record, list[
     image_ids = _stated_ids(document.get("images"), image_names(original.images), original.images.id)
     class_ids = _stated_ids(document.get("categories"), original.classes.id, original.classes.id)
     class_ids = [class_ids[row] for row in edited.source_classes]
-    annotations: list[Any] = list(document.get("annotations", ()))
+    annotations, changed = document.get("annotations", ()), dict[int, Any]()
     masks = any(one.get("segmentation") for one in annotations)
-    joints = next((len(one["keypoints"]) // 3 for one in annotations if one.get("keypoints")), 0)
-    fresh_ids = _fresh_ids(annotations) if edited.added.any() else iter(())
+    joints = next((len(pose) // 3 for pose in values_under("keypoints", annotations) if pose), 0)
+    fresh_ids = _fresh_ids(values_under("id", annotations)) if edited.added.any() else iter(())
 
     def placed(row: int, stated: Record) -> Record:
         old_box = to_corners(original.boxes.xywh[[row]])[0] if stated else None
@@ -57,21 +65,23 @@ def _amended(edited: Edited, document: Mapping[str, Any]) -> tuple[Record, list[
 
     for row in np.flatnonzero(edited.moved).tolist():
         at = boxes.position[row]
-        annotations[at] = placed(row, dict(annotations[at]))
+        changed[at] = placed(row, dict(annotations[at]))
     for row in np.flatnonzero(edited.relabelled).tolist():
-        names = {"category_id": class_ids[boxes.label[row]]}
-        if "category_name" in annotations[boxes.position[row]]:
+        at, names = boxes.position[row], {"category_id": class_ids[boxes.label[row]]}
+        if "category_name" in annotations[at]:
             names["category_name"] = edited.classes.names[boxes.label[row]]
-        annotations[boxes.position[row]] = {**annotations[boxes.position[row]], **names}
-    for position in boxes.position[~edited.present & ~edited.added].tolist():
-        annotations[position] = None
+        changed[at] = {**changed.get(at, annotations[at]), **names}
+    changed |= dict.fromkeys(boxes.position[~edited.present & ~edited.added].tolist())
+    written = list(annotations.entries if isinstance(annotations, Verbatim) else annotations)
+    for at, annotation in changed.items():
+        written[at] = annotation
     added = np.flatnonzero(edited.added).tolist()
     for row, id_ in zip(added, fresh_ids, strict=False):
         if edited.present[row]:
             place = {"image_id": image_ids[boxes.image[row]], "category_id": class_ids[boxes.label[row]]}
-            annotations.append({"id": id_, **place, **placed(row, {}), "iscrowd": 0})
+            written.append({"id": id_, **place, **placed(row, {}), "iscrowd": 0})
 
-    amended = {**document, "annotations": [one for one in annotations if one is not None]}
+    amended = {**document, "annotations": [one for one in written if one is not None]}
     if original.format == "LVIS":
         amended["images"] = _without_denials(edited, document["images"], class_ids)
     return amended, edited.shape_notices(masks=masks, joints=bool(joints))
@@ -84,9 +94,8 @@ def _stated_ids(records: Any, fallback: Any, ids: Any) -> list[Any]:
     return list((fallback if ids is None else ids).tolist())
 
 
-def _fresh_ids(annotations: list[Any]) -> Iterator[Any]:
+def _fresh_ids(ids: list[Any]) -> Iterator[Any]:
     """Numbers above all in use, as text if the file's ids are text."""
-    ids = [one.get("id") for one in annotations]
     numbers = [int(id_) for id_ in ids if isinstance(id_, (int, float)) or str(id_).isdecimal()]
     fresh = count(max(numbers, default=0) + 1)
     return map(str, fresh) if ids and all(isinstance(id_, str) for id_ in ids) else fresh

@@ -29,7 +29,7 @@ from detviz.widgets.shell.blocks import (
     Table,
 )
 
-__all__ = ["OPTIONS", "confidence"]
+__all__ = ["OPTIONS", "SLOW_OPTIONS", "confidence"]
 
 REQUIREMENTS = {
     "Precision at least": ("precision", 0.9),
@@ -37,7 +37,8 @@ REQUIREMENTS = {
     "False alarms per image at most": ("false_alarms_per_image", 0.5),
 }
 CERTAINTIES = {"these images": None, "95 % of new sets": 0.95}
-OPTIONS = ("requirement", "applies", "holds", *(metric for metric, _ in REQUIREMENTS.values()))
+SLOW_OPTIONS = ("applies", "holds")  # each setting fits every threshold again, in every fold
+OPTIONS = ("requirement", *SLOW_OPTIONS, *(metric for metric, _ in REQUIREMENTS.values()))
 CHOOSE = "Choose a confidence"
 
 

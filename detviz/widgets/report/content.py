@@ -64,6 +64,7 @@ SECTIONS: dict[str, Section] = {
 
 class ReportContent(LiveReport, Content):
     option_names = (*confidence.OPTIONS, overview.OPTION, attribute_section.OPTION, tracks.OPTION)
+    fixed_in_export = confidence.SLOW_OPTIONS
 
     def __init__(self, report: Report, gates: Any = None) -> None:
         super().__init__(report)

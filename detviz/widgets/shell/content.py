@@ -28,6 +28,7 @@ class Content(ABC):
     start: State  # the state in which it opens
     renamed: Mapping[Any, Any] = {}  # in an export, what the values of options are called there
     option_names: Sequence[str] = ()  # the keys of its sections' controls
+    fixed_in_export: Sequence[str] = ()  # those of them that are too slow to export at every setting
 
     @abstractmethod
     def blocks(self, state: State) -> Sequence[Block]:

@@ -93,11 +93,14 @@ def write_html(content: Content, state: State, path: PathLike, image_budget_mb: 
 def _pages(content: Content, state: State) -> list[ExportedPage]:
     """Each section in each scope, first as it opens and then under each setting of its controls."""
 
+    def finished(shown: State) -> list[Block]:
+        return [_with_fixed(block, content.fixed_in_export) for block in _finished(content.blocks(shown))]
+
     def variants(opening: State) -> list[ExportedPage]:
-        first, pages = _finished(content.blocks(opening)), list[ExportedPage]()
+        first, pages = finished(opening), list[ExportedPage]()
         for options in islice(_settings_of_controls(first), MAX_VARIANTS + 1):
             varied = replace(opening, options=state.options | options)
-            page = Page(content.dial(varied), _finished(content.blocks(varied)) if pages else first)
+            page = Page(content.dial(varied), finished(varied) if pages else first)
             pages.append(ExportedPage(opening.section, opening.scope, options, page))
         return pages
 
@@ -113,6 +116,17 @@ def _finished(blocks: Sequence[Block]) -> list[Block]:
         replace(part, notices=list(map(public_notice, part.notices))) if isinstance(part, Notices) else part
         for part in parts
     ]
+
+
+def _with_fixed(block: Block, keys: Sequence[str]) -> Block:
+    """The menus of these options offer only what they show."""
+    if not isinstance(block, Controls):
+        return block
+    controls = [
+        replace(each, choices=[each.value]) if isinstance(each, Dropdown) and each.key in keys else each
+        for each in block.controls
+    ]
+    return replace(block, controls=controls)
 
 
 def _settings_of_controls(blocks: Sequence[Block]) -> Iterator[dict[str, Any]]:
