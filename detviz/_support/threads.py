@@ -14,17 +14,21 @@ __all__ = ["abandon_when", "in_parallel", "stop_if_abandoned", "together"]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+WORTH_A_THREAD = 50_000  # rows; fewer are done before another thread has woken
 MAX_THREADS = 8  # the kernels are bound by memory bandwidth beyond this
 
 # One for each job and each call of `in_parallel` that this thread works for, however deeply nested.
 _abandoned: ContextVar[tuple[Event, ...]] = ContextVar("abandoned", default=())
 
 
-def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def in_parallel(
+    function: Callable[[Item], Result], items: Iterable[Item], *, rows: int = WORTH_A_THREAD
+) -> list[Result]:
     """Map over threads, in order. However it ends, no thread is still at work on it.
 
     The caller works through the items too, so a nested call never waits for a free thread. After an
     interrupt, a running item ends at its own next `in_parallel` item or `stop_if_abandoned`.
+    `rows` is the length of the arrays that each item works on, where they may be too short for threads.
     """
     waiting = deque(enumerate(items))
     results: list[Any] = [None] * len(waiting)
@@ -50,7 +54,7 @@ def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> li
 
     helpers: list[Future[None]] = []
     try:
-        for _ in range(min(len(waiting), _threads()) - 1):
+        for _ in range(min(len(waiting), _threads() if rows >= WORTH_A_THREAD else 1) - 1):
             helpers.append(_pool().submit(copy_context().run, help_out))
         work()
         _join(helpers)
@@ -63,9 +67,11 @@ def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> li
     return results
 
 
-def together(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+def together(
+    first: Callable[[], Item], second: Callable[[], Result], *, rows: int = WORTH_A_THREAD
+) -> tuple[Item, Result]:
     """Run two independent steps at once."""
-    one, other = in_parallel(lambda step: step(), cast(list[Callable[[], Any]], [first, second]))
+    one, other = in_parallel(lambda step: step(), cast(list[Callable[[], Any]], [first, second]), rows=rows)
     return one, other
 
 
@@ -81,9 +87,11 @@ def stop_if_abandoned() -> None:
 
 
 def _join(helpers: list[Future[None]]) -> None:
-    wait([helper for helper in helpers if not helper.cancel()])
+    if started := [helper for helper in helpers if not helper.cancel()]:
+        wait(started)
 
 
+@cache
 def _threads() -> int:
     return min(os.cpu_count() or 1, MAX_THREADS)
 

@@ -28,7 +28,7 @@ def by_descending_score(score: NDArray[np.float64]) -> NDArray[np.int64]:
     keys.sort()
     keys &= np.uint64(0xFFFFFFFF)
     order = keys.view(np.int64)
-    ranked = score[order]
+    ranked = score.take(order)
     return order[np.argsort(-ranked, kind="stable")] if (ranked[1:] > ranked[:-1]).any() else order
 
 
@@ -42,7 +42,7 @@ def grouped(
     """
     order = np.arange(len(group)) if order is None else order
     rows, start = np.empty(len(order), np.int64), np.zeros(groups + 2, np.int64)
-    _counting_sort(group[order], order, rows, start)
+    _counting_sort(group.take(order), order, rows, start)
     return rows, start[:-1]
 
 

@@ -35,7 +35,7 @@ class ClassOrder(NamedTuple):
         cls, by_score: NDArray[np.int64], label: NDArray[np.int32], image: NDArray[np.int32], classes: int
     ) -> "ClassOrder":
         rows, start = grouped(label, classes, by_score)
-        return cls(rows, start, image[rows])
+        return cls(rows, start, image.take(rows))
 
 
 class ClassScores(NamedTuple):
@@ -43,7 +43,9 @@ class ClassScores(NamedTuple):
 
     ap: NDArray[np.float64]  # (classes, lanes)
     recall: NDArray[np.float64]  # (classes, lanes)
-    curve: NDArray[np.float64]  # (classes, grid), the first lane's precision along `recall_grid`
+    curve: NDArray[
+        np.float64
+    ]  # (classes, grid), the first lane's precision along `recall_grid`, if asked for
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +81,12 @@ class Ranking:
         return len(self.start) - 1
 
     def score(
-        self, weights: NDArray[np.int32], support: NDArray[np.float64], points: int | None
+        self,
+        weights: NDArray[np.int32],
+        support: NDArray[np.float64],
+        points: int | None,
+        *,
+        curves: bool = False,
     ) -> ClassScores:
         """Score with image `i` counted `weights[i]` times, against `support` objects under those weights.
 
@@ -89,13 +96,22 @@ class Ranking:
         per_lane = np.empty((self.classes, self.lanes))
         per_lane[:] = support[:, None] if support.ndim == 1 else support
         ap, recall = np.full_like(per_lane, np.nan), np.full_like(per_lane, np.nan)
-        curve = np.zeros((self.classes, points or CURVE_POINTS))
+        curve = np.zeros((self.classes, len(recall_grid(points)) if curves else 0))
         curve[per_lane[:, 0] <= 0] = np.nan
 
         def score_classes(span: tuple[int, int]) -> None:
             part, start = slice(*span), self.start[span[0] : span[1] + 1]
             scores = (ap[part], recall[part], curve[part])
-            _score(start, self.false_image, self.listed, weights, per_lane[part], not points, *scores)
+            _score(
+                start,
+                self.false_image,
+                self.listed,
+                weights,
+                per_lane[part],
+                points or CURVE_POINTS,
+                not points,
+                *scores,
+            )
 
         cuts = np.searchsorted(self.start[:, 1], range(LISTED_PER_CHUNK, len(self.listed), LISTED_PER_CHUNK))
         in_parallel(score_classes, pairwise([0, *cuts.tolist(), self.classes]))
@@ -134,6 +150,7 @@ def _score(
     listed: NDArray[np.int32],
     weights: NDArray[np.int32],
     support: NDArray[np.float64],
+    points: int,
     every_recall: bool,
     ap: NDArray[np.float64],
     recall: NDArray[np.float64],
@@ -147,7 +164,6 @@ def _score(
         most_listed = max(most_listed, start[c + 1, 1] - start[c, 1])
     false_so_far, drawn = np.zeros(most_false + 1, np.int64), np.empty((most_listed + 1, 4), np.int64)
     tp, precision, reached = np.zeros(most_listed + 2), np.zeros(most_listed + 2), np.zeros(most_listed + 2)
-    points = curve.shape[1]
     for c in range(classes):
         falses, entries = false_image[start[c, 0] : start[c + 1, 0]], listed[start[c, 1] : start[c + 1, 1]]
         rows = _weigh(falses, entries, start[c, 0], weights, false_so_far, drawn)
@@ -161,7 +177,7 @@ def _score(
                 hit, before = np.uint64(hits - later), np.uint64(hits - later - 1)
                 envelope = precision[hit] = max(envelope, precision[hit])
                 total += envelope * (steps[hit] - steps[before])
-            for row in range(hits if lane == 0 else 0):
+            for row in range(hits if lane == 0 and curve.size else 0):
                 for point in range(int(reached[row]), int(reached[row + 1])):
                     curve[c, point] = precision[row + 1]
             ap[c, lane] = total / (support[c, lane] if every_recall else points)
@@ -183,9 +199,9 @@ def _weigh(
     always false before it.
     """
     total = rows = 0
-    for row in range(listed[-1, 3] - first_false if len(listed) else 0):
-        total += weights[np.uint32(false_image[row])]
-        false_so_far[row + 1] = total
+    for place in range(listed[-1, 3] - first_false if len(listed) else 0):
+        total += weights[np.uint32(false_image[place])]
+        false_so_far[place + 1] = total
     for entry in range(len(listed)):
         weight, row = weights[np.uint32(listed[entry, 0])], np.uint64(rows)
         drawn[row, 0], drawn[row, 1] = weight, listed[entry, 1]

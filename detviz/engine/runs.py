@@ -172,11 +172,19 @@ def _intersect(
             their_span[pair, 1],
         )
         pixels = 0
-        while i < our_end and j < their_end:  # the run that ends first gives way to its next
+        while i < our_end and j < their_end:
             start = max(ours[np.uint64(i)], theirs[np.uint64(j)])
             our_stop, their_stop = ours[np.uint64(i + 1)], theirs[np.uint64(j + 1)]
             pixels += max(min(our_stop, their_stop) - start, 0)
-            if our_stop <= their_stop:
+            # Mostly each mask has one run in a column. A branch that says so is foreseen, and so is quick.
+            if (
+                i + 2 < our_end
+                and j + 2 < their_end
+                and ours[np.uint64(i + 2)] >= their_stop
+                and theirs[np.uint64(j + 2)] >= our_stop
+            ):
+                i, j = i + 2, j + 2
+            elif our_stop <= their_stop:  # the run that ends first gives way to its next
                 i += 2
             else:
                 j += 2

@@ -51,9 +51,9 @@ class Pass:
         counts = np.bincount(self.object_label, weights.take(self.object_image), self.ranking.classes)
         return counts.astype(np.float64)
 
-    def score(self, weights: NDArray[np.int32]) -> ClassScores:
+    def score(self, weights: NDArray[np.int32], *, curves: bool = False) -> ClassScores:
         """AP by class and threshold, with image `i` counted `weights[i]` times."""
-        return self.ranking.score(weights, self.support(weights), self.recall_points)
+        return self.ranking.score(weights, self.support(weights), self.recall_points, curves=curves)
 
 
 class Matching:

@@ -89,7 +89,9 @@ def measure(
     data = replace(data, objects=objects, predictions=_in_matching_order(data.predictions, images))
     # The sort needs one thread and the pair finder scales, so they share the cores.
     found, _ = together(
-        lambda: overlaps(data), lambda: _ranks(data.predictions, len(data.class_names), False)
+        lambda: overlaps(data),
+        lambda: _ranks(data.predictions, len(data.class_names), False),
+        rows=len(data.predictions),
     )
     return Measured(data, found)
 

@@ -64,7 +64,7 @@ class Assignment:
     def best_confidence(self) -> float:
         """The score at which pooled F1 peaks, the highest of equals; NaN without predictions."""
         matching = self.matching
-        true, false = (np.sort(matching.score[outcome]) for outcome in (self.true, self.false))
+        true, false = (np.sort(matching.score.compress(outcome)) for outcome in (self.true, self.false))
         highest = float(matching.score.max()) if len(matching.score) else np.nan  # which no cap drops
         return best_f1_confidence(true, false, matching.regular.sum(), highest)
 

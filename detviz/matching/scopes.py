@@ -30,7 +30,7 @@ class Scope:
 
     def select(self, rows: NDArray[np.int64], image: NDArray[np.int32]) -> NDArray[np.int64]:
         """Those of `rows` that lie in the scope, given the `image` column of their table."""
-        return rows if self.key is None else rows[self.includes[image[rows]]]
+        return rows if self.key is None else rows.compress(self.includes.take(image.take(rows)))
 
     def __hash__(self) -> int:
         return hash(self.key)

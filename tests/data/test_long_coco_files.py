@@ -7,7 +7,7 @@ import pytest
 
 from detviz import Dataset
 from detviz.data.annotations import Request
-from detviz.data.readers import long_documents, long_results
+from detviz.data.readers import long_documents, long_lists, long_results
 from tests.geometry.scenes import mask_scene, pose_scene
 from tests.scenes import scene
 
@@ -96,3 +96,39 @@ def test_other_keys_are_kept_as_fields():
         "occluded": [None, True],
     }
     assert dataset.classes.fields["supercategory"][0] == "animal"
+
+
+@pytest.mark.parametrize("geometry", SCENES)
+@pytest.mark.parametrize(
+    "style", [{"indent": 2}, {"indent": "\t"}, {"separators": (",", ":")}, {"separators": ("\n,", ":")}]
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_results_are_read_quickly_however_they_are_laid_out(geometry, style, newline, tmp_path, monkeypatch):
+    monkeypatch.setattr(long_lists, "BLOCK", 257)
+    results = [entry | {"bbox": [1, 2, 3, 4]} for entry in SCENES[geometry](1).predictions]
+    (path := tmp_path / "results.json").write_text(json.dumps(results, **style), newline=newline)
+    quick = long_results.read_result_file(path, Request(geometry=geometry))
+    np.testing.assert_equal(columns(quick), columns(Dataset.read(results, geometry=geometry)))
+
+
+def test_text_that_looks_like_the_end_of_an_entry_is_kept(tmp_path):
+    results = [entry | {"note": "a}, {b"} for entry in scene(1).predictions]
+    (path := tmp_path / "results.json").write_text(json.dumps(results))
+    np.testing.assert_equal(columns(Dataset.read(path)), columns(Dataset.read(results)))
+    assert set(Dataset.read(path).boxes.fields["note"]) == {"a}, {b"}
+
+
+@pytest.mark.parametrize(
+    ("geometry", "change"),
+    [
+        ("box", {"bbox": None}),
+        ("box", {"bbox": [1, 2, None, 4]}),
+        ("keypoints", {"keypoints": None}),
+        ("mask", {"segmentation": None}),
+        ("mask", {"segmentation": {"size": [4, 4], "counts": None}}),
+    ],
+)
+def test_one_null_among_the_shapes_shifts_no_other_row(geometry, change, tmp_path):
+    results = [entry | {"bbox": [1, 2, 3, 4]} for entry in SCENES[geometry](1).predictions]
+    results[2] |= change
+    assert not is_read_quickly(results, geometry, tmp_path)

@@ -45,6 +45,15 @@ def test_coco_changes_only_what_was_edited(labels, tmp_path):
     assert "masks stretched" in exported.notices[0]
 
 
+@pytest.mark.parametrize("stated", ['"weight": 1.50', '"weight": NaN'])
+def test_untouched_annotations_keep_their_own_text(tmp_path, stated):
+    (path := tmp_path / "labels.json").write_text(json.dumps(truth()).replace('"bbox"', f'{stated}, "bbox"'))
+    review = Review(detviz.evaluate(path, PREDICTIONS))
+    review.delete(truth()["annotations"][0]["id"])
+    text = review.export(tmp_path / "fixed.json").path.read_text()
+    assert text.count(stated) == len(truth()["annotations"]) - 1
+
+
 def test_annotations_that_reading_skips_are_kept(labels, tmp_path):
     stray = {"id": 16, "image_id": 99, "category_id": 7, "bbox": [1, 1, 2, 2]}
     labels.write_text(json.dumps(truth() | {"annotations": [stray, *truth()["annotations"]]}))

@@ -176,6 +176,14 @@ def test_a_notice_keeps_its_meaning_without_its_folders(notice, shared):
     assert public_notice(notice) == shared
 
 
+def test_slow_menus_are_exported_as_they_stand(tmp_path):
+    widget = detviz.ReportWidget(detviz.evaluate(*boxes(list("abcdef"))), options={"applies": "each class"})
+    pages = Exported(widget.to_html(tmp_path / "report.html")).data["pages"]
+    settings = [page["options"] for page in pages if page["section"] == "Confidence and calibration"]
+    assert [one["applies"] for one in settings] == ["each class"] * 3
+    assert len({one["requirement"] for one in settings}) == 3
+
+
 def test_a_name_is_never_markup(tmp_path):
     report = detviz.evaluate(*boxes(["a.jpg"]), model="</title><script>x</script>")
     assert "<script>x" not in report.to_html(tmp_path / "a.html").read_text()

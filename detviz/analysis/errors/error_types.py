@@ -54,6 +54,7 @@ def nearest_objects(matching: Matching) -> tuple[Partners, Partners]:
     own, other = in_parallel(
         lambda pairs: matching.overlaps.where(regular & pairs).best_targets(),
         [matching.same_class, ~matching.same_class],
+        rows=len(regular),
     )
     return own, other
 
@@ -67,13 +68,12 @@ def diagnose(assignment: Assignment) -> Diagnosis:
     rules = [
         (~assignment.false, -1),
         *([loose, wrong_class] if matching.settings.error_order == "tide" else [wrong_class, loose]),
-        (
-            own.overlap >= threshold,
-            DUPLICATE,
-        ),  # had that object been free, the prediction would have taken it
+        (own.overlap >= threshold, DUPLICATE),  # had that object been free, it would have been taken
         (other.row < 0, BACKGROUND),
     ]
-    kind = np.select([holds for holds, _ in rules], [np.int8(code) for _, code in rules], np.int8(BOTH))
+    kind = np.full(len(own.row), BOTH, np.int8)
+    for holds, code in reversed(rules):  # the first that holds wins; `np.select` branches on every row
+        kind += holds * (np.int8(code) - kind)
 
     unmatched = matching.regular.copy()
     unmatched[assignment.object_of.row[assignment.true]] = False
@@ -107,7 +107,7 @@ def error_counts(
     matching, diagnosis = assignment.matching, diagnose(assignment)
     false = scope.select(np.flatnonzero(assignment.false), matching.predictions.image)
     missed = scope.select(np.flatnonzero(diagnosis.missed), matching.objects.image)
-    cell = (of_predictions[false].astype(np.int64) + 1) * 6 + diagnosis.kind[false]
+    cell = (of_predictions.take(false).astype(np.int64) + 1) * 6 + diagnosis.kind.take(false)
     counts = np.bincount(cell, minlength=(groups + 1) * 6).reshape(-1, 6)
     counts[:, MISSED] = np.bincount(of_objects[missed] + 1, minlength=groups + 1)
     return counts[1:]
@@ -126,7 +126,9 @@ def class_errors(assignment: Assignment, scope: Scope) -> pd.DataFrame:
 @cached
 def error_table(assignment: Assignment, scope: Scope) -> pd.DataFrame:
     diagnose(assignment)  # once, before two threads ask for it
-    ranking, by_class = together(lambda: _fixed_ranking(assignment), lambda: class_errors(assignment, scope))
+    ranking, by_class = together(
+        lambda: _fixed_ranking(assignment), lambda: class_errors(assignment, scope), rows=len(assignment.true)
+    )
     counts = by_class.to_numpy()
     fixes_misses = np.array([MISSED in fixed for fixed in FIXES])
     support = assignment.scored.support(scope.weights)[:, None] - counts[:, [MISSED]] * fixes_misses

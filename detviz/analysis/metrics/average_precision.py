@@ -50,4 +50,4 @@ def _scores(matching: Matching, scope: Scope, thresholds: tuple[float, ...]) -> 
 
 @cached
 def _scores_at_iou(assignment: Assignment, scope: Scope) -> ClassScores:
-    return assignment.scored.score(scope.weights)
+    return assignment.scored.score(scope.weights, curves=True)

@@ -36,7 +36,7 @@ def protocol_stats(matching: Matching, scope: Scope, protocol: Protocol) -> pd.S
             hits_within(cap, matching, matches.hit, scope), passes[0].support(scope.weights) * matches.lanes
         )
 
-    scores = in_parallel(lambda scored: scored.score(scope.weights), passes)
+    scores = in_parallel(lambda scored: scored.score(scope.weights), passes, rows=len(matching.score))
     return stats_table(matching.protocol, matching.data, scores, recall_within)
 
 
@@ -87,7 +87,7 @@ def _passes(matching: Matching) -> list[Pass]:
             return matching.map_pass()
         return matching.run(matching.protocol.thresholds, in_range=in_size_range(matching, size))
 
-    return in_parallel(run, [None, *matching.protocol.size_ranges])
+    return in_parallel(run, [None, *matching.protocol.size_ranges], rows=len(matching.score))
 
 
 def in_size_range(matching: Matching, size: SizeRange) -> InRange:

@@ -1,5 +1,6 @@
 """The headline numbers, and the same counts by class and by image."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,13 +30,23 @@ Columns = dict[str, Any]
 
 
 def summary(view: View) -> pd.Series:
-    overall, by_size = together(lambda: _over_all_sizes(view), lambda: size_ap(view.matching, view.scope))
+    overall, by_size = together(
+        lambda: _over_all_sizes(view),
+        lambda: size_ap(view.matching, view.scope),
+        rows=len(view.matching.score),
+    )
     return summary_table(overall, by_size)
 
 
 def summary_table(overall: dict[str, Any], by_size: dict[str, float]) -> pd.Series:
     values = overall | {f"ap_{size}": value for size, value in by_size.items()}
-    return pd.Series({name: float(value) for name, value in values.items()}, name="summary")
+    return pd.Series(np.array(list(values.values()), float), _index(tuple(values)), name="summary")
+
+
+@cache
+def _index(names: tuple[str, ...]) -> pd.Index:
+    """Making one takes as long as scoring a small scope."""
+    return pd.Index(names)
 
 
 def _over_all_sizes(view: View) -> dict[str, Any]:

@@ -45,7 +45,7 @@ class Folded(Scored):
     object_unit: Units
     unit_images: NDArray[np.intp]
     fold: NDArray[np.int8]
-    fold_images: Floats
+    fold_images: NDArray[Any]
 
     @property
     def folds(self) -> range:

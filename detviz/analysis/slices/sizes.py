@@ -18,14 +18,21 @@ __all__ = ["in_relative_sizes", "per_size", "recall_by", "size_ap"]
 @cached
 def size_ap(matching: Matching, scope: Scope) -> dict[str, float]:
     """mAP within each relative size."""
-    ap = in_parallel(lambda scored: mean_of_defined(scored.score(scope.weights).ap), _size_passes(matching))
+    passes = _size_passes(matching)
+    ap = in_parallel(
+        lambda one: mean_of_defined(one.score(scope.weights).ap), passes, rows=len(matching.score)
+    )
     return dict(zip(SIZES, ap, strict=True))
 
 
 @cached
 def _size_passes(matching: Matching) -> list[Pass]:
     ranges = in_relative_sizes(matching).values()
-    return in_parallel(lambda size: matching.run(matching.protocol.thresholds, in_range=size), ranges)
+    return in_parallel(
+        lambda size: matching.run(matching.protocol.thresholds, in_range=size),
+        ranges,
+        rows=len(matching.score),
+    )
 
 
 def in_relative_sizes(matching: Matching) -> dict[str, InRange]:

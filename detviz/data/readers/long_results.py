@@ -19,8 +19,8 @@ from detviz._support.threads import in_parallel
 from detviz.data.annotations import Annotations, Origin, Request
 from detviz.data.readers.coco import SHAPE_KEYS, Columns, results_from_columns
 from detviz.data.readers.headings import CORNERS
-from detviz.data.readers.long_lists import Span, as_list, spans
-from detviz.engine.runs import as_counts
+from detviz.data.readers.long_lists import Span, as_lines, spans
+from detviz.engine.ragged import Ragged
 from detviz.geometry import GEOMETRIES, MASK, Geometry, Shapes
 from detviz.geometry.mask_column import Masks, check_rle_sizes
 
@@ -34,8 +34,16 @@ _SQL_TYPES = {bool: "BOOLEAN", int: "DOUBLE", float: "DOUBLE", str: "VARCHAR"}
 _NUMERIC_ID = "TEXT"
 _BOX = "DOUBLE[4]"
 _RLE = "STRUCT(size DOUBLE[2], counts VARCHAR)"
-_PARTS = {_NUMERIC_ID: ["::DOUBLE"], _RLE: [".size[2]", ".size[1]", ".counts"]}
-_PARTS |= {f"DOUBLE[{length}]": [f"[{place + 1}]" for place in range(length)] for length in range(1, 9)}
+_GATHERED = {
+    _NUMERIC_ID: ["list({0}::DOUBLE)"],
+    "[]": ["flatten(list({0}::DOUBLE[]))"],
+    _RLE: [
+        "list({0}.size[2])",
+        "list({0}.size[1])",
+        "list(strlen({0}.counts))",
+        "encode(string_agg({0}.counts, ''))",
+    ],
+}
 
 
 def read_result_file(path: Path, request: Request) -> Annotations | None:
@@ -45,7 +53,11 @@ def read_result_file(path: Path, request: Request) -> Annotations | None:
         if any(piece.keys() != pieces[0].keys() for piece in pieces):
             return None
         names = list(pieces[0])
-        joined = in_parallel(lambda name: _joined([piece.pop(name) for piece in pieces]), names)
+        joined = in_parallel(
+            lambda name: _joined([piece.pop(name) for piece in pieces]),
+            names,
+            rows=sum(len(piece["score"]) for piece in pieces),
+        )
     except (duckdb.Error, OSError, ValueError, RecursionError):
         return None
     return results_from_columns(
@@ -70,23 +82,20 @@ def read_result_array(array: NDArray[Any], request: Request) -> Annotations:
 
 
 def _read_pieces(path: Path, geometry: Geometry) -> list[dict[str, Any]]:
-    """DuckDB gives one JSON list one thread, so a long one is copied out as shorter lists."""
+    """DuckDB gives one JSON list one thread, and reads lines quicker, so pieces are copied out as lines."""
     with _mapped(path) as text:
-        # DuckDB accepts a list that is cut off between two entries.
         is_whole = re.match(rb"\s*\[\s*\{", text[:256]) and re.search(rb"\}\s*\]\s*$", text[-256:])
         if not (is_whole and WORTHWHILE < len(text) <= LARGEST_FILE):
             raise ValueError("this is no long list")
         pieces = spans(text, min(PIECE, max(len(text) // 2, MEGABYTE)))
-        if len(pieces) == 1:
-            return [_query(path, _column_types(text, pieces[0], geometry), geometry)]
 
     def read_piece(span: Span) -> dict[str, Any]:
         piece = Path(scratch) / f"{get_ident()}.json"  # overwriting a file is quicker than making one
         piece.touch()
-        # Mapped afresh, so that the pages already copied do not count as this process's memory.
-        with _mapped(path) as text, memoryview(text) as view, piece.open("r+b") as copy:
-            types = _column_types(text, span, geometry)
-            copy.writelines(as_list(view, span))
+        text = _mapped(path)  # afresh, so that the pages already copied do not count as this process's memory
+        types = _column_types(text, span, geometry)
+        with piece.open("r+b") as copy:
+            copy.writelines(as_lines(text, span))
             copy.truncate()
         return _query(piece, types, geometry)
 
@@ -122,37 +131,40 @@ def _mapped(path: Path) -> mmap.mmap:
 
 
 def _query(path: Path, types: dict[str, str], geometry: Geometry) -> dict[str, Any]:
-    """Short lists and RLE are fetched part by part, since whole ones would each be a Python object."""
-    parts = {key: _PARTS.get(kind, [""]) for key, kind in types.items()}
-    selected = [f"(#{number}){part}" for number, own in enumerate(parts.values(), 1) for part in own]
+    """Each column comes as one list, since a list or text for each entry would be a Python object.
+
+    The database has one thread, so its aggregates keep the file's order.
+    """
+    parts = {
+        key: _GATHERED.get("[]" if kind.endswith("]") else kind, ["list({0})"]) for key, kind in types.items()
+    }
+    selected = [part.format(f"(#{number})") for number, own in enumerate(parts.values(), 1) for part in own]
     query = f"""
-        SELECT {", ".join(f"{part} AS c{number}" for number, part in enumerate(selected))}
-        FROM read_json($path, format = 'array', columns = $columns, hive_partitioning = false)
+        SELECT count(*), {", ".join(f"{part} AS c{number}" for number, part in enumerate(selected))}
+        FROM read_json($path, format = 'newline_delimited', columns = $columns, hive_partitioning = false)
     """
     with connect() as connection:
         arguments = {"path": literal_path(path.absolute()), "columns": types}
-        fetched: list[Any] = list(connection.execute(query, arguments).fetchnumpy().values())
+        columns: Any = connection.execute(query, arguments).fetchnumpy()
+    count, *fetched = (rows[0] for rows in columns.values())
     if any(np.ma.is_masked(column) for column in fetched):
         raise ValueError("an entry lacks a key")
     remaining = iter(fetched)
     return {
-        key: _column(key, types[key], list(islice(remaining, len(own))), geometry)
+        key: _column(key, types[key], list(islice(remaining, len(own))), count, geometry)
         for key, own in parts.items()
     }
 
 
-def _column(key: str, kind: str, parts: list[Any], geometry: Geometry) -> Any:
+def _column(key: str, kind: str, parts: list[Any], count: int, geometry: Geometry) -> Any:
     if kind == _RLE:
-        check_rle_sizes(size := np.column_stack(parts[:2]), str)
-        return Masks.of_rle(as_counts(parts[2].tolist()), size.astype(np.int64), str)
+        width, height, lengths, letters = parts
+        check_rle_sizes(size := np.column_stack([width, height]), str)
+        counts = Ragged.of(np.require(np.frombuffer(letters, np.uint8), requirements="W"), lengths)
+        return Masks.of_rle(counts, size.astype(np.int64), str)
     if not kind.endswith("]"):
         return _whole(parts[0]) if kind == _NUMERIC_ID else parts[0]
-    if kind in _PARTS:
-        rows = np.column_stack(parts)
-    elif set(map(type, parts[0])) == {np.ndarray}:
-        rows = np.concatenate(parts[0]).reshape(len(parts[0]), -1)
-    else:
-        raise ValueError("a list holds a null")
+    rows = parts[0].reshape(count, int(kind[len("DOUBLE[") : -1]))  # which fails if an entry lacks its list
     if key in geometry.keys:
         return geometry.parse(rows, str)
     return rows if key in ("bbox", *CORNERS) else as_objects(rows.tolist())

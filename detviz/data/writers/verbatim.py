@@ -39,6 +39,6 @@ def values_under(key: str, annotations: Sequence[Any]) -> list[Any]:
     """None for an annotation without that key."""
     if not isinstance(annotations, Verbatim):
         return [one.get(key) for one in annotations]
-    form = msgspec.defstruct("Annotation", [(key, Any, None)], gc=False)  # type: ignore[list-item]
+    form = msgspec.defstruct("Annotation", [(key, Any, None)], gc=False)
     entries = msgspec.json.decode(annotations.text, type=list[form])  # type: ignore[valid-type]
     return [getattr(entry, key) for entry in entries]
