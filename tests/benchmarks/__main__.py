@@ -23,6 +23,7 @@ def commands(seed):
     return [
         ["evaluation", "--seed", seed, "--jobs", "report", "map"],
         ["evaluation", "coco", "longtail", "--seed", seed, "--models", 0, "--jobs", "loop", "confidence"],
+        ["evaluation", "coco", "--seed", seed, "--models", 0, "--jobs", "export"],
         *real,
         ["first_run"],
         ["widget", "--seed", seed],

@@ -16,6 +16,7 @@ import sys
 import time
 from itertools import cycle
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import msgspec
 import numpy as np
@@ -51,8 +52,14 @@ def our_job(name, truth, predictions, geometry):
         tables += [report.scope(*scope).summary for scope in report.scopes]
         return report.coco_stats["AP"]
 
-    if name == "report":
-        return full_report
+    def exported():
+        report = evaluate(truth, predictions, **options)
+        with TemporaryDirectory() as folder:
+            report.to_html(Path(folder) / "report.html")
+        return report.coco_stats["AP"]
+
+    if name in ("report", "export"):
+        return full_report if name == "report" else exported
     if name == "map":
         return lambda: evaluate(truth, predictions, geometry=geometry).coco_stats["AP"]
     if name == "loop":
@@ -69,8 +76,8 @@ def our_job(name, truth, predictions, geometry):
 
 
 def peer_job(peer, name, truth, predictions, geometry):
-    if name in ("report", "map"):
-        return (peers.report if name == "report" else peers.statistics)(peer, truth, predictions, geometry)
+    if name in ("report", "export", "map"):
+        return (peers.statistics if name == "map" else peers.report)(peer, truth, predictions, geometry)
     return (peers.loop if name == "loop" else peers.new_confidence)(peer, truth, as_array(predictions))
 
 
@@ -123,6 +130,7 @@ JOBS = {
     "report": ("Files to the full report", ["hotcoco"]),
     "map": ("Files to `coco_stats`", [*peers.MODULES, "vernier"]),
     "loop": ("A loaded data set and an N x 7 array to `coco_stats`", list(peers.MODULES)),
+    "export": ("Files to an HTML export, against the peer's analysis alone", ["hotcoco"]),
     "confidence": ("A new confidence", ["hotcoco"]),
 }
 

@@ -1,4 +1,4 @@
-"""Evaluating masks and poses, beside the peers: `python -m tests.benchmarks.shapes [--seed N]`.
+"""Evaluating masks, poses and oriented boxes, beside the peers: `python -m tests.benchmarks.shapes [--seed N]`.
 
 The jobs and their timing are those of `evaluation`.
 """
@@ -15,6 +15,7 @@ JOBS = [
     ("Poses, files to `coco_stats`", "poses", "map", ["hotcoco"]),
     ("Poses, files to `coco_stats`", "poses", "map", ["ultrafast"]),
     ("Poses, full report", "poses", "report", ["hotcoco"]),
+    ("Oriented boxes, full report", "oriented", "report", ["hotcoco"]),
 ]
 
 if __name__ == "__main__":
