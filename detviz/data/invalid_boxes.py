@@ -12,6 +12,7 @@ from detviz._support.columns import lookup, refuse
 from detviz.data.annotations import Annotations
 from detviz.data.tables import Boxes, Classes
 from detviz.errors import Message, remedy
+from detviz.geometry.box_formats import to_xywh
 
 __all__ = [
     "NAN_SCORE",
@@ -19,9 +20,12 @@ __all__ = [
     "check_labels",
     "check_sizes",
     "emptied",
+    "fault_counts",
+    "is_many",
     "is_padding",
     "usable_labels",
     "usable_predictions",
+    "without_padding",
 ]
 
 FEW, FEW_SHARE = 3, 0.05
@@ -32,9 +36,13 @@ Flags = NDArray[np.bool_]
 
 def usable_labels(truth: Annotations) -> Annotations:
     """Returns the ground truth without padding, after `check_labels`."""
+    check_labels(truth := without_padding(truth))
+    return truth
+
+
+def without_padding(truth: Annotations) -> Annotations:
     if len(truth.boxes) and (truth.numbers[:, 0] == -1).any():
-        truth = _without(truth, (truth.numbers == -1).all(axis=1) & _has_class_minus_one(truth))
-    check_labels(truth)
+        return _without(truth, (truth.numbers == -1).all(axis=1) & _has_class_minus_one(truth))
     return truth
 
 
@@ -60,7 +68,7 @@ def usable_predictions(predicted: Annotations) -> Annotations:
         )
     if (classless := predicted.boxes.label < 0).any():
         place = predicted.origin(int(classless.argmax()))
-        if are_many(classless):
+        if are_many(classless) and not predicted.tolerates_faults:
             refuse(
                 place, "the class", None, f"{classless.sum():,} predictions have none. Give each its class"
             )
@@ -68,7 +76,7 @@ def usable_predictions(predicted: Annotations) -> Annotations:
         predicted = _without(predicted, classless, notice)
     if (score := predicted.boxes.score) is not None and (undefined := score == NAN_SCORE).any():
         place = predicted.origin(int(undefined.argmax()))
-        if are_many(undefined) and not predicted.in_training:
+        if are_many(undefined) and not predicted.tolerates_faults:
             refuse(place, "the score", np.nan, f"{undefined.sum():,} scores are not finite. Check the model")
         notice = f"Predictions with a score of NaN, which rank last: {undefined.sum():,}, such as {place}."
         boxes = replace(predicted.boxes, score=np.where(undefined, 0, score))
@@ -84,7 +92,7 @@ def emptied(boxes: Boxes, predicted: Annotations, box_format: str, notices: list
     undefined, negative = _undefined(predicted), _negative(boxes.xywh)
     if not (impossible := undefined | negative).any():
         return boxes
-    if are_many(impossible) and not predicted.in_training:
+    if are_many(impossible) and not predicted.tolerates_faults:
         check_sizes(
             predicted, boxes.xywh, box_format, remedy("correct it, or name the layout with {box_format}")
         )
@@ -123,7 +131,24 @@ def _undefined(side: Annotations) -> Flags:
 
 def are_many(flags: Flags) -> bool:
     """Whether so many rows are flagged that a convention is wrong, rather than the model."""
-    return flags.sum() > max(FEW, FEW_SHARE * len(flags)) or 2 * flags.sum() >= len(flags)
+    return is_many(int(flags.sum()), len(flags))
+
+
+def is_many(count: int, total: int) -> bool:
+    return count > max(FEW, FEW_SHARE * total) or 2 * count >= total
+
+
+def fault_counts(predicted: Annotations, box_format: str) -> dict[str, tuple[int, int]]:
+    """For each fault of which many are refused: how many predictions have it, and out of how many."""
+    stated = ~is_padding(predicted)
+    classed, score = stated & (predicted.boxes.label >= 0), predicted.boxes.score
+    impossible = _undefined(predicted) | _negative(to_xywh(predicted.numbers, box_format))
+    faults = {
+        "no class": (predicted.boxes.label < 0, stated),
+        "a score of NaN": (score == NAN_SCORE, classed),
+        "a negative size or NaN in their box": (impossible, classed),
+    }
+    return {name: (int((has & among).sum()), int(among.sum())) for name, (has, among) in faults.items()}
 
 
 def is_padding(predicted: Annotations) -> Flags:

@@ -172,6 +172,7 @@ class EvaluationData:
     metadata: dict[str, Any] = field(default_factory=dict)  # of the run that made the predictions
     truth_source: Provenance = field(default_factory=Provenance)
     prediction_source: Provenance = field(default_factory=Provenance)
+    sizes_in_doubt: bool | None = None  # of a shard: whether the whole has many labels outside their image
     # Of a copy made for sharing: the original, whose names and fields tell which images are related.
     unredacted: "EvaluationData | None" = None
 

@@ -17,7 +17,7 @@ from detviz.doctor.synonyms import check_synonyms
 from detviz.doctor.truth_layout import check_truth_fits, check_truth_scores
 from detviz.errors import InputError, Message, Option, option_list, remedy
 
-__all__ = ["examine"]
+__all__ = ["examine", "infer"]
 
 QUICK_SHARE = 0.25  # of the full sample, which is drawn only if this part raises a doubt
 CHANCE_MAP = 0.005
@@ -36,9 +36,7 @@ def examine(
     Raises InputError if other conventions score decisively better. Options in `given` are believed.
     With `on_mistake`, that gets the error's message instead, and the inputs stay as they were read.
     """
-    inputs, conventions = infer_fit(*infer_images(inputs, given))
-    if not class_agnostic:
-        inputs, conventions = infer_class_keys(*infer_class_offset(inputs, conventions))
+    inputs, conventions = infer(*infer_images(inputs, given), class_agnostic=class_agnostic)
     try:
         notices = _check(inputs, conventions, given, classes, class_agnostic)
     except InputError as mistake:
@@ -47,6 +45,16 @@ def examine(
         on_mistake(mistake.args[0])
         notices = [mistake.args[0]]
     return inputs.noting(*notices, *score_range_notices(inputs)), conventions
+
+
+def infer(inputs: InputPair, given: Conventions, *, class_agnostic: bool) -> tuple[InputPair, Conventions]:
+    """Settles what the formats leave open about boxes and classes, and accuses nothing."""
+    inputs, conventions = infer_fit(inputs, given)
+    return (
+        (inputs, conventions)
+        if class_agnostic
+        else infer_class_keys(*infer_class_offset(inputs, conventions))
+    )
 
 
 def _check(

@@ -10,7 +10,7 @@ from detviz._support.threads import together
 from detviz.data.annotations import Annotations
 from detviz.data.joining import relabelling, rotation
 from detviz.data.joining.declared_sizes import with_checked_sizes
-from detviz.data.joining.input_pair import InputPair
+from detviz.data.joining.input_pair import Conventions, InputPair
 from detviz.data.joining.join import join
 from detviz.data.joining.network_pixels import in_original_pixels
 from detviz.data.joining.selection import narrow_classes
@@ -74,11 +74,11 @@ def prepare(
     predicted: Annotations,
     options: Options,
     ground_truth: Any = None,
-    on_mistake: Callable[[str], None] | None = None,
+    doctor: Callable[..., tuple[InputPair, Conventions]] = examine,
 ) -> Prepared:
     """Both sides in pixels, over one table of images and one of classes.
 
-    `ground_truth` is what `truth` was read from, and `on_mistake` is as for the doctor's `examine`.
+    `ground_truth` is what `truth` was read from, and `doctor` is called as `examine` is.
     """
     settings = replace(options.settings, protocol=protocol_named(options.protocol, truth.format))
     truth, predicted, shapes = _in_one_geometry(truth, predicted, options)
@@ -90,8 +90,8 @@ def prepare(
     )
     # A model may predict a group by its own name, which is then no misnamed class.
     named_alike = options.classes if options.merge_classes is None else []
-    inputs, conventions = examine(
-        inputs, conventions, classes=named_alike, class_agnostic=options.class_agnostic, on_mistake=on_mistake
+    inputs, conventions = doctor(
+        inputs, conventions, classes=named_alike, class_agnostic=options.class_agnostic
     )
     inputs = fit_shapes_to_images(inputs, shapes)
     data = join(inputs, conventions, only_predicted_images=options.only_predicted_images)

@@ -9,7 +9,7 @@ from detviz.data.tables import EvaluationData
 from detviz.geometry import BOX
 from detviz.matching.measuring import Measured
 
-__all__ = ["impossible_labels", "lies_outside", "with_nan_overlaps", "without_area"]
+__all__ = ["are_many_outside", "impossible_labels", "lies_outside", "with_nan_overlaps", "without_area"]
 
 MANY_OUTSIDE, MANY_OUTSIDE_SHARE = 10, 0.1  # beyond both, the images' sizes are in doubt, not the labels
 
@@ -17,9 +17,14 @@ MANY_OUTSIDE, MANY_OUTSIDE_SHARE = 10, 0.1  # beyond both, the images' sizes are
 def impossible_labels(data: EvaluationData) -> NDArray[np.bool_]:
     """Returns a flag per object: whether it would count, but has no area or lies wholly outside its image."""
     outside = lies_outside(data.objects.xywh, data.images.size.take(data.objects.image, axis=0))
-    if np.count_nonzero(outside) > max(MANY_OUTSIDE, MANY_OUTSIDE_SHARE * len(outside)):
+    doubted = data.sizes_in_doubt
+    if are_many_outside(int(outside.sum()), len(outside)) if doubted is None else doubted:
         outside[:] = False
     return (outside | without_area(data)) & data.objects.regular
+
+
+def are_many_outside(count: int, labels: int) -> bool:
+    return bool(count > max(MANY_OUTSIDE, MANY_OUTSIDE_SHARE * labels))
 
 
 def lies_outside(xywh: NDArray[np.float64], size: NDArray[np.float64]) -> NDArray[np.bool_]:

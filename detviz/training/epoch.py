@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from detviz._support.columns import distinct_ids
 from detviz.data.annotations import Annotations, Origin
 from detviz.data.fields import Fields
-from detviz.data.invalid_boxes import check_sizes
 from detviz.data.readers.batches import Batch, ImageFacts
 from detviz.data.readers.common import unknown_sizes
 from detviz.data.readers.per_image import gather_batch, image_key, named_images
 from detviz.data.tables import Images
 from detviz.engine.ordering import grouped
-from detviz.errors import InputError, remedy
+from detviz.errors import InputError
 from detviz.training.repairs import Tell, without_overflow
 
 __all__ = ["Epoch"]
@@ -53,8 +52,6 @@ class Epoch:
         """Returns (ground truth, predictions), over the same images, with each image once."""
         truth = _gathered(self.targets, "targets", geometry)
         truth = truth if target_box_format is None else truth.written_as(target_box_format)
-        fix = remedy("correct it, or name the layout with {target_box_format}")
-        check_sizes(truth, truth.boxes.xywh, truth.box_format, fix)
         predicted = _on_targets(
             _gathered(without_overflow(self.predictions), "predictions", geometry),
             self.target_of,
@@ -78,7 +75,7 @@ class Epoch:
         images = replace(predicted.images, id=named.id, file_name=file_name)
         if not facts:
             truth = replace(truth, notices=("No batch was given, so nothing is scored.",))
-        return truth, replace(predicted, images=images, in_training=True)
+        return truth, replace(predicted, images=images, tolerates_faults=True)
 
 
 def _places(predictions: Batch, targets: Batch) -> Any:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from typing_extensions import Self
@@ -12,6 +13,7 @@ from typing_extensions import Self
 from detviz._support.loading import bulk_parsing
 from detviz.data.images.stores import image_source
 from detviz.data.readers.batches import read_batch
+from detviz.doctor import examine
 from detviz.errors import InputError, Option, unknown_name
 from detviz.evaluation import checked_options
 from detviz.evaluation.stages import prepare
@@ -19,7 +21,13 @@ from detviz.geometry.box_formats import BOX_FORMATS
 from detviz.results.metadata import checked_metadata
 from detviz.results.report import Report
 from detviz.training.epoch import Epoch
-from detviz.training.repairs import checked_class_names, with_class_names, with_usable_scores
+from detviz.training.repairs import (
+    Tell,
+    checked_class_names,
+    with_class_names,
+    with_usable_scores,
+    with_usable_targets,
+)
 
 __all__ = ["Evaluator"]
 
@@ -107,16 +115,17 @@ class Evaluator:
 
     def compute(self, *, metadata: Mapping[str, Any] | None = None) -> Report:
         """The report on all batches since `reset`. `metadata`, such as the epoch, adds to the evaluator's."""
+        return self._report(metadata, self._tell)
+
+    def _report(self, metadata: Mapping[str, Any] | None, tell: Tell) -> Report:
         options = replace(self._options, metadata=self._options.metadata | checked_metadata(metadata))
         with bulk_parsing():
-            truth, predicted = self._epoch.sides(options.read_as, self._target_box_format, self._tell)
-            truth = with_class_names(truth, self._class_names, self._tell)
+            truth, predicted = self._epoch.sides(options.read_as, self._target_box_format, tell)
+            truth = with_class_names(with_usable_targets(truth, tell), self._class_names, tell)
             if (images := image_source(options.images)) is not None:
                 truth = truth.with_image_source(images)
-            predicted = with_usable_scores(predicted, self._tell)
-            return prepare(
-                truth, predicted, options, on_mistake=lambda said: self._tell("conventions", said)
-            ).report()
+            doctor = partial(examine, on_mistake=partial(tell, "conventions"))
+            return prepare(truth, with_usable_scores(predicted, tell), options, doctor=doctor).report()
 
     def _tell(self, subject: str, message: str) -> None:
         if subject not in self._told:

@@ -8,14 +8,21 @@ import numpy as np
 
 from detviz._support.columns import LARGEST_NUMBER, as_name, as_objects, id_from_text, lookup, plain
 from detviz.data.annotations import Annotations
-from detviz.data.invalid_boxes import is_padding
+from detviz.data.invalid_boxes import are_many, check_sizes, is_padding, without_padding
 from detviz.data.joining.join import SCORE_ROUNDING
 from detviz.data.readers.batches import Batch
 from detviz.data.readers.outputs import Found
 from detviz.data.tables import Classes
-from detviz.errors import InputError, a_few
+from detviz.errors import InputError, a_few, remedy
 
-__all__ = ["Tell", "checked_class_names", "with_class_names", "with_usable_scores", "without_overflow"]
+__all__ = [
+    "Tell",
+    "checked_class_names",
+    "with_class_names",
+    "with_usable_scores",
+    "with_usable_targets",
+    "without_overflow",
+]
 
 Tell = Callable[[str, str], None]  # takes a subject, of which it warns once, and a message
 
@@ -58,6 +65,20 @@ def with_class_names(truth: Annotations, names: dict[int, str], tell: Tell) -> A
     return replace(
         truth, classes=classes, boxes=replace(truth.boxes, label=rows[truth.boxes.label]), notices=notices
     )
+
+
+def with_usable_targets(truth: Annotations, tell: Tell) -> Annotations:
+    """Without padding, and without the few impossible boxes that a transform may leave. Many are refused."""
+    truth = without_padding(truth)
+    broken: Any = np.isnan(truth.numbers).any(axis=1) | (truth.boxes.xywh[:, 2:] < 0).any(axis=1)
+    if not broken.any() or are_many(broken):
+        fix = remedy("correct it, or name the layout with {target_box_format}")
+        check_sizes(truth, truth.boxes.xywh, truth.box_format, fix)
+        return truth
+    place = truth.origin(int(broken.argmax()))
+    message = f"Left out targets with a negative size or NaN: {broken.sum():,}, such as {place}."
+    tell("targets", message)
+    return replace(truth.take_boxes(np.flatnonzero(~broken)), notices=(*truth.notices, message))
 
 
 def without_overflow(batch: Batch) -> Batch:

@@ -119,11 +119,25 @@ def model():
     return transformers.YolosForObjectDetection(config).eval()
 
 
-def test_the_targets_of_an_image_processor(processor):
-    targets = [
-        processor(scene.picture(n), {"image_id": 10 + n, "annotations": annotations(n)})["labels"][0]
-        for n in range(4)
-    ]
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("Detr", {"size": {"shortest_edge": 64, "longest_edge": 128}}),
+        ("Detr", {"size": {"max_height": 64, "max_width": 64}, "pad_size": {"height": 80, "width": 80}}),
+        ("Yolos", {"size": {"shortest_edge": 64, "longest_edge": 128}}),
+        ("RTDetr", {"size": {"height": 64, "width": 64}}),
+    ],
+)
+def test_the_targets_of_an_image_processor(kind, settings):
+    labels = [{"image_id": 10 + n, "annotations": annotations(n)} for n in range(4)]
+    processor = getattr(transformers, f"{kind}ImageProcessor")(**settings)
+    targets = processor(list(map(scene.picture, range(4))), annotations=labels, return_tensors="pt")
+    with pytest.raises(InputError, match="Give the image processor's whole batch"):
+        Dataset.read(targets["labels"])
+    alone = [processor(scene.picture(n), annotations=labels[n], return_tensors="pt") for n in range(4)]
+    assert_allclose(corners(alone), corners(scene.document()), atol=1e-3)
+    if kind == "Detr" and "pad_size" not in settings:
+        assert_allclose(corners([each["labels"][0] for each in alone]), corners(alone))
     boxes = Dataset.read(targets).boxes
     assert_allclose(corners(targets), corners(scene.document()), atol=1e-3)
     assert_allclose(boxes.area, boxes.box_area / 2, rtol=1e-4)

@@ -15,10 +15,12 @@ from torchvision.tv_tensors import BoundingBoxes
 from ultralytics import YOLO
 
 import detviz
+from detviz.data.readers.tensor_masks import run_lengths
+from detviz.geometry.mask_parsing import encoded
 from detviz.training import MeanAveragePrecision, TrainerMetrics, UltralyticsCallback
 from tests import scenes
 from tests.libraries import scene
-from tests.libraries.test_ultralytics import MODELS, write_data_set
+from tests.libraries.test_ultralytics import MODELS, QUICK, untrained, write_data_set
 from tests.training.batches import assert_same, names_of, per_image
 
 
@@ -120,6 +122,53 @@ def test_the_trainer_of_transformers(by_batch, tmp_path):
     )
     logged = [entry["eval_map"] for entry in trainer.state.log_history if "eval_map" in entry]
     assert logged[1:] == [metrics.report.coco_stats["AP"]]
+
+
+@pytest.mark.parametrize("frame", ["image", "padded input"])
+def test_a_perfect_model_on_padded_batches(frame):
+    processor = transformers.DetrImageProcessor(size={"shortest_edge": 64, "longest_edge": 128})
+    objects, pictures = scene.document()["annotations"], list(map(scene.picture, range(4)))
+    targets = [{"image_id": 10 + n, "annotations": objects[2 * n : 2 * n + 2]} for n in range(4)]
+    padded = processor(pictures, annotations=targets, return_tensors="pt")["labels"]
+    alone = [
+        processor(picture, annotations=own)["labels"][0]
+        for picture, own in zip(pictures, targets, strict=True)
+    ]
+    learned = alone if frame == "image" else padded
+    logits = torch.stack([9.0 * torch.nn.functional.one_hot(own["class_labels"], 4) for own in learned])
+    metrics = TrainerMetrics(processor, scene.NAMES)
+    metrics.update((logits, torch.stack([own["boxes"] for own in learned])), padded)
+    assert metrics(None)["map"] == pytest.approx(1)
+    assert metrics.report.metadata == {"fractions_of": frame}
+    np.testing.assert_allclose(metrics.report.data.objects.xywh, [o["bbox"] for o in objects], atol=1e-3)
+
+
+def test_masks_leave_their_device_as_the_runs_that_pycocotools_makes():
+    stacks = [
+        torch.rand(3, 1, 5, 4),
+        torch.zeros(0, 9, 9),
+        torch.ones(2, 3, 7, dtype=torch.bool),
+        torch.zeros(1, 4, 4),
+    ]
+    assert run_lengths(stacks) == [encoded(mask) for stack in stacks for mask in stack]
+
+
+@pytest.mark.parametrize(("task", "geometry"), [("segment", "mask"), ("pose", "keypoints")])
+def test_masks_and_keypoints_of_ultralytics(task, geometry, tmp_path):
+    data, model = write_data_set(tmp_path / "data", task), untrained(task, tmp_path)
+    callback = UltralyticsCallback(model, geometry=geometry, confidence=0)
+    model.val(data=data, workers=0, plots=False, project=tmp_path, name="val", save_txt=True, **QUICK)
+    report = callback.report
+    assert (report.data.geometry.name, len(report.data.predictions)) == (geometry, 4 * QUICK["max_det"])
+    # What the validator was given, moved back onto the image files, lies on the labels of those files.
+    exported = report.export(report.per_image, tmp_path / "seen.json")
+    seen = json.loads(exported.path.read_text())
+    seen["annotations"] = [label | {"score": 1} for label in seen["annotations"]]
+    overlap = detviz.evaluate(data, seen, geometry=geometry).summary
+    assert overlap["recall"] == 1
+    assert overlap["mean_iou"] > (0.8 if task == "segment" else 0.999)
+    with pytest.raises(detviz.InputError, match=f"this one's task is {task}"):
+        UltralyticsCallback(model, geometry="keypoints" if task == "segment" else "mask")
 
 
 @pytest.mark.parametrize("task", ["detect", "obb"])

@@ -132,6 +132,20 @@ def test_what_cannot_be_scored_is_refused():
         Evaluator(iou_treshold=0.5)
 
 
+def test_padding_and_a_few_impossible_targets_do_not_end_an_epoch():
+    padded = {"boxes": np.array([[10.0, 10, 50, 50], [-1] * 4]), "labels": np.array([0, -1])}
+    report = computed([FOUND], [padded], ["cat"], box_format="xywh", target_box_format="xywh")
+    assert report.per_class["ap"].to_dict() == {"cat": 1}
+    broken = [TARGET | {"boxes": np.array([box])} for box in ([50.0, 50, 10, 10], [np.nan] * 4)]
+    with pytest.warns(
+        UserWarning, match="Left out targets with a negative size or NaN: 2, such as .*image 9"
+    ):
+        report = computed([FOUND] * 10, [TARGET] * 8 + broken)
+    assert report.summary[["tp", "fp", "fn"]].tolist() == [8, 2, 0]
+    with pytest.raises(InputError, match="target_box_format"):
+        computed([FOUND] * 10, broken[:1] * 10)
+
+
 def test_masks_are_kept_as_run_lengths():
     masks = np.zeros((2, 1, 500, 500), np.float32)
     masks[0, 0, 10:50, 10:50], masks[1, 0, 10:50, 10:40] = 1, 0.8

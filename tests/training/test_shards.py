@@ -50,6 +50,71 @@ def test_one_crowded_image_lifts_the_cap_of_every_shard():
     assert_same(evaluate_shards(split(drawn, 2)), detviz.evaluate(*drawn), ALL)
 
 
+def rows_of_cats(images, count=12):
+    objects = [(i, "cat", (45 * n + 5, 30 * i, 30, 20)) for i in range(1, images + 1) for n in range(count)]
+    return draw(objects, [(*each, 0.9 - n * 7 % 36 / 50) for n, each in enumerate(objects)], images=images)
+
+
+@pytest.mark.parametrize("outside", [[12, 0, 0], [4, 4, 4]])
+@pytest.mark.parametrize("images", [3, 12])
+def test_labels_outside_their_image_are_judged_on_the_whole(images, outside):
+    drawn = rows_of_cats(images)
+    for image, count in enumerate(outside):
+        for label in drawn.truth["annotations"][12 * image :][:count]:
+            label["bbox"] = [5000, *label["bbox"][1:]]
+    whole, result = detviz.evaluate(*drawn), evaluate_shards(split(drawn, images))
+    assert whole.summary["fn"] == (12 if images == 3 else 0)
+    assert_same(result, whole, ALL)
+    assert result.report([1]).summary["fn"] == whole.per_image["fn"][1]
+
+
+@pytest.mark.parametrize("fault", [{"bbox": [5, 5, -3, 9]}, {"score": np.nan}, {"category_id": None}])
+def test_impossible_predictions_are_counted_on_the_whole(fault):
+    drawn = rows_of_cats(12)
+    for row in drawn.predictions[:6]:
+        row |= fault
+    assert_same(evaluate_shards(split(drawn, 12)), detviz.evaluate(*drawn), ALL)
+    for row in drawn.predictions[::12]:
+        row |= fault
+    with pytest.raises(InputError, match="17 of 144 predictions have"):
+        evaluate_shards(split(drawn, 12))
+
+
+def test_the_doctor_examines_the_whole():
+    def with_corners(drawn, count):
+        for row in drawn.predictions[:count]:
+            row["bbox"] = [*row["bbox"][:2], *np.add(row["bbox"][:2], row["bbox"][2:]).tolist()]
+        return drawn
+
+    odd = with_corners(rows_of_cats(12), 12)
+    with pytest.raises(InputError, match='box_format="xyxy"'):
+        detviz.evaluate(*odd.of_images([1]))
+    assert_same(evaluate_shards(split(odd, 12)), detviz.evaluate(*odd), ALL)
+    wrong = with_corners(rows_of_cats(12, 2), 24)
+    detviz.evaluate(*wrong.of_images([1]))  # too few objects to be sure
+    with pytest.raises(InputError, match='box_format="xyxy"'):
+        evaluate_shards(split(wrong, 12))
+
+
+def test_what_a_format_leaves_open_is_settled_on_the_whole():
+    """Ultralytics' ids count from 0 or from 1, and the second image alone suggests the wrong one."""
+    box = (10, 10, 50, 50)
+    truth = draw([(1, "cat", box), (1, "dog", (90, 90, 50, 50)), (2, "cat", box)], [], images=2)
+    shards = []
+    for image, labels in ((1, (0, 1)), (2, (1,))):
+        own = truth.of_images([image]).truth
+        own = own | {"images": [each | {"file_name": f"im{image}.jpg"} for each in own["images"]]}
+        found = [
+            {"image_id": f"im{image}", "category_id": label, "bbox": each["bbox"], "score": 0.9}
+            for label, each in zip(labels, own["annotations"], strict=True)
+        ]
+        shards.append((own, found))
+    assert detviz.evaluate(*shards[1]).summary["tp"] == 1
+    result = evaluate_shards(shards)
+    assert result.per_image["tp"].tolist() == [2, 0]
+    assert "class index + 0" in " ".join(result.notices)
+
+
 @pytest.mark.parametrize("protocol", ["coco", "voc12"])
 def test_slices_of_parquet_whose_classes_differ(protocol, tmp_path):
     drawn, paths = (
@@ -91,6 +156,10 @@ def test_shards_that_do_not_go_together_are_refused():
     for categories in (swapped, [*truth["categories"], {"id": 9, "name": "bird"}]):
         with pytest.raises(InputError, match="Shards 1 and 2 disagree on classes"):
             evaluate_shards([first, (truth | {"categories": categories}, predictions)])
+    with pytest.raises(
+        InputError, match=r"Shard 2 has predictions on the image \d, whose labels are in shard 1"
+    ):
+        evaluate_shards([first, (truth, drawn.predictions)])
     with pytest.raises(InputError, match=r"Shard 2: absent\.json does not exist"):
         evaluate_shards([first, (truth, "absent.json")])
 

@@ -107,7 +107,7 @@ def _check_roles(truth: Annotations, predicted: Annotations) -> None:
             f"The ground truth ({truth.label}) has scores and the predictions ({predicted.label}) have "
             "none, so they look swapped. Pass the ground truth first; if it is first, remove its scores."
         )
-    if not len(truth.images) and not predicted.in_training:
+    if not len(truth.images) and not predicted.tolerates_faults:
         raise InputError(
             f"{truth.label} has no images. Pass the ground truth first and the predictions second."
         )

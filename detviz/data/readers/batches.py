@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 
 from detviz._support.columns import plain, refuse
 from detviz.data.readers.outputs import Found, as_found, is_one_image, with_image
+from detviz.data.readers.processor_labels import is_processor_batch, labels_of
 from detviz.data.readers.shaped import own_shapes
+from detviz.data.readers.tensor_masks import run_lengths
 
 __all__ = ["Batch", "ImageFacts", "read_batch"]
 
@@ -61,6 +63,9 @@ class Batch:
 
 def read_batch(source: Any, label: str, geometry: str) -> Batch:
     """From one image's boxes, a list of those, or a dict from each image's id or file name to them."""
+    source = [source] if is_processor_batch(source) else source
+    if isinstance(source, list | tuple) and source and is_processor_batch(source[0]):
+        source = [labels for batch in source for labels in labels_of(batch)]
     if (
         hasattr(source, "xyxy")
         or hasattr(source, "orig_shape")
@@ -133,9 +138,9 @@ def _shapes(images: Sequence[Any], counts: list[int], geometry: str) -> list[Any
         return _joined(stated, counts).tolist()
     if [masks.shape[0] for masks in stated] != counts:
         raise ValueError("the lengths differ")
-    # Images differ in size, so their masks leave the device image by image, at one byte for a pixel.
-    inside = (masks.detach().gt(0.5).cpu().numpy() if hasattr(masks, "detach") else masks for masks in stated)
-    return [shape for masks in inside for shape in own_shapes(masks, geometry) or ()]
+    if all(hasattr(masks, "detach") and masks.ndim > 2 and masks.shape[-1] > 2 for masks in stated):
+        return list(run_lengths(stated))
+    return [shape for masks in stated for shape in own_shapes(masks, geometry) or ()]
 
 
 def _described(facts: dict[str, list[Any]], count: int) -> list[ImageFacts]:

@@ -7,7 +7,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from math import prod
 from pathlib import PurePath
 from typing import Any
 
@@ -20,6 +19,7 @@ from detviz.data.images.files import is_image
 from detviz.data.readers import headings
 from detviz.data.readers.box_columns import ROTATED, box_layout, envelopes, flattened, is_scalar
 from detviz.data.readers.headings import NamedColumns, column_key, heading_for, headings_for
+from detviz.data.readers.processor_labels import RESIZED, scale_of
 from detviz.data.readers.shaped import boxes_around, own_shapes
 from detviz.data.tables import to_corners
 from detviz.errors import InputError, a_few
@@ -32,6 +32,7 @@ _LISTS += ("instances", "predinstances", "gtinstances")
 _PLURAL_BOXES = tuple(key for key in headings.BOX if key.endswith("s"))
 _HEIGHT_FIRST = ("origsize", "originalsize", "orishape", "origshape", "imageshape", "canvassize")
 _OF_THE_IMAGE = {*_HEIGHT_FIRST, *headings.IMAGE, "size", "imagesize", "imgshape", "padshape", "scalefactor"}
+_OF_THE_IMAGE |= {column_key(RESIZED)}
 NO_PHRASE = "(no label)"
 _FORMS = "{'boxes', 'scores', 'labels'}, {'objects': [...]}, supervision Detections or Ultralytics Results"
 # What Ultralytics calls an image that came as an array, and the videos whose frames all share one path.
@@ -179,7 +180,7 @@ def _from_mapping(values: Mapping[Any, Any], place: str, geometry: str, bbox: st
     found = _boxes_and_shapes(columns, box_headings, layout, geometry)
     found = replace(found, columns={**found.columns, **_columns_among(columns.left, found)})
     if "class_labels" in others and "orig_size" in others:
-        found = _as_transformers_target(found, others)
+        found = _as_transformers_target(found, others, place)
     return with_image(found, {k: v for k, v in columns.left.items() if k not in found.columns})
 
 
@@ -321,13 +322,14 @@ def _is_wrapped_id(key: Any, value: Any) -> bool:
     return column_key(key) in headings.IMAGE_ID[:3] and _is_column(value) and len(value) == 1
 
 
-def _as_transformers_target(found: Found, target: Mapping[str, Any]) -> Found:
+def _as_transformers_target(found: Found, target: Mapping[str, Any], place: str) -> Found:
     """What an image processor makes of labels: centred fractions, and areas in the network's pixels."""
     if not all(0 <= number <= 1.5 for box in found.boxes for number in box):
         return found
-    scale = prod(plain(target["orig_size"])) / prod(plain(target.get("size", target["orig_size"])))
+    stretch, scale = scale_of(target, place)
+    boxes = (np.reshape(found.boxes, (-1, 4)) * stretch).tolist()
     areas = {"area": [area * scale for area in found.columns["area"]]} if "area" in found.columns else {}
-    return replace(found, box_format="cxcywh_normalized", columns={**found.columns, **areas})
+    return replace(found, boxes=boxes, box_format="cxcywh_normalized", columns={**found.columns, **areas})
 
 
 def _from_rows(rows: Sequence[Any], place: str) -> Found:

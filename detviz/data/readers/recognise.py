@@ -49,6 +49,7 @@ from detviz.data.readers.mixed import holds_labels, read_kinds
 from detviz.data.readers.ndjson import is_ndjson, read_ndjson
 from detviz.data.readers.other_formats import check_is_not_other_json
 from detviz.data.readers.outputs import is_one_image
+from detviz.data.readers.processor_labels import is_processor_batch
 from detviz.data.readers.scalabel import is_scalabel, read_scalabel
 from detviz.data.readers.table import is_table_file, read_table, read_table_file
 from detviz.errors import InputError, Option, a_few, remedy
@@ -280,6 +281,8 @@ def _read_object(source: Any, request: Request) -> Annotations:
         )
     if is_scalabel(source):
         return read_scalabel([(request.label, source)], request)
+    if is_processor_batch(source[0] if isinstance(source, list | tuple) and source else source):
+        return per_image.read_per_image(source, request)
     if isinstance(source, Mapping):
         if "images" in source or ("annotations" in source and "file_name" not in source):
             return coco.read_document(source, request)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from detviz._support.files import PathLike
+from detviz.data.readers.tensor_masks import run_lengths
 from detviz.errors import InputError
 from detviz.evaluation import checked_options
 from detviz.results.history import History
@@ -14,22 +15,27 @@ from detviz.training.evaluator import Evaluator
 
 __all__ = ["UltralyticsCallback"]
 
+_TASKS = {"mask": "segment", "keypoints": "pose"}
+MASKS_AT_ONCE = 16  # each is enlarged to its image, in floats
+
 
 class UltralyticsCallback:
-    """Makes a `report` of every validation of a model, from the boxes that Ultralytics itself scores.
+    """Makes a `report` of every validation of a model, from the shapes that Ultralytics itself scores.
 
     Args:
         yolo: The `YOLO` model, to which this adds itself.
         history: A `History` or its folder. Each epoch is recorded under its number, from 1.
-        **options: Those of `evaluate`.
+        **options: Those of `evaluate`. With `geometry`, a model's masks or keypoints are scored.
     """
 
     def __init__(self, yolo: Any, history: History | PathLike | None = None, **options: Any) -> None:
-        if checked_options(options).read_as != "box":
+        self._geometry = checked_options(options).read_as
+        if (task := _TASKS.get(self._geometry, yolo.task)) != yolo.task:
             raise InputError(
-                "This callback scores boxes, upright or rotated. For masks or keypoints, give evaluate the "
-                "predictions.json of val(save_json=True)."
+                f"geometry={self._geometry!r} needs a {task} model, and this one's task is {yolo.task}."
             )
+        if yolo.task not in ("detect", "obb", *_TASKS.values()):
+            raise InputError(f"A model whose task is {yolo.task} finds no objects, so it cannot be scored.")
         self.report: Report | None = None  # of the last validation
         self.history = history if history is None or isinstance(history, History) else History(history)
         self._options = {"model": Path(str(yolo.model_name)).stem} | options
@@ -56,7 +62,10 @@ class UltralyticsCallback:
 
     def _add(self, validator: Any, predictions: Any, batch: Any) -> None:
         if self._evaluator is None:  # the validator learns the names only after it has started
-            self._evaluator = Evaluator(validator.names, **({"images": self._folder} | self._options))
+            defaults: dict[str, Any] = {"images": self._folder}
+            if self._geometry == "keypoints":
+                defaults["keypoint_sigmas"] = validator.sigma.tolist()
+            self._evaluator = Evaluator(validator.names, **(defaults | self._options))
         key = "obb" if validator.args.task == "obb" else "boxes"
         found, targets = [], []
         for number, output in enumerate(predictions):
@@ -71,6 +80,11 @@ class UltralyticsCallback:
                     "orig_size": labels["ori_shape"],
                 }
             )
+            for image, side in ((found[-1], output), (targets[-1], labels)):
+                if self._geometry == "mask":
+                    image["masks"] = _masks(side["masks"], labels)
+                elif self._geometry == "keypoints":
+                    image["keypoints"] = _keypoints(side["keypoints"], labels)
         self._evaluator.update(found, targets)
 
     def _finish(self, validator: Any) -> None:
@@ -99,3 +113,21 @@ def _unscaled(side: dict[str, Any], labels: dict[str, Any]) -> Any:
     return scale_boxes(
         labels["imgsz"], boxes, labels["ori_shape"], labels["ratio_pad"], xywh=boxes.shape[-1] == 5
     )
+
+
+def _masks(masks: Any, labels: dict[str, Any]) -> list[dict[str, Any]]:
+    """As RLE in the pixels of the image's file. They come at a quarter of the padded input's size."""
+    from torch.nn.functional import interpolate
+    from ultralytics.utils.ops import scale_masks
+
+    encoded = []
+    for part in masks.split(MASKS_AT_ONCE) if len(masks) else ():
+        padded = interpolate(part[None].float(), tuple(labels["imgsz"]), mode="bilinear")
+        encoded += run_lengths(scale_masks(padded, labels["ori_shape"], labels["ratio_pad"]))
+    return encoded
+
+
+def _keypoints(points: Any, labels: dict[str, Any]) -> Any:
+    from ultralytics.utils.ops import scale_coords
+
+    return scale_coords(labels["imgsz"], points.float().clone(), labels["ori_shape"], labels["ratio_pad"])

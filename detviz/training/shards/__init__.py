@@ -8,11 +8,15 @@ from typing import Any
 
 from detviz.errors import InputError
 from detviz.evaluation import checked_options
+from detviz.training.shards.joining import check_alike, check_apart
 from detviz.training.shards.result import ShardedReport
+from detviz.training.shards.rulings import rule
 from detviz.training.shards.running import run_all
 from detviz.training.shards.worker import Shard, match_shard
 
 __all__ = ["evaluate_shards"]
+
+EXCERPTS = 600  # images from all shards together, from which the input doctor draws its sample
 
 
 def evaluate_shards(
@@ -40,16 +44,23 @@ def evaluate_shards(
             f"executor must be a concurrent.futures.Executor; got a {type(executor).__name__}. "
             "For Dask, give client.get_executor()."
         )
-    parts = [
-        Shard(number, truth, predictions, checked) for number, (truth, predictions) in enumerate(pairs, 1)
-    ]
+    size = max(EXCERPTS // len(pairs), 1)
+    parts = [Shard(number, truth, found, checked, size) for number, (truth, found) in enumerate(pairs, 1)]
     outcomes = run_all([partial(match_shard, shard) for shard in parts], executor)
+
+    def match_again(rows: list[int]) -> None:
+        again = run_all([partial(match_shard, parts[row]) for row in rows], executor)
+        for row, each in zip(rows, again, strict=True):
+            outcomes[row] = each
+
+    check_alike(outcomes)
+    check_apart(outcomes)
+    rulings, notices = rule([each.evidence for each in outcomes])
+    parts = [replace(shard, ruling=ruling) for shard, ruling in zip(parts, rulings, strict=True)]
+    match_again([row for row, each in enumerate(outcomes) if not each.evidence.follows(rulings[row])])
     if any(each.cap is None for each in outcomes):
         # One crowded image lifts an "auto" cap for the whole data set.
         uncapped = replace(checked, settings=replace(checked.settings, max_detections=None))
         parts = [replace(shard, options=uncapped) for shard in parts]
-        capped = [row for row, each in enumerate(outcomes) if each.drops_predictions]
-        again = run_all([partial(match_shard, parts[row]) for row in capped], executor)
-        for row, each in zip(capped, again, strict=True):
-            outcomes[row] = each
-    return ShardedReport(parts, outcomes)
+        match_again([row for row, each in enumerate(outcomes) if each.drops_predictions])
+    return ShardedReport(parts, outcomes, notices)

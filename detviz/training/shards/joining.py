@@ -14,7 +14,7 @@ from detviz.data.tables import EvaluationData
 from detviz.errors import InputError, a_few
 from detviz.training.shards.outcomes import ShardOutcomes
 
-__all__ = ["check_alike", "join_shard_classes", "join_shard_images", "on_classes"]
+__all__ = ["check_alike", "check_apart", "join_shard_classes", "join_shard_images", "on_classes"]
 
 _DECLARE_CLASSES = ("COCO", "LVIS")  # other formats may list only the classes that their objects have
 
@@ -38,6 +38,19 @@ def check_alike(shards: Sequence[ShardOutcomes]) -> None:
             raise InputError(
                 f"Shards 1 and {number} disagree on classes: only one has {a_few(sorted(ours ^ theirs))}. "
                 "Give every shard the same categories."
+            )
+
+
+def check_apart(shards: Sequence[ShardOutcomes]) -> None:
+    """Raises InputError if shards share an image, disagree on a class, or hold each other's predictions."""
+    join_shard_images(shards)
+    _names_by_id([shard.described for shard in shards])
+    strays = {str(key): number for number, shard in enumerate(shards, 1) for key in shard.evidence.strays}
+    for number, shard in enumerate(shards if strays else (), 1):
+        for key in sorted(strays.keys() & map(str, shard.image_ids.tolist())):
+            raise InputError(
+                f"Shard {strays[key]} has predictions on the image {key}, whose labels are in shard "
+                f"{number}. Put each image's predictions in the shard of its labels."
             )
 
 

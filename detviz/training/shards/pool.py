@@ -13,7 +13,7 @@ from detviz.engine.ordering import by_descending_score
 from detviz.engine.overlaps import Overlaps
 from detviz.engine.precision import ClassOrder, ClassScores, Ranking
 from detviz.matching.protocols import COCO, PROTOCOLS
-from detviz.training.shards.joining import check_alike, join_shard_classes, join_shard_images
+from detviz.training.shards.joining import join_shard_classes, join_shard_images
 from detviz.training.shards.outcomes import ShardOutcomes
 
 __all__ = ["Counts", "Pool"]
@@ -35,7 +35,6 @@ class Counts(NamedTuple):
 
 class Pool:
     def __init__(self, shards: Sequence[ShardOutcomes]) -> None:
-        check_alike(shards)
         self.shards, self.protocol = shards, PROTOCOLS[shards[0].protocol]
         self.image_ids, self.image_rows = join_shard_images(shards)
         self.described, self.class_rows = join_shard_classes([shard.described for shard in shards])

@@ -40,8 +40,10 @@ HARDEST = 100  # images
 class ShardedReport:
     """The scores of all shards together. Its tables are those of a `Report`, computed on first use."""
 
-    def __init__(self, shards: Sequence[Shard], outcomes: Sequence[ShardOutcomes]) -> None:
-        self._shards, self._options = shards, shards[0].options
+    def __init__(
+        self, shards: Sequence[Shard], outcomes: Sequence[ShardOutcomes], notices: list[str]
+    ) -> None:
+        self._shards, self._options, self._notices = shards, shards[0].options, notices
         self._pool = Pool(outcomes)
         self._names = self._pool.described.class_names
         check_named_classes(self._options.confidence, self._names)
@@ -68,7 +70,8 @@ class ShardedReport:
         for number, shard in enumerate(self._pool.shards, 1):
             for notice in shard.described.notices:
                 shards.setdefault(notice, []).append(number)
-        return [f"Shard{'s' * (len(own) > 1)} {a_few(own)}: {notice}" for notice, own in shards.items()]
+        said = [f"Shard{'s' * (len(own) > 1)} {a_few(own)}: {notice}" for notice, own in shards.items()]
+        return self._notices + said
 
     @table
     def summary(self) -> pd.Series:

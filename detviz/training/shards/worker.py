@@ -11,15 +11,18 @@ from detviz.analysis.errors.confusion import across_classes
 from detviz.analysis.metrics.benchmarks import RECALL_CAPS, hits_within, in_size_range
 from detviz.analysis.slices.sizes import in_relative_sizes
 from detviz.data.annotations import Annotations
+from detviz.data.invalid_boxes import fault_counts
 from detviz.data.tables import EvaluationData, Provenance
 from detviz.errors import InputError
 from detviz.evaluation.options import Options
 from detviz.evaluation.stages import Prepared, prepare, read_sides
+from detviz.matching.impossible_boxes import lies_outside
 from detviz.matching.matches import Matching
 from detviz.matching.operating_point import Assignment
 from detviz.matching.protocols import COCO
 from detviz.training.shards.outcomes import Mixups, PassOutcomes, ShardOutcomes, narrowed
 from detviz.training.shards.parquet import ParquetSlice
+from detviz.training.shards.rulings import Evidence, Ruling
 
 __all__ = ["Shard", "match_shard", "take_from_shard"]
 
@@ -30,9 +33,11 @@ class Shard:
     ground_truth: Any
     predictions: Any
     options: Options
+    excerpt_size: int  # in images
+    ruling: Ruling = Ruling()  # noqa: RUF009
 
-    def prepared(self) -> tuple[Prepared, bool]:
-        """Returns the shard's data, and whether its predictions came with ids."""
+    def prepared(self) -> tuple[Prepared, bool, Evidence]:
+        """Returns the shard's data, whether its predictions came with ids, and what the caller must judge."""
         sides = [
             side.read() if isinstance(side, ParquetSlice) else side
             for side in (self.ground_truth, self.predictions)
@@ -44,10 +49,17 @@ class Shard:
                     replace(predicted, name=self.predictions.path.stem), sides[1].index.to_numpy()
                 )
             del sides
+            evidence = Evidence(self.ruling, self.excerpt_size)
             with bulk_parsing():
-                return prepare(truth, predicted, self.options), predicted.boxes.id is not None
+                predicted = replace(predicted, tolerates_faults=True)
+                prepared = prepare(truth, predicted, self.options, doctor=evidence.examine)
         except InputError as error:
             raise InputError(f"Shard {self.number}: ", error) from error
+        data = replace(prepared.data, sizes_in_doubt=self.ruling.sizes_in_doubt)
+        outside = lies_outside(data.objects.xywh, data.images.size[data.objects.image])
+        evidence.outside = int(outside.sum()), len(outside)
+        evidence.faults = fault_counts(predicted, evidence.used.box_format or predicted.box_format)
+        return prepared._replace(data=data), predicted.boxes.id is not None, evidence
 
 
 def take_from_shard(shard: Shard, rows: NDArray[np.intp]) -> EvaluationData:
@@ -56,7 +68,7 @@ def take_from_shard(shard: Shard, rows: NDArray[np.intp]) -> EvaluationData:
 
 
 def match_shard(shard: Shard) -> ShardOutcomes:
-    prepared, has_ids = shard.prepared()
+    prepared, has_ids, evidence = shard.prepared()
     matching = Matching.of(prepared.data, prepared.settings)
     assignment, coco = Assignment(matching, shard.options.iou_threshold), matching.under(COCO)
     order, predictions = matching.measured.ranks().by_class, matching.predictions
@@ -82,6 +94,7 @@ def match_shard(shard: Shard) -> ShardOutcomes:
     assert predictions.id is not None
     return ShardOutcomes(
         described=_detached(matching.data, np.arange(0)),
+        evidence=evidence,
         image_ids=matching.data.image_ids,
         file_names=matching.data.images.file_name,
         tags=matching.data.tags,
