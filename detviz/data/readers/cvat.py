@@ -46,6 +46,8 @@ def _add_shape(
     corners = _corners(shape)
     if isinstance(corners, np.ndarray):
         stated["poly"], corners = corners.ravel().tolist(), envelope(corners)
+    if shape.tag == "polygon" and isinstance(corners, list):
+        drawings.polygons.append(_points(shape))
     drawings.add_box(label, corners, stated | fields, mask)
 
 

@@ -31,6 +31,7 @@ class Drawings:
     counts: list[int] = field(default_factory=list)
     boxes: list[tuple[Any, Any, dict[str, Any]]] = field(default_factory=list)
     masks: list[Any] = field(default_factory=list)  # per box; None for a plain one
+    polygons: list[Any] = field(default_factory=list)  # the points of the shapes that are polygons
     skipped: list[str] = field(default_factory=list)  # the kinds of the shapes that have no box
 
     def add_image(self, place: str, file_name: str, width: Any, height: Any, fields: dict[str, Any]) -> None:
@@ -61,6 +62,11 @@ class Drawings:
         origin = Origin.of_parts(self.places, self.counts, "object")
         names, widths, heights = ([image[i] for image in self.images] for i in range(3))
         labels, corners, attributes = ([box[i] for box in self.boxes] for i in range(3))
+        if self.geometry == "box" and [len(points) for points in self.polygons] == [4] * len(self.boxes):
+            # This is how a tool without quadrilaterals holds oriented boxes such as DOTA's.
+            attributes = [
+                own | {"poly": p.ravel().tolist()} for own, p in zip(attributes, self.polygons, strict=True)
+            ]
         columns = NamedColumns(Fields.of_records(attributes), self.format)
         self._check_unique(names)
         images = Images(

@@ -101,6 +101,7 @@ def _add_task(drawings: Drawings, place: str, data: Mapping[str, Any], results: 
         stated = region.get("answers", {}) | {"score": region["score"]}
         if mask is None and float(region.get("rotation") or 0):
             stated["poly"] = points.ravel().tolist()
+        drawings.polygons += [points] * (mask is not None)
         drawings.add_box(labels[0], envelope(points), stated, mask)
 
 

@@ -20,7 +20,8 @@ from detviz.data.writers.edited import Content, Edited, Written
 from detviz.data.writers.exporting import Exported, ExportExistsError
 from detviz.data.writers.labelling_tools import as_cvat, as_label_studio, label_studio_config
 from detviz.data.writers.yolo import as_yolo, image_files, prediction_files
-from detviz.errors import InputError, unknown_name
+from detviz.data.writers.yolo_shapes import with_shapes
+from detviz.errors import InputError, remedy, unknown_name
 
 __all__ = ["export_selection"]
 
@@ -41,6 +42,12 @@ def export_selection(data: EvaluationData, path: PathLike, format: Any, *, overw
     if suffix not in ("", chosen.suffix):
         also = f", or a file whose name ends in {chosen.suffix}" * bool(chosen.suffix)
         raise InputError(f"{target}: {chosen.title} is written to a folder{also}.")
+    if data.geometry.name == "keypoints" and chosen.title in ("CVAT", "Label Studio"):
+        raise InputError(
+            f"Keypoints are not written for {chosen.title}. ",
+            remedy("Pass {format}, which CVAT imports as COCO Keypoints. ", format="coco"),
+            remedy("For the boxes alone, evaluate with {geometry}.", geometry="box"),
+        )
     edited = _unedited(data)
     if suffix:
         places = {f"{n}{suffix}": target.with_stem(target.stem + end) for n, end in STEM_ENDS.items()}
@@ -57,10 +64,6 @@ def export_selection(data: EvaluationData, path: PathLike, format: Any, *, overw
         ]
         data = replace(data, images=replace(data.images, file_name=np.array(names, object)))
     files, notices = chosen.write(data, edited)
-    if chosen.title != "COCO" and data.objects.shape is not None:
-        notices.append(
-            f"This export has only the boxes around the {data.geometry.words.shapes}. COCO keeps both."
-        )
     if suffix:
         _write_files({place: files[name] for name, place in places.items()}, overwrite)
         return Exported(target, chosen.title, tuple(notices), places[f"predictions{suffix}"])
@@ -155,7 +158,9 @@ def _as_coco(data: EvaluationData, edited: Edited) -> Written:
 def _as_yolo(data: EvaluationData, edited: Edited) -> Written:
     _require_sizes(data, "YOLO")
     files, notices = as_yolo([edited])
-    return Written({**files, **prediction_files(edited, data.predictions)}, notices)
+    if data.objects.shape is None:
+        return Written({**files, **prediction_files(edited, data.predictions)}, notices)
+    return with_shapes(Written(files, notices), data, edited)
 
 
 def _as_cvat(data: EvaluationData, _edited: Edited) -> Written:
@@ -179,7 +184,9 @@ def _as_label_studio(data: EvaluationData, _edited: Edited) -> Written:
 
 def _require_sizes(data: EvaluationData, title: str) -> None:
     if np.isnan(data.images.size[np.append(data.objects.image, data.predictions.image)]).any():
-        raise InputError(f"{title} needs the images' sizes. Evaluate with images=, then export again.")
+        raise InputError(
+            f"{title} needs the images' sizes. ", remedy("Evaluate with {images}, then export again.")
+        )
 
 
 STEM_ENDS = {"annotations": "", "predictions": "-predictions"}
