@@ -82,7 +82,8 @@ def comparison_parts(
 
     interval = {"interval": "95 % interval"}
     parts = [
-        f"{len(ranking)} models on {_data(first)}, at IoU {first.iou_threshold:.2f}",
+        f"{len(ranking)} models on {_data(first)}, at IoU {first.iou_threshold:.2f}"
+        + f", ranked by {METRICS[comparison.metric].name}" * (comparison.metric != "map"),
         shown(
             ranking,
             headings("rank", "model", "map") | interval | headings("delta", *HEADLINES[1:], "confidence"),

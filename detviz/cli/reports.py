@@ -137,7 +137,7 @@ def compare(
         str | None, text_option("MODEL", "Give each model's difference from this one.")
     ] = None,
     metric: Annotated[
-        str, text_option("NAME", "Of those differences, such as recall. Default: map.")
+        str, text_option("NAME", "To rank and judge by, such as recall. Default: map.")
     ] = "map",
     figures: Figures = None,
     markdown: Markdown = None,
@@ -166,7 +166,11 @@ def compare(
             write(target, comparison.reports[name].save)
     output.export(comparison)
     write(figures, comparison.save_figures)
-    ranking = comparison.ranking.join(intervals.drop(columns=["map", "delta"]))
+    # The rest is about the lead in mAP, which another metric does not rank by.
+    intervals = (
+        intervals.drop(columns=["map", "delta"]) if comparison.metric == "map" else intervals[["low", "high"]]
+    )
+    ranking = comparison.ranking.join(intervals)
     parts = printing.comparison_parts(comparison, ranking, verdict, differences)
     write(markdown, partial(write_markdown, document(*parts)))
     if output.json:

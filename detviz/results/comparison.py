@@ -11,7 +11,9 @@ from detviz._support.plain_text import printable
 from detviz.analysis.comparison import agreement, baselines, changes, leaderboard
 from detviz.analysis.comparison.resampled_metrics import MetricDraws, check_resampling, checked_metric
 from detviz.analysis.comparison.significance import Resampled, Verdict
-from detviz.errors import InputError, a_few, unknown_name
+from detviz.analysis.metrics.registry import METRICS
+from detviz.analysis.metrics.requirements import FALSE_ALARMS
+from detviz.errors import InputError, Message, a_few, remedy, unknown_name
 from detviz.matching.matches import Matching
 from detviz.matching.notices import describe_left_out
 from detviz.matching.operating_point import View
@@ -30,8 +32,8 @@ __all__ = ["Comparison", "compare"]
 def compare(*reports: Any, baseline: str | Report | None = None, metric: str = "map") -> "Comparison":
     """Compare two or more reports, given in any order: one by one, as a list, or as a dict that names them.
 
-    Nothing is matched again. `baseline`, a model's name or report, and `metric` are what `differences`
-    measures from and by.
+    Nothing is matched again. `metric` decides the ranking, the winner and the verdict. `baseline`, a model's
+    name or report, is what `differences` measures from.
 
     Raises:
         ComparisonError: The reports differ in ground truth, settings or scope, or one is given twice.
@@ -57,16 +59,18 @@ class Comparison(ScopedResult, Plottable):
         self._origin = None if origin is None else origin._shared
         self.baseline: str | None = None if origin is None else origin.baseline
         self.metric: str = metric if origin is None else origin.metric
+        self._ranks_by_map: bool = origin is not None and origin._ranks_by_map  # whatever the metric
 
     def __repr__(self) -> str:
-        scores = ", ".join(f"{name} {score:.3f}" for name, score in self.ranking["map"].items())
+        scores = ", ".join(f"{name} {score:.3f}" for name, score in self.ranking[self._ranked_by].items())
         outcome = "Tie" if self.winner_name is None else f"{self.winner_name} leads"
         left_out = max(describe_left_out(report.data) for report in self._reports.values())
-        return printable(f"<Comparison: {outcome}; mAP {scores.replace(' nan', ' n/a')}{left_out}>")
+        metric = METRICS[self._ranked_by].name
+        return printable(f"<Comparison: {outcome}; {metric} {scores.replace(' nan', ' n/a')}{left_out}>")
 
     @property
     def reports(self) -> dict[str, Report]:
-        """Each model's report by name, the highest mAP first."""
+        """Each model's report by name, the best first."""
         return {name: self._reports[name] for name in self.ranking.index}
 
     @property
@@ -76,7 +80,9 @@ class Comparison(ScopedResult, Plottable):
         common = [
             notice for notice in next(iter(said.values())) if all(notice in own for own in said.values())
         ]
-        notices = common + [f"{name}: {n}" for name, own in said.items() for n in own if n not in common]
+        notices = common + [
+            Message(f"{name}: ", n) for name, own in said.items() for n in own if n not in common
+        ]
         first, *others = (report.view.point.setting for report in self._reports.values())
         if any(other != first for other in others):
             notices.append(
@@ -86,8 +92,10 @@ class Comparison(ScopedResult, Plottable):
         offered = {key for report in self._reports.values() for key in report.scopes}
         if tags := sorted({tag for tag, _ in offered - set(self.scopes)}):
             notices.append(
-                f"Scopes of {a_few(tags)} are left out where the reports do not share them. "
-                "Evaluate every model with the same split_by= and tags=."
+                Message(
+                    f"Scopes of {a_few(tags)} are left out where the reports do not share them. ",
+                    remedy("Evaluate every model with the same {split_by} and {tags}."),
+                )
             )
         return notices
 
@@ -100,7 +108,7 @@ class Comparison(ScopedResult, Plottable):
 
     @property
     def winner(self) -> Report | None:
-        """The report with the highest mAP; None in a tie. `verdict()` says whether its lead is real."""
+        """The best report by the metric; None in a tie. `verdict()` says whether its lead is real."""
         return None if self.winner_name is None else self._reports[self.winner_name]
 
     @property
@@ -110,8 +118,11 @@ class Comparison(ScopedResult, Plottable):
 
     @table
     def ranking(self) -> pd.DataFrame:
-        """By model, the best first: `rank`, the report's summary, and `delta`, its mAP minus the best."""
-        return leaderboard.ranking({name: report.summary for name, report in self._reports.items()})
+        """By model, the best first: `rank`, the report's summary, and `delta`, from the best's metric."""
+        summaries = {name: report.summary for name, report in self._reports.items()}
+        for name, summary in summaries.items() if self._ranked_by == FALSE_ALARMS else ():
+            summary[FALSE_ALARMS] = summary["fp"] / self._reports[name].view.scope.includes.sum()
+        return leaderboard.ranking(summaries, self._ranked_by)
 
     @table
     def metadata(self) -> pd.DataFrame:
@@ -204,7 +215,8 @@ class Comparison(ScopedResult, Plottable):
     def verdict(self, resamples: int = 1000, seed: int = 0, group_by: str | None = None) -> Verdict:
         """Whether the lead is real or too close to call, and the scopes where the winner reliably loses."""
         options = resamples, seed, group_by
-        return Verdict.of(self._resampled(self._scope_key, *options), self._resampled_scopes(*options))
+        scopes = {} if self._scope_key else {key: self._judged(key, *options) for key in self.scopes}
+        return Verdict.of(self._judged(self._scope_key, *options), scopes)
 
     # On which objects
 
@@ -229,13 +241,25 @@ class Comparison(ScopedResult, Plottable):
     def asks_for_differences(self) -> bool:
         return self.baseline is not None or self.metric != "map"
 
+    def ranked_by_map(self, is_so: bool = True) -> "Comparison":
+        """For a widget, whose sections speak of mAP. The verdict and the differences keep their metric."""
+        if self.metric == "map":
+            return self
+        ranked = Comparison(self._reports, self)
+        ranked._ranks_by_map = is_so
+        return ranked
+
+    @property
+    def _ranked_by(self) -> str:
+        return "map" if self._ranks_by_map else self.metric
+
     @cached
     def change_rows(self, before: str, after: str) -> pd.DataFrame:
         return changes.change_table(self._reports[before].view, self._reports[after].view)
 
     def overall_verdict(self, resamples: int = 1000, seed: int = 0, group_by: str | None = None) -> Verdict:
         """`verdict` without its upsets, for which every scope must be resampled too."""
-        return Verdict.of(self._resampled(self._scope_key, resamples, seed, group_by), {})
+        return Verdict.of(self._judged(self._scope_key, resamples, seed, group_by), {})
 
     def suspect_rows(self) -> pd.DataFrame:
         suspects = self._shared._suspects()
@@ -278,6 +302,20 @@ class Comparison(ScopedResult, Plottable):
     def _resampled(self, key: ScopeKey | None, resamples: int, seed: int, group_by: str | None) -> Resampled:
         check_resampling(resamples, seed, group_by)
         return self._shared._drawn(key, resamples, seed, group_by)
+
+    def _judged(self, key: ScopeKey | None, resamples: int, seed: int, group_by: str | None) -> Resampled:
+        if self.metric == "map":
+            return self._resampled(key, resamples, seed, group_by)
+        check_resampling(resamples, seed, group_by)
+        return self._drawn_metric(key, resamples, seed, group_by)
+
+    @cached
+    def _drawn_metric(
+        self, key: ScopeKey | None, resamples: int, seed: int, group_by: str | None
+    ) -> Resampled:
+        """Unlike mAP, it may depend on the operating point, and so is not shared."""
+        options = self._matchings, self._units(key, group_by), resamples, seed
+        return baselines.ResampledMetric(*options, views=self._views, metric=self.metric)
 
     @cached
     def _drawn(self, key: ScopeKey | None, resamples: int, seed: int, group_by: str | None) -> Resampled:

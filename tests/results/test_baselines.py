@@ -6,7 +6,7 @@ import pytest
 
 import detviz
 from tests.results.regression_study import failures, models
-from tests.scenes import scene
+from tests.scenes import draw, scene
 
 
 @pytest.fixture(scope="module")
@@ -132,3 +132,30 @@ def test_latex_compiles(awkward, tmp_path):
         stdin=subprocess.DEVNULL,
     )
     assert (tmp_path / "paper.pdf").stat().st_size
+
+
+def test_the_metric_decides_the_ranking_and_the_verdict():
+    objects = [(i, "cat", (60 * n, 10, 50, 50)) for i in range(1, 21) for n in range(2)]
+    found = {
+        "tight": [(*each, 0.9) for each in objects[::2]],
+        "loose": [(i, name, (x + 15, *rest), 0.9) for i, name, (x, *rest) in objects]
+        + [(i, "cat", (300, 300, 9, 9), 0.8) for i in range(1, 21) for _ in range(2)],
+        "silent": [],
+    }
+    options = {"confidence": 0.5, "box_format": "xywh"}
+    reports = {
+        name: detviz.evaluate(*draw(objects, own, images=20), **options) for name, own in found.items()
+    }
+    assert detviz.compare(reports).winner_name == "tight"
+    by_recall = detviz.compare(reports, metric="recall")
+    assert by_recall.ranking["delta"].to_dict() == {"loose": 0, "tight": -0.5, "silent": -1}
+    assert by_recall.verdict(20).lead.startswith("The lead is real: loose leads tight by 0.500 recall")
+    assert "loose leads; recall loose 1.000" in repr(by_recall)
+    widget = by_recall.widget()
+    assert (widget.content.summary()[0].value, widget.comparison.winner_name) == ("tight", "loose")
+    by_precision = detviz.compare(reports, metric="precision")
+    assert by_precision.ranking["rank"].to_dict() == {"tight": 1, "loose": 2, "silent": 3}
+    assert by_precision.verdict(20).status == "clear"
+    fewest = detviz.compare(reports["tight"], reports["loose"], metric="false_alarms_per_image")
+    assert fewest.ranking["delta"].tolist() == [0, 2]
+    assert "by 2.000 false alarms per image (95 % interval 2.000 to 2.000)" in fewest.verdict(20).lead

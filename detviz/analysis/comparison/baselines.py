@@ -1,21 +1,56 @@
 """Which models differ from a baseline by more than chance, allowing for how many are asked."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from detviz.analysis.comparison.bootstrap import TAIL, TIE
 from detviz.analysis.comparison.resampled_metrics import MetricDraws, with_margins
-from detviz.analysis.comparison.significance import ENOUGH_UNITS
+from detviz.analysis.comparison.significance import ENOUGH_UNITS, Resampled
+from detviz.analysis.metrics.registry import METRICS
 from detviz.analysis.metrics.requirements import FALSE_ALARMS
 from detviz.matching.operating_point import View
 from detviz.matching.sampling_units import sampling_units
 
-__all__ = ["differences", "regressions"]
+__all__ = ["ResampledMetric", "differences", "regressions"]
 
 RESAMPLES = 500  # for a gate, which needs only a standard error from them
+
+
+@dataclass(frozen=True, eq=False)
+class ResampledMetric(Resampled):
+    """For a `Verdict` by another metric, which takes mAP's place, and is negated where lower is better."""
+
+    views: Mapping[str, View] = field(default_factory=dict)
+    metric: str = "map"
+
+    @property
+    def metric_name(self) -> str:
+        return METRICS[self.metric].name.replace("False", "false")
+
+    @cached_property
+    def overall(self) -> pd.DataFrame:
+        observed, drawn = self._map
+        best = int(np.nan_to_num(observed, nan=-np.inf).argmax())
+        margins = drawn - drawn[:, [best]] if len(drawn) else np.full((1, len(observed)), np.nan)
+        low, high = np.quantile(margins, [TAIL, 1 - TAIL], axis=0)
+        columns = {"map": observed, "delta": observed - observed[best], "delta_low": low, "delta_high": high}
+        return pd.DataFrame(columns, list(self.matchings)).sort_values("map", ascending=False, kind="stable")
+
+    @cached_property
+    def _map(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        options = self.units, [self.metric], self.resamples, self.seed
+        draws = [MetricDraws(self.views[name], *options) for name in self.matchings]
+        values = np.column_stack([each.of(self.metric)[:, 0] for each in draws])
+        values *= -1 if self.metric == FALSE_ALARMS else 1
+        drawn = values[1:][~np.isnan(values[1:, ~np.isnan(values[0])]).any(axis=1)]
+        spread = [draws[0].spread(self.metric, column) for column in np.nan_to_num(drawn).T]
+        return values[0], np.column_stack(spread) + 0 * values[0]  # NaN stays NaN
 
 
 def differences(draws: Mapping[str, MetricDraws], baseline: str | None, metric: str) -> pd.DataFrame:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from detviz.analysis.comparison.bootstrap import TIE
 from detviz.analysis.metrics.registry import METRICS, OUTCOMES
+from detviz.analysis.metrics.requirements import FALSE_ALARMS
 
 __all__ = ["CLASS_METRICS", "best_of", "judged_f1", "per_class", "per_image", "ranking"]
 
@@ -25,12 +26,14 @@ def best_of(scores: pd.DataFrame) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes, scores.columns.rename(None)), scores.index)
 
 
-def ranking(summaries: Mapping[str, pd.Series]) -> pd.DataFrame:
-    """The highest mAP first. Equals share a rank and go by name, so the order given changes nothing."""
+def ranking(summaries: Mapping[str, pd.Series], metric: str = "map") -> pd.DataFrame:
+    """The best first. Equals share a rank and go by name, so the order given changes nothing."""
     table = pd.DataFrame(summaries).T.rename_axis("model").astype(dict.fromkeys(OUTCOMES, int))
-    table = table.sort_index().sort_values("map", ascending=False, kind="stable")
-    score = table["map"].to_numpy()
-    table.insert(0, "rank", 1 + (score > score[:, None] + TIE).sum(axis=1))
+    sign = -1 if metric == FALSE_ALARMS else 1
+    table = table.sort_index().sort_values(metric, ascending=sign < 0, kind="stable")
+    score = table[metric].to_numpy()
+    merit = np.nan_to_num(sign * score, nan=-np.inf)  # a model that keeps nothing has no precision
+    table.insert(0, "rank", 1 + (merit > merit[:, None] + TIE).sum(axis=1))
     table.insert(2, "delta", score - score[0])
     return table
 

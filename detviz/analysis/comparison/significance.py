@@ -31,6 +31,10 @@ class Resampled:
     seed: int
     _scored: dict[int, NDArray[np.float64]] = field(default_factory=dict)  # by resample, as far as drawn
 
+    @property
+    def metric_name(self) -> str:
+        return "mAP"
+
     @cached_property
     def overall(self) -> pd.DataFrame:
         """mAP and its intervals by model, the best first."""
@@ -107,7 +111,7 @@ class Upset(NamedTuple):
     tag: str
     value: Any
     model: str  # the best of those that beat it
-    margin: float  # in mAP
+    margin: float  # in the metric
 
 
 @dataclass(frozen=True, repr=False)
@@ -119,6 +123,7 @@ class Verdict:
     winner: str | None = None
     upsets: tuple[Upset, ...] = ()
     grouping: str = ""  # a sentence on the images that were resampled together, if any were
+    metric: str = "mAP"  # as its sentences call it
 
     def __repr__(self) -> str:
         return printable(" ".join(filter(None, [self.lead, *self.warnings, self.grouping])))
@@ -127,24 +132,29 @@ class Verdict:
     def warnings(self) -> list[str]:
         return [
             f"Where {upset.tag} is {upset.value}, {self.winner} reliably loses to {upset.model}, "
-            f"by {upset.margin:.3f} mAP."
+            f"by {upset.margin:.3f} {self.metric}."
             for upset in self.upsets
         ]
 
     @classmethod
     def of(cls, whole: Resampled, scopes: Mapping[tuple[str, Any], Resampled]) -> "Verdict":
-        table = whole.overall
+        table, name = whole.overall, whole.metric_name
         first, second = table.index[:2]
         if np.isnan(table["map"].iloc[0]):
-            return cls("undefined", "There are no objects to find, so no model has a mAP.")
+            why = "There are no objects to find, so no model has a mAP."
+            return cls("undefined", why if name == "mAP" else f"No model's {name} is defined here.")
         if len(level := table.index[table["delta"] >= -bootstrap.TIE]) > 1:
-            return cls("tie", f"Tie: {' and '.join(level)} have the same mAP, {table['map'].iloc[0]:.3f}.")
+            value = abs(table["map"].iloc[0])
+            return cls("tie", f"Tie: {' and '.join(level)} have the same {name}, {value:.3f}.")
+        if np.isnan(table["map"].iloc[1]):
+            return cls("undefined", f"Only {first} has a {name}: the others keep no prediction.")
 
-        details = first, tuple(_upsets(first, scopes)), whole.units.note
-        close = [name for name in table.index[1:] if first not in whole.reliably_ahead_of(name)]
+        details = first, tuple(_upsets(first, scopes)), whole.units.note, name
+        rivals = table["map"].dropna().index[1:]
+        close = [rival for rival in rivals if first not in whole.reliably_ahead_of(rival)]
         rival = close[0] if close else second
         delta, high, low = -table.loc[rival, ["delta", "delta_low", "delta_high"]].to_numpy(float) + 0.0
-        lead = f"{first} leads {rival} by {delta:.3f} mAP"
+        lead = f"{first} leads {rival} by {delta:.3f} {name}"
         if whole.units_with_objects < ENOUGH_UNITS:
             few = (
                 f"telling takes {ENOUGH_UNITS} images or groups with objects, not {whole.units_with_objects}"

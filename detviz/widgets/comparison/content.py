@@ -55,7 +55,7 @@ class ComparisonContent(Content):
 
     def __init__(self, comparison: Comparison, target: str | None = None) -> None:
         """With a `target`, it has the changes that lead to that model only."""
-        self.base = comparison
+        self.base = comparison = comparison.ranked_by_map()
         self.models = [Model(name, position) for position, name in enumerate(comparison.reports)]
         self._live = {model.key: LiveReport(comparison.reports[model.name]) for model in self.models}
         self._matchings = [report.view.matching for report in comparison.reports.values()]

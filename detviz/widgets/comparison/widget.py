@@ -29,4 +29,4 @@ class ComparisonWidget(Shell):
     def comparison(self) -> Comparison:
         """The comparison at the scope and thresholds shown."""
         with self._lock:
-            return self.content.page(self.state).comparison
+            return self.content.page(self.state).comparison.ranked_by_map(False)
