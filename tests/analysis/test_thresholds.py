@@ -197,3 +197,13 @@ def test_choices_hold_on_the_other_half_of_real_images(real_data):
     assert row["by class"] >= 0.88
     assert row["by class recall"] >= row["pooled recall"] - 0.02
     assert row["calibrated"] < 0.05 < row["error"]
+
+
+def test_a_class_with_half_of_its_evidence_meets_the_requirement_itself():
+    """33 of the dog's 37 boxes are right, which the flawless cats would top up to over 0.9."""
+    place = [(n + 1, (10, 10, 50, 50)) for n in range(45)]
+    objects = [(i, "cat", box) for i, box in place] + [(i, "dog", (99, 99, 50, 50)) for i, _ in place[:33]]
+    found = [(*each, 0.9) for each in objects]
+    found += [(n, "dog", (300, 300, 20, 20), 0.6 - n / 100) for n in range(1, 5)]
+    table = detviz.evaluate(*draw(objects, found, images=45)).thresholds(precision=0.9, per_class=True)
+    assert table.loc["dog", ["tp", "fp", "met", "borrowed"]].tolist() == [33, 3, True, True]

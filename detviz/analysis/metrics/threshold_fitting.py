@@ -74,6 +74,9 @@ class Chooser:
             beyond_doubt = self.margin(own, candidates, max(self.caution, BEYOND_DOUBT))
             borrowed = np.maximum(blended - self._aim + 1e-12, beyond_doubt)
             margin = np.where(weight > 0, borrowed, self.margin(own, candidates))
+            if 2 * self._totals(own, self.together.confidence)[2] >= ENOUGH:
+                # The others must not talk it into a confidence that so many of its own boxes refute.
+                margin = np.minimum(margin, self.margin(own, candidates, 0))
         choice = self._pick(candidates, margin)
         at = min(int(np.searchsorted(candidates, choice.confidence)), len(candidates) - 1)
         return choice._replace(is_borrowed=choice.is_found and weight[at] > 0)

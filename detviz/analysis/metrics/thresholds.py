@@ -133,9 +133,10 @@ def _row(view: View, sample: Folded, chooser: Chooser, choice: Cutoff) -> dict[s
             f"{requirement.describe(float(ratio(*reached(metric, sample, confidence))))}: "
             f"it finds {tp:,} of {sample.objects:,} objects, with {fp:,} false alarm{'s' * int(fp != 1)}."
         )
-    return row | {
-        "note": note + " With so few boxes, it leans on the other classes." * bool(choice.is_borrowed)
-    }
+    if choice.is_borrowed:
+        short = ", and here falls short" * bool(tp + fp and chooser.margin(sample, confidence, 0) < 0)
+        note += f" With so few boxes, it leans on the other classes{short}."
+    return row | {"note": note}
 
 
 def _out_of_reach(view: View, sample: Folded, chooser: Chooser) -> str:
