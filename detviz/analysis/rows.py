@@ -13,7 +13,7 @@ from detviz.analysis.errors.angles import angle_errors
 from detviz.analysis.errors.confusion import FALSE_ALARM, MISSED, confused
 from detviz.analysis.errors.error_types import CLASSIFICATION, ERROR_TYPES, diagnose, nearest_objects
 from detviz.analysis.errors.joints import joint_errors, joint_names
-from detviz.analysis.errors.misses import MISS_REASONS, explain_misses
+from detviz.analysis.errors.misses import explain_misses, reasons_for
 from detviz.analysis.metrics.counts import counts_by
 from detviz.analysis.query import Column, LazyTable
 from detviz.analysis.ratios import rates
@@ -101,7 +101,7 @@ def object_rows(view: View) -> LazyTable:
         "outcome": _named(
             lambda rows: np.where(matching.regular[rows], ~point.found[rows], 2), OBJECT_OUTCOMES
         ),
-        "reason": _named(lambda rows: explain_misses(point).reason[rows], MISS_REASONS),
+        "reason": _named(lambda rows: explain_misses(point).reason[rows], reasons_for(matching.data)),
         "predicted_class": _named(predicted_class, [*matching.data.class_names, MISSED]),
         "error": _named(lambda rows: diagnose(view.assignment).missed[rows].astype(np.int8) - 1, ["missed"]),
         **{name: attribute_column(attribute) for name, attribute in attributes.OBJECT_ATTRIBUTES.items()},

@@ -32,6 +32,7 @@ COLORS = {
     "below_confidence": MUTED,
     "cut_by_cap": BROWN,
     "never_proposed": VIOLET,
+    "removed_in_merging": OLIVE,
 }
 
 

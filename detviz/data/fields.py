@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 
 from detviz._support.columns import as_objects, plain
 
-__all__ = ["APPEARANCE", "FRAME", "SEQUENCE", "TRACK_ID", "Fields"]
+__all__ = ["APPEARANCE", "FRAME", "REMOVED_IOU", "SEQUENCE", "TRACK_ID", "Fields"]
 
 # What the readers of video call an image's sequence and its number in it, and an object's track.
 SEQUENCE, FRAME, TRACK_ID = "sequence", "frame", "track_id"
 
 APPEARANCE = "appearance:"  # begins the name of a field that detviz measured, and no source stated
+REMOVED_IOU = (
+    "detviz:removed_iou"  # of a raster's object: the best among the predictions that merging removed
+)
 
 # Tools keep a record's own fields in a dict under one of these keys: CVAT and BDD100K, and CanopyRS.
 NESTED_KEYS = ("attributes", "other_attributes")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from detviz._support.columns import as_objects
-from detviz.data.fields import Fields
+from detviz.data.fields import REMOVED_IOU, Fields
 from detviz.data.joining.images import image_names
 from detviz.data.tables import Boxes, EvaluationData, Images
 from detviz.engine.overlaps import Overlaps
@@ -19,6 +19,7 @@ from detviz.rasters import shapes
 from detviz.rasters.inputs.sites import LabelledRaster, Site, notices_of
 from detviz.rasters.neighbours import polygon_overlaps
 from detviz.rasters.settings import Choice
+from detviz.rasters.suppression.losses import removed_overlaps
 from detviz.rasters.suppression.nms import suppress
 from detviz.results.report import Report
 
@@ -51,8 +52,10 @@ def joint_report(reports: list[Report], datasets: list[str]) -> Report:
 
 def _sides(raster: LabelledRaster, choice: Choice) -> tuple[Boxes, Boxes]:
     merged = suppress(raster.predictions.ranked(replace(choice, score_threshold=0)), choice)
+    objects = raster.counted_objects()
+    fields = Fields(objects.fields | {REMOVED_IOU: removed_overlaps(raster, choice, merged)})
     merged, inside = shapes.clipped(raster.relabelled(merged), raster.region)
-    return raster.counted_objects(), replace(merged, id=merged.position).take(np.flatnonzero(inside))
+    return replace(objects, fields=fields), replace(merged, id=merged.position).take(np.flatnonzero(inside))
 
 
 def _merged(site: Site, choice: Choice) -> EvaluationData:

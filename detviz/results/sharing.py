@@ -13,7 +13,7 @@ from detviz._support.columns import as_objects
 from detviz._support.public_names import public_name, public_names
 from detviz.analysis.slices.attributes import image_tags
 from detviz.analysis.slices.fields import source_name
-from detviz.data.fields import APPEARANCE, TRACK_ID, Fields
+from detviz.data.fields import APPEARANCE, REMOVED_IOU, TRACK_ID, Fields
 from detviz.data.groups import as_categorical
 from detviz.matching.operating_point import View
 from detviz.matching.scopes import terms_of
@@ -50,7 +50,7 @@ def shareable(report: Report, model: str | None = None, attributes: Collection[s
     )
     if not (has_fields or has_paths):
         return report if model == report.model else Report(view, model)  # with all that it has computed
-    object_fields = _only(data.objects.fields, {*asked, "dont_care"})  # which bears on the score
+    object_fields = _only(data.objects.fields, {*asked, "dont_care", REMOVED_IOU})  # which bear on outcomes
     if tracks_of(data) is not None and (ids := data.objects.fields.track_ids(or_instances=True)) is not None:
         object_fields[TRACK_ID] = ids
     public = replace(

@@ -66,6 +66,10 @@ def _reasons(words: Glossary) -> dict[str, tuple[str, ...]]:
             "Never proposed",
             f"Nothing matches it at any score, and no kept {shape} of its class is near.",
         ),
+        "removed_in_merging": (
+            "Removed in merging",
+            "A tile's prediction fits it, but NMS or the edge band removed that.",
+        ),
         "missing_label": ("Missing label", "The model sees an object where nothing is labelled."),
         "impossible_box": (f"Impossible {shape}", "The label has no area, or lies wholly outside its image."),
         "imprecise_box": (

@@ -1,5 +1,7 @@
 """The pose widget's content, without a browser."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +16,7 @@ from detviz.widgets.shell.blocks import Controls, Dropdown, Later, Lead, Table
 from detviz.widgets.shell.protocol import Query, encode
 from tests.comparison.test_widget import blocks, marks
 from tests.pose.files import over_frames, save
+from tests.widgets.test_export import Exported
 
 GAIT = {"ground_truth": "annotation", "component": "gait", "truth_key": "foot_raised"}
 CASES = {
@@ -181,6 +184,18 @@ def test_nothing_scored_and_nothing_wrong_still_export(tmp_path, metric, value):
     options = {"threshold": 1} if metric == "pck" else {}
     result = pose.evaluate(metric, *files[: 1 + ("ground_truth" in CASES[metric])], **options)
     assert result.to_html(tmp_path / "pose.html").stat().st_size > 0
+
+
+def test_an_export_holds_no_folders(tmp_path):
+    folder, frames = tmp_path / "SECRET", [rf"C:\SECRET\{n:05d}.png" for n in range(2)]
+    truth = save(folder / "truth.npz", over_frames([1, 1], [2, 2]), frame=frames, label=["nose"])
+    model = save(folder / "model.npz", over_frames([1, 3], [2, 5]), frame=frames, label=["nose"])
+    result = pose.evaluate("distance_error", {"/SECRET/a/best.pt": model, "/SECRET/b/best.pt": model}, truth)
+    exported = Exported(
+        result.widget(options={"algorithm": "/SECRET/b/best.pt"}).to_html(tmp_path / "a.html")
+    )
+    assert re.findall(r".{0,60}SECRET.{0,20}", exported.text + exported.html[:1000]) == []
+    assert exported.holds("best.pt (2)")
 
 
 def test_the_first_paint_reads_no_frame_and_a_recording_is_read_once(motion, monkeypatch):

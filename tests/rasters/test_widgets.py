@@ -1,15 +1,18 @@
 import io
+import re
 
 import numpy as np
 import pytest
 from PIL import Image
 
+import detviz
 from detviz import InputError, rasters
 from detviz.analysis.query import equals
 from detviz.charts.kinds import Bars, Heatmap
 from detviz.widgets.shell.blocks import Cards, Controls, Later, Lead, Span, Table, walk
 from detviz.widgets.shell.protocol import Query, State, encode
 from tests.rasters.scenes import box, forest, mixed_forest, tile, truth_of
+from tests.widgets.test_export import Exported
 
 
 def claims(blocks):
@@ -104,7 +107,7 @@ def test_a_model_that_finds_nothing_is_shown_and_exported(tmp_path):
         assert result.to_html(tmp_path / "page.html").stat().st_size > 0
 
 
-def test_what_merging_removed_is_not_called_never_proposed():
+def test_what_merging_removed_is_not_called_never_proposed(tmp_path):
     trees = [[20, 20, 20, 20], [32, 20, 20, 20], [60, 60, 20, 20]]  # the first two overlap by 0.25
     inputs = truth_of(*trees), [box(1, trees[0], 0.9), box(1, trees[1], 0.8)], [tile(1, 0)]
     widget = rasters.search_nms(*inputs, nms_thresholds=[0.1, 0.5], score_thresholds=[0.5]).widget()
@@ -113,3 +116,30 @@ def test_what_merging_removed_is_not_called_never_proposed():
         state = State("Search", options={"nms_threshold": nms_threshold})
         reasons[nms_threshold] = list(widget.content.table(state, "objects")["reason"].dropna())
     assert reasons == {0.1: ["removed_in_merging", "never_proposed"], 0.5: ["never_proposed"]}
+    trees[1][0] = 37  # now the kept box is too far to count as a loose one
+    inputs = truth_of(*trees), [box(1, trees[0], 0.9), box(1, trees[1], 0.8)], [tile(1, 0)]
+    report = rasters.benchmark(*inputs, rasters.search_nms(*inputs, nms_thresholds=[0.05])).report()
+    assert report.objects["reason"].dropna().tolist() == reasons[0.1]
+    assert report.miss_reasons["count"][reasons[0.1]].tolist() == [1, 1]
+    assert not report.objects.filter(like="removed").columns.size
+    assert detviz.load(report.save(tmp_path / "merged.detviz")).miss_reasons.equals(report.miss_reasons)
+    assert "removed_in_merging" in Exported(report.to_html(tmp_path / "a.html")).column("objects", "reason")
+
+
+@pytest.mark.parametrize("sites", [1, 2])
+def test_an_export_holds_no_folders_passwords_or_fields(tmp_path, sites):
+    truth = truth_of([20, 20, 20, 20], [60, 60, 20, 20])
+    truth["images"][0] |= {"file_name": r"C:\Users\SECRET\plot.png", "pilot": "SECRET"}
+    for number, label in enumerate(truth["annotations"]):
+        label["owner"] = f"SECRET {number}"
+    tiles = [tile(1, 0, file_name="https://ann:SECRET@example.invalid/1.png?key=SECRET")]
+    found = [box(1, [20, 20, 20, 20], note="SECRET"), box(1, [1, 70, 9, 9])]
+    inputs = [{f"/home/SECRET/{n}/forest": each for n in range(sites)} for each in (truth, found, tiles)]
+    search = rasters.search_nms(*inputs, nms_thresholds=[0.5], score_thresholds=[0.5])
+    seeds = rasters.over_seeds(
+        dict.fromkeys(["/SECRET/a.pt", "/SECRET/b.pt"], rasters.benchmark(*inputs, search))
+    )
+    for result in (search, seeds.widget(options={"seed": "/SECRET/b.pt"})):
+        exported = Exported(result.to_html(tmp_path / "page.html"))
+        assert re.findall(r".{0,60}SECRET.{0,20}", exported.text + exported.html[:1000]) == []
+        assert exported.holds("forest (2)" if sites > 1 else "plot.png")

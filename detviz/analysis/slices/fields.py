@@ -13,7 +13,7 @@ from detviz._support.caching import cached
 from detviz.analysis.query import Condition, as_value, equals
 from detviz.analysis.slices.attributes import OBJECT_ATTRIBUTES, image_tags, relative_sizes
 from detviz.appearance.stored import image_measures, object_measures
-from detviz.data.fields import APPEARANCE
+from detviz.data.fields import APPEARANCE, REMOVED_IOU
 from detviz.data.groups import Groups, as_categorical, groups_of, is_identifier
 from detviz.data.tables import Boxes
 from detviz.errors import InputError, unknown_name
@@ -73,7 +73,7 @@ def source_fields(boxes: Boxes) -> dict[str, NDArray[Any]]:
     return {
         f"field_{name}" if name in _OWN_COLUMNS or _is_measured(boxes, name) else name: values
         for name, values in boxes.fields.stated().items()
-        if name != "dont_care"
+        if name not in ("dont_care", REMOVED_IOU)
     }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from detviz._support.public_names import public_names
 from detviz.data.tables import Boxes, Classes, EvaluationData
 from detviz.errors import InputError, Message, a_few, unknown_name
 from detviz.rasters import shapes
@@ -15,7 +16,7 @@ from detviz.rasters.settings import Choice
 from detviz.rasters.tiles.layout import Layout
 from detviz.rasters.tiles.placing import RasterPredictions
 
-__all__ = ["LabelledRaster", "Site", "notices_of", "raster_index", "site_named"]
+__all__ = ["LabelledRaster", "Site", "notices_of", "public_sites", "raster_index", "site_named"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,20 @@ def site_named(sites: list[Site], name: str | None) -> Site:
     if name is not None and str(name) not in by_name:
         raise unknown_name("data set", name, by_name)
     return sites[0] if name is None else by_name[str(name)]
+
+
+def public_sites(sites: list[Site]) -> list[Site]:
+    """Without the folders of data sets and rasters that are named by a path."""
+    names = public_names(site.name for site in sites)
+    files = public_names(raster.name for site in sites for raster in site.rasters)
+    return [
+        replace(
+            site,
+            name=names.get(site.name, site.name),
+            rasters=[replace(raster, name=files.get(raster.name, raster.name)) for raster in site.rasters],
+        )
+        for site in sites
+    ]
 
 
 def raster_index(sites: list[Site]) -> pd.MultiIndex:

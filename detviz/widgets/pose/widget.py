@@ -1,12 +1,14 @@
 """`PoseWidget`, and which function fills each of its sections."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from detviz._support.formats import score
+from detviz._support.public_names import public_name, public_names
 from detviz.analysis.query import LazyTable
 from detviz.charts.kinds import Block
 from detviz.errors import InputError
@@ -37,6 +39,7 @@ SECTIONS: dict[str, tuple[Section, type[PoseMetric]]] = {
     "Worst frames": (frames.worst_frames, PoseMetric),
 }
 FRAME_BY_FRAME = ("Curves", "Distribution", "Error over time", "Worst frames")
+NAMED_BY_USERS = ["algorithm", "component", "dataset", "session", "sequence", "subsequence"]
 LONG = 2_000_000  # points; from here on, those sections keep the reader waiting
 
 
@@ -79,10 +82,24 @@ class PoseContent(Content):
         return self._tables.named(name) if name in self.about.layouts else super().table(state, name)
 
     def select(self, state: State, query: Query) -> LazyTable:
-        return query.run(self._tables.matching(query.table, query.where))
+        table = query.run(self._tables.matching(query.table, query.where))
+        if not self.analysis.examples or (frame := table.columns.get("frame")) is None:
+            return table
+        # A frame may be named by the path of its picture.
+        return table.with_columns(
+            {"frame": lambda rows: np.array(list(map(public_name, frame(rows))), object)}
+        )
 
     def for_export(self, state: State, attributes: Sequence[str] = ()) -> Content:
-        return PoseContent(self.analysis.result, examples=True)
+        tracks = self.analysis.result.tracks
+        names = public_names(tracks[NAMED_BY_USERS].to_numpy().ravel().tolist())
+        result = self.analysis.result
+        if names:
+            renamed = {key: tracks[key].map(lambda name: names.get(name, name)) for key in NAMED_BY_USERS}
+            result = replace(result, tracks=tracks.assign(**renamed), _whole=None)
+        exported = PoseContent(result, examples=True)
+        exported.renamed = names
+        return exported
 
 
 class PoseWidget(Shell):

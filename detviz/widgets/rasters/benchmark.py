@@ -1,6 +1,7 @@
 """The benchmark: tile level beside raster level, by data set, by size and by raster."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,10 +10,11 @@ import pandas as pd
 from msgspec import structs
 
 from detviz._support.formats import score
+from detviz._support.public_names import public_names
 from detviz.analysis.query import Filter, LazyTable, equals
 from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Block, ColumnChart, Series
-from detviz.rasters.inputs.sites import Site
+from detviz.rasters.inputs.sites import Site, public_sites
 from detviz.rasters.metrics.rf1 import SIZES
 from detviz.rasters.reports import joint_report
 from detviz.rasters.result import ALL, Benchmark, Run
@@ -67,6 +69,16 @@ class BenchmarkContent(RasterContent):
         for name, noun in zip(TILE_TABLES, ("object", "prediction"), strict=True):
             nouns = f"{noun} on a tile", f"{noun}s on tiles"
             self.about.layouts[name] = structs.replace(on_tiles[name], noun=nouns)
+
+    def under_public_names(self) -> "BenchmarkContent":
+        seeds = public_names(self.result.runs)
+        runs = {
+            seeds.get(seed, seed): replace(run, sites=public_sites(run.sites))
+            for seed, run in self.result.runs.items()
+        }
+        content = BenchmarkContent(Benchmark(runs))
+        content.renamed = seeds
+        return content
 
     def merging(self, state: State) -> tuple[list[Site], Choice]:
         run = self.runs[self._seed(state)]

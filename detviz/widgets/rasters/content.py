@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,16 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 from typing_extensions import Self
 
+from detviz.analysis.errors.misses import REMOVED
 from detviz.analysis.metrics.registry import OUTCOMES
 from detviz.analysis.query import Column, Filter, LazyTable, select
-from detviz.charts.colors import OLIVE
 from detviz.charts.kinds import Bars, Block, Series
 from detviz.rasters.inputs.sites import Site
 from detviz.rasters.metrics.rf1 import SIZES, size_bins
 from detviz.rasters.reports import merged_report
 from detviz.rasters.settings import Choice, describe_iou
 from detviz.rasters.suppression.losses import removed_scores
+from detviz.results.sharing import shareable
 from detviz.widgets.glossary import TERMS, WORDS, Term
 from detviz.widgets.joined import JoinedPixels
 from detviz.widgets.live import LiveReport
@@ -37,16 +37,12 @@ __all__ = ["RASTER_RATES", "RASTER_TERMS", "RasterContent", "threshold"]
 
 TABLES = ("objects", "detections", "images")
 WEIGHTED = "Rasters are weighted by their objects."
-REMOVED = "removed_in_merging"  # a reason for a miss that only rasters have
 RASTER_TERMS = {
     "f1": Term("RF1", f"F1 on whole rasters, after merging, with no cap. {WEIGHTED}", TERMS["f1"].color),
     **{key: replace(TERMS[key], hint=f"{TERMS[key].hint} {WEIGHTED}") for key in ("precision", "recall")},
     "map": Term("Tile mAP", f"{TERMS['map'].hint} On tiles, before merging."),
     "ap50": replace(TERMS["ap50"], label="Tile AP50"),
     "mar": Term("Tile mAR", f"{TERMS['mar'].hint} On tiles, before merging."),
-    REMOVED: Term(
-        "Removed in merging", "A tile's prediction fits it, but NMS or the edge band removed that.", OLIVE
-    ),
     "file_name": Term("Raster"),
     "dataset": Term("Data set"),
     "ground_size": Term("Size", "Area on the ground."),
@@ -88,9 +84,13 @@ class RasterContent(Content):
     def merging(self, state: State) -> tuple[list[Site], Choice]:
         """The data, and the way of merging it, that the reader has chosen."""
 
+    @abstractmethod
+    def under_public_names(self) -> Self:
+        """The same result, with `public_sites`."""
+
     def for_export(self, state: State, attributes: Sequence[str] = ()) -> Self:
-        exported = copy(self)
-        exported.fixed = state
+        exported = self.under_public_names()
+        exported.fixed, exported.pixels = state, self.pixels
         return exported
 
     def iou(self, state: State) -> str:
@@ -106,7 +106,12 @@ class RasterContent(Content):
     def table(self, state: State, name: str) -> LazyTable:
         sites, choice = self.merging(state)
         key = id(sites), choice.nms_threshold
-        live = self._reports.get(key, lambda: LiveReport(merged_report(sites, choice)))
+
+        def merged() -> LiveReport:
+            report = merged_report(sites, choice)
+            return LiveReport(shareable(report) if self.fixed else report)
+
+        live = self._reports.get(key, merged)
         table = live.table(State("", None, self.ious[self.iou(state)], choice.score_threshold), name)
         image, objects = table.columns["image"], live.base.view.matching.objects
         datasets: Any = pd.Categorical([site.name for site in sites for _ in site.rasters])
@@ -122,7 +127,7 @@ class RasterContent(Content):
         return table.with_columns({"ground_size": ground_size, "reason": self._miss_reasons(state, table)})
 
     def _miss_reasons(self, state: State, objects: LazyTable) -> Column:
-        """The merged report never saw what merging removed, and would call it never proposed."""
+        """A removed prediction that the score threshold would keep comes before the report's reasons."""
         (sites, choice), iou = self.merging(state), self.ious[self.iou(state)]
 
         def measure() -> NDArray[np.float64]:
@@ -131,10 +136,9 @@ class RasterContent(Content):
             )
 
         def reasons(rows: NDArray[np.int64]) -> pd.Categorical:
-            reason = pd.Categorical(objects.columns["reason"](rows)).add_categories([REMOVED])
+            reason = pd.Categorical(objects.columns["reason"](rows)).copy()
             best = self._removed.get((id(sites), choice.nms_threshold, iou), measure)[rows]
-            enough = np.where(reason == "never_proposed", 0, choice.score_threshold)
-            reason[(reason.codes >= 0) & (best >= enough)] = REMOVED
+            reason[(reason.codes >= 0) & (best >= choice.score_threshold)] = REMOVED
             return reason
 
         return reasons

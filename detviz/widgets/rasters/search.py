@@ -1,6 +1,7 @@
 """The search as a heat map. A click on a cell shows its precision, recall and errors."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from msgspec import structs
 from detviz._support.formats import score
 from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Block, Heatmap
-from detviz.rasters.inputs.sites import Site
+from detviz.rasters.inputs.sites import Site, public_sites
 from detviz.rasters.search import NmsSearch
 from detviz.rasters.settings import Choice
 from detviz.widgets.marks import metric_fact
@@ -31,6 +32,11 @@ class SearchContent(RasterContent):
     def __init__(self, search: NmsSearch) -> None:
         super().__init__("Threshold search", ["Search"], search.sites, search.best)
         self.search, self.cells = search, search.table
+
+    def under_public_names(self) -> "SearchContent":
+        search = copy(self.search)
+        search.sites = public_sites(search.sites)
+        return SearchContent(search)
 
     def check_options(self, options: dict[str, Any]) -> None:
         super().check_options(options)

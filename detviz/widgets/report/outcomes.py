@@ -22,6 +22,7 @@ BECAUSE = {  # a gap is for the geometry's word
     "taken_by_neighbour": "lost the {} to a neighbour",
     "loose_box": "got only a loose {}",
     "never_proposed": "had no {} proposed",
+    "removed_in_merging": "lost their {} in merging",
 }
 
 
