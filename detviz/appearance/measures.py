@@ -15,7 +15,7 @@ from detviz._support.threads import in_parallel
 from detviz.appearance.stored import MEASURES, with_measures
 from detviz.data.images.decoding import UnreadableImageError
 from detviz.data.tables import EvaluationData, to_corners
-from detviz.errors import InputError
+from detviz.errors import InputError, remedy
 
 __all__ = ["measured", "measures_of", "rows_by_image"]
 
@@ -29,7 +29,7 @@ UNREAD = "Appearance was not measured on"
 def measured(data: EvaluationData) -> EvaluationData:
     """The same data with the measures as fields. They are NaN where an image cannot be read."""
     if (source := data.image_source) is None:
-        raise InputError('There are no images to look at. Pass images="path/to/images" to evaluate().')
+        raise InputError(remedy("There are no images to look at. Pass their folder as {images}."))
     images, corners = data.named_images, to_corners(data.objects.xywh)
     of_images, of_objects = (np.full((len(table), len(MEASURES)), np.nan) for table in (images, corners))
     objects = rows_by_image(data.objects.image, len(images))
@@ -50,7 +50,7 @@ def measured(data: EvaluationData) -> EvaluationData:
     with progress("Measuring appearance", len(images)) as stage:
         problems = list(filter(None, in_parallel(measure, range(len(images)))))
     if problems and len(problems) == len(images):
-        raise InputError(f"None of the images can be read, so check images=. {problems[0]}")
+        raise InputError(remedy("None of the images can be read, so check {images}. "), problems[0])
     notices = [notice for notice in data.notices if not notice.startswith(UNREAD)]
     notices += [f"{UNREAD} {len(problems):,} of {len(images):,} images. {first}" for first in problems[:1]]
     of_objects = _without_size_trend(of_objects, data.objects.box_area)

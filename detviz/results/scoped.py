@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from detviz._support.caching import cached
 from detviz._support.display import Displayable
-from detviz.errors import ComparisonError, a_few, unknown_name
+from detviz.errors import ComparisonError, a_few, remedy, unknown_name
 from detviz.matching.operating_point import Assignment, OperatingPoint, View
 from detviz.matching.scopes import ScopeKey, find_scope, nested, scope_keys, terms_of
 from detviz.matching.settings import checked_confidence, checked_iou
@@ -66,8 +66,8 @@ class ScopedResult(Displayable, ABC):
             untagged = [name for name, view in self._views.items() if tag not in view.data.tags]
             if 0 < len(untagged) < len(self._views):
                 raise ComparisonError(
-                    f"There is no tag {tag!r} for {a_few(untagged)}. "
-                    "Evaluate every model with the same split_by= and tags=."
+                    f"There is no tag {tag!r} for {a_few(untagged)}. ",
+                    remedy("Evaluate every model with the same {split_by} and {tags}."),
                 )
         return self._mapped(lambda view: View(view.point, find_scope(view.data, key)))
 

@@ -38,7 +38,7 @@ class UnreadableImageError(InputError):
     """An image gives no pixels. The message names no folder, so that it can be shown in a shared report."""
 
     def __init__(self, name: str, reason: str) -> None:
-        super().__init__(f"{name} {reason}.")
+        super().__init__(f"{name} ", reason, ".")
         self.name, self.reason = name, reason
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -12,7 +12,7 @@ from detviz.data.images.files import is_image, plain_path
 from detviz.data.images.names import match_names
 from detviz.data.images.records import ImageTable, image_names
 from detviz.data.images.source import ImageSource
-from detviz.errors import a_few
+from detviz.errors import Message, a_few, remedy
 
 __all__ = ["FileStore"]
 
@@ -52,8 +52,9 @@ class FileStore(ImageSource):
         paths = self._paths(images, row)
         if len(paths) == 1:
             return self._open(paths[0])
-        several = (
-            f"could be {a_few(paths, 3)} in the {self.kind}. Pass the one folder that is meant as images="
+        several = Message(
+            f"could be {a_few(paths, 3)} in the {self.kind}. ",
+            remedy("Pass the one folder that is meant as {images}"),
         )
         name = super()._file_name(images, row)
         raise UnreadableImageError(name, several if paths else f"is not in the {self.kind}")

@@ -14,7 +14,7 @@ from detviz.data.images.decoding import Content, UnreadableImageError
 from detviz.data.images.file_store import FileStore
 from detviz.data.images.files import is_hidden, plain_path
 from detviz.data.images.records import ImageTable, image_names
-from detviz.errors import InputError, Option
+from detviz.errors import InputError, Option, remedy
 
 __all__ = ["SavedUrlImages", "UrlImages"]
 
@@ -116,6 +116,7 @@ class SavedUrlImages(UrlImages):
     def _place(self) -> tuple[Any, str]:
         if not _CLOUD_STORE.fullmatch(self.address):
             raise UnreadableImageError(
-                "The image", "is at a URL that a saved report does not open by itself. Pass it as images="
+                "The image",
+                remedy("is at a URL that a saved report does not open by itself. Pass it as {images}"),
             )
         return super()._place

@@ -30,12 +30,19 @@ def counted_images(
         name, reason = next(iter(left_out.items()))
         if not (wanted & ~lost).any():
             raise InputError(
-                f"No image can be scored without its file, and {name} {reason}. ", remedy("Correct {images}.")
+                f"No image can be scored without its file, and {name} ",
+                reason,
+                ". ",
+                remedy("Correct {images}."),
             )
         notices.insert(
             0,
-            f"Left out {len(left_out):,} of {wanted.sum():,} images whose file is missing or damaged, "
-            f"so gates fail: {a_few(left_out)}. {name} {reason}. Restore the files, or remove their labels.",
+            Message(
+                f"Left out {len(left_out):,} of {wanted.sum():,} images whose file is missing or damaged, "
+                f"so gates fail: {a_few(left_out)}. {name} ",
+                reason,
+                ". Restore the files, or remove their labels.",
+            ),
         )
     if not only_predicted:
         _note_unpredicted(data, wanted & ~lost, named, notices)

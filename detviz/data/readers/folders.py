@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from detviz.data.images.files import list_files
-from detviz.errors import InputError, a_few
+from detviz.errors import InputError, a_few, remedy
 
 __all__ = ["SPLITS", "Listing", "label_folder"]
 
@@ -52,5 +52,6 @@ def label_folder(folder: Path, split: str | None) -> Path:
             if (folder / name).is_dir():
                 return label_folder(folder / name, None)
     raise InputError(
-        f"{folder} has the splits {a_few(present)}. Pass one split's folder, or its name as split=."
+        f"{folder} has the splits {a_few(present)}. ",
+        remedy("Pass one split's folder, or its name as {split}."),
     )

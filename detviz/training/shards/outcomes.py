@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from detviz.data.tables import EvaluationData
 from detviz.matching.protocols import Cap
-from detviz.training.shards.rulings import Evidence
+from detviz.training.shards.rulings import ShardEvidence
 
 __all__ = ["Mixups", "PassOutcomes", "ShardOutcomes", "narrowed"]
 
@@ -40,7 +40,7 @@ class ShardOutcomes:
     """Predictions go class by class, best first. Most are false at every threshold, which takes one bit."""
 
     described: EvaluationData  # without images: the classes, the geometry and the notices
-    evidence: Evidence
+    evidence: ShardEvidence
     image_ids: NDArray[Any]
     file_names: NDArray[np.object_] | None
     tags: dict[str, pd.Categorical]

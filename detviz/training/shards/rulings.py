@@ -17,7 +17,7 @@ from detviz.errors import InputError, Message, remedy
 from detviz.matching.impossible_boxes import are_many_outside
 from detviz.training.shards.excerpts import excerpt, joined_excerpts, kind_of
 
-__all__ = ["Evidence", "Ruling", "rule"]
+__all__ = ["Ruling", "ShardEvidence", "rule"]
 
 STRAYS = 100  # the images that a shard names, of those that only its predictions have
 
@@ -30,7 +30,7 @@ class Ruling(NamedTuple):
 
 
 @dataclass
-class Evidence:
+class ShardEvidence:
     """What one shard adds to those decisions. A worker fills it in."""
 
     ruling: Ruling
@@ -63,7 +63,7 @@ class Evidence:
         return same_sizes and ruling.conventions in (None, self.used)
 
 
-def rule(shards: Sequence[Evidence]) -> tuple[list[Ruling], list[str]]:
+def rule(shards: Sequence[ShardEvidence]) -> tuple[list[Ruling], list[str]]:
     """Returns a ruling for each shard, and the doctor's notices. Raises InputError where `evaluate` would."""
     kinds: dict[Any, list[int]] = defaultdict(list)
     for row, shard in enumerate(shards):

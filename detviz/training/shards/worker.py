@@ -22,7 +22,7 @@ from detviz.matching.operating_point import Assignment
 from detviz.matching.protocols import COCO
 from detviz.training.shards.outcomes import Mixups, PassOutcomes, ShardOutcomes, narrowed
 from detviz.training.shards.parquet import ParquetSlice
-from detviz.training.shards.rulings import Evidence, Ruling
+from detviz.training.shards.rulings import Ruling, ShardEvidence
 
 __all__ = ["Shard", "match_shard", "take_from_shard"]
 
@@ -36,7 +36,7 @@ class Shard:
     excerpt_size: int  # in images
     ruling: Ruling = Ruling()  # noqa: RUF009
 
-    def prepared(self) -> tuple[Prepared, bool, Evidence]:
+    def prepared(self) -> tuple[Prepared, bool, ShardEvidence]:
         """Returns the shard's data, whether its predictions came with ids, and what the caller must judge."""
         sides = [
             side.read() if isinstance(side, ParquetSlice) else side
@@ -49,7 +49,7 @@ class Shard:
                     replace(predicted, name=self.predictions.path.stem), sides[1].index.to_numpy()
                 )
             del sides
-            evidence = Evidence(self.ruling, self.excerpt_size)
+            evidence = ShardEvidence(self.ruling, self.excerpt_size)
             with bulk_parsing():
                 predicted = replace(predicted, tolerates_faults=True)
                 prepared = prepare(truth, predicted, self.options, doctor=evidence.examine)
