@@ -18,6 +18,8 @@ def aggregate(
 ) -> pd.DataFrame:
     """By metric: the `mean`, the sample deviation `std`, `min`, `max`, and the `runs` that define it.
 
+    If images could not be scored, a last row, `images_left_out`, counts them.
+
     Args:
         reports: One per training seed, comparable as for `compare`. They may share a name.
         per_class: Aggregate each class's metrics, indexed by class and metric, in place of the summary's.
@@ -29,6 +31,8 @@ def aggregate(
         values = wide[list(leaderboard.CLASS_METRICS)].stack("metric", future_stack=True)
     else:
         values = pd.DataFrame({name: report.summary for name, report in runs.items()}).rename_axis("metric")
+    if any(left_out := [len(report.data.left_out) for report in runs.values()]):
+        values.loc[("", "images_left_out") if per_class else "images_left_out", list(runs)] = left_out
     statistics = {name: getattr(values, name)(axis=1) for name in ("mean", "std", "min", "max", "count")}
     table = pd.DataFrame(statistics).rename(columns={"count": "runs"})
     if csv is not None:

@@ -13,6 +13,7 @@ from detviz._support.public_names import public_names
 from detviz.analysis.comparison import leaderboard
 from detviz.analysis.comparison.label_changes import CHANGES, PUBLIC_COLUMNS, label_changes
 from detviz.errors import ComparisonError, a_few, unknown_name
+from detviz.matching.notices import describe_left_out
 from detviz.matching.operating_point import View
 from detviz.results.alignment import Versions, align_reports, check_fixed_confidence
 from detviz.results.comparable import as_named, check_same_scope, comparable_reports
@@ -95,7 +96,9 @@ class Revision(ScopedResult):
 
     def __repr__(self) -> str:
         old, new, change = self.summary.T["map"]
-        return printable(f"<Revision: {self.model}, mAP {score(old)} to {score(new)} ({signed(change)})>")
+        left_out = max(describe_left_out(side.data) for side in (self.original, self.revised))
+        scores = f"{score(old)} to {score(new)} ({signed(change)})"
+        return printable(f"<Revision: {self.model}, mAP {scores}{left_out}>")
 
     @property
     def notices(self) -> list[str]:
