@@ -10,6 +10,7 @@ from detviz.analysis.query import between
 from detviz.charts.kinds import Curve, Lines
 from detviz.results.report import Report
 from detviz.widgets.marks import objects_filter
+from detviz.widgets.wording import joined
 
 __all__ = ["miss_rate_chart", "miss_rate_curve"]
 
@@ -37,5 +38,5 @@ def miss_rate_chart(curves: Sequence[Curve], reports: Sequence[Report]) -> Lines
         x_range=(-0.4, len(REFERENCE_RATES) - 0.6),
         format="percent",
         title="Miss rate by false alarms per image",
-        note=f"The log-average miss rate, over these nine points, is {', '.join(averages)}. Lower is better.",
+        note=f"The log-average miss rate, over these nine points, is {joined(averages)}. Lower is better.",
     )

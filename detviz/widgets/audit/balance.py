@@ -36,7 +36,9 @@ def drift_sentences(drift: pd.DataFrame, audit: Audit) -> list[str]:
 
 
 def _drift_or_none(drift: pd.DataFrame, audit: Audit) -> list[str]:
-    same = [" No split differs from the first by more than chance explains."] * (len(audit.parts) > 1)
+    same = [f" No split differs from {audit.data.names[0]} by more than chance explains."] * (
+        len(audit.parts) > 1
+    )
     return drift_sentences(drift, audit) or same
 
 
@@ -56,7 +58,7 @@ def classes(audit: Audit) -> Sequence[Block]:
     for split in counts.columns[counts.sum() > 0]:
         if lacking := [f"'{name}'" for name in used.index[counts.loc[used.index, split] == 0]]:
             named = lacking if len(lacking) <= NAMED else [*lacking[:NAMED], f"{len(lacking) - NAMED:,} more"]
-            parts.append(f" There is no label of {joined(named)} in {split}.")
+            parts.append(f" The split {split} lacks {joined(named)}.")
     drift = audit.drift.dropna(subset="class")
     parts += drift_sentences(drift[drift["value"] > 0], audit) if len(drift) else _drift_or_none(drift, audit)
     series = [
@@ -80,9 +82,9 @@ def sizes_and_positions(audit: Audit) -> Sequence[Block]:
     typical = f"The median label spans {percent(sizes.median())} of its image."
     return [
         Lead([typical, *_drift_or_none(audit.drift[audit.drift["class"].isna()], audit)]),
-        _histogram(audit, "size", SIZES, "Size", "square root of the share of the image's area"),
-        _histogram(audit, "x", PLACES, "Position across", "centre, from the left", half=True),
-        _histogram(audit, "y", PLACES, "Position down", "centre, from the top", half=True),
+        _histogram(audit, "size", SIZES, "Size", "Square root of the share of the image's area"),
+        _histogram(audit, "x", PLACES, "Position across", "Centre, from the left", half=True),
+        _histogram(audit, "y", PLACES, "Position down", "Centre, from the top", half=True),
     ]
 
 
@@ -90,7 +92,7 @@ def _histogram(
     audit: Audit, column: str, edges: Sequence[float], title: str, axis: str, *, half: bool = False
 ) -> ColumnChart:
     """The outer bins are open, since labels may overhang their image."""
-    names = [f"{100 * low:g}–{100 * high:g}%" for low, high in pairwise(edges)]
+    names = [f"{100 * low:g}–{100 * high:g}\u202f%" for low, high in pairwise(edges)]
     ends = pairwise([None, *edges[1:-1], None])
     bins = [between(column, *own, label=f"{title} {name}") for own, name in zip(ends, names, strict=True)]
     labels, series = audit.all_labels, []

@@ -70,8 +70,9 @@ def overview(audit: Audit) -> Sequence[Block]:
 def _leak_share(audit: Audit, before: str = "") -> list[str]:
     leaky = audit.splits.query("leaked > 0")
     counts = zip(leaky.index, leaky["leaked"], leaky["images"], strict=True)
-    shares = [f"{leaked:,} of the {plural(images, 'image')} of {split}" for split, leaked, images in counts]
-    return [f"{before}An earlier split holds a copy of {joined(shares)}."] if shares else []
+    shares = [f"{leaked:,} of {plural(images, 'image')} in {split}" for split, leaked, images in counts]
+    verb = "is" if leaky["leaked"].sum() == 1 else "are"
+    return [f"{before}{joined(shares)} {verb} also in an earlier split."] if shares else []
 
 
 def leaks(audit: Audit) -> Sequence[Block]:
@@ -87,12 +88,15 @@ def duplicates(audit: Audit) -> Sequence[Block]:
     if (pairs := audit.all_duplicates).empty:
         return [Empty("No split holds a photograph twice." if audit.is_read.any() else NO_PICTURES)]
     exact = counted(pairs["exact"].sum(), "exact copy", select("duplicates", kind="exact"), "exact copies")
+    among: list[str | Span] = (
+        [", with ", exact, " among them."] if exact.count else [". None is an exact copy."]
+    )
     lead = Lead(
         [
             counted(len(pairs), "image", OPENS["duplicates"]),
-            f" repeat{'s' * (len(pairs) == 1)} a photograph of the same split, with ",
-            exact,
-            " among them. Altered copies in a training split are often augmentation.",
+            f" repeat{'s' * (len(pairs) == 1)} a photograph of the same split",
+            *among,
+            " Altered copies in a training split are often augmentation.",
         ]
     )
     return [lead, Gallery(OPENS["duplicates"], ORDERS, ["file_name", "split"])]

@@ -33,8 +33,7 @@ def is_it_real(page: ComparisonPage) -> Sequence[Block]:
         return [NO_OBJECTS]
     grouping = _grouping(page)
     return [
-        *[Later(lambda: [_differences(page)], WAITING)] * page.comparison.asks_for_differences,
-        Later(lambda: [*_banner(page), *_overall(page)], WAITING),
+        Later(lambda: [*_banner(page), *_differences(page), *_overall(page)], WAITING),
         *_later_by_scope(page, lambda: [*_upsets(page), *_by_scope(page)]),
         Later(lambda: _by_class(page), "Resampling each class…"),
         *([Controls([grouping])] if len(grouping.choices) > 1 else []),
@@ -111,7 +110,9 @@ def _overall(page: ComparisonPage) -> list[Block]:
     ]
 
 
-def _differences(page: ComparisonPage) -> Bars:
+def _differences(page: ComparisonPage) -> list[Block]:
+    if not page.comparison.asks_for_differences:
+        return []
     table, metric = page.comparison.differences(group_by=_group_by(page)), page.comparison.metric
     baseline = table.index[table["status"] == "baseline"][0]
     table = table.drop(baseline)
@@ -120,13 +121,14 @@ def _differences(page: ComparisonPage) -> Bars:
         {"better": COLORS["tp"], "worse": COLORS["fp"]}.get(status, MUTED) for status in table["status"]
     ]
     counts = [page.count(page.leader.objects())] * len(table)
-    return Bars(
+    chart = Bars(
         table.index.tolist(),
         [Series("Difference", table["delta"], colors, opens, counts, table["low"], table["high"])],
         "delta",
         title=f"Difference from {baseline} in {METRICS[metric].name}",
-        note="The intervals hold all together 95 % of the time. Grey is too close to call.",
+        note="The 95 % intervals are widened for the number of models. Grey is too close to call.",
     )
+    return [chart]
 
 
 def _by_scope(page: ComparisonPage) -> list[Block]:
@@ -172,7 +174,8 @@ def _lead_bars(
         "delta",
         support=counts,
         title=f"{_title(page, page.leader.name)} by {kind}",
-        note=f"Over the best other model, given {ENOUGH_UNITS} images or groups. Grey is too close to call.",
+        note=f"Over the best other model, where there are {ENOUGH_UNITS} or more images or groups of them. "
+        "Grey is too close to call.",
     )
 
 

@@ -134,7 +134,7 @@ def _outcome(page: ComparisonPage) -> Lead:
 def _card(page: ComparisonPage, model: Model) -> Card:
     row: Any = page.comparison.ranking.loc[model.name]
     first = "Highest mAP" if page.comparison.winner else "Tie"
-    standing = first if row["rank"] == 1 else f"{signed(row['delta'])} from the best"
+    standing = first if row["rank"] == 1 else f"{signed(row['delta'])} from best"
     opens, count = metric_rows("map", row, model.key)
     return Card(
         model.name,

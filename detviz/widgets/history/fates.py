@@ -156,8 +156,8 @@ class Fates:
         return [Lead(lead), cards, chart, *([Switch({**cases})] if cases else [])]
 
     def _gallery(self, fate: str) -> list[Block]:
-        gallery = Gallery(
-            Filter(self.name, (equals("fate", fate),)), _ORDERS[fate], search=["class", "file_name"]
-        )
-        hint = "These are label suspects: no version can find an object whose class or box is wrong."
-        return [Lead([hint], quiet=True), gallery] if fate == "never_learned" else [gallery]
+        note = FATE_TERMS[fate].hint
+        if fate == "never_learned":
+            note = "These are hard, or wrongly labelled. Labels that the predictions contradict come first."
+        rows = Filter(self.name, (equals("fate", fate),))
+        return [Gallery(rows, _ORDERS[fate], search=["class", "file_name"], note=note)]

@@ -172,11 +172,10 @@ def _by_class(view: View, chosen: Attribute) -> list[Block]:
 
 
 def _table(chosen: Attribute, table: pd.DataFrame, conditions: list[Condition]) -> Table:
-    missed = metric_filter("fn")
-    behind = {"support": objects_filter(), "fn": missed}
+    behind = {"support": ("", objects_filter()), "fn": ("Missed", metric_filter("fn"))}
     counts = [
-        Field(key, "count", opens=[rows.narrowed(condition) for condition in conditions])
-        for key, rows in behind.items()
+        Field(key, "count", label, opens=[rows.narrowed(condition) for condition in conditions])
+        for key, (label, rows) in behind.items()
     ]
     interval = [Field(end, label=end.title(), hint="Of recall's 95 % interval.") for end in ("low", "high")]
     fields = [Field("group", "text", chosen.name), *counts, Field("recall"), *interval, Field("ap")]

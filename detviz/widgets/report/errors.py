@@ -47,12 +47,12 @@ def decomposition(report: Report, _options: dict[str, Any]) -> list[Block]:
         gains("ap_gain", "AP gained by fixing one type", f"At {threshold(report)}, each type alone."),
         gains("cumulative_ap_gain", "AP gained, cumulative", "This type and all above it, up to AP 1."),
         *joint_blocks(report),
-        *angle_blocks(report),
         Table(fields, errors, title="The six types"),
         *_within_supercategory(report),
         _why_counts_differ(report),
         *([error_mix(busiest, "class", "Error mix per class", note=note)] if len(busiest) else []),
         *_box_bias(report),
+        *angle_blocks(report),
     ]
 
 

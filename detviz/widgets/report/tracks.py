@@ -56,8 +56,8 @@ def _lead(table: pd.DataFrame) -> Lead:
     ]
     if len(never):
         unseen = metric_filter("fn").narrowed(equals("track", *never.index, label="Tracks never found"))
-        parts += [" and ", Span(f"{len(never):,}"), " on none, which have "]
-        parts.append(counted(never["frames"].sum(), "object", unseen))
+        parts += [" and ", Span(f"{len(never):,}"), " on none ("]
+        parts += [counted(never["frames"].sum(), "miss", unseen, "misses"), ")"]
     if len(lost := table[(table["found"] > 0) & (table["missed"] > 0)]):
         worst = lost.iloc[int(lost["longest_gap"].argmax())]
         parts += [". The longest gap in a track that it does find is "]

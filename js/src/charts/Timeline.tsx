@@ -4,7 +4,7 @@ import { format, plural, term } from "../data/format";
 import { narrowed } from "../data/query";
 import type * as Protocol from "../protocol";
 import { useSession } from "../shell/context";
-import { invitation, Opener, Pager, pageWithin, Swatch } from "../shell/controls";
+import { invitation, Name, Opener, Pager, pageWithin, Swatch } from "../shell/controls";
 
 const PAGE_SIZE = 12;
 const STEPS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1 };
@@ -84,7 +84,7 @@ export function Timeline({ block }: { block: Protocol.Timeline }) {
         {lanes.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE).map((lane) => (
           <div key={lane.name} class="lane">
             <span class="name" title={lane.name}>
-              {lane.name}
+              <Name text={lane.name} isLong={lane.name.length > 16} />
             </span>
             <Runs lane={lane} share={share} origin={first} />
             <Opener opens={lane.opens} count={lane.count} class="share">
@@ -101,6 +101,7 @@ export function Timeline({ block }: { block: Protocol.Timeline }) {
               </span>
             ))}
           </div>
+          <span>Found on</span>
         </div>
       </div>
     </Frame>

@@ -56,19 +56,21 @@ function addStrips(d: Drawing, chart: Lines, curves: Curve[]) {
 }
 
 /** As many names as fit, counted from the last. */
-function addNames(d: Drawing, { x_names, y_range }: Lines) {
+function addNames(d: Drawing, { x_names, x_label, x_range, y_range }: Lines) {
   const names = x_names.map((name) => shortened(name, 90, x_names));
   const every = Math.ceil((widest(names) + 10) * d.pixel.x);
   names.forEach((name, x) => {
     if ((names.length - 1 - x) % every === 0)
       d.label(x, y_range[0], name, { color: d.ink.muted, y_offset: -15 });
   });
+  if (!names.length) return;
+  d.label((x_range[0] + x_range[1]) / 2, y_range[0], x_label, { color: d.ink.muted, y_offset: -35 });
 }
 
 export function drawLines(given: Lines, shown: number[], width: number, ink: Ink) {
   const chart = { ...given, curves: given.curves.map((c) => (c.x.length ? c : { ...c, x: given.x })) };
   const named = chart.x_names.length > 0;
-  const margin = { left: chart.y_label ? 58 : 42, right: 14, top: 20, bottom: named ? 28 : 44 };
+  const margin = { left: chart.y_label ? 58 : 42, right: 14, top: 20, bottom: 44 };
   const x = { range: chart.x_range, ...(named ? {} : ({ format: "number", label: chart.x_label } as const)) };
   const y = { range: chart.y_range, format: chart.format, label: chart.y_label };
   const d = new Drawing(width, Math.round(Math.min(340, Math.max(240, width * 0.52))), margin, x, y, ink);

@@ -164,8 +164,8 @@ export function Message({ tone = "", children }: { tone?: string; children: Comp
 }
 
 /** A long name gives way in its middle: runs, frames and checkpoints often differ only at their end. */
-export function Name({ text }: { text: string }) {
-  if (!isLongName(text)) return <>{text}</>;
+export function Name({ text, isLong = isLongName(text) }: { text: string; isLong?: boolean }) {
+  if (!isLong) return <>{text}</>;
   const letters = [...text];
   return (
     <span class="long-name">
