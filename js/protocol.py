@@ -25,6 +25,7 @@ MODULES = (
     "detviz.widgets.glossary",
     "detviz.widgets.shell.blocks",
     "detviz.widgets.shell.protocol",
+    "detviz.widgets.shell.writing",
     "detviz.widgets.report.actions",
     "detviz.widgets.report.reviewing",
 )

@@ -14,6 +14,7 @@ from detviz.errors import InputError
 __all__ = [
     "MEASURES",
     "Embeddings",
+    "Side",
     "embeddings_of",
     "has_embeddings",
     "image_measures",

@@ -22,6 +22,7 @@ from detviz.data.images.stores import ImagesLike
 from detviz.data.tables import EvaluationData
 from detviz.errors import InputError, Message, a_few, remedy, unknown_name
 from detviz.evaluation import evaluate
+from detviz.results.report import Report
 from detviz.results.tables import table
 from detviz.review import Review
 
@@ -159,14 +160,18 @@ class Audit(Displayable):
         split = str(self.splits["label_issues"].gt(0).idxmax()) if split is None else split
         if split not in self.parts:
             raise unknown_name("split", split, self.parts)
-        part, issues = self.parts[split], self.label_issues
-        images, title = part.labels.image_source, f"Labels of {split}"
-        report = evaluate(part.source, [], split=part.name, images=images, geometry="box", model=title)
+        report, issues = self.report_of(split), self.label_issues
         keys, objects = ["image_id", "annotation_id"], report.objects
         wanted = set(issues.loc[issues["split"] == split, keys].itertuples(index=False, name=None))
         review = Review(report, journal)
         review.opens_at = objects[[key in wanted for key in objects[keys].itertuples(index=False, name=None)]]
         return review
+
+    def report_of(self, split: str) -> Report:
+        """One split's labels as a report without predictions, for detviz's own use."""
+        part = self.parts[split]
+        images, title = part.labels.image_source, f"Labels of {split}"
+        return evaluate(part.source, [], split=part.name, images=images, geometry="box", model=title)
 
     def leaked_among(self, data: EvaluationData) -> NDArray[np.bool_]:
         """A flag for each image of a report: whether it is a copy of one in an earlier split."""

@@ -18,11 +18,13 @@ __all__ = [
     "ColumnChart",
     "Curve",
     "Heatmap",
+    "Landmark",
     "Lane",
     "Lines",
     "Numbers",
     "Opens",
     "Positions",
+    "Scatter",
     "Series",
     "Timeline",
 ]
@@ -131,6 +133,31 @@ class Heatmap(Block):
     contrast: float = 1  # above 1, more of the colour scale goes to the highest values; 0 is one flat tint
     inverted: bool = False  # the lowest values get the strongest colour
     square: bool = False  # rows and columns are the same classes plus a last one, and page together
+
+
+class Landmark(msgspec.Struct):
+    """A numbered group of a scatter's points, which light up with it."""
+
+    number: int
+    name: str
+    x: float
+    y: float
+    members: Positions  # among the points
+    opens: Annotated[Any, "Filter"]
+    count: int
+
+
+class Scatter(Block):
+    """Rows of a table as points, which a lasso opens. Both axes run from 0 to `side`, and mean nothing."""
+
+    table: str
+    rows: Positions
+    x: Positions
+    y: Positions
+    side: int
+    tones: Positions  # per point, a position in `legend`
+    legend: Sequence[str]  # glossary terms; a lasso opens their rows in this order
+    landmarks: Sequence[Landmark] = ()
 
 
 class Lane(msgspec.Struct):

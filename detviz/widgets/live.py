@@ -1,6 +1,6 @@
 """A report that follows the reader's state, for every widget on reports."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -16,7 +16,7 @@ from detviz.widgets.shell.recent import Recent
 from detviz.widgets.tables import report_table
 from detviz.widgets.wording import plural
 
-__all__ = ["Live", "LiveReport", "describe_data", "pixels_of"]
+__all__ = ["Live", "LiveReport", "describe_data", "left_out_note", "pixels_of"]
 
 Result = TypeVar("Result", Report, Revision)
 
@@ -75,8 +75,13 @@ def describe_data(report: Report) -> str:
     scope = report.view.scope
     within = [] if scope.key is None else [scope_name(scope.key)]
     rules = f"{report.view.matching.protocol.title} rules"
-    left_out = [f"{len(report.data.left_out):,} left out"] if report.data.left_out else []
+    left_out = left_out_note(report.data.left_out)
     return " · ".join([report.data.name, rules, *within, plural(scope.includes.sum(), "image"), *left_out])
+
+
+def left_out_note(left_out: Sized) -> list[str]:
+    """What a subtitle ends with, if images could not be scored."""
+    return [f"{len(left_out):,} left out"] if len(left_out) else []
 
 
 def pixels_of(reports: Iterable[Report]) -> Pixels:

@@ -16,7 +16,7 @@ from detviz.charts.colors import ACCENT
 from detviz.charts.kinds import Bars, Series
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS, Term, words_for
-from detviz.widgets.shell.blocks import Card, Empty, Fact, Field
+from detviz.widgets.shell.blocks import Card, Empty, Fact, Field, Lead, Span
 from detviz.widgets.tables import TableRef
 from detviz.widgets.wording import plural
 
@@ -26,6 +26,7 @@ __all__ = [
     "error_filter",
     "error_mix",
     "kept_filter",
+    "left_out_banner",
     "metric_card",
     "metric_fact",
     "metric_field",
@@ -45,6 +46,15 @@ NO_OBJECTS = Empty("There are no ground-truth objects in this scope, so this is 
 def threshold(report: Report) -> str:
     """Such as "IoU 0.50"."""
     return f"{words_for(report).measure} {report.iou_threshold:.2f}"
+
+
+def left_out_banner(*reports: Report) -> list[Lead]:
+    """Says so if any of these reports on the same images leaves some out."""
+    if not (left_out := {name: why for report in reports for name, why in report.data.left_out.items()}):
+        return []
+    name, reason = next(iter(left_out.items()))
+    count = f"{len(left_out):,} of {len(left_out) + len(reports[0].data.images):,} images"
+    return [Lead([Span(f"These scores leave out {count}"), f". {name} {reason}."], tone="warn")]
 
 
 def score_range(scores: Any) -> tuple[float, float]:

@@ -90,6 +90,15 @@ export type Heatmap = {
   half: boolean;
   half_when_wide: boolean;
 };
+export type Landmark = {
+  number: number;
+  name: string;
+  x: number;
+  y: number;
+  members: Positions;
+  opens: Filter;
+  count: number;
+};
 export type Lane = {
   name: string;
   share: number;
@@ -111,6 +120,21 @@ export type Lines = {
   diagonal: boolean;
   sets: "" | "confidence" | "iou_threshold";
   palette: string[];
+  title: string;
+  note: string;
+  half: boolean;
+  half_when_wide: boolean;
+};
+export type Scatter = {
+  kind: "scatter";
+  table: string;
+  rows: Positions;
+  x: Positions;
+  y: Positions;
+  side: number;
+  tones: Positions;
+  legend: string[];
+  landmarks: Landmark[];
   title: string;
   note: string;
   half: boolean;
@@ -298,6 +322,15 @@ export type Table = {
   half: boolean;
   half_when_wide: boolean;
 };
+export type TextSearch = {
+  kind: "textsearch";
+  label: string;
+  example: string;
+  title: string;
+  note: string;
+  half: boolean;
+  half_when_wide: boolean;
+};
 export type About = {
   title: string;
   subtitle: string;
@@ -307,6 +340,8 @@ export type About = {
   operating_point: boolean;
   terms: Record<string, Term>;
   editable: boolean;
+  exports: Record<string, string>;
+  searchable: string[];
 };
 export type Choices = {
   section: string;
@@ -452,6 +487,7 @@ export type Block =
   | ColumnChart
   | Heatmap
   | Lines
+  | Scatter
   | Timeline
   | Action
   | Cards
@@ -464,4 +500,5 @@ export type Block =
   | Notices
   | Switch
   | Table
+  | TextSearch
   | ReviewPanel;

@@ -65,6 +65,12 @@ def test_left_out_images_are_saved_and_told_and_fail_the_gates(yolo, tmp_path):
     assert checked.table.set_index("metric")["value"]["images_scored"] == 0.6
     for summary in (report, checked, detviz.compare({"a": report, "b": report})):
         assert "2 images left out" in repr(summary)
+    revision = detviz.compare_revisions(*[report.at(confidence=0.5)] * 2)
+    assert "2 images left out" in repr(revision)
+    assert revision.widget().content.about.subtitle.endswith("2 left out")
+    runs = [report, detviz.evaluate(yolo, found(range(2)))]
+    assert detviz.aggregate(runs)["mean"]["images_left_out"] == 2
+    assert detviz.aggregate(runs, per_class=True)["mean"]["", "images_left_out"] == 2
     history = detviz.History(tmp_path / "history")
     history.record(report)
     assert "leaves out 2 images" in history.notices[0]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from detviz._support.columns import as_objects
 from detviz._support.public_names import public_name, public_names, public_notice
@@ -15,7 +16,7 @@ from detviz.widgets.glossary import Term
 from detviz.widgets.shell.blocks import Field
 from detviz.widgets.shell.protocol import Panel, TableLayout
 
-__all__ = ["LAYOUTS", "TERMS", "shown_name", "tables"]
+__all__ = ["TERMS", "layouts", "shown_name", "tables"]
 
 TERMS = {
     "sound": Term("Label", "Nothing was found wrong with it.", TEAL),
@@ -46,13 +47,11 @@ _PAIR = [Panel(objects="labels"), Panel(objects="labels", image="other_image")]
 
 def _images(noun: str, panels: Sequence[Panel], **shown: Any) -> TableLayout:
     scenes = {"Labels": panels}
-    return TableLayout(
-        (noun, f"{noun}s"), panels, scenes, "file_name", crops=False, place="place", legend=_LEGEND, **shown
-    )
+    return TableLayout((noun, f"{noun}s"), panels, scenes, "file_name", crops=False, place="place", **shown)
 
 
 _COPY = {"badges": ["kind"], "details": [Field("similarity")], "why": "why", "download": PAIR_COLUMNS}
-LAYOUTS = {
+_LAYOUTS = {
     "labels": TableLayout(
         ("label", "labels"),
         _FOCUSED,
@@ -61,7 +60,6 @@ LAYOUTS = {
         badges=["issue"],
         why="why",
         download=LABEL_COLUMNS,
-        legend=_LEGEND,
         place="split",
     ),
     "images": _images("image", _WHOLE, download=("split", "file_name", "labels")),
@@ -71,12 +69,19 @@ LAYOUTS = {
 }
 
 
+def layouts(audit: Audit) -> dict[str, TableLayout]:
+    """Their legends name only the issues that this data set has."""
+    found = {"sound", *audit.all_labels["issue"].dropna().unique()}
+    legend = [term for term in _LEGEND if term in found]
+    return {name: replace(layout, legend=legend) for name, layout in _LAYOUTS.items()}
+
+
 def shown_name(name: str, *, public: bool) -> str:
     return public_name(name) if public else name
 
 
 def tables(audit: Audit, *, public: bool) -> dict[str, LazyTable]:
-    """By the names of `LAYOUTS`. With `public`, names lose the folders that an export must not tell."""
+    """By the names of `layouts`. With `public`, names lose the folders that an export must not tell."""
     data, labels = audit.data, audit.all_labels
     renamed = public_names(data.file_names.tolist()) if public else {}
     names = as_objects([renamed.get(name, name) for name in data.file_names])
@@ -100,7 +105,7 @@ def tables(audit: Audit, *, public: bool) -> dict[str, LazyTable]:
             other_image_width=audit.size[other, 0],
             other_image_height=audit.size[other, 1],
             kind=np.where(frame["exact"], "exact", "altered"),
-            place=split + " · beside its copy in " + other_split,
+            place=split.where(split == other_split, split + " · beside its copy in " + other_split),
             why=[
                 f"Left: this image, in {own}. Right: {copy}, in {earlier}."
                 for own, copy, earlier in zip(split, names[other], other_split, strict=True)

@@ -29,6 +29,7 @@ from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import About, Dial, State
 from detviz.widgets.shell.recent import Recent
+from detviz.widgets.shell.writing import Writer, writer_of
 from detviz.widgets.tables import box_tables
 
 __all__ = ["SECTIONS", "ComparisonContent"]
@@ -70,6 +71,10 @@ class ComparisonContent(Content):
         pairs = [(before, after) for before in self.models for after in self._targets if before != after]
         self._pairs = {changes_table(*pair): pair for pair in pairs}
 
+        # Whose predictions go with the images of each table.
+        self._owners = {IMAGES: self.models[0]} | {name: after for name, (_, after) in self._pairs.items()}
+        self._owners |= {name: model for model in self.models for name in box_tables(model.key)}
+
         first = self._first.base
         self.pixels = pixels_of(comparison.reports.values())
         setting = first.view.point.setting
@@ -85,6 +90,10 @@ class ComparisonContent(Content):
             layouts=layouts.layouts(self.models, pairs),
             scopes=scopes,
             terms=words_for(first).terms | layouts.terms(self.models),
+            exports={
+                name: f"Each image goes with all its labels, and the kept predictions of {model.name}."
+                for name, model in self._owners.items()
+            },
         )
 
     def page(self, state: State) -> ComparisonPage:
@@ -109,6 +118,9 @@ class ComparisonContent(Content):
         page = self.page(state)
         build = layouts.image_table if name == IMAGES else partial(layouts.change_table, *self._pairs[name])
         return self._shared_tables.get((page.comparison, name), lambda: build(page))
+
+    def writer(self, state: State, name: str, images: NDArray[np.int64]) -> Writer:
+        return writer_of(self._live[self._owners[name].key].at(state), images, self.base.reports.values())
 
     def filter_for(self, state: State, rows: Any, opened: str | None) -> Filter:
         """Every model has its own objects and predictions, so rows are recognised by what they hold."""

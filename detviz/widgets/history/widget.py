@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from detviz._support.formats import score, signed
 from detviz._support.public_names import public_names
@@ -43,6 +44,7 @@ from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import About, State, TableLayout
 from detviz.widgets.shell.recent import Recent
 from detviz.widgets.shell.widget import Shell
+from detviz.widgets.shell.writing import Writer, writer_of
 from detviz.widgets.tables import TableRef, box_tables, report_layouts, report_table
 from detviz.widgets.wording import plural
 
@@ -93,7 +95,12 @@ class HistoryContent(Content):
             fates = TableRef("fates", entry)
             self._tables[fates.name] = fates
             layouts[fates.name] = fate_layout(layouts[TableRef("objects", entry).name])
-        self.about = replace(self.about, layouts=layouts)
+        names = {entry: _name(row) for entry, row in entries.iterrows()}
+        exports = {
+            name: f"Each image goes with all its labels, and the kept predictions of {names[entry]}."
+            for name, (_, entry) in self._tables.items()
+        }
+        self.about = replace(self.about, layouts=layouts, exports=exports)
         self._reports: Recent[Report] = Recent(2)
         self._first_image: dict[str, int] = {}
 
@@ -112,7 +119,7 @@ class HistoryContent(Content):
         if name not in self._tables:
             return super().table(state, name)
         kind, entry = self._tables[name]
-        report = self._reports.get(entry, lambda: load(self.entries["file"][entry]))
+        report = self._report(entry)
         if entry not in self._first_image:
             self._first_image[entry] = self.pixels.add(Pixels.of(report.data))
         shown = shareable(report) if self._is_export else report
@@ -121,6 +128,13 @@ class HistoryContent(Content):
             return self._fates_of(entry).table(table, shown)
         # No number here opens a prediction under the confidence, and those are most of a file's rows.
         return table.where([equals("outcome", "tp", "fp", "fn", "ignored")]) if self._is_export else table
+
+    def writer(self, state: State, name: str, images: NDArray[np.int64]) -> Writer:
+        entry = self._tables[name].owner
+        return writer_of(self._report(entry), images - self._first_image[entry])
+
+    def _report(self, entry: str) -> Report:
+        return self._reports.get(entry, lambda: load(self.entries["file"][entry]))
 
     def blocks(self, state: State) -> Sequence[Block]:
         notices = [Notices(self.notices)] if self.notices else []

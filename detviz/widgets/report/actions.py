@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from detviz._support.jobs import Job
-from detviz.data.writers import WRITERS, Exported, ExportExistsError, default_format
+from detviz.data.writers import WRITERS, default_format
 from detviz.errors import InputError
 from detviz.review import Review
 from detviz.review.replay import changes_of
@@ -18,8 +18,9 @@ from detviz.widgets.report.reviewing import ReviewingContent
 from detviz.widgets.revision.content import RevisionContent
 from detviz.widgets.shell.answers import Answerer
 from detviz.widgets.shell.protocol import Opening, Query, State
+from detviz.widgets.shell.writing import ExportOutcome, export_job
 
-__all__ = ["ExportOutcome", "QueuePlace", "ReviewActions", "ReviewStatus", "Undone", "export_job"]
+__all__ = ["QueuePlace", "ReviewActions", "ReviewStatus", "Undone"]
 
 MOST_CONFLICTS = 50
 
@@ -59,24 +60,6 @@ class QueuePlace(msgspec.Struct):
 class Undone(msgspec.Struct):
     text: str
     place: QueuePlace | None  # of the suspect that is open again
-
-
-class ExportOutcome(msgspec.Struct):
-    path: str
-    written: bool  # False if the path is taken
-    notices: list[str]
-    journal_length: int
-
-
-def export_job(export: Callable[[], Exported], path: str, journal_length: int = 0) -> Job[ExportOutcome]:
-    def write() -> ExportOutcome:
-        try:
-            exported = export()
-        except ExportExistsError:
-            return ExportOutcome(path, False, [], journal_length)
-        return ExportOutcome(str(exported.path), True, list(exported.notices), journal_length)
-
-    return Job(write)
 
 
 class ReviewActions:

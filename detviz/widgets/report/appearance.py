@@ -5,17 +5,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from detviz._support.formats import percent
-from detviz.analysis.query import Condition, Filter
 from detviz.analysis.slices.breakdown import recall_by_group
 from detviz.analysis.slices.fields import NOT_STATED, attribute
 from detviz.appearance.stored import MEASURES, has_embeddings, image_measures, object_measures
 from detviz.charts.kinds import Bars, Block
 from detviz.results.report import Report
 from detviz.widgets.marks import NO_OBJECTS, objects_filter, term_series
+from detviz.widgets.report.failure_modes import failure_mode_blocks
 from detviz.widgets.report.verdict import weakest_on
-from detviz.widgets.shell.blocks import Action, Controls, Field, Later, Lead, Span, Switch, Table
-from detviz.widgets.wording import counted
+from detviz.widgets.shell.blocks import Action, Controls, Later, Lead, Switch
 
 __all__ = ["ACTION", "SECTION", "appearance", "is_measured", "offer"]
 
@@ -52,42 +50,8 @@ def appearance(report: Report, _options: dict[str, Any]) -> list[Block]:
             *(_recall_by(report, f"image_{name}", name, "the image") for name in MEASURES),
         ],
     }
-    modes = [Later(lambda: _failure_modes(report), "Looking for failure modes…")]
+    modes = [Later(lambda: failure_mode_blocks(report), "Looking for failure modes…")]
     return [_lead(report), *modes * has_embeddings(report.data), Switch(cases)]
-
-
-def _failure_modes(report: Report) -> list[Block]:
-    modes = report.failure_modes()
-    if modes.empty:
-        return [
-            Lead(["No group of objects that look alike is missed more than chance explains."], quiet=True)
-        ]
-
-    def opens(column: str, label: str) -> list[Filter]:
-        return [
-            Filter("objects", (Condition("row", tuple(rows), ordered=True, label=f"{label}: {name}"),))
-            for name, rows in zip(modes["name"], modes[column], strict=True)
-        ]
-
-    misses, top = opens("examples", "Missed"), modes.iloc[0]
-    fields = [
-        Field("name", "text", "Mode", "A guess, from its most typical misses."),
-        Field("support", "count", opens=opens("members", "Failure mode")),
-        Field("fn", "count", "Missed", opens=misses),
-        Field("recall"),
-        Field(
-            "objects_lost", "number", "Lost", "Misses beyond those of other objects of their class and size."
-        ),
-    ]
-    shown = modes.drop(columns=["examples", "members"]).round({"objects_lost": 0})
-    lead: list[str | Span] = [
-        "The costliest group of objects that look alike (",
-        Span(top["name"]),
-        ") has ",
-        counted(top["fn"], "miss", misses[0], "misses"),
-        f", and recall is {percent(top['recall'])} there.",
-    ]
-    return [Lead(lead), Table(fields, shown, title="Failure modes")]
 
 
 def _lead(report: Report) -> Lead:

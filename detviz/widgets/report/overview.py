@@ -13,6 +13,7 @@ from detviz.matching.notices import describe_cap
 from detviz.results.report import Report
 from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.marks import (
+    left_out_banner,
     metric_card,
     metric_fact,
     objects_filter,
@@ -28,9 +29,7 @@ from detviz.widgets.shell.blocks import (
     Facts,
     Field,
     Later,
-    Lead,
     Notices,
-    Span,
     Table,
 )
 
@@ -42,7 +41,7 @@ OPTION = "intervals"
 def overview(report: Report, options: dict[str, Any]) -> list[Block]:
     notices = report.notices
     return [
-        *_left_out(report),
+        *left_out_banner(report),
         verdict(report),
         *_headlines(report, options),
         *other_scores(report),
@@ -52,14 +51,6 @@ def overview(report: Report, options: dict[str, Any]) -> list[Block]:
         *benchmark_tables(report),
         _settings(report),
     ]
-
-
-def _left_out(report: Report) -> list[Block]:
-    if not (left_out := report.data.left_out):
-        return []
-    name, reason = next(iter(left_out.items()))
-    count = f"{len(left_out):,} of {len(left_out) + len(report.data.images):,} images"
-    return [Lead([Span(f"These scores leave out {count}"), f". {name} {reason}."], tone="warn")]
 
 
 def _headlines(report: Report, options: dict[str, Any]) -> list[Block]:

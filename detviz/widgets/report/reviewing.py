@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from detviz.analysis.query import LazyTable
 from detviz.charts.colors import AMBER, MUTED, ORANGE, PINK, SKY, TEAL
@@ -12,7 +14,7 @@ from detviz.errors import InputError
 from detviz.results.report import Report
 from detviz.review import Review
 from detviz.widgets.glossary import Term
-from detviz.widgets.report import appearance
+from detviz.widgets.report import appearance, similar
 from detviz.widgets.report.content import SUSPECTS, ReportContent
 from detviz.widgets.report.review_tables import (
     LABEL_COLUMNS,
@@ -24,9 +26,11 @@ from detviz.widgets.report.review_tables import (
 from detviz.widgets.shell.blocks import Facts, Gallery
 from detviz.widgets.shell.protocol import Panel, State, TableLayout, encode
 from detviz.widgets.shell.recent import Recent
+from detviz.widgets.shell.writing import Writer, writer_of
 
 __all__ = ["ReviewPanel", "ReviewingContent"]
 
+EXPORTED = "Each image goes with all its original labels, and the predictions kept at this confidence."
 TERMS = {
     "unchanged": Term("Label", "As in the original ground truth."),
     "added": Term("Added", "A label that the original lacks.", SKY),
@@ -57,13 +61,25 @@ class ReviewingContent(ReportContent):
         self._tables: Recent[LazyTable] = Recent(4)
         layouts = {name: _showing_edits(layout) for name, layout in self.about.layouts.items()}
         layouts |= {"suspects": _queue(layouts["suspects"]), "edits": _edits()}
-        self.about = replace(self.about, layouts=layouts, terms=self.about.terms | TERMS, editable=True)
+        self.about = replace(
+            self.about,
+            layouts=layouts,
+            terms=self.about.terms | TERMS,
+            editable=True,
+            exports=dict.fromkeys(self.about.layouts, EXPORTED),
+            searchable=similar.searchable(report),
+        )
+
+    def writer(self, state: State, name: str, images: NDArray[np.int64]) -> Writer:
+        return writer_of(self.at(state), images)
 
     def blocks(self, state: State) -> Sequence[Block]:
         blocks = list(super().blocks(state))
         if state.section == "Overview":
             place = next(n for n, block in enumerate(blocks) if isinstance(block, Facts))
             blocks[place:place] = appearance.offer(self.base)
+        if state.section == appearance.SECTION:
+            blocks[-1:-1] = similar.offer(self.base)
         if state.section == SUSPECTS:
             blocks.insert(len(blocks) - isinstance(blocks[-1], Gallery), ReviewPanel())
         return blocks

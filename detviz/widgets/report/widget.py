@@ -1,10 +1,9 @@
 """`ReportWidget`: a report, and the review of its labels."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
-import numpy as np
 import traitlets
 
 from detviz._support.files import PathLike
@@ -13,11 +12,11 @@ from detviz.errors import InputError
 from detviz.results.report import Report
 from detviz.review import Review
 from detviz.review.journal_header import may_have_journal
-from detviz.widgets.report import appearance
-from detviz.widgets.report.actions import ExportOutcome, ReviewActions, export_job
+from detviz.widgets.report import appearance, similar
+from detviz.widgets.report.actions import ReviewActions
 from detviz.widgets.report.content import SECTIONS, SUSPECTS, ReportContent
 from detviz.widgets.report.reviewing import ReviewingContent
-from detviz.widgets.shell.protocol import Query, State
+from detviz.widgets.shell.protocol import State
 from detviz.widgets.shell.widget import Shell
 
 __all__ = ["SECTIONS", "ReportContent", "ReportWidget"]
@@ -53,7 +52,7 @@ class ReportWidget(Shell):
         super().__init__(content, **traits)
         self.answerer.actions |= ReviewActions(content, self._review_for_display).by_name()
         self.answerer.actions[appearance.ACTION] = self._measure_appearance
-        self.answerer.actions["export_selection"] = self._export_selection
+        self.answerer.actions[similar.ACTION] = partial(similar.search, content)
         if given is not None:
             self._follow(given)
             if given.opens_at is not None and len(given.opens_at):
@@ -79,15 +78,6 @@ class ReportWidget(Shell):
                 self.refresh()
 
         return Job(measure)
-
-    def _export_selection(
-        self, state: State, query: Any, path: str, format: str, overwrite: bool
-    ) -> Job[ExportOutcome]:
-        report = self.content.at(state)
-        rows = report.data.image_ids[
-            np.asarray(self.content.select(state, msgspec.convert(query, Query))["image"])
-        ]
-        return export_job(lambda: report.export(rows, path, format, overwrite=overwrite), path)
 
     def _review_for_display(self) -> Review:
         """A refusal is remembered, since every tile would otherwise read the ground truth again."""

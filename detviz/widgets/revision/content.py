@@ -13,13 +13,14 @@ from detviz.matching.scopes import scope_name
 from detviz.matching.settings import checked_confidence
 from detviz.results.revision import Revision
 from detviz.widgets.glossary import words_for
-from detviz.widgets.live import Live, pixels_of
+from detviz.widgets.live import Live, left_out_note, pixels_of
 from detviz.widgets.revision import breakdowns, labels, layouts, overview, ranking
 from detviz.widgets.revision.marks import IMAGES
 from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import About, Dial, State
 from detviz.widgets.shell.recent import Recent
+from detviz.widgets.shell.writing import Writer, writer_of
 from detviz.widgets.wording import plural
 
 __all__ = ["SECTIONS", "RevisionContent"]
@@ -47,13 +48,19 @@ class RevisionContent(Content):
         images = plural(view.scope.includes.sum(), "image")
         whole = f"all {images}" if self.live.scopes else images  # the title does not follow the scope
         scope = whole if view.scope.key is None else f"{scope_name(view.scope.key)} · {images}"
+        left_out = revision.original.data.left_out | revision.revised.data.left_out
+        shown = layouts.layouts(revision)
         self.about = About(
             title=f"Revision: mAP {signed(revision.summary['change']['map'])}",
-            subtitle=f"{revision.model} · {scope}",
+            subtitle=" · ".join([revision.model, scope, *left_out_note(left_out)]),
             sections=sections,
-            layouts=layouts.layouts(revision),
+            layouts=shown,
             scopes=self.live.scopes,
             terms=words_for(revision.original).terms | layouts.TERMS,
+            exports={
+                name: f"Each image goes with all its {_side_of(name)} labels, and the kept predictions."
+                for name in shown
+            },
         )
 
     def blocks(self, state: State) -> Sequence[Block]:
@@ -74,6 +81,10 @@ class RevisionContent(Content):
         revision = self.live.at(state)
         return self._tables.get((revision, name), lambda: layouts.BUILDERS[name](revision))
 
+    def writer(self, state: State, name: str, images: NDArray[np.int64]) -> Writer:
+        revision = self.live.at(state)
+        return writer_of(getattr(revision, _side_of(name)), images, [revision.original, revision.revised])
+
     def dial(self, state: State) -> Dial:
         """There is no "Best F1": each set of labels would have its own."""
         return Dial(state.confidence) if isinstance(state.confidence, int | float) else Dial(text="per class")
@@ -93,3 +104,7 @@ class RevisionContent(Content):
 
     def images_by_interest(self, state: State) -> Sequence[int]:
         return self.table(state, IMAGES).rows.tolist()
+
+
+def _side_of(table: str) -> str:
+    return "original" if table.endswith("_original") else "revised"

@@ -12,6 +12,7 @@ from detviz.charts.kinds import Bars, Block, Series
 from detviz.results.revision import SIDES, Revision
 from detviz.widgets.glossary import TERMS, words_for
 from detviz.widgets.marks import (
+    left_out_banner,
     metric_filter,
     metric_rows,
     objects_filter,
@@ -34,6 +35,7 @@ COUNTS = ("objects", "ignored_objects", "tp", "fp", "fn")
 def overview(revision: Revision) -> Sequence[Block]:
     notices = revision.notices
     return [
+        *left_out_banner(revision.original, revision.revised),
         Lead(_what_changed(revision)),
         Cards(_scores(revision)),
         *([ranking.banner(revision)] if len(revision.models) > 1 else []),

@@ -5,6 +5,7 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from detviz._support.jobs import Job
 from detviz._support.threads import in_parallel
@@ -15,6 +16,7 @@ from detviz.widgets.shell.blocks import Later
 from detviz.widgets.shell.content import Content
 from detviz.widgets.shell.protocol import JobStatus, Page, Query, State, encode, listed
 from detviz.widgets.shell.recent import Recent
+from detviz.widgets.shell.writing import ExportOutcome, export_job
 
 __all__ = ["Answerer"]
 
@@ -32,7 +34,7 @@ class Answerer:
 
     def __init__(self, content: Content) -> None:
         self.content = content
-        self.actions: dict[str, Callable[..., Any]] = {}
+        self.actions: dict[str, Callable[..., Any]] = {"export_selection": self.export_selection}
         self._pages: Recent[Sequence[Block]] = Recent(4)
         self._selections: Recent[LazyTable] = Recent(4)
         self._jobs: dict[int, Job[Any]] = {}  # until their results are fetched
@@ -108,6 +110,14 @@ class Answerer:
         shown = table.take(slice(offset, None if limit is None else offset + limit))
         present = [name for name in ("row", *columns) if name == "row" or name in table.columns]
         return {"total": len(table), "columns": {name: listed(shown[name]) for name in present}}
+
+    def export_selection(
+        self, state: State, query: Any, path: str, format: str, overwrite: bool
+    ) -> Job[ExportOutcome]:
+        wanted = msgspec.convert(query, Query)
+        images = np.unique(np.asarray(self.content.select(state, wanted)["image"], np.int64))
+        write = self.content.writer(state, wanted.table, images)
+        return export_job(lambda: write(path, format, overwrite), path)
 
     def _blocks(self, state: State) -> Sequence[Block]:
         return self._pages.get(encode(state), lambda: self.content.blocks(state))

@@ -31,6 +31,7 @@ __all__ = [
     "Span",
     "Switch",
     "Table",
+    "TextSearch",
     "Tone",
     "Traits",
     "walk",
@@ -180,6 +181,13 @@ class Action(Block):
     label: str
     method: str
     then_sets: Traits
+
+
+class TextSearch(Block):
+    """A box for words, which opens the objects that look like them. It takes a kernel."""
+
+    label: str
+    example: str
 
 
 class Later(Block):

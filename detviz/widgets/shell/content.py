@@ -16,6 +16,7 @@ from detviz.widgets.glossary import TERMS
 from detviz.widgets.pixels import Pixels
 from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.protocol import About, Dial, Query, State
+from detviz.widgets.shell.writing import Writer
 
 __all__ = ["Content"]
 
@@ -41,6 +42,10 @@ class Content(ABC):
     def table(self, state: State, name: str) -> LazyTable:
         """The rows of one of `about.layouts` within the scope. Each has an `image` column."""
         raise unknown_name("table", name, self.about.layouts)
+
+    def writer(self, state: State, name: str, images: NDArray[np.int64]) -> Writer:
+        """What writes these image rows as a data set, for one of the tables in `about.exports`."""
+        raise unknown_name("table", name, self.about.exports)
 
     def dial(self, state: State) -> Dial:
         return Dial()

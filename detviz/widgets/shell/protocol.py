@@ -120,6 +120,9 @@ class About(msgspec.Struct):
     operating_point: bool = True  # whether the header offers IoU and confidence
     terms: dict[str, Term] = {}  # added to the glossary
     editable: bool = False  # whether labels can be edited, which takes a kernel
+    # The tables whose images a kernel can write as a data set, each with a sentence on what goes with them.
+    exports: dict[str, str] = {}
+    searchable: Sequence[str] = ()  # the tables whose rows the action `similar` finds look-alikes of
 
 
 class Page(msgspec.Struct):

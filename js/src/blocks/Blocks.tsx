@@ -1,8 +1,10 @@
 import type { FunctionComponent } from "preact";
 import { useState } from "preact/hooks";
 import { Chart } from "../charts/Chart";
+import { Scatter } from "../charts/Scatter";
 import { Timeline } from "../charts/Timeline";
 import { Gallery } from "../images/Gallery";
+import { TextSearch } from "../images/Similar";
 import type * as Protocol from "../protocol";
 import { useSession, type Views } from "../shell/context";
 import { Message, Segments } from "../shell/controls";
@@ -75,6 +77,8 @@ const VIEWS: Views = {
   lines: Chart,
   heatmap: Chart,
   timeline: Timeline,
+  scatter: Scatter,
+  textsearch: TextSearch,
 };
 
 function List({ blocks }: { blocks: Protocol.Block[] }) {

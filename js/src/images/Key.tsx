@@ -24,7 +24,7 @@ export function Key({ legend, counts, hidden, onToggle }: KeyProps) {
           <>
             <Swatch color={color} />
             {label}
-            {counts && !legend && <b>{format(counts[outcome] ?? 0, "count")}</b>}
+            {counts && <b>{format(counts[outcome] ?? 0, "count")}</b>}
           </>
         );
         return onToggle ? (

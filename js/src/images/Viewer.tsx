@@ -1,6 +1,7 @@
 import type { ComponentProps } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { format } from "../data/format";
+import { equals } from "../data/query";
 import { Editor } from "../editor/Editor";
 import { Action, ChangeKey } from "../editor/parts";
 import { Queue } from "../editor/Queue";
@@ -14,6 +15,7 @@ import { FRAME, useFrameSteps } from "./frames";
 import { Key } from "./Key";
 import type { Aim, Pan } from "./looking";
 import { Panels } from "./Panels";
+import { useSimilar } from "./Similar";
 import type { Shape } from "./shapes";
 import { useViewedRow } from "./viewed";
 
@@ -83,6 +85,12 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
       pan: [pan[0] + (across * PAN_STEP) / zoom, pan[1] + (down * PAN_STEP) / zoom],
     });
   const steps = useFrameSteps(viewing, row, scene);
+  const similar = useSimilar(subject);
+  const isSearchable = about.searchable.includes(viewing.query.table) && !editing;
+  const findSimilar = () => {
+    const where = row && [equals(source.identity, row[source.identity])];
+    if (where && isSearchable) void similar.find({ query: { table: viewing.query.table, where } });
+  };
   useFocus(ref);
 
   const panels = source.scenes[scene];
@@ -105,6 +113,7 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
     "-": () => zoomBy(1 / 1.5),
     "0": () => aimAt("image"),
     l: () => setLabels(!labels),
+    m: findSimilar,
     e: toggleEditing,
     p: () => setPredictions(!predictions),
   };
@@ -137,6 +146,11 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
         {names.length > 1 && !editing && (
           <Segments label="Layout" choices={names} value={scene} onChange={setScene} />
         )}
+        {isSearchable && (
+          <Action shortcut="M" onClick={findSimilar}>
+            More like this
+          </Action>
+        )}
         {about.editable && (
           <Action shortcut="E" tip={editing ? undefined : "Edit this image's labels"} onClick={toggleEditing}>
             {editing ? "Done" : "Edit"}
@@ -151,6 +165,7 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
         <IconButton icon="close" label="Close (Esc)" onClick={() => view(null)} />
       </div>
       {!!row?.[source.why] && !editing && <p class="why">{String(row[source.why])}</p>}
+      {similar.problem}
       {error && <Message tone="bad">{error}</Message>}
       {row && editing ? (
         <Editor
@@ -186,7 +201,12 @@ export function Viewer({ viewing }: { viewing: Viewing }) {
         {showsEdits ? (
           <ChangeKey predictions={editing ? predictions : panels.some((panel) => panel.detections)} />
         ) : (
-          <Key legend={drawn?.legend} counts={counts} hidden={hidden} onToggle={toggle} />
+          <Key
+            legend={drawn?.legend}
+            counts={drawn?.legend ? undefined : counts}
+            hidden={hidden}
+            onToggle={toggle}
+          />
         )}
         <span class="toggles">
           {steps && !editing && (

@@ -3,6 +3,7 @@ import { saveRows } from "../data/download";
 import { format, plural, term } from "../data/format";
 import { ExportForm } from "../editor/ExportForm";
 import { Grid } from "../images/Grid";
+import { useSimilar } from "../images/Similar";
 import type { About, Condition, Filter } from "../protocol";
 import { useSession } from "./context";
 import { Icon, IconButton } from "./controls";
@@ -30,13 +31,17 @@ function describe(about: About, { column, values, low, high, label }: Condition)
 
 /** The rows behind the number that was clicked. */
 export function Selection({ filter, covered }: { filter: Filter; covered: boolean }) {
-  const { about, client, state, set } = useSession();
+  const { about, client, state, set, exportNote } = useSession();
   const ref = useRef<HTMLElement>(null);
   const source = about.layouts[filter.table];
   const where = filter.where ?? [];
   const query = { ...filter, sort: source.sort, descending: source.descending };
   const { total, pending } = useRows(query, [], 0, 0);
-  const [exporting, setExporting] = useState(false);
+  const exported = exportNote === null && about.exports[filter.table];
+  const key = JSON.stringify(filter);
+  const [formOf, openForm] = useState(""); // another selection closes the form
+  const exporting = formOf === key;
+  const similar = useSimilar(key);
   useFocus(ref);
 
   return (
@@ -62,12 +67,23 @@ export function Selection({ filter, covered }: { filter: Filter; covered: boolea
             </button>
           ))}
         </div>
-        {about.editable && (
+        {about.searchable.includes(filter.table) && (
+          <button
+            type="button"
+            class="button"
+            aria-busy={similar.running}
+            disabled={total === 0}
+            onClick={() => similar.find({ query })}
+          >
+            More like this
+          </button>
+        )}
+        {exported && (
           <button
             type="button"
             class="button"
             aria-expanded={exporting}
-            onClick={() => setExporting(!exporting)}
+            onClick={() => openForm(exporting ? "" : key)}
           >
             Export images…
           </button>
@@ -78,17 +94,18 @@ export function Selection({ filter, covered }: { filter: Filter; covered: boolea
           onClick={() => saveRows(source.noun[1], client, state, query, source.download)}
         />
       </div>
-      {exporting && (
+      {similar.problem}
+      {exporting && exported && (
         <div class="selection-export">
+          <p class="footnote">{exported}</p>
           <ExportForm
-            key={JSON.stringify(filter)}
             paths={EXPORT_PATHS}
             firstFormat="COCO"
             onWrite={(params) => client.act("export_selection", { state, query, ...params })}
           />
         </div>
       )}
-      <div class="scroll" key={JSON.stringify(filter)}>
+      <div class="scroll" key={key}>
         <Grid query={query} />
       </div>
     </section>
