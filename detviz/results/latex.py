@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
@@ -25,6 +26,13 @@ ESCAPES = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
     "[": "{[}",  # at the start of a row, LaTeX takes these two as options of the line break before
     "*": "{*}",
 }
+# pdfLaTeX stops at these, which the names of ablations often hold.
+_MATH = {"≤": r"\leq", "≥": r"\geq", "≈": r"\approx", "≠": r"\neq", "−": "-", "∞": r"\infty", "✓": r"\surd"}
+_MATH |= {letter: "\\" + unicodedata.name(letter).split()[-1].lower() for letter in "αβγδεζηθικμνξπρστυφχψω"}
+_MATH |= {letter: "\\" + unicodedata.name(letter).split()[-1].title() for letter in "ΓΔΘΞΠΣΦΨΩ"}
+_MATH |= {"λ": r"\lambda", "Λ": r"\Lambda", "\N{SCRIPT SMALL L}": r"\ell"}
+_MATH |= {letter: f"_{number}" for number, letter in enumerate("₀₁₂₃₄₅₆₇₈₉")}
+ESCAPES |= {letter: rf"\ensuremath{{{command}}}" for letter, command in _MATH.items()}
 
 
 def latex_table(views: Mapping[str, View], columns: Any, digits: Any, *, intervals: bool) -> str:
@@ -64,6 +72,8 @@ def escaped(text: str) -> str:
     r"""
     >>> print(escaped("yolo_v8 50%"))
     yolo\_v8 50\%
+    >>> print(escaped("λ≥2"))
+    \ensuremath{\lambda}\ensuremath{\geq}2
     """
     return "".join(ESCAPES.get(letter, letter) for letter in " ".join(text.split()) if letter.isprintable())
 

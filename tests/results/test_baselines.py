@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import detviz
+from detviz.results.latex import ESCAPES, escaped
 from tests.results.regression_study import failures, models
 from tests.scenes import draw, scene
 
@@ -121,7 +122,7 @@ def test_latex_has_cocos_own_numbers(reports, awkward):
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles(awkward, tmp_path):
-    table = awkward.to_latex(columns=awkward.coco_stats.columns)
+    table = awkward.to_latex(columns=awkward.coco_stats.columns) + escaped("".join(ESCAPES))
     start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     (tmp_path / "paper.tex").write_text(start + table + r"\end{document}")
     subprocess.run(

@@ -21,7 +21,8 @@ MARKERS = "osD^vP<>X*"  # so that series stay apart in grey
 
 
 def draw_bars(axes: Axes, chart: Bars, top: int | None) -> str:
-    total = len(chart.categories)
+    has_value: Any = ~np.isnan([np.asarray(series.values, float) for series in chart.series]).all(axis=0)
+    total = len(np.trim_zeros(has_value, "b")) or len(has_value)  # classes without objects come last
     is_profile = top is None and total > MOST_NAMED and chart.format != "count"
     rows = min(total, top or (FIRST_ROWS if chart.format == "count" else total))
     values = np.array([np.asarray(series.values, float)[:rows] for series in chart.series])

@@ -59,4 +59,5 @@ def draw_lines(axes: Axes, chart: Lines, top: int | None) -> str:
     axes.grid(True)
     if len(keys) > 1:
         add_legend(figure, keys, names)
-    return "The dotted line marks the threshold in use." * has_marker
+    is_visible = has_marker and chart.marker not in axes.get_xlim()  # on an edge, the axis covers it
+    return "The dotted line marks the threshold in use." * is_visible
