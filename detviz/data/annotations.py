@@ -89,6 +89,7 @@ class Annotations:
     lists_every_image: bool = True  # False for label files, since an image without objects needs none
     image_sets: dict[str, NDArray[np.int32]] = field(default_factory=dict)  # each split's image rows
     measured: tuple[int, ...] = ()  # the image rows whose size was read from the image
+    unscaled_scores: NDArray[np.float64] | None = None  # as read, from a format that allows any range
     tolerates_faults: bool = False  # any number of impossible boxes: in training, or in a part of a whole
 
     @property

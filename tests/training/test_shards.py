@@ -12,6 +12,7 @@ import pytest
 import detviz
 from detviz import InputError, evaluate_shards
 from detviz.training import parquet_shards
+from tests.data.writers import save
 from tests.scenes import draw, scene
 from tests.training.batches import TABLES, assert_same
 
@@ -113,6 +114,18 @@ def test_what_a_format_leaves_open_is_settled_on_the_whole():
     result = evaluate_shards(shards)
     assert result.per_image["tp"].tolist() == [2, 0]
     assert "class index + 0" in " ".join(result.notices)
+
+
+def test_scores_of_any_range_are_scaled_alike_in_every_shard(tmp_path):
+    car, other = (f"Car 0 0 0 {corners} 1 1 1 1 1 1 1" for corners in ("100 100 150 160", "400 300 450 360"))
+    for image, (right, wrong) in enumerate([(30, 20), (9, 5)]):
+        for home in (image, "all"):
+            save(tmp_path / f"{home}/labels/00000{image}.txt", car)
+            save(tmp_path / f"{home}/results/00000{image}.txt", f"{car} {right}\n{other} {wrong}")
+    *shards, whole = [(tmp_path / f"{home}/labels", tmp_path / f"{home}/results") for home in (0, 1, "all")]
+    result = evaluate_shards(shards)
+    assert result.summary["map"] == pytest.approx((51 + 50 * 2 / 3) / 101)
+    assert_same(result, detviz.evaluate(*whole), ALL)
 
 
 @pytest.mark.parametrize("protocol", ["coco", "voc12"])

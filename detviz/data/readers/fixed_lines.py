@@ -14,6 +14,7 @@ from detviz.data.annotations import Annotations, Origin, Request
 from detviz.data.fields import Fields
 from detviz.data.readers.common import unknown_sizes
 from detviz.data.readers.folders import Listing
+from detviz.data.readers.other_formats import GLANCE
 from detviz.data.tables import Images
 from detviz.errors import InputError
 
@@ -48,6 +49,8 @@ def read_fixed_lines(paths: Sequence[str], *, name_column: int | None = None) ->
     number: list[int] = []
     for index, path in enumerate(paths):
         text = read_text(path)
+        if name_column is None:
+            _check_commas(text, path)
         own = (text.replace(",", " ") if name_column is None else text).splitlines()
         filled = [row for row, line in enumerate(own) if line.strip() and not _COMMENT.match(line)]
         lines += [own[row] for row in filled]
@@ -66,6 +69,27 @@ def read_fixed_lines(paths: Sequence[str], *, name_column: int | None = None) ->
     if not (np.abs(numbers) <= LARGEST_NUMBER).all():
         _refuse_bad_line(lines, origin, name_column)
     return FixedLines(numbers, list(map(as_name, names)), origin, files)
+
+
+def _check_commas(text: str, path: str) -> None:
+    """Where every line has the same fault, the count of values does not show that the columns have moved."""
+    for number, line in enumerate(text[:GLANCE].splitlines(), 1):
+        if _COMMENT.match(line) or not re.search(r"\d", line):
+            continue
+        if re.search(r"(^|,)\s*,\s*[-.\d]", line):
+            refuse(
+                f"{path}, line {number}",
+                "the line",
+                line,
+                "it has an empty value. Write -1 for one that is unknown",
+            )
+        if re.search(r"\d,\d", line) and re.search(r"\d\s+-?\d", line):
+            refuse(
+                f"{path}, line {number}",
+                "the line",
+                line,
+                "its commas could mark decimals. Write numbers as 1234.5",
+            )
 
 
 def _refuse_bad_line(lines: list[str], origin: Origin, name_column: int | None) -> NoReturn:
@@ -95,6 +119,7 @@ def finished(dataset: Annotations, request: Request, dont_care: NDArray[np.bool_
         ignore = None if boxes.ignore is None else boxes.ignore & ~dont_care
         fields = Fields(boxes.fields, dont_care=dont_care)
         boxes = replace(boxes, crowd=dont_care, ignore=ignore, fields=fields)
+    dataset = replace(dataset, unscaled_scores=boxes.score)
     if boxes.score is not None and not 0 <= boxes.score.min() <= boxes.score.max() <= 1:
         low, high = boxes.score.min(initial=0), boxes.score.max(initial=1)
         boxes = replace(boxes, score=(boxes.score - low) / (high - low))

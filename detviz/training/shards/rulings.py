@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from detviz.data.annotations import Annotations
 from detviz.data.invalid_boxes import is_many
 from detviz.data.joining.images import image_keys
 from detviz.data.joining.input_pair import Conventions, InputPair
@@ -27,6 +28,7 @@ class Ruling(NamedTuple):
 
     conventions: Conventions | None = None
     sizes_in_doubt: bool | None = None
+    score_range: tuple[float, float] | None = None  # what is scaled onto 0 to 1
 
 
 @dataclass
@@ -37,11 +39,23 @@ class ShardEvidence:
     excerpt_size: int
     faults: dict[str, tuple[int, int]] = field(default_factory=dict)
     outside: tuple[int, int] = (0, 0)  # labels outside their image, and all labels
+    score_range: tuple[float, float] | None = None  # only where the format allows any
     strays: list[Any] = field(default_factory=list)
     excerpt: InputPair | None = None  # None without predictions
     given: Conventions = field(default_factory=Conventions)
     used: Conventions = field(default_factory=Conventions)
     options: dict[str, Any] = field(default_factory=dict)  # the doctor's
+
+    def scaled(self, predicted: Annotations) -> Annotations:
+        """With scores on the scale of all shards, once that is known."""
+        if (score := predicted.unscaled_scores) is None:
+            return predicted
+        self.score_range = float(score.min(initial=0)), float(score.max(initial=1))
+        low, high = self.ruling.score_range or self.score_range
+        notices = tuple(notice for notice in predicted.notices if not notice.startswith("The scores of"))
+        return replace(
+            predicted, boxes=replace(predicted.boxes, score=(score - low) / (high - low)), notices=notices
+        )
 
     def examine(self, inputs: InputPair, given: Conventions, **options: Any) -> tuple[InputPair, Conventions]:
         """Stands in for the input doctor."""
@@ -60,7 +74,8 @@ class ShardEvidence:
     def follows(self, ruling: Ruling) -> bool:
         """Whether what the shard decided for itself gives the same matches."""
         same_sizes = not self.outside[0] or are_many_outside(*self.outside) == ruling.sizes_in_doubt
-        return same_sizes and ruling.conventions in (None, self.used)
+        same_scale = self.score_range in (None, ruling.score_range)
+        return same_sizes and same_scale and ruling.conventions in (None, self.used)
 
 
 def rule(shards: Sequence[ShardEvidence]) -> tuple[list[Ruling], list[str]]:
@@ -87,4 +102,7 @@ def rule(shards: Sequence[ShardEvidence]) -> tuple[list[Ruling], list[str]]:
                 Message("Check the model's output", fix, "."),
             )
     doubted = are_many_outside(*np.sum([shard.outside for shard in shards], axis=0).tolist())
-    return [Ruling(settled.get(row), doubted) for row in range(len(shards))], notices
+    ends = [0.0, 1.0, *(end for shard in shards for end in shard.score_range or ())]
+    if (scale := (min(ends), max(ends))) != (0, 1):
+        notices.append(f"The scores were scaled from {scale[0]:g} to {scale[1]:g} onto 0 to 1.")
+    return [Ruling(settled.get(row), doubted, scale) for row in range(len(shards))], notices

@@ -51,7 +51,7 @@ class Shard:
             del sides
             evidence = ShardEvidence(self.ruling, self.excerpt_size)
             with bulk_parsing():
-                predicted = replace(predicted, tolerates_faults=True)
+                predicted = replace(evidence.scaled(predicted), tolerates_faults=True)
                 prepared = prepare(truth, predicted, self.options, doctor=evidence.examine)
         except InputError as error:
             raise InputError(f"Shard {self.number}: ", error) from error
