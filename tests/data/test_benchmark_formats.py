@@ -251,3 +251,45 @@ def test_mot15(sequence, real_data):
         tracks = report.tracks.set_index("track_id").rename(columns={"frames": "support", "found": "tp"})
         assert by_value(tracks) == expected["track"]
         assert set(report.tracks["sequence"]) == {sequence}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("1,,100,100,50,120,1,1,1", "an empty value"),
+        ("1\t1\t100,5\t100\t50\t120\t1\t1", "could mark decimals"),
+    ],
+)
+def test_mot_columns_never_shift(line, message, tmp_path):
+    path = save(tmp_path / "seq/gt/gt.txt", f"{line}\n2{line[1:]}\n")
+    with pytest.raises(InputError, match=f"line 1: .*{message}"):
+        Dataset.read(path.parents[1])
+
+
+def test_open_images_labels_with_their_published_columns(tmp_path):
+    boxes = save(
+        tmp_path / "validation-annotations-bbox.csv",
+        "ImageID,Source,LabelName,Confidence,XMin,XMax,YMin,YMax,IsTruncated\naa,xclick,/m/1,1,0.1,0.5,0.1,0.5,1\n",
+    )
+    save(
+        tmp_path / "validation-annotations-human-imagelabels.csv",
+        "ImageID,Source,LabelName,Confidence\naa,verification,/m/1,1\nbb,verification,/m/1,0\n",
+    )
+    rows = "".join(f"{image},/m/1,{score},0.1,0.5,0.1,0.5\n" for image, score in (("aa", 0.5), ("bb", 0.9)))
+    found = save(tmp_path / "run/found.csv", "ImageID,LabelName,Score,XMin,XMax,YMin,YMax\n" + rows)
+    report = detviz.evaluate(boxes, found, protocol="openimages")
+    assert (counts(report), report.summary["map"]) == ([1, 1, 0], 0.5)
+    assert report.objects["IsTruncated"].tolist() == [1]
+
+
+@pytest.mark.parametrize("written", ["{:.1f}", "{:.4E}", "{:,.1f}", "comma"])
+def test_measurements_in_a_sheet_are_numbers(written, tmp_path):
+    heights = [100 * n + 0.5 for n in range(1, 21)]
+    cells = [f"{h:.1f}".replace(".", ",") if written == "comma" else written.format(h) for h in heights]
+    rows = "".join(f"{n};{cell};1.{n};0;0;9;9;cat\n" for n, cell in enumerate([*cells, "n/a"], 1))
+    sheet = save(tmp_path / "sheet.csv", "image_id;altitude;version;xmin;ymin;xmax;ymax;label\n" + rows)
+    for options in ({"split_by": ["altitude", "version"]}, {"tags": sheet}):
+        report = detviz.evaluate(sheet, [], **options)
+        assert report.data.tags["altitude"][:20].tolist() == heights
+        assert len(report.breakdown("altitude").dropna(subset="support")) <= 6
+        assert report.data.tags["version"][[0, 9]].tolist() == ["1.1", "1.10"]

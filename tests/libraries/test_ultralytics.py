@@ -307,3 +307,20 @@ def test_turned_boxes_lie_where_ultralytics_puts_their_corners(tmp_path):
     forms = every_form([result], tmp_path) | {"obb": {"im0.png": result.obb}}
     overlaps = {name: detviz.evaluate(truth, form).summary["mean_iou"] for name, form in forms.items()}
     assert overlaps == pytest.approx(dict.fromkeys(forms, 1), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("task", "geometry"), [("segment", "mask"), ("pose", "keypoints"), ("obb", "oriented")]
+)
+def test_it_loads_a_selection_with_its_shapes(task, geometry, tmp_path):
+    def loaded(config):
+        data = check_det_dataset(str(config))
+        return YOLODataset(data["val"], data=data, task=task, imgsz=128, augment=False).labels
+
+    original = write_data_set(tmp_path / "data", task)
+    report = detviz.evaluate(original, [], geometry=geometry)
+    report.export(report.per_image, tmp_path / "out", "yolo")
+    key = "keypoints" if task == "pose" else "segments"
+    for ours, theirs in zip(loaded(tmp_path / "out/data.yaml"), loaded(original), strict=True):
+        assert_allclose(ours["cls"], theirs["cls"])
+        assert_allclose(ours[key], theirs[key], atol=1e-6)

@@ -20,7 +20,7 @@ from detviz.data.images.records import image_keys, image_names, image_record
 from detviz.data.joining.classes import loose_name
 from detviz.data.joining.images import find_images
 from detviz.data.readers.common import images_of
-from detviz.data.readers.frames import read_frame
+from detviz.data.readers.frames import read_frame, with_decimals
 from detviz.data.readers.headings import FILE_NAME, IMAGE, column_key
 from detviz.data.tables import EvaluationData, Images
 from detviz.errors import InputError, Option, a_few, remedy, unknown_name
@@ -108,6 +108,9 @@ def _read_tags(tags: Any, images: Images, notices: list[str]) -> Columns:
 
 def _read_table(path: Path) -> pd.DataFrame:
     table = read_frame(path, _KEY_COLUMNS, needed=1).astype(object)
+    for name in table:
+        if column_key(name) not in _KEY_COLUMNS:
+            table[name] = pd.Series(with_decimals(table[name].to_numpy(object)), table.index, object)
     typed = table.map(lambda cell: id_from_text(cell) if isinstance(cell, str) else cell)
     return typed.where(
         np.broadcast_to([column_key(name) not in _NAME_COLUMNS for name in table], table.shape), table

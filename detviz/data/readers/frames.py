@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from detviz._support.columns import refuse
 from detviz._support.loading import LARGEST_FILE, connect, literal_path, read_text, suffix_of
@@ -15,7 +17,7 @@ from detviz.data.readers.headings import column_key
 from detviz.data.readers.other_formats import check_is_not_other_text
 from detviz.errors import InputError, a_few
 
-__all__ = ["TABLE_SUFFIXES", "as_pandas", "has_header", "read_frame"]
+__all__ = ["TABLE_SUFFIXES", "as_pandas", "has_header", "read_frame", "with_decimals"]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq")
 HEADER_WITHIN = 30  # lines
@@ -23,6 +25,33 @@ MOST_ROWS = 200_000_000
 _GROUPED = re.compile(r"-?(?:[1-9]\d{0,2}(?:\.\d{3})*|0)(?:,\d+)?")
 _DECIMAL_POINT = re.compile(r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$", re.MULTILINE)
 _DECIMAL_COMMA = re.compile(r"^-?(0,\d+|\d+,(\d\d?|\d{4,}))$", re.MULTILINE)
+_NO_VALUE = re.compile(r"|nan|n/?a|null|none|-|#[a-z/0]+[!?]?", re.IGNORECASE)
+_NUMBER_WITH = {  # by its decimal mark; the other mark or a space may part its thousands
+    mark: re.compile(
+        rf"[-+]?(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{other}\s]\d{{3}})+)(?:[{mark}]\d+)?(?:[eE][-+]\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+def with_decimals(column: NDArray[np.object_]) -> NDArray[np.object_]:
+    """Cells of text as numbers if they are measurements, so that they sort and go into bins.
+
+    Whole numbers, versions such as 1.1 beside 1.10, and commas that could mark thousands stay as they are.
+
+    >>> [with_decimals(np.array(cells, object)).tolist() for cells in (["1 200,5", "n/a"], ["1,200", "8"])]
+    [[1200.5, None], ['1,200', '8']]
+    """
+    if pd.api.types.infer_dtype(column) != "string":
+        return column
+    texts = {cell for cell in column.tolist() if isinstance(cell, str) and not _NO_VALUE.fullmatch(cell)}
+    marks = [mark for mark, number in _NUMBER_WITH.items() if all(map(number.fullmatch, texts))]
+    if not marks or not any(marks[0] in text for text in texts):
+        return column
+    numbers = {text: float(re.sub(rf"[^-+\deE{marks[0]}]", "", text).replace(",", ".")) for text in texts}
+    if len(set(numbers.values())) < len(texts):
+        return column
+    return np.array([numbers.get(cell) for cell in column.tolist()], object)
 
 
 def as_pandas(source: Any) -> Any:

@@ -35,6 +35,8 @@ def read_benchmark_lines(files: Listing, request: Request) -> Annotations | None
     # Between spaces, such numbers are more often YOLO's, unless something else speaks against that.
     may_have_spaces = sequences or "\t" in text[:GLANCE] or text.endswith("-1 -1")
     patterns = [_WITH_COMMAS, _WITH_SPACES] if may_have_spaces else [_WITH_COMMAS]
+    if sequences:  # decimal commas and empty values are refused as MOT's, or they might pass for YOLO's
+        first += [mended for line in first for mended in (line.replace(",", "."), line.replace(",,", ",0,"))]
     if not any(pattern.fullmatch(line) for pattern in patterns for line in first):
         return None
     lines = read_fixed_lines(files.paths)

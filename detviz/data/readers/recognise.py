@@ -173,7 +173,11 @@ def _read_file(path: Path, request: Request) -> Annotations:
         return hugging_face.read_parquet([path], request)
     if suffix in TABLE_SUFFIXES or (suffix == ".txt" and is_table_file(path)):
         table = read_table_file(path, request)
-        is_truth = table.format == "Open Images" and table.boxes.score is None
+        # The published labels have a Confidence too, which is always 1.
+        is_scored = table.boxes.score is not None and (
+            request.is_predictions or (table.boxes.score != 1).any()
+        )
+        is_truth = table.format == "Open Images" and not is_scored
         return open_images.with_files_beside(table, path) if is_truth else table
     if suffix == ".xml":
         root = read_xml(path)

@@ -24,7 +24,7 @@ from detviz.data.readers.box_columns import (
     is_scalar,
 )
 from detviz.data.readers.common import as_sizes, images_of, names_by_image
-from detviz.data.readers.frames import has_header, read_frame
+from detviz.data.readers.frames import has_header, read_frame, with_decimals
 from detviz.data.readers.headings import NamedColumns, column_key
 from detviz.data.readers.shaped import SHAPE_KEYS, boxes_around
 from detviz.data.tables import Boxes, Classes, Images
@@ -35,6 +35,7 @@ __all__ = ["is_table_file", "read_table", "read_table_file"]
 
 _EXPECTED = {*headings.IMAGE, *headings.OF_A_BOX, *headings.BOX, *SHAPE_KEYS.values()}
 _EXPECTED |= {*chain(*headings.BOX_LAYOUTS, *headings.IMAGE_SIZES)}
+_OPEN_IMAGES_FLAGS = ("isoccluded", "istruncated", "isdepiction", "isinside")
 
 
 class _Table(NamedColumns):
@@ -212,7 +213,8 @@ def _describe_images(table: _Table, image: NDArray[np.int32], images: Images, tu
     for heading, values in list(table.left.items()):
         key = column_key(heading)
         of_boxes = key in headings.OF_A_BOX and (turns or key not in ("rotation", "angle", "theta"))
+        of_boxes |= key in _OPEN_IMAGES_FLAGS
         is_plain = not of_boxes and all(map(is_scalar, values[first]))
         if is_plain and pd.Series(values[first][image]).equals(pd.Series(values)):
-            fields[str(heading)] = table.left.pop(heading)[first].astype(object)
+            fields[str(heading)] = with_decimals(table.left.pop(heading)[first].astype(object))
     return replace(images, fields=fields)
