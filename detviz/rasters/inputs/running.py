@@ -71,7 +71,7 @@ def _run_on_cuts(predict: Callable[[Path], Any], layout: Layout, name: str, geom
     def cut_and_predict(path: Path) -> Any:
         source, (x, y, width, height) = (
             sources[rows[path.name]],
-            layout.window[rows[path.name]].round().astype(int),
+            layout.window[rows[path.name]].round().astype(int).tolist(),
         )
         if is_tiff(source):
             _copy_window(source, x, y, width, height, path)
