@@ -1,4 +1,4 @@
-"""Evaluating masks, poses and oriented boxes, beside the peers: `python -m tests.benchmarks.shapes [--seed N]`.
+"""Masks, poses and oriented boxes beside the peers: `python -m tests.benchmarks.shapes [--seed N]`.
 
 The jobs and their timing are those of `evaluation`.
 """
