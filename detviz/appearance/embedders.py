@@ -82,9 +82,7 @@ class ModelEmbedder:
     def of_texts(self, texts: Sequence[str]) -> Vectors:
         def embed(new: list[str]) -> Any:
             model = self._loaded[0]
-            tokenizer = require("transformers").AutoTokenizer.from_pretrained(
-                self.name, local_files_only=not self.may_download
-            )
+            tokenizer = _tokenizer(self.name, self.may_download, self._version)
             # SigLIP reads its last token, so it needs the padding that it was trained with.
             length = model.config.text_config.max_position_embeddings
             inputs = tokenizer(
@@ -152,9 +150,15 @@ def _load(name: str, may_download: bool, _version: str) -> tuple[Any, Any]:
         return model.to(device).eval(), processor
     except (OSError, ValueError) as error:
         raise InputError(
-            f"Cannot load {name!r} as a vision model. Give with_appearance() the name of one on the Hugging "
+            f"Cannot load {name!r} as a vision model. The embedder must be the name of one on the Hugging "
             f"Face hub, such as {DEFAULT_MODEL!r}, or its folder. The cause: {error}"
         ) from error
+
+
+@lru_cache(maxsize=1)
+def _tokenizer(name: str, may_download: bool, _version: str) -> Any:
+    options = {"local_files_only": not may_download, "trust_remote_code": False}
+    return require("transformers").AutoTokenizer.from_pretrained(name, **options)
 
 
 def _device() -> str:

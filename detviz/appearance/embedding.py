@@ -14,7 +14,7 @@ from detviz._support.jobs import progress
 from detviz.appearance.crops import square_crops
 from detviz.appearance.embedders import Embedder, ModelEmbedder, Vectors
 from detviz.appearance.measures import rows_by_image
-from detviz.appearance.stored import Embeddings, with_embeddings
+from detviz.appearance.stored import Doubted, Embeddings, with_class_vectors, with_embeddings
 from detviz.appearance.vocabulary import WORDS
 from detviz.data.images.records import ImageTable
 from detviz.data.images.source import ImageSource
@@ -22,22 +22,24 @@ from detviz.data.tables import Boxes, EvaluationData
 from detviz.errors import InputError
 from detviz.matching.operating_point import View
 
-__all__ = ["checked_count", "embed_boxes", "embedded", "phrase_vectors"]
+__all__ = ["checked_count", "embed_boxes", "embedded", "most_crops", "name_vectors", "phrase_vectors"]
 
 MOST_ON_A_CPU, MOST_OTHERWISE = 2000, 20_000  # objects, unless the user says
 BATCH = 16
 SAMPLED = "The embedder saw a sample of"
 
 
-def embedded(view: View, embedder: Embedder, sample: int | None) -> EvaluationData:
-    """The view's data, with vectors for the objects in its scope and the predictions that it keeps."""
+def embedded(view: View, embedder: Embedder, sample: int | None, doubted: Doubted) -> EvaluationData:
+    """The view's data, with vectors for the objects in its scope, its kept predictions and its suspects."""
     data, rows, alarms = view.data, view.regular, view.fp
-    is_many = max(len(rows), 2 * len(alarms)) > MOST_ON_A_CPU
-    most = sample or (MOST_ON_A_CPU if is_many and embedder.is_slow else MOST_OTHERWISE)
+    most = most_crops(embedder, max(len(rows), 2 * len(alarms)), sample)
     chosen, weights = _sample(~view.point.found[rows], most)
-    objects = _embeddings(embedder, data, data.objects, rows[chosen], weights)
+    suspects = doubted.objects[view.scope.includes[data.objects.image[doubted.objects]]][: most // 4]
+    objects = _embeddings(embedder, data, data.objects, rows[chosen], weights, suspects)
     drawn, weights = _sample(np.ones(len(alarms), bool), (most + 1) // 2)
-    predictions = _embeddings(embedder, data, data.predictions, alarms[drawn], weights)
+    suspects = doubted.predictions[view.scope.includes[data.predictions.image[doubted.predictions]]]
+    suspects = suspects[~np.isin(suspects, view.tp)][: min(most // 4, max(len(rows) // 4, 50))]
+    predictions = _embeddings(embedder, data, data.predictions, alarms[drawn], weights, suspects)
     notices = [notice for notice in data.notices if not notice.startswith(SAMPLED)]
     if len(chosen) < len(rows) or len(drawn) < len(alarms):
         notices.append(
@@ -45,15 +47,23 @@ def embedded(view: View, embedder: Embedder, sample: int | None) -> EvaluationDa
             f"{len(alarms):,} false alarms. A failure mode counts those, and its rate is weighted to stand "
             "for all. Pass sample= to with_appearance() for more."
         )
-    data = with_embeddings(data, objects)
+    data = with_class_vectors(with_embeddings(data, objects), name_vectors(embedder, data.class_names))
     data = with_embeddings(data, _with_hits(view, predictions, objects), "predictions")
     return replace(data, notices=tuple(notices), embedder=embedder)
 
 
 def _embeddings(
-    embedder: Embedder, data: EvaluationData, boxes: Boxes, rows: NDArray[Any], weights: NDArray[np.float64]
+    embedder: Embedder,
+    data: EvaluationData,
+    boxes: Boxes,
+    sampled: NDArray[Any],
+    stands_for: NDArray[np.float64],
+    suspects: NDArray[Any],
 ) -> Embeddings:
     assert data.image_source is not None
+    rows = np.union1d(sampled, suspects)
+    weights = np.zeros(len(rows))
+    weights[np.searchsorted(rows, sampled)] = stands_for
     image, xywh = boxes.image[rows], boxes.xywh[rows]
     seen, vectors = embed_boxes(embedder, data.image_source, data.named_images, image, xywh)
     return Embeddings(rows[seen], vectors, weights[seen], _words(embedder, vectors), embedder.name)
@@ -95,7 +105,19 @@ def embed_boxes(
 
 
 def phrase_vectors(embedder: ModelEmbedder, phrases: Any) -> Vectors:
-    return embedder.of_texts([f"a photo of {phrase}." for phrase in phrases])
+    texts = [f"a photo of {phrase}." for phrase in phrases]
+    return np.vstack([embedder.of_texts(texts[at : at + BATCH]) for at in range(0, len(texts), BATCH)])
+
+
+def name_vectors(embedder: Embedder, class_names: Any) -> Vectors | None:
+    """None where the embedder reads no text."""
+    if not (len(class_names) and isinstance(embedder, ModelEmbedder) and embedder.reads_text):
+        return None
+    return phrase_vectors(embedder, [str(name).replace("_", " ") for name in class_names])
+
+
+def most_crops(embedder: Embedder, wanted: int, sample: int | None) -> int:
+    return sample or (MOST_ON_A_CPU if wanted > MOST_ON_A_CPU and embedder.is_slow else MOST_OTHERWISE)
 
 
 def checked_count(name: str, value: Any) -> int:
@@ -120,7 +142,7 @@ def _sample(missed: NDArray[np.bool_], most: int) -> tuple[NDArray[np.intp], NDA
 
 def _words(embedder: Embedder, vectors: Vectors) -> NDArray[np.object_]:
     """The word that fits each crop best, or "" where the embedder reads no text."""
-    if not (len(vectors) and isinstance(embedder, ModelEmbedder) and embedder.reads_text):
+    if not len(vectors) or (words := name_vectors(embedder, WORDS)) is None:
         return np.full(len(vectors), "", object)
-    fit = vectors @ phrase_vectors(embedder, WORDS).T
+    fit = vectors @ words.T
     return np.array(WORDS, object)[(fit - fit.mean(axis=0)).argmax(axis=1)]  # some words fit everything

@@ -13,12 +13,15 @@ from detviz.errors import InputError
 
 __all__ = [
     "MEASURES",
+    "Doubted",
     "Embeddings",
     "Side",
+    "class_vectors",
     "embeddings_of",
     "has_embeddings",
     "image_measures",
     "object_measures",
+    "with_class_vectors",
     "with_embeddings",
     "with_measures",
 ]
@@ -28,6 +31,13 @@ Side = Literal["objects", "predictions"]
 
 MEASURES = ("brightness", "contrast", "sharpness", "noise", "saturation")
 EMBEDDING_FIELDS = ("vector", "weight", "word", "model")
+
+
+class Doubted(NamedTuple):
+    """Rows of the boxes that label suspects rest on, the most suspect first."""
+
+    objects: NDArray[np.integer]
+    predictions: NDArray[np.integer]
 
 
 class Embeddings(NamedTuple):
@@ -46,10 +56,8 @@ class Embeddings(NamedTuple):
 
 
 def with_embeddings(data: EvaluationData, found: Embeddings, side: Side = "objects") -> EvaluationData:
-    """A field holds one plain value per row, so a vector is the base64 of its 16-bit floats."""
-    texts = [b64encode(vector.tobytes()).decode() for vector in found.vectors.astype("<f2")]
     columns = {name: np.full(len(getattr(data, side)), None) for name in EMBEDDING_FIELDS}
-    columns["vector"][found.rows], columns["weight"][found.rows] = texts, found.weights
+    columns["vector"][found.rows], columns["weight"][found.rows] = _as_texts(found.vectors), found.weights
     columns["word"][found.rows], columns["model"][found.rows] = found.words, found.model
     return replace(data, **{side: _with(getattr(data, side), columns)})
 
@@ -64,9 +72,29 @@ def embeddings_of(data: EvaluationData, side: Side = "objects") -> Embeddings:
     fields = getattr(data, side).fields
     texts, weights, words, models = (fields[APPEARANCE + name] for name in EMBEDDING_FIELDS)
     rows = np.flatnonzero([isinstance(text, str) for text in texts])
-    numbers = np.frombuffer(b"".join(map(b64decode, texts[rows])), "<f2").astype(np.float32)
-    vectors = numbers.reshape(len(rows), -1 if len(rows) else 1)
+    vectors = _as_vectors(texts[rows])
     return Embeddings(rows, vectors, weights[rows].astype(float), words[rows], next(iter(models[rows]), ""))
+
+
+def with_class_vectors(data: EvaluationData, names: NDArray[np.float32] | None) -> EvaluationData:
+    """Of the classes' names, or None, which removes those of an earlier embedder."""
+    column = {} if names is None else {APPEARANCE + "vector": _as_texts(names)}
+    return replace(data, class_fields=Fields(data.class_fields.stated() | column))
+
+
+def class_vectors(data: EvaluationData) -> NDArray[np.float32] | None:
+    texts = data.class_fields.get(APPEARANCE + "vector")
+    return None if texts is None or not all(isinstance(text, str) for text in texts) else _as_vectors(texts)
+
+
+def _as_texts(vectors: NDArray[np.float32]) -> NDArray[np.object_]:
+    """A field holds one plain value per row, so a vector is the base64 of its 16-bit floats."""
+    return np.array([b64encode(vector.tobytes()).decode() for vector in vectors.astype("<f2")], object)
+
+
+def _as_vectors(texts: NDArray[np.object_]) -> NDArray[np.float32]:
+    numbers = np.frombuffer(b"".join(map(b64decode, texts)), "<f2").astype(np.float32)
+    return numbers.reshape(len(texts), -1 if len(texts) else 1)
 
 
 def with_measures(data: EvaluationData, of_images: NDArray[Any], of_objects: NDArray[Any]) -> EvaluationData:

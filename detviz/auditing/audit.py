@@ -12,11 +12,14 @@ from detviz._support.display import Displayable
 from detviz._support.files import PathLike
 from detviz._support.plain_text import printable
 from detviz.analysis.rows import CORNERS
+from detviz.appearance.embedders import Embedder, embedder_for
+from detviz.appearance.embedding import checked_count
 from detviz.auditing.copies import find_copies
 from detviz.auditing.drift import drift
 from detviz.auditing.issues import image_issues, label_table
 from detviz.auditing.scanning import scan
 from detviz.auditing.splits import AllSplits, Split, read_splits
+from detviz.auditing.wrong_classes import with_wrong_classes
 from detviz.data.images.records import image_names
 from detviz.data.images.stores import ImagesLike
 from detviz.data.tables import EvaluationData
@@ -33,17 +36,27 @@ IMAGE_COLUMNS = ("issue", "split", "file_name", "image_id", "why")
 PAIR_COLUMNS = ("split", "file_name", "other_split", "other_file_name", "exact", "similarity")
 
 
-def audit(source: Any, images: ImagesLike | Mapping[str, ImagesLike] | None = None) -> "Audit":
+def audit(
+    source: Any,
+    images: ImagesLike | Mapping[str, ImagesLike] | None = None,
+    embedder: Any = None,
+    *,
+    sample: int | None = None,
+) -> "Audit":
     """Check every split of a data set, without predictions. In a notebook, the result shows its findings.
 
-    Each image is read once, and nothing is changed.
+    Nothing is changed.
 
     Args:
         source: A `data.yaml`, a folder of splits, any ground truth that `evaluate` takes, or a dict of
             those by split: {"train": "train.json", "val": "val.json"}.
         images: As for `evaluate`, or a dict of those by split.
+        embedder: As for `Report.with_appearance`. It finds labels whose crops look like another class.
+        sample: The most labels to embed. By default 2,000 for a model on a CPU, and otherwise 20,000.
     """
-    return Audit(*read_splits(source, images))
+    chosen = None if embedder is None or embedder is False else embedder_for(embedder)
+    sample = None if sample is None else checked_count("sample", sample)
+    return Audit(*read_splits(source, images), chosen, sample)
 
 
 class Audit(Displayable):
@@ -51,16 +64,26 @@ class Audit(Displayable):
 
     _widget_class = "audit.AuditWidget"
 
-    def __init__(self, parts: Mapping[str, Split], notices: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        parts: Mapping[str, Split],
+        notices: Sequence[str] = (),
+        embedder: Embedder | None = None,
+        sample: int | None = None,
+    ) -> None:
         # These, and the tables named `all_...`, are for detviz's own use.
         self.parts, self.data = parts, AllSplits.of(parts)
-        scanned = scan([part.labels for part in parts.values()])
+        labels = [part.labels for part in parts.values()]
+        scanned = scan(labels)
         self.size = np.where(np.isnan(self.data.size), scanned.size, self.data.size)
         self.is_read = pd.notna(scanned.digest)
         self.all_labels = label_table(self.data, self.size)
         self.all_image_issues = image_issues(self.data, scanned)
         self._copies = find_copies(scanned, self.data.split)
-        self._skipped = notices
+        self._skipped = list(notices)
+        if embedder is not None:
+            self.all_labels, said = with_wrong_classes(self.all_labels, self.data, labels, embedder, sample)
+            self._skipped += said
 
     def __repr__(self) -> str:
         total = self.splits.sum()
@@ -128,8 +151,15 @@ class Audit(Displayable):
 
     @table
     def label_issues(self) -> pd.DataFrame:
-        """The labels that are impossible, doubled or in conflict with another, each with `why`."""
-        return self.all_labels.loc[self.all_labels["issue"].notna(), list(LABEL_COLUMNS)]
+        """The labels that are impossible, doubled or in conflict with another, each with `why`.
+
+        An embedder adds those that look like a `suggested_class`, and sorts all by `priority`.
+        """
+        issues = self.all_labels[self.all_labels["issue"].notna()]
+        if "priority" not in issues:
+            return issues[list(LABEL_COLUMNS)]
+        issues = issues.sort_values("priority", ascending=False, kind="stable")
+        return issues[[*LABEL_COLUMNS, "suggested_class", "priority"]]
 
     @table
     def image_issues(self) -> pd.DataFrame:

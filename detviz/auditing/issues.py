@@ -17,7 +17,7 @@ from detviz.matching.impossible_boxes import lies_outside
 
 __all__ = ["IMAGE_ISSUES", "LABEL_ISSUES", "image_issues", "label_table"]
 
-LABEL_ISSUES = ("impossible_box", "doubled_label", "conflicting_labels")
+LABEL_ISSUES = ("impossible_box", "doubled_label", "conflicting_labels", "wrong_class")
 IMAGE_ISSUES = ("unreadable", "wrong_size", "labelled_differently")
 SAME_PLACE = 0.9  # IoU
 
@@ -41,7 +41,7 @@ def label_table(data: AllSplits, size: NDArray[np.float64]) -> pd.DataFrame:
         "size": np.sqrt((np.maximum(objects.xywh[:, 2:], 0) / frame).prod(axis=1)),
         "x": centre[:, 0],
         "y": centre[:, 1],
-        "issue": pd.Categorical.from_codes(issue, pd.Index(LABEL_ISSUES)),
+        "issue": pd.Categorical.from_codes(issue, pd.Index(LABEL_ISSUES[:-1])),  # the last needs an embedder
         "why": why,
     }
     return pd.DataFrame(columns).rename_axis("label")

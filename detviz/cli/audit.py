@@ -36,6 +36,14 @@ def audit(
         list[str] | None,
         text_option("PLACE", "The images' folder, zip or URL; or SPLIT=PLACE for each split."),
     ] = None,
+    embedder: Annotated[
+        str | None,
+        text_option(
+            "MODEL",
+            'Find wrong classes by looks, with "default", or a vision model by name or folder.',
+        ),
+    ] = None,
+    sample: Annotated[int | None, Option(min=1, help="The most labels that the embedder looks at.")] = None,
     fail_on_leaks: Annotated[
         bool, Option("--fail-on-leaks", help="Exit with 1 if a photograph is in two splits.")
     ] = False,
@@ -44,7 +52,8 @@ def audit(
 ) -> None:
     """Check a data set for leaks between splits, duplicates, bad labels and bad images."""
     output.check()
-    found = detviz.audit(_by_split(sources), _by_split(images) if images else None)
+    model = True if embedder == "default" else embedder
+    found = detviz.audit(_by_split(sources), _by_split(images) if images else None, model, sample=sample)
     show_notices(found.notices)
     output.export(found)
     tables = {name: getattr(found, name) for name in FINDINGS}

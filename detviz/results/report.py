@@ -366,7 +366,8 @@ class Report(ScopedResult, Plottable):
         report = self._mapped(lambda view: _with_data(view, measured(view.data)))
         if chosen is None:
             return report
-        return report._mapped(lambda view: _with_data(view, embedded(view, chosen, sample)))
+        doubted = ranking.worth_embedding(report.view.matching)
+        return report._mapped(lambda view: _with_data(view, embedded(view, chosen, sample, doubted)))
 
     def failure_modes(self, of: str = "misses") -> pd.DataFrame:
         """Groups that look alike and reliably fail more, of "misses" or "false_alarms"; the costliest first.

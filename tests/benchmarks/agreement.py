@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import detviz
-from detviz.analysis.label_issues.ranking import ISSUES
-from tests.benchmarks.label_suspects import SEEDS, hits, plant, read
+from tests.benchmarks.label_suspects import ISSUES, SEEDS, hits, plant, read
 
 
 def mean_average_precision(suspects, errors):

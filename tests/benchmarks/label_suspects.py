@@ -14,8 +14,8 @@ from pycocotools.mask import iou
 
 import detviz
 import detviz.demo
-from detviz.analysis.label_issues.ranking import ISSUES
 
+ISSUES = ("missing_label", "wrong_class", "imprecise_box")
 CORNERS = ["x1", "y1", "x2", "y2"]
 SEEDS = range(5)
 
@@ -67,8 +67,11 @@ def hits(suspects, errors, issue):
 
 
 def average_precisions(truth, predictions, errors):
-    suspects = detviz.evaluate(truth, predictions).annotation_issues
-    ranks = {issue: np.flatnonzero(hits(suspects, errors, issue)) + 1 for issue in ISSUES}
+    return ranking_scores(detviz.evaluate(truth, predictions).annotation_issues, errors)
+
+
+def ranking_scores(suspects, errors, issues=ISSUES):
+    ranks = {issue: np.flatnonzero(hits(suspects, errors, issue)) + 1 for issue in issues}
     return [
         (np.arange(1, len(rank) + 1) / rank).sum() / (errors.issue == issue).sum()
         for issue, rank in ranks.items()

@@ -5,6 +5,7 @@ regression tells these from the unmatched ones by score, size, class and the box
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,15 @@ from detviz.engine.overlaps import Overlaps
 from detviz.engine.pairs import find_pairs
 from detviz.matching.operating_point import Assignment
 
-__all__ = ["MOST_EXAMPLES", "Objectness", "largest", "probability", "products", "score_and_size"]
+__all__ = [
+    "MOST_EXAMPLES",
+    "Objectness",
+    "largest",
+    "logistic_regression",
+    "probability",
+    "products",
+    "score_and_size",
+]
 
 MOST_EXAMPLES = 3000
 SURE = 0.999  # no score is taken for more certain than this
@@ -42,7 +51,7 @@ class Objectness:
         rows = _examples(confident, matching.predictions.image)
         matched, label = assignment.true[rows], matching.predictions.label[rows]
         features = _features(assignment, confident, rows, assignment.object_of.row[rows])
-        weights = _logistic_regression(features, matched)
+        weights = logistic_regression(features, matched, np.array(list(PRIOR.values())))
         expected = probability(features @ weights)
         surprise, information = (
             np.bincount(label, values, matching.classes)
@@ -141,11 +150,13 @@ def _cover(boxes: Boxes, others: Boxes, pairs: Overlaps) -> NDArray[np.float64]:
     return np.array([largest(pairs.query, values, len(boxes)) for values in measures])
 
 
-def _logistic_regression(features: NDArray[np.float64], outcome: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """Newton's method, with a unit normal prior around PRIOR that carries small data sets."""
-    prior, weights = np.array(list(PRIOR.values())), np.zeros(len(PRIOR))
+def logistic_regression(
+    features: NDArray[np.float64], outcome: NDArray[np.bool_], prior: NDArray[np.float64], offset: Any = 0
+) -> NDArray[np.float64]:
+    """Newton's method, with a unit normal prior around these weights that carries small data sets."""
+    weights = np.zeros(len(prior))
     for _ in range(7):
-        expected = probability(features @ weights)
+        expected = probability(features @ weights + offset)
         slope = np.einsum("ni,n->i", features, outcome - expected) - (weights - prior)
         curvature = products(features, expected * (1 - expected)) + np.eye(len(weights))
         weights += np.linalg.solve(curvature, slope)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from detviz._support.caching import cached
 from detviz._support.threads import together
 from detviz.analysis.errors.error_types import nearest_objects
+from detviz.analysis.label_issues.crop_evidence import missing_labels_by_looks, wrong_classes_by_looks
 from detviz.analysis.label_issues.evidence import (
     PLAUSIBLE,
     Evidence,
@@ -17,12 +18,14 @@ from detviz.analysis.label_issues.evidence import (
     missing_labels,
     wrong_classes,
 )
+from detviz.analysis.label_issues.looks import why_another_class
 from detviz.analysis.label_issues.objectness import Objectness
+from detviz.appearance.stored import Doubted, has_embeddings
 from detviz.data.tables import Boxes, to_corners
 from detviz.matching.matches import Matching
 from detviz.matching.operating_point import Assignment
 
-__all__ = ["ISSUES", "PUBLIC_COLUMNS", "suspects"]
+__all__ = ["ISSUES", "PUBLIC_COLUMNS", "suspects", "worth_embedding"]
 
 ISSUES = ("missing_label", "wrong_class", "imprecise_box", "impossible_box")
 PUBLIC_COLUMNS = (
@@ -36,19 +39,35 @@ HUNDREDTHS = np.array([f"{number / 100:.2f}" for number in range(101)], object)
 @cached
 def suspects(matching: Matching) -> pd.DataFrame:
     """Most suspect first. Beside PUBLIC_COLUMNS: the rows `image`, `detection` and `object` (-1 for none)."""
+    objectness, (missing, wrong, *others) = _without_looks(matching)
+    if has_embeddings(matching.data):
+        missing = missing_labels_by_looks(objectness, missing)
+        wrong = wrong_classes_by_looks(objectness.assignment, wrong)
+    found = [missing, wrong, *others]
+    kind = np.repeat(np.arange(len(ISSUES)), [len(evidence.priority) for evidence in found])
+    evidence = Evidence.concat(found)
+    order = _strongest(evidence)
+    return _table(matching, kind[order], evidence.take(order))
+
+
+def worth_embedding(matching: Matching) -> Doubted:
+    """The boxes whose looks could settle a doubt."""
+    missing, wrong, *_ = _without_looks(matching)[1]
+    missing, wrong = (each.take(_strongest(each)) for each in (missing, wrong))
+    return Doubted(wrong.object, missing.detection)
+
+
+def _without_looks(matching: Matching) -> tuple[Objectness, list[Evidence]]:
+    """The evidence in the order of ISSUES."""
     assignment = Assignment(matching, MATCH_FROM)
     nearest_objects(matching)  # once, before two threads ask for it
 
-    def about_objects() -> list[Evidence]:
+    def about_objects() -> tuple[Objectness, list[Evidence]]:
         objectness = Objectness.learn(assignment, _confident(assignment))
-        return [missing_labels(objectness), wrong_classes(objectness)]
+        return objectness, [missing_labels(objectness), wrong_classes(objectness)]
 
-    first, second = together(about_objects, lambda: [imprecise_boxes(matching), impossible_boxes(matching)])
-    found = first + second
-    kind = np.repeat(np.arange(len(ISSUES)), [len(evidence.priority) for evidence in found])
-    evidence = Evidence(*(np.concatenate(column) for column in zip(*found, strict=True)))
-    order = _strongest(evidence)
-    return _table(matching, kind[order], Evidence._make(np.asarray(column)[order] for column in evidence))
+    judged, boxes = together(about_objects, lambda: [imprecise_boxes(matching), impossible_boxes(matching)])
+    return judged[0], judged[1] + boxes
 
 
 def _confident(assignment: Assignment) -> NDArray[np.int64]:
@@ -77,7 +96,14 @@ def _table(matching: Matching, kind: NDArray[np.int64], evidence: Evidence) -> p
         HUNDREDTHS[np.rint(100 * np.nan_to_num(values)).astype(int)] for values in (score, evidence.detail)
     )
     explain = partial(_why, matching.data.geometry.words.measure)
-    why = list(map(explain, kind.tolist(), names[boxes.label], names[label], *figures))
+    why = list(map(explain, kind.tolist(), names[evidence.proposed], names[label], *figures))
+    is_unproposed = (evidence.detection < 0) & (kind == ISSUES.index("wrong_class"))
+    for row in np.flatnonzero(is_unproposed | (evidence.looks != 0)):
+        proposed, looks = names[evidence.proposed[row]], evidence.looks[row]
+        if is_unproposed[row]:
+            why[row] = why_another_class(names[label[row]], proposed, by_looks=looks > 0)
+        else:
+            why[row] += f" Its crop looks {'like' if looks > 0 else 'little like'} '{proposed}'."
     issues = ISSUES if matching.impossible.any() else ISSUES[:-1]  # sound labels are not told of the last
     return pd.DataFrame(
         {
@@ -85,7 +111,7 @@ def _table(matching: Matching, kind: NDArray[np.int64], evidence: Evidence) -> p
             "image_id": matching.data.image_ids[boxes.image],
             "annotation_id": pd.array(matching.objects.id).take(evidence.object, allow_fill=True),
             "labelled_class": pd.Series(names, dtype=str).array.take(label, allow_fill=True),
-            "class": pd.Series(names, dtype=str).array.take(boxes.label),
+            "class": pd.Series(names, dtype=str).array.take(evidence.proposed),
             **dict(zip(("x1", "y1", "x2", "y2"), to_corners(boxes.xywh).T, strict=True)),
             "score": score,
             "priority": evidence.priority,

@@ -106,7 +106,10 @@ def label_issues(audit: Audit) -> Sequence[Block]:
     if (issues := audit.label_issues).empty:
         return [Empty("No label is impossible, doubled or in conflict with another.")]
     split = issues["split"].iloc[0]
-    advice = f" to check: impossible, or on the box of another. To fix any, open audit.review({split!r})."
+    unlike = " unlike their class," * ("priority" in issues)
+    advice = (
+        f" to check: impossible,{unlike} or on the box of another. To fix any, open audit.review({split!r})."
+    )
     lead = Lead([counted(len(issues), "label", OPENS["label_issues"]), advice])
     return [
         lead,

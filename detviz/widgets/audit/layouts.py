@@ -23,6 +23,7 @@ TERMS = {
     "impossible_box": Term("Impossible", "It has no area, no class, or lies outside its image.", VIOLET),
     "doubled_label": Term("Doubled", "Another label of its class has the same box (IoU 0.9).", AMBER),
     "conflicting_labels": Term("Conflicting", "A label of another class has the same box (IoU 0.9).", PINK),
+    "wrong_class": Term("Wrong class", "Its crop looks more like another class.", SKY),
     "unreadable": Term("Unreadable", "The image is missing or damaged.", ORANGE),
     "wrong_size": Term("Wrong size", "The labels declare another size than the image has.", AMBER),
     "labelled_differently": Term("Labelled differently", "An exact copy has other classes or counts.", PINK),
@@ -33,14 +34,14 @@ TERMS = {
     "similarity": Term("Similarity", "The correlation of the two pictures' fine detail, once aligned."),
     "leaked": Term("Leaked", "Images that are the same photograph as one in an earlier split."),
     "duplicates": Term("Duplicates", "Images that repeat a photograph of their own split."),
-    "label_issues": Term("Label issues", "Labels that are impossible, doubled or in conflict."),
+    "label_issues": Term("Label issues", "Labels that are impossible, doubled, in conflict or suspect."),
     "image_issues": Term("Image issues", "Unreadable images, wrong sizes, and copies labelled differently."),
     "images": Term("Images"),
     "labels": Term("Labels", "Crowds and ignored objects included."),
     "empty": Term("Without labels", "Images that hold no label."),
 }
 
-_LEGEND = ("sound", "doubled_label", "conflicting_labels", "impossible_box")
+_LEGEND = ("sound", "doubled_label", "conflicting_labels", "impossible_box", "wrong_class")
 _WHOLE, _FOCUSED = [Panel(objects="labels")], [Panel(objects="labels", focus_object="row")]
 _PAIR = [Panel(objects="labels"), Panel(objects="labels", image="other_image")]
 
