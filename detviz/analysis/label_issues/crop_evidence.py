@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from detviz.analysis.label_issues.evidence import SAME_OBJECT_FROM, Evidence
 from detviz.analysis.label_issues.looks import FEWEST_LABELS, Sightings, class_doubts, class_fit
