@@ -18,6 +18,7 @@ DETECTORS = [
     ("coco-val2017-150", "detr-resnet-50"),
     ("coco-val2017-150", "yolox-nano"),
     ("coco-val2017-150", "yolov2-608"),
+    ("coco-val2017-150", "fastestdet"),
 ]
 
 
