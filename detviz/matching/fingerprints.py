@@ -18,7 +18,6 @@ __all__ = [
     "canonical_objects",
     "images_fingerprint",
     "predictions_fingerprint",
-    "same_objects",
     "truth_classes",
     "truth_fingerprint",
 ]
@@ -57,13 +56,6 @@ def truth_classes(matching: Matching) -> list[str]:
 def canonical_objects(matching: Matching) -> NDArray[np.int64]:
     """Object rows, in an order that every listing of the same ground truth shares."""
     return np.argsort(_object_keys(matching), kind="stable")
-
-
-def same_objects(matching: Matching, other: Matching) -> NDArray[np.int64]:
-    """For each object row of `matching`, its row in `other`, which has the same truth fingerprint."""
-    rows = np.empty(len(matching.objects), np.int64)
-    rows[canonical_objects(matching)] = canonical_objects(other)
-    return rows
 
 
 @cached

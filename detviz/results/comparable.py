@@ -12,9 +12,9 @@ from detviz.matching.fingerprints import (
     images_fingerprint,
     predictions_fingerprint,
     truth_classes,
-    truth_fingerprint,
 )
 from detviz.matching.notices import describe_cap
+from detviz.matching.same_labels import label_difference
 from detviz.matching.scopes import scope_name
 from detviz.results.report import Report
 
@@ -41,7 +41,11 @@ def comparable_reports(given: tuple[Any, ...], *, caller: str) -> dict[str, Repo
                 "Pass what evaluate() or load() returns."
             )
     if len(given) < 2:
-        raise ComparisonError(Phrase(f"{caller}()", caller), f" needs two or more reports; got {len(given)}.")
+        raise ComparisonError(
+            Phrase(f"{caller}()", caller),
+            f" needs two or more reports; got {len(given)}.",
+            Phrase("", " Give the ground truth first, and then each model's predictions."),
+        )
     reports = dict(zip(_distinct(_with_versions(given)), given, strict=True))
     check_same_images(reports)
     check_same_classes(reports)
@@ -81,17 +85,13 @@ def check_same_classes(reports: Named) -> None:
 
 
 def _check_same_objects(reports: Named) -> None:
-    if names := _first_difference(reports, lambda report: truth_fingerprint(report.view.matching)):
-        one, other = (len(reports[name].view.matching.objects) for name in names)
-        how = (
-            f"{one:,} and {other:,} objects"
-            if one != other
-            else "objects differ in box, area, class or flags"
-        )
-        raise ComparisonError(
-            f"{_both(names)} were evaluated on different ground truth ({how}). Evaluate both on the same "
-            "labels; to measure a change of labels for one model, use compare_revisions()."
-        )
+    first, *others = reports
+    for name in others:
+        if how := label_difference(reports[first].view.matching, reports[name].view.matching):
+            raise ComparisonError(
+                f"{_both((first, name))} were evaluated on different ground truth ({how}). Evaluate both on "
+                "the same labels; to measure a change of labels for one model, use compare_revisions()."
+            )
 
 
 def check_same_settings(reports: Named, *, ignore: Iterable[str] = ()) -> None:
@@ -101,7 +101,7 @@ def check_same_settings(reports: Named, *, ignore: Iterable[str] = ()) -> None:
         if option not in ignore and (names := _first_difference(reports, read)):
             values = " but ".join(f"{_shown(read(reports[name]))} for {name!r}" for name in names)
             live = option in ("iou_threshold", "confidence")
-            fix = (
+            fix: object = (
                 Phrase(
                     f"Call .at({option}=...) on each report",
                     f"Pass --{option.replace('_', '-')} to set it for all",
@@ -109,6 +109,8 @@ def check_same_settings(reports: Named, *, ignore: Iterable[str] = ()) -> None:
                 if live
                 else Message("Evaluate each with the same ", Option(option, ...))
             )
+            if option == "confidence":
+                fix = Message(fix, remedy("; {confidence} gives each its own best F1", confidence="auto"))
             problems += [" " if problems else "", f"The {title} differs: {values}. ", fix, "."]
     if problems:
         raise ComparisonError(*problems)

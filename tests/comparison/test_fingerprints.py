@@ -9,9 +9,9 @@ from detviz.geometry import MASK
 from detviz.matching.fingerprints import (
     images_fingerprint,
     predictions_fingerprint,
-    same_objects,
     truth_fingerprint,
 )
+from detviz.matching.same_labels import same_objects
 from tests.comparison.rivals import shuffled
 from tests.scenes import draw, scene
 

@@ -10,9 +10,9 @@ from detviz.analysis.comparison.bootstrap import class_scores, mean_over_classes
 from detviz.analysis.label_issues import ranking
 from detviz.analysis.label_issues.evidence import GOOD_BOX_FROM
 from detviz.engine.pairs import find_pairs
-from detviz.matching.fingerprints import same_objects
 from detviz.matching.matches import Matching
 from detviz.matching.operating_point import Assignment
+from detviz.matching.same_labels import same_objects
 
 __all__ = ["PUBLIC_COLUMNS", "agreed_suspects"]
 

@@ -10,8 +10,8 @@ from detviz.analysis.query import LazyTable
 from detviz.analysis.rows import CORNERS, detection_rows, object_rows
 from detviz.engine.matcher import match
 from detviz.engine.pairs import find_pairs
-from detviz.matching.fingerprints import same_objects
 from detviz.matching.operating_point import View
+from detviz.matching.same_labels import same_objects
 
 __all__ = ["CHANGES", "PUBLIC_COLUMNS", "ROW_COLUMNS", "Changed", "change_table", "changed"]
 

@@ -4,9 +4,10 @@ import pandas as pd
 
 from detviz.analysis.comparison.baselines import regressions
 from detviz.errors import ComparisonError
-from detviz.matching.fingerprints import images_fingerprint, truth_classes, truth_fingerprint
+from detviz.matching.fingerprints import images_fingerprint, truth_classes
 from detviz.matching.notices import describe_cap
 from detviz.matching.operating_point import View
+from detviz.matching.same_labels import label_difference
 from detviz.matching.scopes import nested, scope_keys, scope_name
 from detviz.results.gates.rules import NoRegression
 
@@ -14,7 +15,6 @@ __all__ = ["judged_against"]
 
 SHARED = {
     "images": images_fingerprint,
-    "ground truth": lambda matching: (truth_classes(matching), truth_fingerprint(matching)),
     "geometry": lambda matching: (matching.data.geometry.name, matching.data.geometry.options()),
     "protocol or cap": lambda matching: (matching.protocol.name, describe_cap(matching)),
 }
@@ -22,12 +22,14 @@ SHARED = {
 
 def judged_against(view: View, baseline: View, rule: NoRegression) -> pd.DataFrame:
     """The baseline keeps its own confidence, and takes the report's IoU threshold and scopes."""
-    for what, read in SHARED.items():
-        if read(view.matching) != read(baseline.matching):
-            raise ComparisonError(
-                f"The report and its baseline differ in their {what}, so their scores cannot be paired. "
-                "Evaluate the baseline's predictions again, in the same way as the report's."
-            )
+    differing = [what for what, read in SHARED.items() if read(view.matching) != read(baseline.matching)]
+    if how := label_difference(view.matching, baseline.matching):
+        differing.append(f"ground truth ({how})")
+    if differing:
+        raise ComparisonError(
+            f"The report and its baseline differ in their {differing[0]}, so their scores cannot be paired. "
+            "Evaluate the baseline's predictions again, in the same way as the report's."
+        )
     if baseline.assignment.iou_threshold != view.assignment.iou_threshold:
         baseline = View.of(baseline.matching, view.assignment.iou_threshold, baseline.point.setting)
     keys = scope_keys(view.data, view.scope) if rule.by_scope else []
