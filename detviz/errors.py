@@ -125,9 +125,12 @@ def unknown_name(kind: str | Option, name: object, known: Iterable[object]) -> I
     """
     choices = list(known)
     spellings = {str(choice).casefold(): choice for choice in choices}
-    nearest = get_close_matches(str(name).casefold(), spellings, n=1)
+    typed = str(name).casefold()
+    begun = [spelling for spelling in spellings if len(typed) > 2 and spelling.startswith(typed)]
+    nearest = begun if len(begun) == 1 else get_close_matches(typed, spellings, n=1)
+    listed = a_few(choices, 25 if len(choices) <= 25 else 12)  # our own names whole; users' may be thousands
     hint = f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
-    return InputError("Unknown ", kind, f" {name!r}.{hint} Choose from: {a_few(choices, 12)}.")
+    return InputError("Unknown ", kind, f" {name!r}.{hint} Choose from: {listed}.")
 
 
 def _leaves(part: object) -> tuple[str | Option | Phrase, ...]:

@@ -58,6 +58,10 @@ def read_bytes(path: str | Path, limit: int = LARGEST_FILE) -> bytes:
             if os.fstat(file.fileno()).st_size > limit:
                 raise _too_large(path, limit)
             return _unpack(file, path, limit) if str(path).lower().endswith(".gz") else file.read()
+    except FileNotFoundError:
+        raise InputError(
+            f"{path} cannot be read: it does not exist. Check the path; the working folder is {Path.cwd()}."
+        ) from None
     except (OSError, EOFError, zlib.error, UnicodeError) as error:
         raise InputError(f"{path} cannot be read: {error}. Check the file, or copy it again.") from error
 

@@ -154,7 +154,7 @@ def read_reports(
     if raw:
         sources.remove(raw[0])
     if len(raw) == 1 or (single and len(sources) != 1):
-        raise _wrong_files(raw)
+        raise _wrong_files(paths, raw)
     options, view = keywords(scoring), keywords(viewing)
     if options and not raw:
         raise InputError(
@@ -179,13 +179,17 @@ def _is_saved(path: Path) -> bool:
     return path.suffix == SUFFIX or is_saved_report(path.expanduser())
 
 
-def _wrong_files(raw: list[Path]) -> InputError:
+def _wrong_files(paths: list[Path], raw: list[Path]) -> InputError:
     if len(raw) == 1:
-        problem = "is not a saved report" if raw[0].exists() else "does not exist"
+        problem = "is not a saved report" if raw[0].expanduser().exists() else "does not exist"
         return InputError(
             f"{raw[0]} {problem}. Give the ground truth and then the predictions, or a saved report."
         )
-    return InputError("This command takes one model. For several, use: detviz compare")
+    return InputError(
+        "This command takes the ground truth and one model's predictions, or one saved report; got "
+        f"{len(paths)} paths. Images go after --images, and check takes a model to beat after --baseline. "
+        "For several models, use: detviz compare"
+    )
 
 
 def _evaluator(raw: list[Path], viewing: ViewOptions, options: dict[str, Any]) -> "Callable[[Path], Report]":

@@ -50,7 +50,10 @@ def notices(point: OperatingPoint) -> list[str]:
         )
     if sizeless := np.count_nonzero(~(matching.data.images.size.prod(axis=1) > 0)):
         said.append(
-            f"{sizeless:,} of {matching.images:,} images have no size and are left out of the size views."
+            Message(
+                f"{sizeless:,} of {matching.images:,} images have no size and are left out of the size views",
+                remedy(". State their sizes in the labels, or pass {images}."),
+            )
         )
     if isinstance(point.setting, dict) and matching.kept.any():
         predicted = matching.data.class_names[np.unique(matching.predictions.label)]

@@ -61,6 +61,10 @@ def checked_confidence(confidence: Any) -> Confidence:
     """A plain copy of the setting. In a table of classes, NaN is the same as leaving a class out."""
     if _is_auto(confidence):
         return "auto"
+    if isinstance(confidence, pd.DataFrame):
+        raise InputError(Option("confidence"), ' got a whole table. Pass its column: table["confidence"].')
+    if isinstance(confidence, pd.Series) and confidence.index.tolist() == ["all"]:  # of `thresholds()`
+        return _checked_score(confidence.item(), "must be")
     if isinstance(confidence, Mapping | pd.Series):
         return {
             str(name): _checked_score(value, f"for class {name!r} must be")

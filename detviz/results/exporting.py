@@ -1,5 +1,6 @@
 """The images of some rows of a report, written as a data set."""
 
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +18,8 @@ __all__ = ["export_rows"]
 
 def export_rows(view: View, rows: Any, path: PathLike, format: str | None, *, overwrite: bool) -> Exported:
     """Each image has all its labels, whichever rows named it, and the predictions kept at the confidence."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"export takes the rows and then a path; got a {type(path).__name__} as the path.")
     if not len(images := np.unique(images_of(view.data, rows))):
         raise InputError("There are no rows to export. Select some first.")
     kept = view.matching.predictions.take(np.flatnonzero(view.point.active))

@@ -205,5 +205,7 @@ class Editor:
 
 
 def _check_row(noun: str, row: Any, count: int) -> None:
+    if np.ndim(row):
+        raise InputError(f"Give one {noun} at a time, by its index: loop over the table's `index`.")
     if isinstance(row, bool) or not isinstance(row, int | np.integer) or not 0 <= row < count:
         raise InputError(f"There is no {noun} {row!r}. Give an index of the report's table, below {count:,}.")

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from detviz._support.columns import distinct_ids
 from detviz.data.annotations import Annotations, Origin
 from detviz.data.fields import Fields
+from detviz.data.readers import headings
 from detviz.data.readers.batches import Batch, ImageFacts
 from detviz.data.readers.common import unknown_sizes
+from detviz.data.readers.headings import heading_for
 from detviz.data.readers.per_image import gather_batch, image_key, named_images
 from detviz.data.tables import Images
 from detviz.engine.ordering import grouped
@@ -28,6 +30,7 @@ class Epoch:
     is_merged: bool = False  # then the order of arrival depends on how the work was shared out
 
     def add(self, predictions: Batch, targets: Batch) -> None:
+        _check_order(predictions, targets)
         places = _places(predictions, targets)
         if targets.images and targets.images[0].key is None and predictions.images[0].key is not None:
             targets.images = [
@@ -76,6 +79,23 @@ class Epoch:
         if not facts:
             truth = replace(truth, notices=("No batch was given, so nothing is scored.",))
         return truth, replace(predicted, images=images, tolerates_faults=True)
+
+
+def _check_order(predictions: Batch, targets: Batch) -> None:
+    """At the first batch, rather than after an epoch. Labels may have a score, if it is always the same."""
+    ours, theirs = (
+        [
+            part.columns[key]
+            for part in side.parts
+            if (key := heading_for(headings.SCORE, part.columns)) is not None
+        ]
+        for side in (predictions, targets)
+    )
+    if not ours and any(predictions.counts) and len({str(one) for part in theirs for one in part}) > 1:
+        raise InputError(
+            "The targets have scores and the predictions have none, so they look swapped. "
+            "Call update(predictions, targets)."
+        )
 
 
 def _places(predictions: Batch, targets: Batch) -> Any:

@@ -1,6 +1,6 @@
 """What objects can be broken down by: their source's attributes, their image's tags and their shape."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from detviz._support.caching import cached
 from detviz.analysis.query import Condition, as_value, equals
 from detviz.analysis.slices.attributes import OBJECT_ATTRIBUTES, image_tags, relative_sizes
-from detviz.appearance.stored import image_measures, object_measures
+from detviz.appearance.stored import MEASURES, image_measures, object_measures
 from detviz.data.fields import APPEARANCE, REMOVED_IOU
 from detviz.data.groups import Groups, as_categorical, groups_of, is_identifier
 from detviz.data.tables import Boxes
@@ -80,7 +80,7 @@ def source_fields(boxes: Boxes) -> dict[str, NDArray[Any]]:
 def source_name(matching: Matching, name: str) -> str:
     """What the source calls an attribute, whose name here may have a prefix."""
     if name not in (sources := _sources(matching)):
-        raise unknown_name("attribute", name, sources)
+        raise _unknown_attribute(name, sources)
     is_own = name in matching.objects.fields or name in matching.data.images.fields
     return name if is_own else name.removeprefix("field_").removeprefix("tag_")
 
@@ -105,7 +105,7 @@ def offered_names(matching: Matching) -> list[str]:
 def attribute(matching: Matching, name: str, edges: tuple[float, ...] | None = None) -> Attribute:
     """`edges` are where the bins of a number begin, if they are not to be chosen from the data."""
     if name not in (sources := _sources(matching)):
-        raise unknown_name("attribute", name, sources)
+        raise _unknown_attribute(name, sources)
     kind, read = sources[name]
     values = read()
     numbers = values.categories
@@ -175,3 +175,9 @@ def _tag_names(matching: Matching) -> list[str]:
     is_own = {name: kind == "tag" for name, (kind, _) in sources.items()}
     is_own |= dict.fromkeys(image_measures(matching.data), False)
     return [name if is_own[name] else f"tag_{name}" for name in image_tags(matching)]
+
+
+def _unknown_attribute(name: str, known: Iterable[str]) -> InputError:
+    if str(name).removeprefix("image_") in MEASURES:
+        return InputError(f"{name!r} is not measured yet. Use the report that with_appearance() returns.")
+    return unknown_name("attribute", name, known)

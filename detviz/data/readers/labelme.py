@@ -29,7 +29,8 @@ def read_labelme(documents: Iterable[tuple[str, str | None, Any]], geometry: str
     for path, name, document in documents:
         if not (isinstance(document, Mapping) and isinstance(document.get("shapes"), list)):
             raise InputError(
-                f"{path} has no list of `shapes`, so it is not LabelMe's. Pass one file, not its folder."
+                f"A folder of JSON files is read as LabelMe's, one for each image, but {path} has no list "
+                "of `shapes`. Pass one file, not its folder."
             )
         stated = "/".join(path_parts(str(document.get("imagePath") or "")))
         flags = document.get("flags")

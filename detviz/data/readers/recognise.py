@@ -197,6 +197,8 @@ def _read_file(path: Path, request: Request) -> Annotations:
         )
     if suffix == ".json":
         return _read_json(path, request)
+    if suffix == ".detviz":
+        raise InputError(f"{path} is a saved report, not labels or predictions. Open it with detviz.load.")
     if suffix in (".pt", ".pth", ".onnx", ".engine"):
         raise InputError(f"{path} is a model, and detviz reads what a model predicts. {_SAVING}")
     raise InputError(

@@ -126,11 +126,8 @@ def choose_split(config: Config, wanted: str | None) -> tuple[list[Path], tuple[
     if lost := [entry for entry, place in zip(entries[split], places[split], strict=True) if place is None]:
         raise InputError(f"{config.path}: {a_few(lost)} of {split!r} was not found. Correct or remove it.")
     is_plain = wanted is not None or found in (["val"], ["validation"])
-    notices = (
-        ()
-        if is_plain
-        else (Message(f"Read the {split!r} split of {config.path}; ", remedy("{split} chooses another.")),)
-    )
+    others = remedy("{split} chooses another.") if len(found) > 1 else "it is the only one on disk."
+    notices = () if is_plain else (Message(f"Read the {split!r} split of {config.path}; ", others),)
     return [place for place in places[split] if place], notices
 
 

@@ -154,7 +154,7 @@ class Edited:
             lost += [f"{key} of {fields[key]:,} labels" for key in fields if key not in PLAIN_FIELDS]
             lost.append("ids, stated areas and the file's other fields")
         elif original.format != "YOLO" or original.origin.unit != "line":
-            lost.append(f"any shapes or attributes that the {original.format} labels have beside their boxes")
+            lost.append("any shapes or attributes that the original labels have beside their boxes")
         elif longer := sum(len(words) > 5 for words in self.stated_lines()):
             lost.append(f"the outlines, keypoints or scores of {longer:,} labels")
         if self.shapes and self.rotated is None:

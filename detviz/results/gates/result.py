@@ -58,6 +58,8 @@ class Check(NamedTuple):
 
 def check(report: GatedReport, source: Any, baseline: Any) -> "GateResult[GatedReport]":
     """With a baseline and no gates, only a regression fails."""
+    if isinstance(source, type(report)):
+        raise InputError("check takes the gates first. ", remedy("Pass the report to beat as {baseline}."))
     gates = Gates(()) if source is None and baseline is not None else Gates.of(source)
     if baseline is None and gates.no_regression:
         raise InputError("The gates have no_regression, ", remedy("so pass {baseline}, the report to beat."))
@@ -199,6 +201,11 @@ class GateResult(Displayable, Generic[GatedReport]):
             f"{self.status.upper()}: {self.headline}{describe_left_out(self.report.view.data)}."
         ]
         parts += [_printed(overall)] if overall else []
+        if unasked := [one.gate.metric for one in overall if one.gate.is_default and one.status != "pass"]:
+            parts.append(
+                f"The floors of {' and '.join(unasked)} are the defaults. "
+                "Set your own under thresholds, or list the metrics that count under gated_metrics."
+            )
         kind = " and ".join(sorted({"scope" if one.gate.scope else "class" for one in others}))
         if short := [one for one in others if one.status != "pass"]:
             listed = f"; the worst {_MOST_PRINTED}" if len(short) > _MOST_PRINTED else ""

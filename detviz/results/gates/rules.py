@@ -36,6 +36,11 @@ class Gate:
     scope: tuple[str, str] | None = None  # a tag, and its value as text
 
     @property
+    def is_default(self) -> bool:
+        """Whether nobody wrote it down."""
+        return self is _DEFAULTS.get(self.key)
+
+    @property
     def is_overall(self) -> bool:
         return self.class_name is None and self.scope is None
 

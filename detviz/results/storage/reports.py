@@ -15,6 +15,7 @@ from detviz._support.files import PathLike
 from detviz._support.plain_text import printable
 from detviz.data.images.source import ImageSource
 from detviz.data.images.stores import FolderImages, ImagesLike, SavedUrlImages, ZipImages, image_source
+from detviz.errors import InputError, Phrase
 from detviz.geometry import GEOMETRIES
 from detviz.matching.matches import Matching
 from detviz.matching.measuring import measure
@@ -37,6 +38,12 @@ def save(view: View, model: str, path: PathLike) -> Path:
 
 
 def check_replaceable(path: Path) -> None:
+    if path.suffix.lower() in (".html", ".htm"):
+        raise InputError(
+            f"{path} would not open in a browser. Save it as a .detviz file, or write a page with ",
+            Phrase("to_html", "--html"),
+            ".",
+        )
     outside_a_history = SIGNATURE + rb"(?!.{0,64}%b)" % ENTRY.encode()
     files.check_replaceable(path, outside_a_history, "a saved report outside a history")
 
