@@ -165,8 +165,14 @@ class Comparison(ScopedResult, Plottable):
 
     @table
     def per_size(self) -> pd.DataFrame:
-        """By model and relative size: mAP, recall and error counts."""
-        return self._stacked("per_size")
+        """By model and relative size: mAP, recall and error counts.
+
+        It has no values if one report lacks image sizes that another has, as their bins hold other objects.
+        """
+        sizes = self._stacked("per_size")
+        if sizes["support"].groupby("model").sum().nunique() > 1:
+            return (sizes * 0).assign(ap=float("nan"), recall=float("nan"))
+        return sizes
 
     @table
     def recall_by_crowding(self) -> pd.DataFrame:

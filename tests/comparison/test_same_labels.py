@@ -54,3 +54,12 @@ def test_a_real_difference_is_refused_and_named(key, change, message):
         detviz.compare(changed, from_files)
     with pytest.raises(detviz.ComparisonError, match=message):
         changed.check(baseline=from_files)
+
+
+def test_sizes_are_not_compared_when_only_one_report_knows_those_of_its_images():
+    sized = detviz.evaluate(*DRAWN, confidence=0)
+    comparison = detviz.compare(sized, from_a_loop())
+    assert sized.per_size["support"].any()
+    assert not comparison.per_size["support"].any()
+    assert comparison.per_size["ap"].isna().all()
+    assert any("have no size" in notice for notice in comparison.notices)
