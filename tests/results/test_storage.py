@@ -107,7 +107,7 @@ def test_every_field_of_the_tables_and_settings_is_stored(report, tmp_path):
     settings = Settings(max_detections=3, error_order="tide", protocol=PROTOCOLS["lvis"])
     for holder in (full, full.images, full.objects, full.predictions, full.geometry, settings):
         for field in fields(holder):
-            if field.name in ("unredacted", "embedder"):  # objects in memory, which are never stored
+            if field.name in ("unredacted", "embedder", "sizes_in_doubt"):  # only in memory, never stored
                 continue
             value = getattr(holder, field.name)
             assert value is not field.default, f"give {field.name} a value"
