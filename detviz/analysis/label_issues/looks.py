@@ -56,12 +56,11 @@ def class_doubts(
     def judge(rows: NDArray[np.intp]) -> ClassDoubts:
         rated, own = cues.of(rows), (np.arange(len(rows)), labels.label[rows])
         chances = _softmax(rated @ weights)
-        fits, chances[own] = chances[own], -1
+        chance = _chance_wrong(rated, chances, labels.label[rows])
+        chances[own] = -1
         proposed = chances.argmax(axis=1)
-        wrong = WRONG_SHARE * np.exp(rated[own][:, 0]) * (1 - fits)
         lead = (rated[own[0], proposed] - rated[own]) * weights
         has_reason, by_looks = (lead[:, first:].sum(axis=1) >= CLEAR_LEAD for first in (1, FIRST_LOOK))
-        chance = wrong / (wrong + (1 - WRONG_SHARE) * fits)
         return ClassDoubts(chance, proposed, has_reason | by_looks, by_looks)
 
     return ClassDoubts(*map(np.concatenate, zip(*map(judge, _chunks(every)), strict=True)))
@@ -164,11 +163,9 @@ class _Cues:
 def _fit(cues: Floats, label: NDArray[np.integer]) -> Floats:
     """Newton's steps with a unit normal prior, in which a label counts as far as it seems right."""
     own, weights = cues[np.arange(len(label)), label], np.zeros(cues.shape[2])
-    by_mistake = WRONG_SHARE * np.exp(own[:, 0])
     for _ in range(40):
         chances = _softmax(cues @ weights)
-        rightly = (1 - WRONG_SHARE) * chances[np.arange(len(label)), label]
-        trust, expected = rightly / (rightly + by_mistake), np.einsum("nk,nkc->nc", chances, cues)
+        trust, expected = 1 - _chance_wrong(cues, chances, label), np.einsum("nk,nkc->nc", chances, cues)
         spread = (cues - expected[:, None]) * np.sqrt(chances * trust[:, None])[..., None]
         curvature = np.tensordot(spread, spread, ((0, 1), (0, 1))) + np.eye(len(weights))
         step = np.linalg.solve(curvature, trust @ (own - expected) - weights)
@@ -176,6 +173,15 @@ def _fit(cues: Floats, label: NDArray[np.integer]) -> Floats:
         if np.abs(step).max() < 1e-3:
             break
     return weights
+
+
+def _chance_wrong(cues: Floats, chances: Floats, label: NDArray[np.integer]) -> Floats:
+    """A careless label names any other class, as often as that class is used."""
+    own, share = (np.arange(len(label)), label), np.exp(cues[..., 0])
+    mistaken = chances / (1 - share)
+    mistaken[own] = 0
+    wrong = WRONG_SHARE * share[own] * mistaken.sum(axis=1)
+    return wrong / (wrong + (1 - WRONG_SHARE) * chances[own])
 
 
 def _softmax(scores: Floats) -> Floats:
