@@ -13,6 +13,7 @@ from PIL import Image
 from detviz._support.jobs import progress
 from detviz.appearance.crops import square_crops
 from detviz.appearance.embedders import Embedder, ModelEmbedder, Vectors
+from detviz.appearance.framing import framed
 from detviz.appearance.measures import rows_by_image
 from detviz.appearance.stored import Doubted, Embeddings, with_class_vectors, with_embeddings
 from detviz.appearance.vocabulary import WORDS
@@ -49,6 +50,7 @@ def embedded(view: View, embedder: Embedder, sample: int | None, doubted: Doubte
         )
     data = with_class_vectors(with_embeddings(data, objects), name_vectors(embedder, data.class_names))
     data = with_embeddings(data, _with_hits(view, predictions, objects), "predictions")
+    data = framed(data, rows, doubted)
     return replace(data, notices=tuple(notices), embedder=embedder)
 
 

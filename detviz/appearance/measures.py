@@ -17,7 +17,7 @@ from detviz.data.images.decoding import UnreadableImageError
 from detviz.data.tables import EvaluationData, to_corners
 from detviz.errors import InputError, remedy
 
-__all__ = ["measured", "measures_of", "rows_by_image"]
+__all__ = ["LONG_SIDE", "measured", "measures_of", "rows_by_image"]
 
 LONG_SIDE = 1333  # larger images are shrunk, as most detectors shrink them
 CELL = 4  # pixels

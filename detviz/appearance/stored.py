@@ -18,11 +18,13 @@ __all__ = [
     "Side",
     "class_vectors",
     "embeddings_of",
+    "framing_of",
     "has_embeddings",
     "image_measures",
     "object_measures",
     "with_class_vectors",
     "with_embeddings",
+    "with_framing",
     "with_measures",
 ]
 
@@ -36,8 +38,10 @@ EMBEDDING_FIELDS = ("vector", "weight", "word", "model")
 class Doubted(NamedTuple):
     """Rows of the boxes that label suspects rest on, the most suspect first."""
 
-    objects: NDArray[np.integer]
-    predictions: NDArray[np.integer]
+    objects: NDArray[np.integer]  # perhaps of a wrong class
+    predictions: NDArray[np.integer]  # perhaps of an object without a label
+    loose_labels: NDArray[np.integer]  # perhaps imprecise
+    tight_predictions: NDArray[np.integer]  # one for each of those
 
 
 class Embeddings(NamedTuple):
@@ -85,6 +89,24 @@ def with_class_vectors(data: EvaluationData, names: NDArray[np.float32] | None) 
 def class_vectors(data: EvaluationData) -> NDArray[np.float32] | None:
     texts = data.class_fields.get(APPEARANCE + "vector")
     return None if texts is None or not all(isinstance(text, str) for text in texts) else _as_vectors(texts)
+
+
+def with_framing(
+    data: EvaluationData, doubted: Doubted, of_labels: NDArray[Any], of_predictions: NDArray[Any]
+) -> EvaluationData:
+    def filled(boxes: Boxes, rows: NDArray[np.integer], values: NDArray[Any]) -> Boxes:
+        column = np.full(len(boxes), np.nan)
+        column[rows] = values.round(4)
+        return _with(boxes, {"framing": column})
+
+    objects = filled(data.objects, doubted.loose_labels, of_labels)
+    predictions = filled(data.predictions, doubted.tight_predictions, of_predictions)
+    return replace(data, objects=objects, predictions=predictions)
+
+
+def framing_of(boxes: Boxes) -> NDArray[np.float64]:
+    """NaN where it was not measured."""
+    return np.asarray(boxes.fields.get(APPEARANCE + "framing", np.full(len(boxes), np.nan)), float)
 
 
 def _as_texts(vectors: NDArray[np.float32]) -> NDArray[np.object_]:

@@ -84,6 +84,19 @@ def test_a_prediction_that_looks_like_its_class_is_the_likelier_missing_label(pl
     assert real["why"].str.contains("crop looks like").all()
 
 
+def test_the_colours_tell_whether_the_label_or_the_prediction_is_off(tmp_path):
+    labels = truth(range(20))
+    found = [label | {"score": 0.9} for label in labels["annotations"]]
+    for boxes, at in ((labels["annotations"], 0), (found, 4)):
+        boxes[at]["bbox"] = [11, 11, 30, 30]
+    plain = detviz.evaluate(labels, found, images=picture)
+    loaded = detviz.load(plain.with_appearance(colour).save(tmp_path / "report.detviz"))
+    before, after = (of_kind(each, "imprecise_box").set_index("annotation_id") for each in (plain, loaded))
+    assert before.loc[0, "priority"] == pytest.approx(before.loc[4, "priority"])
+    assert after.loc[0, "priority"] > before.loc[0, "priority"] > after["priority"].get(4, 0)
+    assert "the prediction stands out better" in after.loc[0, "why"]
+
+
 def test_an_embedder_that_tells_nothing_does_no_harm(plain):
     report = plain.with_appearance(blind)
     top = of_kind(report, "wrong_class").query("priority > 0.3")

@@ -1,4 +1,4 @@
-"""The evidence for wrong classes and missing labels, weighed again with the looks of the crops."""
+"""The evidence for each kind of label error, weighed again with the looks of the crops."""
 
 import numpy as np
 import pandas as pd
@@ -7,14 +7,15 @@ from numpy.typing import NDArray
 from detviz.analysis.label_issues.evidence import SAME_OBJECT_FROM, Evidence
 from detviz.analysis.label_issues.looks import FEWEST_LABELS, Sightings, class_doubts, class_fit
 from detviz.analysis.label_issues.objectness import Objectness, largest, logistic_regression, probability
-from detviz.appearance.stored import Embeddings, class_vectors, embeddings_of, has_embeddings
+from detviz.appearance.stored import Embeddings, class_vectors, embeddings_of, framing_of, has_embeddings
 from detviz.matching.federated import inherited
 from detviz.matching.matches import Matching
 from detviz.matching.operating_point import Assignment
 
-__all__ = ["missing_labels_by_looks", "wrong_classes_by_looks"]
+__all__ = ["imprecise_boxes_by_looks", "missing_labels_by_looks", "wrong_classes_by_looks"]
 
 NOTABLE = 0.2  # a change in log-odds that an explanation mentions
+FRAMING_WEIGHT = 0.5  # a detector is drawn to contrast too, so part of this evidence is already counted
 
 
 def wrong_classes_by_looks(assignment: Assignment, plain: Evidence) -> Evidence:
@@ -66,9 +67,18 @@ def missing_labels_by_looks(objectness: Objectness, plain: Evidence) -> Evidence
     change[seen] = _beyond(log_odds, cues - cues.mean(axis=0), matched)[~matched]
     chance = plain.detail.copy()
     chance[seen] = probability(of_suspects + change[seen])
-    odds = plain.priority * np.exp(change)
-    looks = np.where(np.abs(change) >= NOTABLE, np.sign(change), 0).astype(int)
-    return plain._replace(priority=odds / (odds + 1 - plain.priority), detail=chance, looks=looks)
+    return _changed(plain._replace(detail=chance), change)
+
+
+def imprecise_boxes_by_looks(matching: Matching, plain: Evidence) -> Evidence:
+    gain = framing_of(matching.predictions)[plain.detection] - framing_of(matching.objects)[plain.object]
+    return _changed(plain, FRAMING_WEIGHT * np.nan_to_num(gain))
+
+
+def _changed(plain: Evidence, log_odds: NDArray[np.float64]) -> Evidence:
+    raised = plain.priority * np.exp(log_odds)
+    looks = np.where(np.abs(log_odds) >= NOTABLE, np.sign(log_odds), 0).astype(int)
+    return plain._replace(priority=raised / (raised + (1 - plain.priority)), looks=looks)
 
 
 def _beyond(

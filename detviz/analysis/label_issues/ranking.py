@@ -9,7 +9,11 @@ from numpy.typing import NDArray
 from detviz._support.caching import cached
 from detviz._support.threads import together
 from detviz.analysis.errors.error_types import nearest_objects
-from detviz.analysis.label_issues.crop_evidence import missing_labels_by_looks, wrong_classes_by_looks
+from detviz.analysis.label_issues.crop_evidence import (
+    imprecise_boxes_by_looks,
+    missing_labels_by_looks,
+    wrong_classes_by_looks,
+)
 from detviz.analysis.label_issues.evidence import (
     PLAUSIBLE,
     Evidence,
@@ -39,11 +43,12 @@ HUNDREDTHS = np.array([f"{number / 100:.2f}" for number in range(101)], object)
 @cached
 def suspects(matching: Matching) -> pd.DataFrame:
     """Most suspect first. Beside PUBLIC_COLUMNS: the rows `image`, `detection` and `object` (-1 for none)."""
-    objectness, (missing, wrong, *others) = _without_looks(matching)
+    objectness, (missing, wrong, imprecise, impossible) = _without_looks(matching)
     if has_embeddings(matching.data):
         missing = missing_labels_by_looks(objectness, missing)
         wrong = wrong_classes_by_looks(objectness.assignment, wrong)
-    found = [missing, wrong, *others]
+        imprecise = imprecise_boxes_by_looks(matching, imprecise)
+    found = [missing, wrong, imprecise, impossible]
     kind = np.repeat(np.arange(len(ISSUES)), [len(evidence.priority) for evidence in found])
     evidence = Evidence.concat(found)
     order = _strongest(evidence)
@@ -52,9 +57,8 @@ def suspects(matching: Matching) -> pd.DataFrame:
 
 def worth_embedding(matching: Matching) -> Doubted:
     """The boxes whose looks could settle a doubt."""
-    missing, wrong, *_ = _without_looks(matching)[1]
-    missing, wrong = (each.take(_strongest(each)) for each in (missing, wrong))
-    return Doubted(wrong.object, missing.detection)
+    missing, wrong, imprecise, _ = (each.take(_strongest(each)) for each in _without_looks(matching)[1])
+    return Doubted(wrong.object, missing.detection, imprecise.object, imprecise.detection)
 
 
 def _without_looks(matching: Matching) -> tuple[Objectness, list[Evidence]]:
@@ -102,6 +106,8 @@ def _table(matching: Matching, kind: NDArray[np.int64], evidence: Evidence) -> p
         proposed, looks = names[evidence.proposed[row]], evidence.looks[row]
         if is_unproposed[row]:
             why[row] = why_another_class(names[label[row]], proposed, by_looks=looks > 0)
+        elif ISSUES[kind[row]] == "imprecise_box":
+            why[row] += f" By its colours, the {'prediction' if looks > 0 else 'label'} stands out better."
         else:
             why[row] += f" Its crop looks {'like' if looks > 0 else 'little like'} '{proposed}'."
     issues = ISSUES if matching.impossible.any() else ISSUES[:-1]  # sound labels are not told of the last
