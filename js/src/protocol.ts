@@ -302,6 +302,7 @@ export type Span = {
 export type Switch = {
   kind: "switch";
   cases: Record<string, Block[]>;
+  start: string;
   title: string;
   note: string;
   half: boolean;

@@ -106,6 +106,7 @@ def test_the_button_names_the_cause_and_its_misses_open(running):
     running.run("review = plain.review")
     widget = running.widget(1).settle().press("Measure appearance")
     expect(widget.panel).to_contain_text("By appearance, it is weakest on")
+    expect(widget.panel).to_contain_text("Sharpness of the image")  # the charts are about that finding
     misses = running.python("int(plain.report.weak_slices()['fn'][0])")
     widget.settle().press(f"{misses} misses")
     assert widget.selected() == misses

@@ -59,7 +59,7 @@ def test_gates_follow_the_confidence(notebook):
 
 
 def test_a_result_displays_with_its_gates(notebook):
-    expect(notebook.widget(2).settle().panel.locator(".card").first).to_contain_text("Needs 0.7")
+    expect(notebook.widget(2).settle().panel.locator(".card").first).to_contain_text(": needs 0.7")
 
 
 def test_a_history_plots_the_chosen_model(notebook):

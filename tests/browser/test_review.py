@@ -277,7 +277,7 @@ def test_conflicts_are_listed_and_can_be_discarded(notebook):
     assert notebook.python("[len(widget.review.conflicts), len(widget.review.operations)]") == [0, 1]
 
 
-def test_edits_made_in_python_show_and_one_click_opens_the_revision(notebook):
+def test_edits_made_in_python_show_and_one_click_opens_the_revision(notebook, tmp_path):
     notebook.run("for suspect in report.annotation_issues.index[:5]: widget.review.accept(suspect)")
     widget = notebook.widget()
     expect(widget.panel.locator(".review-panel")).to_contain_text("flatters that model")
@@ -288,6 +288,10 @@ def test_edits_made_in_python_show_and_one_click_opens_the_revision(notebook):
     expect(revision.root.locator("h1")).to_contain_text(f"{change:+.3f}")
     revision.panel.locator("button.card[data-count]").last.click()
     expect(revision.settle().selection.locator(".tile").first).to_be_visible()
+    revision.press("Export images…").root.get_by_label("Export to").fill(str(tmp_path / "out"))
+    notebook.page.keyboard.press("Enter")
+    expect(revision.selection.get_by_role("status")).to_contain_text("Wrote")
+    assert len(list((tmp_path / "out/images").iterdir())) == 1
     revision.root.get_by_role("button", name="Back to the review").click()
     assert SUSPECTS in widget.sections()
 

@@ -95,6 +95,12 @@ def test_more_like_a_row_gives_the_closest_first(report, table):
     assert widget.selection["annotation_id"].mod(10).nunique() == 1
 
 
+def test_more_like_everything_says_why_it_finds_nothing(report):
+    widget = report.widget()
+    with pytest.raises(detviz.InputError, match="no other embedded object"):
+        similar.search(widget.content, widget.state, {"table": "objects"}).result()
+
+
 def test_searches_are_offered_only_where_the_embedder_can_do_them(report):
     def offers(report):
         widget = report.widget(section="Appearance")

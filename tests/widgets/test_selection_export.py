@@ -6,6 +6,7 @@ import pytest
 
 import detviz
 from detviz.errors import InputError
+from tests.data.test_counted_images import LINE, picture, write
 
 
 @pytest.fixture
@@ -75,3 +76,13 @@ def test_an_audit_writes_a_folder_for_each_split(files, tmp_path):
     export(widget, "labels", tmp_path / "out")
     assert written(tmp_path / "out/train") == ([1, 2, 3], 3, [])
     assert written(tmp_path / "out/val") == ([2, 3], 2, [])
+
+
+def test_an_audit_says_when_an_image_cannot_be_written(tmp_path):
+    for name in ("good", "bad"):
+        picture(tmp_path / f"set/images/val/{name}.jpg")
+        write(tmp_path / f"set/labels/val/{name}.txt", LINE)
+    write(tmp_path / "set/images/val/bad.jpg", "damaged")
+    widget = detviz.audit(write(tmp_path / "set/data.yaml", "val: images/val\nnames: [cat]\n")).widget()
+    assert export(widget, "images", tmp_path / "out").notices == ["Left out: 1 image that cannot be read."]
+    assert written(tmp_path / "out/val") == (["good"], 1, [])

@@ -58,7 +58,7 @@ def classes(audit: Audit) -> Sequence[Block]:
     for split in counts.columns[counts.sum() > 0]:
         if lacking := [f"'{name}'" for name in used.index[counts.loc[used.index, split] == 0]]:
             named = lacking if len(lacking) <= NAMED else [*lacking[:NAMED], f"{len(lacking) - NAMED:,} more"]
-            parts.append(f" The split {split} lacks {joined(named)}.")
+            parts.append(f" The {split} split lacks {joined(named)}.")
     drift = audit.drift.dropna(subset="class")
     parts += drift_sentences(drift[drift["value"] > 0], audit) if len(drift) else _drift_or_none(drift, audit)
     series = [

@@ -1,7 +1,7 @@
 """`AuditWidget`: the shell around an audit's sections and tables."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from detviz.analysis.query import LazyTable
 from detviz.auditing.audit import Audit
 from detviz.charts.kinds import Block
-from detviz.data.writers.exporting import FILE_SUFFIXES, Exported, check_apart
 from detviz.errors import InputError
 from detviz.widgets.audit import balance, findings, layouts
+from detviz.widgets.audit.writing import write_images
 from detviz.widgets.pixels import Pixels, Region, Window
 from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
@@ -23,7 +23,7 @@ from detviz.widgets.wording import plural
 
 __all__ = ["SECTIONS", "AuditWidget"]
 
-EXPORTED = "Each image goes with all its labels, into a folder for its split."
+EXPORTED = "Each image goes with all its labels as boxes, into a folder for its split."
 SECTIONS: dict[str, Callable[[Audit], Sequence[Block]]] = {
     "Overview": findings.overview,
     "Leaks": findings.leaks,
@@ -69,27 +69,7 @@ class AuditContent(Content):
         return self._tables[name] if name in self._tables else super().table(state, name)
 
     def writer(self, state: State, name: str, images: NDArray[np.int64]) -> Writer:
-        data = self.audit.data
-        split = np.array(data.names)[data.split[images]]
-
-        def write(path: str, format: str, overwrite: bool) -> Exported:
-            folder = Path(path).expanduser().resolve()
-            if not len(images):
-                raise InputError("There are no rows to export. Select some first.")
-            if folder.suffix.lower() in FILE_SUFFIXES:
-                raise InputError(f"{folder}: each split is written to a folder of its own. Give a folder.")
-            for _, _, labels in self.audit.parts.values():
-                check_apart(folder, labels, None, is_file=False)
-            written = [
-                self.audit.report_of(own).export(
-                    data.image_ids[images[split == own]], folder / own, format, overwrite=overwrite
-                )
-                for own in np.unique(split).tolist()
-            ]
-            notices = dict.fromkeys(notice for one in written for notice in one.notices)
-            return Exported(folder, written[0].format, tuple(notices))
-
-        return write
+        return partial(write_images, self.audit, images)
 
     def for_export(self, state: State, attributes: Sequence[str] = ()) -> Content:
         return AuditContent(self.audit, public=True)

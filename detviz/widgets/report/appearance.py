@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
 from msgspec.structs import replace
 
 from detviz.analysis.slices.breakdown import recall_by_group
@@ -50,15 +51,23 @@ def appearance(report: Report, _options: dict[str, Any]) -> list[Block]:
             *(_recall_by(report, f"image_{name}", name, "the image") for name in MEASURES),
         ],
     }
+    found = _finding(report)
+    is_of_images = found is not None and found["where"][0].column in image_measures(report.data)
     modes = [Later(lambda: failure_mode_blocks(report), "Looking for failure modes…")]
-    return [_lead(report), *modes * has_embeddings(report.data), Switch(cases)]
+    return [_lead(found), *modes * has_embeddings(report.data), Switch(cases, "Whole images" * is_of_images)]
 
 
-def _lead(report: Report) -> Lead:
+def _finding(report: Report) -> pd.Series | None:
+    """The weakest of the slices that a measure draws."""
     measures = {*object_measures(report.data), *image_measures(report.data)}
-    for _, found in report.weak_slices().iterrows():
-        if found["where"][0].column in measures:
-            return Lead(["By appearance, it is weakest on ", *weakest_on(found)])
+    return next(
+        (row for _, row in report.weak_slices().iterrows() if row["where"][0].column in measures), None
+    )
+
+
+def _lead(found: pd.Series | None) -> Lead:
+    if found is not None:
+        return Lead(["By appearance, it is weakest on ", *weakest_on(found)])
     return Lead(
         [
             "Brightness, contrast, sharpness, noise and saturation explain no misses beyond what chance, "

@@ -129,7 +129,11 @@ def _requirement(report: Report, options: dict[str, Any]) -> list[Block]:
         chosen = table["confidence"].to_dict() if per_class else table["confidence"].item()
         controls.append(Button("Apply", {"confidence": chosen}, primary=True))
     table["confidence"] = [rounded_confidence(report.view.matching, value) for value in table["confidence"]]
-    outcome = _per_class_thresholds(table) if per_class else _threshold(table.iloc[0], metric)
+    outcome = (
+        _per_class_thresholds(table, metric, CERTAINTIES[holds.value])
+        if per_class
+        else _threshold(table.iloc[0], metric)
+    )
     return [Controls(controls, title=CHOOSE), outcome]
 
 
@@ -155,7 +159,7 @@ def _held_out(rates: dict[str, float]) -> str:
     return f" On held-out images, such a choice gives precision {precision} and recall {recall}."
 
 
-def _per_class_thresholds(table: pd.DataFrame) -> Table:
+def _per_class_thresholds(table: pd.DataFrame, metric: str, certainty: float | None) -> Table:
     fields = [
         Field("class", "text"),
         Field("confidence", "exact", hint="A class with few boxes borrows it from the others."),
@@ -165,14 +169,23 @@ def _per_class_thresholds(table: pd.DataFrame) -> Table:
             Field(f"held_out_{key}", label=f"Held-out {key}", hint="On images that it was not chosen on.")
             for key in ("precision", "recall")
         ),
-        Field("low", hint="The low end of a 95 % interval for the required metric."),
-        Field("high", hint="The high end of that interval."),
     ]
-    note = (
-        f"{table['met'].sum():,} of {len(table):,} classes meet it here.{_held_out(table.attrs['held_out'])}"
-    )
+    after = [field.key for field in fields].index(metric) + 1
+    hint = f"An end of the 95 % interval of {TERMS[metric].label.lower()}."
+    fields[after:after] = [Field(end, hint=hint) for end in ("low", "high")]
+    how = "on these images" if certainty is None else "with that certainty"
+    note = f"{table['met'].sum():,} of {len(table):,} classes meet it {how}."
+    note += _held_out(table.attrs["held_out"])
     shown = table.rename_axis("class").drop(columns="note")
-    return Table(fields, shown, search=["class"], sort="confidence", page_size=6, note=note)
+    return Table(
+        fields,
+        shown,
+        search=["class"],
+        sort="confidence",
+        page_size=6,
+        title="Confidence by class",
+        note=note,
+    )
 
 
 def _in_bins(bins: pd.DataFrame, matched: list[int]) -> list[Filter]:

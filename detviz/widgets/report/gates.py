@@ -63,12 +63,12 @@ def _card(report: Report, gate: Gate, value: float) -> Card:
     term, opens = words_for(report).terms[gate.key], metric_filter(gate.key)
     count = len(report_table(report, opens.table).where(opens.where))
     status = gate.status(value)
-    passes, fails, needs = ("up to", "over", "At most") if gate.is_ceiling else ("from", "under", "Needs")
+    passes, fails, needs = ("up to", "over", "needs ≤") if gate.is_ceiling else ("from", "under", "needs")
     return Card(
-        f"{term.label}: {LABELS[status].lower()}",
+        term.label,
         formatted(rounded_value(value, gate), "exact"),
         f"{term.hint} It passes {passes} {gate.passes_at:.12g} and fails {fails} {gate.warns_at:.12g}.",
-        f"{needs} {gate.passes_at:.12g}\n{plural(count, *METRICS[gate.key].rows.noun)}",
+        f"{LABELS[status]}: {needs} {gate.passes_at:.12g}\n{plural(count, *METRICS[gate.key].rows.noun)}",
         opens,
         count,
         meter=None if gate.is_ceiling else value,
@@ -113,5 +113,5 @@ def _regressions(result: GateResult) -> Table:
         Field(key, "score" if key in ("baseline", "value") else "text", key.capitalize())
         for key in shown.columns
     ]
-    note = f"{sentence} It stays at the scope and thresholds of the check."
+    note = f"{sentence} This table does not follow the controls above."
     return Table(fields, shown, title="Against the baseline", note=note, page_size=5)

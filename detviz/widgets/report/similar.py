@@ -42,7 +42,8 @@ def search(content: ReportContent, state: State, query: Any = None, words: str =
     wanted, name = (words, f"“{words}”") if query is None else _examples(content, state, query)
 
     def find() -> Filter:
-        rows = tuple(report.similar(wanted).index.tolist())
+        if not (rows := tuple(report.similar(wanted).index.tolist())):
+            raise InputError("There is no other embedded object in this scope to find. Select fewer.")
         return Filter("objects", (Condition("row", rows, ordered=True, label=f"Most like {name}"),))
 
     return Job(find)

@@ -60,7 +60,7 @@ def _lead(table: pd.DataFrame) -> Lead:
         parts += [counted(never["frames"].sum(), "miss", unseen, "misses"), ")"]
     if len(lost := table[(table["found"] > 0) & (table["missed"] > 0)]):
         worst = lost.iloc[int(lost["longest_gap"].argmax())]
-        parts += [". The longest gap in a track that it does find is "]
+        parts += [f". The longest gap{' in a track that it does find' * bool(len(never))} is "]
         parts += [Span(plural(worst["longest_gap"], "frame")), f", in {_name(worst)}"]
         parts += [f" of {worst['sequence']}"] * (table["sequence"].nunique() > 1)
     return Lead([*parts, "."])

@@ -81,11 +81,12 @@ def costliest_error(report: Report) -> Parts:
     worst = str(gains.idxmax())
     words = words_for(report)
     things = ("object", "objects") if worst == "missed" else (words.shape, words.shapes)
-    noun, nouns = map(ERROR_NOUNS[worst].format, things)
+    before, after = ERROR_NOUNS[worst].split("{}")  # a link cannot break over lines, so it ends at the noun
+    noun, nouns = (before + thing for thing in things)
     return [
         "The costliest error is ",
         counted(errors["count"][worst], noun, error_filter(worst), nouns),
-        f", worth {score(gains[worst])} of AP at {threshold(report)}. ",
+        f"{after}, worth {score(gains[worst])} of AP at {threshold(report)}. ",
     ]
 
 

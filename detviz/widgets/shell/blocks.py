@@ -140,6 +140,7 @@ class Switch(Block):
     """Alternatives that the reader switches between, without asking the kernel."""
 
     cases: dict[str, Sequence[Block]]
+    start: str = ""  # the case that it opens on, if not the first
 
 
 class Dropdown(msgspec.Struct, tag_field="kind", tag="dropdown"):

@@ -17,7 +17,7 @@ import { Table } from "./Table";
 
 function Switch({ block }: { block: Protocol.Switch }) {
   const names = Object.keys(block.cases);
-  const [chosen, choose] = useState(names[0]);
+  const [chosen, choose] = useState(block.start || names[0]);
   const name = names.includes(chosen) ? chosen : names[0];
   const [first, ...rest] = block.cases[name];
   return (

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { Frame } from "../blocks/Frame";
-import { format, plural, term } from "../data/format";
+import { format, term } from "../data/format";
 import { narrowed } from "../data/query";
 import type * as Protocol from "../protocol";
 import { useSession } from "../shell/context";
@@ -88,7 +88,7 @@ export function Timeline({ block }: { block: Protocol.Timeline }) {
             </span>
             <Runs lane={lane} share={share} origin={first} />
             <Opener opens={lane.opens} count={lane.count} class="share">
-              {format(lane.share, "percent")} of {plural(lane.count, ["frame", "frames"])}
+              {format(lane.share, "percent")} of {format(lane.count, "count")} found
             </Opener>
           </div>
         ))}
@@ -101,7 +101,6 @@ export function Timeline({ block }: { block: Protocol.Timeline }) {
               </span>
             ))}
           </div>
-          <span>Found on</span>
         </div>
       </div>
     </Frame>

@@ -1,10 +1,12 @@
 import { useEffect, useRef } from "preact/hooks";
 import { useSession } from "./context";
+import { useSize } from "./hooks";
 import { ARROWS } from "./keyboard";
 
 export function Tabs({ current }: { current: string }) {
   const { about, set, view, exportNote } = useSession();
   const list = useRef<HTMLDivElement>(null);
+  const { width } = useSize(list);
   const [sections, position] = [about.sections, about.sections.indexOf(current)];
   const tab = (at: number) => list.current?.children[at] as HTMLElement;
 
@@ -27,7 +29,7 @@ export function Tabs({ current }: { current: string }) {
     // scrollIntoView would move the notebook too.
     const [strip, active] = [list.current, list.current?.children[position] as HTMLElement];
     strip?.scrollTo({ left: active.offsetLeft - (strip.clientWidth - active.offsetWidth) / 2 });
-  }, [position]);
+  }, [position, width]);
 
   return (
     <nav>
