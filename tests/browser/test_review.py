@@ -291,7 +291,8 @@ def test_edits_made_in_python_show_and_one_click_opens_the_revision(notebook, tm
     revision.press("Export images…").root.get_by_label("Export to").fill(str(tmp_path / "out"))
     notebook.page.keyboard.press("Enter")
     expect(revision.selection.get_by_role("status")).to_contain_text("Wrote")
-    assert len(list((tmp_path / "out/images").iterdir())) == 1
+    changed = notebook.python("widget.review.compare().label_changes['image_id'].nunique()")
+    assert len(list((tmp_path / "out/images").iterdir())) == changed
     revision.root.get_by_role("button", name="Back to the review").click()
     assert SUSPECTS in widget.sections()
 
