@@ -354,7 +354,7 @@ export type Choices = {
   height: number;
   _epoch: number;
 };
-export type Dial = {
+export type ConfidenceControl = {
   value: number | null;
   text: string;
   best: number | string | null;
@@ -388,7 +388,7 @@ export type Opening = {
   summary: string;
 };
 export type Page = {
-  dial: Dial;
+  confidence_control: ConfidenceControl;
   blocks: Block[];
   sections: string[] | null;
 };

@@ -61,7 +61,7 @@ def test_the_confidence_for_a_precision_gives_it_when_typed(sure_of_itself):
 
 def test_one_confidence_reads_the_same_in_the_header_the_verdict_and_the_gates(sure_of_itself):
     widget = sure_of_itself.widget()
-    text = widget.content.dial(widget.state).text
+    text = widget.content.confidence_control(widget.state).text
     assert sure_of_itself.at(confidence=float(text)).summary["f1"] == sure_of_itself.summary["f1"]
     assert f"At confidence {text} " in sentences(widget, "Overview")
     assert f"confidence {text}," in sure_of_itself.check().conditions

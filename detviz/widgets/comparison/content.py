@@ -27,7 +27,7 @@ from detviz.widgets.metadata import METADATA
 from detviz.widgets.report import attributes as attribute_section
 from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
-from detviz.widgets.shell.protocol import About, Dial, State
+from detviz.widgets.shell.protocol import About, ConfidenceControl, State
 from detviz.widgets.shell.recent import Recent
 from detviz.widgets.shell.writing import Writer, writer_of
 from detviz.widgets.tables import box_tables
@@ -142,12 +142,12 @@ class ComparisonContent(Content):
             "These rows are no model's at the scope and thresholds shown. Take them from widget.comparison."
         )
 
-    def dial(self, state: State) -> Dial:
+    def confidence_control(self, state: State) -> ConfidenceControl:
         if isinstance(state.confidence, int | float):
-            return Dial(state.confidence, best="auto")
+            return ConfidenceControl(state.confidence, best="auto")
         automatic = state.confidence == "auto"
         text = "auto" if automatic else "per class" if state.confidence else "per model"
-        return Dial(text=text, best="auto", is_best=automatic)
+        return ConfidenceControl(text=text, best="auto", is_best=automatic)
 
     def checked_confidence(self, confidence: Any, iou_threshold: float | None) -> Any:
         """Unlike a report's, "auto" stays as it is: it stands for one number per model.

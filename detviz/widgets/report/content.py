@@ -36,7 +36,7 @@ from detviz.widgets.report import attributes as attribute_section
 from detviz.widgets.report.gates import gate_blocks
 from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
-from detviz.widgets.shell.protocol import About, Dial, State, TableLayout
+from detviz.widgets.shell.protocol import About, ConfidenceControl, State, TableLayout
 from detviz.widgets.tables import report_layouts
 
 __all__ = ["SECTIONS", "SUSPECTS", "ReportContent"]
@@ -120,13 +120,13 @@ class ReportContent(LiveReport, Content):
         resolved = self.at(State(iou_threshold=iou_threshold, confidence=setting)).confidence
         return setting if isinstance(setting, dict) else float(np.nan_to_num(resolved))  # type: ignore[arg-type]
 
-    def dial(self, state: State) -> Dial:
+    def confidence_control(self, state: State) -> ConfidenceControl:
         report = self.at(state)
         best = report.view.assignment.best_confidence
         if isinstance(report.confidence, dict):
-            return Dial(text="per class", best=best)
+            return ConfidenceControl(text="per class", best=best)
         text = confidence_text(report.view.matching, report.confidence)
-        return Dial(report.confidence, text, best, report.confidence == best)
+        return ConfidenceControl(report.confidence, text, best, report.confidence == best)
 
     def for_export(self, state: State, attributes: Sequence[str] = ()) -> Content:
         """A plain report, without anything that a subclass adds, such as a review."""

@@ -106,8 +106,9 @@ def _metrics(report: Report) -> Facts:
     facts = [
         metric_fact(str(key), value, terms)
         for key, value in summary_to_show(report.view.matching, report.summary).items()
+        if key not in HEADLINES  # which the cards show
     ]
-    return Facts(facts, title="All metrics")
+    return Facts(facts, title="More metrics")
 
 
 def _settings(report: Report) -> Facts:

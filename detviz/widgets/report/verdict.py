@@ -84,7 +84,7 @@ def costliest_error(report: Report) -> Parts:
     before, after = ERROR_NOUNS[worst].split("{}")  # a link cannot break over lines, so it ends at the noun
     noun, nouns = (before + thing for thing in things)
     return [
-        "The costliest error is ",
+        "Over all scores, the costliest error is ",
         counted(errors["count"][worst], noun, error_filter(worst), nouns),
         f"{after}, worth {score(gains[worst])} of AP at {threshold(report)}. ",
     ]

@@ -18,7 +18,7 @@ from detviz.widgets.revision import breakdowns, labels, layouts, overview, ranki
 from detviz.widgets.revision.marks import IMAGES
 from detviz.widgets.shell.blocks import Fact
 from detviz.widgets.shell.content import Content
-from detviz.widgets.shell.protocol import About, Dial, State
+from detviz.widgets.shell.protocol import About, ConfidenceControl, State
 from detviz.widgets.shell.recent import Recent
 from detviz.widgets.shell.writing import Writer, writer_of
 from detviz.widgets.wording import plural
@@ -85,9 +85,13 @@ class RevisionContent(Content):
         revision = self.live.at(state)
         return writer_of(getattr(revision, _side_of(name)), images, [revision.original, revision.revised])
 
-    def dial(self, state: State) -> Dial:
+    def confidence_control(self, state: State) -> ConfidenceControl:
         """There is no "Best F1": each set of labels would have its own."""
-        return Dial(state.confidence) if isinstance(state.confidence, int | float) else Dial(text="per class")
+        return (
+            ConfidenceControl(state.confidence)
+            if isinstance(state.confidence, int | float)
+            else ConfidenceControl(text="per class")
+        )
 
     def checked_confidence(self, confidence: Any, iou_threshold: float | None) -> Any:
         if not isinstance(setting := checked_confidence(confidence), float):

@@ -91,7 +91,7 @@ class Answerer:
         return (methods | self.actions)[method](state, **params), b""
 
     def page(self, state: State) -> Page:
-        return Page(self.content.dial(state), self._blocks(state), self.content.about.sections)
+        return Page(self.content.confidence_control(state), self._blocks(state), self.content.about.sections)
 
     def later(self, state: State, position: int) -> Job[Sequence[Block]]:
         block = self._blocks(state)[position]

@@ -15,7 +15,7 @@ from detviz.errors import InputError, unknown_name
 from detviz.widgets.glossary import TERMS
 from detviz.widgets.pixels import Pixels
 from detviz.widgets.shell.blocks import Fact
-from detviz.widgets.shell.protocol import About, Dial, Query, State
+from detviz.widgets.shell.protocol import About, ConfidenceControl, Query, State
 from detviz.widgets.shell.writing import Writer
 
 __all__ = ["Content"]
@@ -47,8 +47,8 @@ class Content(ABC):
         """What writes these image rows as a data set, for one of the tables in `about.exports`."""
         raise unknown_name("table", name, self.about.exports)
 
-    def dial(self, state: State) -> Dial:
-        return Dial()
+    def confidence_control(self, state: State) -> ConfidenceControl:
+        return ConfidenceControl()
 
     def checked_confidence(self, confidence: Any, iou_threshold: float | None) -> Any:
         """The value that the `confidence` trait takes when it is set to this."""

@@ -100,7 +100,7 @@ def _pages(content: Content, state: State) -> list[ExportedPage]:
         first, pages = finished(opening), list[ExportedPage]()
         for options in islice(_settings_of_controls(first), MAX_VARIANTS + 1):
             varied = replace(opening, options=state.options | options)
-            page = Page(content.dial(varied), finished(varied) if pages else first)
+            page = Page(content.confidence_control(varied), finished(varied) if pages else first)
             pages.append(ExportedPage(opening.section, opening.scope, options, page))
         return pages
 

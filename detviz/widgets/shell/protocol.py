@@ -15,7 +15,7 @@ from detviz.widgets.shell.blocks import Field
 __all__ = [
     "About",
     "Choices",
-    "Dial",
+    "ConfidenceControl",
     "Export",
     "ExportedPage",
     "JobStatus",
@@ -102,7 +102,7 @@ class TableLayout(msgspec.Struct):
     identity: str = "row"  # the column that names the same row at every operating point
 
 
-class Dial(msgspec.Struct):
+class ConfidenceControl(msgspec.Struct):
     """Where the confidence control stands on one page."""
 
     value: float | None = None  # None where classes or models differ
@@ -128,7 +128,7 @@ class About(msgspec.Struct):
 class Page(msgspec.Struct):
     """One section, in one state."""
 
-    dial: Dial
+    confidence_control: ConfidenceControl
     blocks: Sequence[Block]
     sections: Sequence[str] | None = None  # as they are now, since an action may add one
 

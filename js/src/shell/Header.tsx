@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { term } from "../data/format";
-import type { Choices, Dial } from "../protocol";
+import type { Choices, ConfidenceControl } from "../protocol";
 import { useSession } from "./context";
 import { defined, IconButton } from "./controls";
 
@@ -77,9 +77,9 @@ function ScopeMenu({ scope }: { scope: number | null }) {
   );
 }
 
-type HeaderProps = { choices: Choices; dial: Dial | undefined; onFullScreen(): void };
+type HeaderProps = { choices: Choices; control: ConfidenceControl | undefined; onFullScreen(): void };
 
-export function Header({ choices, dial, onFullScreen }: HeaderProps) {
+export function Header({ choices, control, onFullScreen }: HeaderProps) {
   const { about, set, exportNote } = useSession();
   const confidence = typeof choices.confidence === "number" ? choices.confidence : null;
   return (
@@ -96,18 +96,18 @@ export function Header({ choices, dial, onFullScreen }: HeaderProps) {
             <Slider
               name="confidence"
               value={confidence}
-              text={dial?.value === confidence ? dial.text : undefined}
+              text={control?.value === confidence ? control.text : undefined}
               minimum={0}
               step={0.01}
               digits={3}
             />
-            {exportNote === null && dial?.best != null && (
+            {exportNote === null && control?.best != null && (
               <button
                 type="button"
                 class="pill"
-                aria-pressed={dial.is_best}
+                aria-pressed={control.is_best}
                 data-tip="Use the confidence at which F1 peaks over all images."
-                onClick={() => set({ confidence: dial.best })}
+                onClick={() => set({ confidence: control.best })}
               >
                 Best F1
               </button>

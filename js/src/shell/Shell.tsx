@@ -68,7 +68,7 @@ export function Shell({ host }: { host: Host }) {
         tabIndex={-1}
         {...{ onKeyDown, onPointerUp }}
       >
-        <Header choices={choices} dial={page.value?.dial} onFullScreen={toggleFullScreen} />
+        <Header choices={choices} control={page.value?.confidence_control} onFullScreen={toggleFullScreen} />
         <Activity client={client} />
         <div class={`body ${page.pending ? "stale" : ""}`}>
           <div class="browse" inert={viewing !== null}>
