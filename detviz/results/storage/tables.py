@@ -1,4 +1,4 @@
-"""The saved report's tables. docs/keeping-results.md describes them.
+"""The saved report's tables. docs/stored-formats.md describes them.
 
 Users keep these files, so the names and types are spelt out here instead of being derived from the classes
 that hold them today. Changing one takes a new format version, with its migration.
