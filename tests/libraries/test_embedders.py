@@ -36,11 +36,11 @@ def test_vectors_are_the_models_own_and_only_new_crops_reach_it(folder, monkeypa
 
     monkeypatch.setattr(Dinov2Model, "forward", counting)
     first = embedder_for(folder).of_pictures([red])[0]
-    assert first == pytest.approx(expected / np.linalg.norm(expected), abs=1e-3)
+    assert first == pytest.approx(expected / np.linalg.norm(expected), abs=0.01)  # it may run in 16 bits
     assert (embedder_for(folder).of_pictures([blue, red])[1] == first).all()
     assert batches == [1, 1]
     save_model(folder, seed=1)
-    assert embedder_for(folder).of_pictures([red])[0] != pytest.approx(first, abs=1e-3)
+    assert embedder_for(folder).of_pictures([red])[0] != pytest.approx(first, abs=0.01)
 
 
 def test_a_folder_without_a_model_is_named(folder):
