@@ -15,7 +15,7 @@ from detviz.data.annotations import Annotations
 from detviz.data.images.records import image_keys, image_names
 from detviz.data.readers import hugging_face, read
 from detviz.data.readers.archives import unpacked, zip_around
-from detviz.data.readers.coco import coco_document
+from detviz.data.readers.coco import RESULTS, coco_document
 from detviz.data.readers.folders import SPLITS
 from detviz.data.readers.image_sets import find_image_sets
 from detviz.data.readers.splits import config_of, splits_of
@@ -97,6 +97,11 @@ def read_splits(source: Any, images: Any) -> tuple[dict[str, Split], list[str]]:
             if not is_absent or len(notices) == len(places) - 1:
                 raise
             notices.append(Message(f"The {name} split was not audited. ", error))
+    for labels in (split.labels for split in splits.values()):
+        if labels.format == RESULTS and labels.boxes.score is not None:
+            raise InputError(
+                f"{labels.label} holds scored predictions, and an audit is of labels. Pass the ground truth."
+            )
     return splits, notices
 
 

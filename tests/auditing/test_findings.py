@@ -134,6 +134,11 @@ def test_without_images_nothing_claims_to_be_clean():
     assert {fact.label: fact.value for fact in audit.widget().content.summary()}["Leaked"] == "n/a"
 
 
+def test_predictions_are_not_audited_as_labels():
+    with pytest.raises(detviz.InputError, match="scored predictions"):
+        detviz.audit([{"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4], "score": 0.5}])
+
+
 @pytest.mark.parametrize("source", [FAULTY, coco([]), {"train": FAULTY, "val": coco([], [])}])
 def test_every_number_opens_its_rows(source, tmp_path):
     audit = detviz.audit(source, lambda record: picture(record["id"] % 2))

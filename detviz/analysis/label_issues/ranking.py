@@ -65,13 +65,15 @@ def _without_looks(matching: Matching) -> tuple[Objectness, list[Evidence]]:
     """The evidence in the order of ISSUES."""
     assignment = Assignment(matching, MATCH_FROM)
     nearest_objects(matching)  # once, before two threads ask for it
-
-    def about_objects() -> tuple[Objectness, list[Evidence]]:
-        objectness = Objectness.learn(assignment, _confident(assignment))
-        return objectness, [missing_labels(objectness), wrong_classes(objectness)]
-
-    judged, boxes = together(about_objects, lambda: [imprecise_boxes(matching), impossible_boxes(matching)])
-    return judged[0], judged[1] + boxes
+    objectness, imprecise = together(
+        lambda: Objectness.learn(assignment, _confident(assignment)),
+        lambda: imprecise_boxes(matching),
+        rows=len(matching.score),
+    )
+    missing, wrong = together(
+        lambda: missing_labels(objectness), lambda: wrong_classes(objectness), rows=len(matching.score)
+    )
+    return objectness, [missing, wrong, imprecise, impossible_boxes(matching)]
 
 
 def _confident(assignment: Assignment) -> NDArray[np.int64]:
