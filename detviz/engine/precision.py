@@ -11,7 +11,7 @@ from detviz._support.threads import in_parallel
 from detviz.engine.compiled import kernel
 from detviz.engine.ordering import grouped
 
-__all__ = ["ClassOrder", "ClassScores", "Ranking", "recall_grid"]
+__all__ = ["ClassOrder", "ClassScores", "Ranking", "recall_grid", "weight_by_class"]
 
 ALWAYS_FALSE, LISTED = 1, 2
 LISTED_PER_CHUNK = 1 << 17
@@ -21,6 +21,15 @@ CURVE_POINTS = 101
 def recall_grid(points: int | None) -> NDArray[np.float64]:
     """Where a curve of precision is given. AP over every recall has its curve at each hundredth."""
     return np.linspace(0, 1, points or CURVE_POINTS)
+
+
+def weight_by_class(
+    label: NDArray[np.int32], image: NDArray[np.int32], weights: NDArray[np.int32], classes: int
+) -> NDArray[np.float64]:
+    """How many rows each class has, with image `i` counted `weights[i]` times."""
+    totals = np.zeros(classes, np.int64)
+    _add_weights(label, image, weights, totals)
+    return totals.astype(np.float64)
 
 
 class ClassOrder(NamedTuple):
@@ -116,6 +125,14 @@ class Ranking:
         cuts = np.searchsorted(self.start[:, 1], range(LISTED_PER_CHUNK, len(self.listed), LISTED_PER_CHUNK))
         in_parallel(score_classes, pairwise([0, *cuts.tolist(), self.classes]))
         return ClassScores(ap, recall, curve)
+
+
+@kernel
+def _add_weights(
+    label: NDArray[np.int32], image: NDArray[np.int32], weights: NDArray[np.int32], totals: NDArray[np.int64]
+) -> None:
+    for row in range(len(label)):
+        totals[np.uint32(label[row])] += weights[np.uint32(image[row])]
 
 
 @kernel

@@ -9,11 +9,9 @@ from numpy.typing import NDArray
 from detviz._support.caching import cached
 from detviz.data.tables import EvaluationData
 from detviz.engine.matcher import Matches, match
-from detviz.engine.ordering import (
-    places_in_image,
-)
+from detviz.engine.ordering import places_in_image
 from detviz.engine.overlaps import Overlaps
-from detviz.engine.precision import ClassScores, Ranking
+from detviz.engine.precision import ClassScores, Ranking, weight_by_class
 from detviz.geometry import BOX
 from detviz.matching.federated import as_labelled
 from detviz.matching.impossible_boxes import impossible_labels, with_nan_overlaps
@@ -48,8 +46,7 @@ class Pass:
     recall_points: int | None
 
     def support(self, weights: NDArray[np.int32]) -> NDArray[np.float64]:
-        counts = np.bincount(self.object_label, weights.take(self.object_image), self.ranking.classes)
-        return counts.astype(np.float64)
+        return weight_by_class(self.object_label, self.object_image, weights, self.ranking.classes)
 
     def score(self, weights: NDArray[np.int32], *, curves: bool = False) -> ClassScores:
         """AP by class and threshold, with image `i` counted `weights[i]` times."""
@@ -158,7 +155,7 @@ class Matching:
         """The `outcomes`, ranked."""
         candidates, matches, true, false, regular = self.outcomes(thresholds, in_range=in_range)
         ranking = Ranking.of(self.by_class, true, false, matches.lanes)
-        counted = self.objects.image[regular], self.objects.label[regular]
+        counted = self.objects.image.compress(regular), self.objects.label.compress(regular)
         return Pass(candidates, matches, ranking, *counted, self.protocol.recall_points)
 
     def outcomes(self, thresholds: Any, *, in_range: InRange | None = None) -> Outcomes:

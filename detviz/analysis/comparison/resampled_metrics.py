@@ -19,6 +19,7 @@ from detviz.analysis.metrics.registry import AP_HEADLINES, HEADLINES, RATES
 from detviz.analysis.metrics.requirements import FALSE_ALARMS
 from detviz.analysis.ratios import rates, ratio
 from detviz.analysis.uncertainty import Z_95
+from detviz.engine.precision import weight_by_class
 from detviz.errors import InputError, unknown_name
 from detviz.matching.fingerprints import truth_classes
 from detviz.matching.operating_point import View
@@ -136,7 +137,7 @@ class MetricDraws:
             ):
                 values[name] = np.append(bootstrap.mean_over_classes(each), each)
         if set(self.metrics) & {*RATES, FALSE_ALARMS}:
-            counts = (np.bincount(label, weights[image], matching.classes) for label, image in self._outcomes)
+            counts = (weight_by_class(*rows, weights, matching.classes) for rows in self._outcomes)
             tp, fp, fn = (np.append(each.sum(), each[classes]) for each in counts)
             values |= {**rates(tp, fp, fn), FALSE_ALARMS: ratio(fp, weights.sum())}
         return np.array([values[metric] for metric in self.metrics])

@@ -1,12 +1,14 @@
 """Labels that the model's confident predictions call into question, and those that nothing could match."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from detviz._support.caching import cached
+from detviz._support.columns import as_objects
 from detviz._support.threads import together
 from detviz.analysis.errors.error_types import nearest_objects
 from detviz.analysis.label_issues.crop_evidence import (
@@ -98,11 +100,7 @@ def _table(matching: Matching, kind: NDArray[np.int64], evidence: Evidence) -> p
     label = np.append(matching.objects.label, -1)[evidence.object]
     score = np.full(len(kind), np.nan)
     score[evidence.detection >= 0] = matching.score[evidence.detection[evidence.detection >= 0]]
-    figures = (
-        HUNDREDTHS[np.rint(100 * np.nan_to_num(values)).astype(int)] for values in (score, evidence.detail)
-    )
-    explain = partial(_why, matching.data.geometry.words.measure)
-    why = list(map(explain, kind.tolist(), names[evidence.proposed], names[label], *figures))
+    why = _reasons(matching, kind, evidence.proposed, label, score, evidence.detail)
     is_unproposed = (evidence.detection < 0) & (kind == ISSUES.index("wrong_class"))
     for row in np.flatnonzero(is_unproposed | (evidence.looks != 0)):
         proposed, looks = names[evidence.proposed[row]], evidence.looks[row]
@@ -140,6 +138,22 @@ def _shown_boxes(matching: Matching, evidence: Evidence) -> Boxes:
     )
     boxes = Boxes.concat([Boxes(part.image, part.label, part.xywh) for part in parts])
     return boxes.take(np.argsort(np.argsort(~proposed, kind="stable")))
+
+
+def _reasons(matching: Matching, *facts: NDArray[Any]) -> NDArray[np.object_]:
+    """`_why` for each suspect. In crowded images many share their words, which are then written once."""
+    kind, proposed, labelled, *figures = facts
+    score, detail = (np.rint(100 * np.nan_to_num(values)).astype(int) for values in figures)
+    names, sizes = (
+        matching.data.class_names,
+        (len(ISSUES), *[max(matching.classes, 1)] * 2, *[len(HUNDREDTHS)] * 2),
+    )
+    code, distinct = pd.factorize(
+        np.ravel_multi_index((kind, proposed, labelled, score, detail), sizes, "wrap")
+    )
+    kind, proposed, labelled, score, detail = np.unravel_index(distinct, sizes)
+    words = kind.tolist(), names[proposed], names[labelled], HUNDREDTHS[score], HUNDREDTHS[detail]
+    return as_objects(list(map(partial(_why, matching.data.geometry.words.measure), *words)))[code]
 
 
 def _why(measure: str, kind: int, proposed: str, labelled: str, score: str, detail: str) -> str:
