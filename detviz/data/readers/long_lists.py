@@ -12,7 +12,7 @@ from detviz.engine.lines import break_lines
 __all__ = ["Span", "as_lines", "as_list", "spans"]
 
 _BETWEEN_ENTRIES = re.compile(rb'\}\s*(,)\s*(\{)\s*"')
-BLOCK = 1 << 19  # bytes, which stay in the processor's cache until they are written
+BLOCK = 1 << 21  # bytes; few enough for the cache, and each block waits twice for the GIL
 
 Span = tuple[int, int]
 
