@@ -45,7 +45,7 @@ def test_coco_changes_only_what_was_edited(labels, tmp_path):
     assert "masks stretched" in exported.notices[0]
 
 
-@pytest.mark.parametrize("stated", ['"weight": 1.50', '"weight": NaN'])
+@pytest.mark.parametrize("stated", ['"weight": 1.50', '"weight": NaN', '"weight": 1e999'])
 def test_untouched_annotations_keep_their_own_text(tmp_path, stated):
     (path := tmp_path / "labels.json").write_text(json.dumps(truth()).replace('"bbox"', f'{stated}, "bbox"'))
     review = Review(detviz.evaluate(path, PREDICTIONS))
