@@ -15,9 +15,8 @@ __all__ = ["APPEARANCE", "FRAME", "REMOVED_IOU", "SEQUENCE", "TRACK_ID", "Fields
 SEQUENCE, FRAME, TRACK_ID = "sequence", "frame", "track_id"
 
 APPEARANCE = "appearance:"  # begins the name of a field that detviz measured, and no source stated
-REMOVED_IOU = (
-    "detviz:removed_iou"  # of a raster's object: the best among the predictions that merging removed
-)
+# Of a raster's object: the best among the predictions that merging removed.
+REMOVED_IOU = "detviz:removed_iou"
 
 # Tools keep a record's own fields in a dict under one of these keys: CVAT and BDD100K, and CanopyRS.
 NESTED_KEYS = ("attributes", "other_attributes")

@@ -16,6 +16,7 @@ from detviz.geometry.box_formats import to_xywh
 
 __all__ = [
     "NAN_SCORE",
+    "are_impossible",
     "are_many",
     "check_labels",
     "check_sizes",
@@ -116,6 +117,11 @@ def check_sizes(side: Annotations, xywh: NDArray[np.float64], box_format: str, f
         refuse(side.origin(row), "the box", side.numbers[row], Message(problem, fix))
 
 
+def are_impossible(side: Annotations, xywh: NDArray[np.float64]) -> Flags:
+    """Returns a flag per box with NaN, or with a negative size in `xywh`."""
+    return _undefined(side) | _negative(xywh)
+
+
 def _negative(xywh: NDArray[np.float64]) -> Flags:
     return (xywh[:, 2] < 0) | (xywh[:, 3] < 0)
 
@@ -142,7 +148,7 @@ def fault_counts(predicted: Annotations, box_format: str) -> dict[str, tuple[int
     """For each fault of which many are refused: how many predictions have it, and out of how many."""
     stated = ~is_padding(predicted)
     classed, score = stated & (predicted.boxes.label >= 0), predicted.boxes.score
-    impossible = _undefined(predicted) | _negative(to_xywh(predicted.numbers, box_format))
+    impossible = are_impossible(predicted, to_xywh(predicted.numbers, box_format))
     faults = {
         "no class": (predicted.boxes.label < 0, stated),
         "a score of NaN": (score == NAN_SCORE, classed),

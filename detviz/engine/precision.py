@@ -52,9 +52,7 @@ class ClassScores(NamedTuple):
 
     ap: NDArray[np.float64]  # (classes, lanes)
     recall: NDArray[np.float64]  # (classes, lanes)
-    curve: NDArray[
-        np.float64
-    ]  # (classes, grid), the first lane's precision along `recall_grid`, if asked for
+    curve: NDArray[np.float64]  # (classes, grid), the first lane's precision by recall, if asked for
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from detviz._support.columns import LARGEST_NUMBER, as_name, as_objects, id_from_text, lookup, plain
 from detviz.data.annotations import Annotations
-from detviz.data.invalid_boxes import are_many, check_sizes, is_padding, without_padding
+from detviz.data.invalid_boxes import are_impossible, are_many, check_sizes, is_padding, without_padding
 from detviz.data.joining.join import SCORE_ROUNDING
 from detviz.data.readers.batches import Batch
 from detviz.data.readers.outputs import Found
@@ -70,7 +70,7 @@ def with_class_names(truth: Annotations, names: dict[int, str], tell: Tell) -> A
 def with_usable_targets(truth: Annotations, tell: Tell) -> Annotations:
     """Without padding, and without the few impossible boxes that a transform may leave. Many are refused."""
     truth = without_padding(truth)
-    broken: Any = np.isnan(truth.numbers).any(axis=1) | (truth.boxes.xywh[:, 2:] < 0).any(axis=1)
+    broken = are_impossible(truth, truth.boxes.xywh)
     if not broken.any() or are_many(broken):
         fix = remedy("correct it, or name the layout with {target_box_format}")
         check_sizes(truth, truth.boxes.xywh, truth.box_format, fix)

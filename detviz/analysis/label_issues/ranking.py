@@ -1,7 +1,6 @@
 """Labels that the model's confident predictions call into question, and those that nothing could match."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -100,7 +99,7 @@ def _table(matching: Matching, kind: NDArray[np.int64], evidence: Evidence) -> p
     label = np.append(matching.objects.label, -1)[evidence.object]
     score = np.full(len(kind), np.nan)
     score[evidence.detection >= 0] = matching.score[evidence.detection[evidence.detection >= 0]]
-    why = _reasons(matching, kind, evidence.proposed, label, score, evidence.detail)
+    why = _reasons(matching, kind, evidence, label, score)
     is_unproposed = (evidence.detection < 0) & (kind == ISSUES.index("wrong_class"))
     for row in np.flatnonzero(is_unproposed | (evidence.looks != 0)):
         proposed, looks = names[evidence.proposed[row]], evidence.looks[row]
@@ -140,19 +139,22 @@ def _shown_boxes(matching: Matching, evidence: Evidence) -> Boxes:
     return boxes.take(np.argsort(np.argsort(~proposed, kind="stable")))
 
 
-def _reasons(matching: Matching, *facts: NDArray[Any]) -> NDArray[np.object_]:
+def _reasons(
+    matching: Matching,
+    kind: NDArray[np.int64],
+    evidence: Evidence,
+    label: NDArray[np.integer],
+    score: NDArray[np.float64],
+) -> NDArray[np.object_]:
     """`_why` for each suspect. In crowded images many share their words, which are then written once."""
-    kind, proposed, labelled, *figures = facts
-    score, detail = (np.rint(100 * np.nan_to_num(values)).astype(int) for values in figures)
-    names, sizes = (
-        matching.data.class_names,
-        (len(ISSUES), *[max(matching.classes, 1)] * 2, *[len(HUNDREDTHS)] * 2),
-    )
-    code, distinct = pd.factorize(
-        np.ravel_multi_index((kind, proposed, labelled, score, detail), sizes, "wrap")
-    )
-    kind, proposed, labelled, score, detail = np.unravel_index(distinct, sizes)
-    words = kind.tolist(), names[proposed], names[labelled], HUNDREDTHS[score], HUNDREDTHS[detail]
+    figures = (np.rint(100 * np.nan_to_num(values)).astype(int) for values in (score, evidence.detail))
+    names, classes = matching.data.class_names, max(matching.classes, 1)
+    sizes = len(ISSUES), classes, classes, len(HUNDREDTHS), len(HUNDREDTHS)
+    # A missing label has the class -1, which wraps round and which its sentence does not use.
+    facts = np.ravel_multi_index((kind, evidence.proposed, label, *figures), sizes, "wrap")
+    code, distinct = pd.factorize(facts)
+    kinds, proposed, labelled, scores, details = np.unravel_index(distinct, sizes)
+    words = kinds.tolist(), names[proposed], names[labelled], HUNDREDTHS[scores], HUNDREDTHS[details]
     return as_objects(list(map(partial(_why, matching.data.geometry.words.measure), *words)))[code]
 
 

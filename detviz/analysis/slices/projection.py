@@ -20,9 +20,8 @@ def projection(matching: Matching, side: Side) -> pd.DataFrame:
     places = np.zeros((len(held.rows), 2))
     if len(held.rows):
         centred = held.vectors - held.vectors.mean(axis=0)
-        is_tall = (
-            len(centred) >= centred.shape[1]
-        )  # the smaller of the two products gives the same components
+        # The smaller of the two products gives the same components.
+        is_tall = len(centred) >= centred.shape[1]
         axes = np.linalg.eigh(centred.T @ centred if is_tall else centred @ centred.T)[1][:, :-3:-1]
         places[:, : axes.shape[1]] = centred @ axes if is_tall else axes
         places *= np.where((places**3).sum(axis=0) < 0, -1, 1)  # a component's sign is arbitrary

@@ -48,6 +48,5 @@ def scale_of(target: Mapping[str, Any], place: str) -> tuple[NDArray[np.float64]
             "pixel_mask, in place of its labels."
         )
     # A batch may have been padded again after its labels were made.
-    return np.tile(np.maximum(canvas / resized, 1)[::-1], 2), original.prod() / np.minimum(
-        canvas, resized
-    ).prod()
+    stretch = np.tile(np.maximum(canvas / resized, 1)[::-1], 2)
+    return stretch, original.prod() / np.minimum(canvas, resized).prod()

@@ -1,6 +1,5 @@
 """A COCO file's annotations as their own text, so that an export parses and writes only the edited ones."""
 
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,10 +21,7 @@ class Verbatim(Sequence[Any]):
         return len(self.entries)
 
     def __getitem__(self, position: Any) -> Any:
-        try:
-            return msgspec.json.decode(self.entries[position])
-        except msgspec.DecodeError:  # a number beyond a float, such as 1e999, which reading accepts
-            return json.loads(bytes(self.entries[position]))
+        return parse_json(bytes(self.entries[position]), f"Annotation {position + 1}")
 
 
 def parse_document(data: bytes, path: str | Path) -> Mapping[str, Any]:
